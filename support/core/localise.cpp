@@ -86,22 +86,24 @@ struct Candidate {
   bool fits() const { return is_most(slow_ratios().size(), groups.size()); }
 };
 
-// A bad network port slows only the groups that leave the host, so those are a candidate apart.
+// A bad network port slows only the groups that leave the host, and a bad NVLink only those that
+// stay, so each kind is a candidate apart.
 // Hosts come first, so that a host with one rank is named as a host.
 std::vector<Candidate> candidates(std::vector<Judged>& groups,
                                   const std::vector<std::string>& hosts) {
-  std::map<std::pair<std::string, bool>, std::vector<Judged*>> by_host;
-  std::map<std::pair<int, bool>, std::vector<Judged*>> by_rank;
+  enum class Reach { any, within_host, across_hosts };
+  std::map<std::pair<std::string, Reach>, std::vector<Judged*>> by_host;
+  std::map<std::pair<int, Reach>, std::vector<Judged*>> by_rank;
   std::map<std::string, std::vector<int>> ranks_of;
   for (std::size_t rank = 0; rank < hosts.size(); ++rank) {
     ranks_of[hosts[rank]].push_back(static_cast<int>(rank));
   }
   for (Judged& group : groups) {
-    const bool crosses = group.hosts.size() > 1;
-    for (const std::string& host : group.hosts) by_host[{host, crosses}].push_back(&group);
+    const Reach reach = group.hosts.size() > 1 ? Reach::across_hosts : Reach::within_host;
+    for (const std::string& host : group.hosts) by_host[{host, reach}].push_back(&group);
     for (const int rank : group.figure->ranks) {
-      by_rank[{rank, false}].push_back(&group);
-      if (crosses) by_rank[{rank, true}].push_back(&group);
+      by_rank[{rank, Reach::any}].push_back(&group);
+      by_rank[{rank, reach}].push_back(&group);
     }
   }
   std::vector<Candidate> all;

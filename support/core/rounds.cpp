@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
 namespace assay {
 namespace {
@@ -22,6 +23,42 @@ Round ranks_by_host(const std::vector<std::string>& hosts) {
   return round;
 }
 
+int rounds_to_pair(std::size_t members) {
+  return members < 2 ? 0 : static_cast<int>(members - 1 + members % 2);
+}
+
+std::size_t largest_size(const Round& groups) {
+  std::size_t size = 0;
+  for (const Group& group : groups) size = std::max(size, group.size());
+  return size;
+}
+
+void add_pairs_within(const Group& node, int most_rounds, std::span<Round> rounds) {
+  const auto local_rounds = pair_rounds(static_cast<int>(node.size()), most_rounds);
+  for (std::size_t i = 0; i < local_rounds.size(); ++i) {
+    for (const Group& pair : local_rounds[i]) rounds[i].push_back({node[pair[0]], node[pair[1]]});
+  }
+}
+
+// Two hosts meet once for each shift of one's local ranks against the other's.
+std::vector<Round> pairs_across(const Round& nodes, int count) {
+  const std::size_t width = largest_size(nodes);
+  const auto meetings = pair_rounds(static_cast<int>(nodes.size()), count);
+  std::vector<Round> rounds(static_cast<std::size_t>(count));
+  for (std::size_t i = 0; i < rounds.size(); ++i) {
+    for (const Group& two : meetings[i * meetings.size() / rounds.size()]) {
+      const Group& a = nodes[two[0]];
+      const Group& b = nodes[two[1]];
+      for (std::size_t local = 0; local < a.size(); ++local) {
+        const std::size_t other = (local + i) % width;
+        if (other < b.size())
+          rounds[i].push_back({std::min(a[local], b[other]), std::max(a[local], b[other])});
+      }
+    }
+  }
+  return rounds;
+}
+
 }  // namespace
 
 Round node_groups(const std::vector<std::string>& hosts) {
@@ -40,8 +77,7 @@ Round rail_groups(const std::vector<std::string>& hosts) {
 
 // The circle method of a round-robin tournament.
 std::vector<Round> pair_rounds(int ranks, int most_rounds) {
-  if (ranks < 2) return {};
-  const int circle = ranks - 1 + ranks % 2;
+  const int circle = rounds_to_pair(static_cast<std::size_t>(std::max(ranks, 0)));
   const int kept = std::min(circle, most_rounds);
   std::vector<Round> rounds;
   for (long long i = 0; i < kept; ++i) {
@@ -54,6 +90,27 @@ std::vector<Round> pair_rounds(int ranks, int most_rounds) {
       round.push_back({std::min(a, b), std::max(a, b)});
     }
   }
+  return rounds;
+}
+
+std::vector<Round> pair_rounds(const std::vector<std::string>& hosts, int most_rounds) {
+  const Round nodes = ranks_by_host(hosts);
+  const std::size_t width = largest_size(nodes);
+  const int across = rounds_to_pair(nodes.size()) * static_cast<int>(width);
+  std::vector<Round> rounds;
+  if (nodes.size() % 2 == 1 && across > 0 && across <= most_rounds) {
+    // Each host in turn is the odd one out, and pairs its own ranks meanwhile.
+    rounds = pairs_across(nodes, across);
+    for (std::size_t i = 0; i < nodes.size(); ++i)
+      add_pairs_within(nodes[i], most_rounds, std::span(rounds).subspan(i * width));
+  } else {
+    const int within =
+        std::min(rounds_to_pair(width), std::max(most_rounds / 2, most_rounds - across));
+    rounds = pairs_across(nodes, std::min(across, most_rounds - within));
+    rounds.insert(rounds.begin(), static_cast<std::size_t>(within), Round{});
+    for (const Group& node : nodes) add_pairs_within(node, within, rounds);
+  }
+  std::erase(rounds, Round{});
   return rounds;
 }
 

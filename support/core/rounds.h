@@ -16,6 +16,10 @@ Round rail_groups(const std::vector<std::string>& hosts);
 // Every pair, in n - 1 rounds, or n if n is odd. A cap keeps rounds that are spread evenly.
 std::vector<Round> pair_rounds(int ranks, int most_rounds);
 
+// The same for ranks on several hosts. In a round a host meets one other host, or itself, so that
+// all ports carry a like load. Up to half of a cap goes to the pairs within hosts.
+std::vector<Round> pair_rounds(const std::vector<std::string>& hosts, int most_rounds);
+
 // For point-to-point work: the first half of each group with the second. An odd rank out meets the
 // first rank in a round of its own.
 std::vector<Round> paired_up(const std::vector<Round>& rounds);

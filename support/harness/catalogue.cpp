@@ -27,7 +27,7 @@ std::vector<Catalogue::Offer<Item>> offers(const Choice<Item>& choice,
 }
 
 std::vector<Round> rounds_for(const Selection& selection, const Job& job) {
-  if (selection.groups == "pairs") return pair_rounds(job.ranks, selection.max_rounds);
+  if (selection.groups == "pairs") return pair_rounds(job.hosts, selection.max_rounds);
   if (selection.groups == "node") return {node_groups(job.hosts)};
   if (selection.groups == "rail") return {rail_groups(job.hosts)};
   Group everyone(job.hosts.size());

@@ -14,6 +14,7 @@
 #include "support/comm/launcher.h"
 #include "support/comm/mpi_library.h"
 #include "support/comm/nccl.h"
+#include "support/core/rounds.h"
 #include "support/core/text.h"
 #include "support/core/tuning_variables.h"
 #include "support/core/version.h"
@@ -67,6 +68,17 @@ std::vector<std::string> version_warnings(const std::vector<Introduction>& ranks
   return warnings;
 }
 
+std::string pairs_left_out(const Selection& selection, const Job& job) {
+  if (selection.groups != "pairs") return {};
+  std::size_t timed = 0;
+  for (const Round& round : pair_rounds(job.hosts, selection.max_rounds)) timed += round.size();
+  const std::size_t all = job.hosts.size() * (job.hosts.size() - 1) / 2;
+  if (timed == all) return {};
+  return fmt::format(
+      "{} of the {} pairs are timed, so one slow link may be missed: raise --max_rounds", timed,
+      all);
+}
+
 // NCCL has no call that names its transport, so this is what the job's shape and settings allow.
 std::string nccl_transport(const Job& job) {
   if (job.ranks == 1) return "none (one rank)";
@@ -115,6 +127,8 @@ Result describe_run(const Options& options, const Job& job,
   result.configuration = options.configuration;
   result.environment = environment_of(job, ranks);
   result.warnings = version_warnings(ranks);
+  if (std::string left_out = pairs_left_out(options.selection, job); !left_out.empty())
+    result.warnings.push_back(std::move(left_out));
   for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
     RankInfo& info = result.ranks.emplace_back(RankInfo{
         static_cast<int>(rank), job.hosts[rank], {}, ranks[rank].facts, ranks[rank].figures});

@@ -31,6 +31,7 @@ TEST_F(Groups, RoundsCanBeCappedAndWrongDataInAGroupFailsTheCase) {
   const Arguments once =
       allreduce + Arguments{"--groups=pairs", "--max_rounds=1", "--sanitizer_mode"};
   EXPECT_THAT(passing(4, once).rows.at(0).groups, SizeIs(2));
+  EXPECT_THAT(result().warnings, Contains(HasSubstr("2 of the 6 pairs are timed")));
   EXPECT_THAT(bench(4, once + Arguments{"--inject=wrong:3"}), ExitsWith(1));
   EXPECT_EQ(result().failures.at(0).rank, 3);
 }

@@ -4,6 +4,8 @@
 
 #include <gtest/gtest.h>
 
+#include "support/core/rounds.h"
+
 namespace assay {
 namespace {
 
@@ -32,6 +34,24 @@ Row pairs(const Hosts& hosts, const std::function<bool(int, int)>& slow) {
   return row;
 }
 
+// The pairs of the default schedule. `factor` also gets the most pairs that share a port with one.
+Row scheduled(const Hosts& hosts, const std::function<int(int, int, int)>& factor) {
+  Row row{"case"};
+  for (const Round& round : pair_rounds(hosts, 32)) {
+    std::map<std::string, int> load;
+    for (const Group& pair : round) {
+      if (hosts[pair[0]] == hosts[pair[1]]) continue;
+      for (const int rank : pair) ++load[hosts[rank]];
+    }
+    for (const Group& pair : round) {
+      const double time =
+          factor(pair[0], pair[1], std::max(load[hosts[pair[0]]], load[hosts[pair[1]]]));
+      row.groups.push_back({pair, time, time});
+    }
+  }
+  return row;
+}
+
 void expect_only(const std::vector<Suspect>& suspects, Suspect::Kind kind, const Ranks& ranks) {
   ASSERT_EQ(suspects.size(), 1U);
   EXPECT_EQ(suspects[0].kind, kind);
@@ -54,11 +74,41 @@ TEST(Localise, NamesTheRankThatSlowPairsShare) {
 
 TEST(Localise, NamesTwoSlowRanks) {
   for (const Hosts& hosts : {hosts_of(1, 5), hosts_of(1, 8), hosts_of(2, 4)}) {
-    const Row row = pairs(hosts, [](int a, int b) { return a == 1 || b == 1 || a == 4 || b == 4; });
-    const auto suspects = localise(row, hosts);
-    ASSERT_EQ(suspects.size(), 2U);
-    EXPECT_EQ(suspects[0].ranks, Ranks{1});
-    EXPECT_EQ(suspects[1].ranks, Ranks{4});
+    for (int second = 2; second < std::ssize(hosts); ++second) {
+      const auto slow = [&](int a, int b) {
+        return a == 1 || b == 1 || a == second || b == second;
+      };
+      const auto suspects = localise(pairs(hosts, slow), hosts);
+      ASSERT_EQ(suspects.size(), 2U);
+      EXPECT_EQ(suspects[0].ranks, Ranks{1});
+      EXPECT_EQ(suspects[1].ranks, Ranks{second});
+    }
+  }
+}
+
+TEST(Localise, NamesARankThatIsSlowOnOneKindOfLinkInACappedJob) {
+  for (const Hosts& hosts : {hosts_of(2, 4), hosts_of(2, 8), hosts_of(9, 4), hosts_of(32, 8)}) {
+    for (int bad = 0; bad < std::ssize(hosts); bad += 1 + bad / 4) {
+      for (const bool within : {true, false}) {
+        const auto factor = [&](int a, int b, int /*load*/) {
+          return (a == bad || b == bad) && (hosts[a] == hosts[b]) == within ? 4 : 1;
+        };
+        expect_only(localise(scheduled(hosts, factor), hosts), Suspect::Kind::rank, {bad});
+      }
+    }
+  }
+}
+
+TEST(Localise, TakesNeitherSocketsNorASharedPortForAFaultAtAnySize) {
+  for (const int each : {4, 8}) {
+    for (int host_count = 2; host_count <= 40; ++host_count) {
+      const Hosts hosts = hosts_of(host_count, each);
+      const auto factor = [&](int a, int b, int load) {
+        if (hosts[a] != hosts[b]) return load;
+        return 2 * a / each == 2 * b / each ? 2 : 3;
+      };
+      EXPECT_TRUE(localise(scheduled(hosts, factor), hosts).empty()) << host_count << "x" << each;
+    }
   }
 }
 

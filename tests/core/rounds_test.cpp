@@ -1,5 +1,6 @@
 #include "support/core/rounds.h"
 
+#include <algorithm>
 #include <set>
 
 #include <gmock/gmock.h>
@@ -9,25 +10,53 @@ namespace {
 
 using testing::ElementsAre;
 
+// Ranks go to the hosts in turn.
+std::vector<std::string> dealt(int ranks, int host_count) {
+  std::vector<std::string> hosts(static_cast<std::size_t>(ranks));
+  for (int rank = 0; rank < ranks; ++rank) hosts[rank] = std::to_string(rank % host_count);
+  return hosts;
+}
+
+std::set<Group> distinct_pairs(const std::vector<Round>& rounds, int ranks) {
+  std::set<Group> pairs;
+  for (const Round& round : rounds) {
+    std::set<int> busy;
+    for (const Group& pair : round) {
+      EXPECT_TRUE(busy.insert(pair[0]).second && busy.insert(pair[1]).second);
+      EXPECT_TRUE(pair[0] < pair[1] && pair[1] < ranks && pairs.insert(pair).second);
+    }
+  }
+  return pairs;
+}
+
 TEST(Rounds, PairEveryRankWithEveryOtherOnceAndNeverTwiceInARound) {
   for (int ranks = 2; ranks <= 33; ++ranks) {
-    const auto rounds = pair_rounds(ranks, 1000);
-    EXPECT_EQ(std::ssize(rounds), ranks - 1 + ranks % 2);
-    std::set<Group> pairs;
-    for (const Round& round : rounds) {
-      std::set<int> busy;
-      for (const Group& pair : round) {
-        EXPECT_TRUE(busy.insert(pair[0]).second && busy.insert(pair[1]).second && pair[1] < ranks);
-        EXPECT_TRUE(pairs.insert(pair).second);
-      }
+    for (int host_count = 1; host_count <= ranks; ++host_count) {
+      SCOPED_TRACE(testing::Message() << ranks << " ranks on " << host_count);
+      const auto rounds = pair_rounds(dealt(ranks, host_count), 1000);
+      EXPECT_EQ(std::ssize(distinct_pairs(rounds, ranks)), ranks * (ranks - 1) / 2);
+      if (ranks % host_count != 0) continue;
+      EXPECT_THAT(std::ssize(rounds), testing::AnyOf(ranks - 1, ranks));
     }
-    EXPECT_EQ(std::ssize(pairs), ranks * (ranks - 1) / 2);
   }
 }
 
-TEST(Rounds, AreCappedForALargeJob) {
-  const auto rounds = pair_rounds(4096, 8);
-  EXPECT_THAT(rounds, testing::AllOf(testing::SizeIs(8), testing::Each(testing::SizeIs(2048))));
+TEST(Rounds, KeepToAnyCap) {
+  for (const int host_count : {1, 2, 3, 5, 12, 24}) {
+    for (int cap = 1; cap <= 23; ++cap) {
+      const auto rounds = pair_rounds(dealt(24, host_count), cap);
+      EXPECT_EQ(std::ssize(rounds), cap);
+      distinct_pairs(rounds, 24);
+    }
+  }
+}
+
+TEST(Rounds, OfALargeJobStillHoldEveryPairWithinAHost) {
+  const auto hosts = dealt(1024, 128);
+  const auto rounds = pair_rounds(hosts, 32);
+  EXPECT_THAT(rounds, testing::AllOf(testing::SizeIs(32), testing::Each(testing::SizeIs(512))));
+  const auto within = [&](const Group& pair) { return hosts[pair[0]] == hosts[pair[1]]; };
+  EXPECT_EQ(std::ranges::count_if(distinct_pairs(rounds, 1024), within), 128 * 28);
 }
 
 TEST(Rounds, FollowNodesAndRailsWhateverTheRankOrder) {
