@@ -79,6 +79,7 @@ struct Failure {
 struct Absence {
   std::string name;  // a case, or a back end
   std::string reason;
+  std::optional<int> rank = std::nullopt;  // the first that could not run it, if others could
 };
 
 // What the slow groups of one case have in common.

@@ -223,7 +223,9 @@ std::string to_json(const Failure& failure) {
 }
 
 std::string to_json(const Absence& absence) {
-  return dump({{"name", absence.name}, {"reason", absence.reason}});
+  Json object{{"name", absence.name}, {"reason", absence.reason}};
+  if (absence.rank) object["rank"] = *absence.rank;
+  return dump(object);
 }
 
 JsonFrame json_frame(const Result& result) {

@@ -112,7 +112,7 @@ Failure failure_of(const JsonValue& entry) {
 }
 
 Absence absence_of(const JsonValue& entry) {
-  return {entry.text_at("name"), entry.text_at("reason")};
+  return {entry.text_at("name"), entry.text_at("reason"), int_at(entry, "rank")};
 }
 
 Suspect suspect_of(const JsonValue& entry) {

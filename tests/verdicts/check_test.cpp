@@ -99,6 +99,37 @@ TEST(Check, ANodeThatIsSlowThroughoutNeedsABaselineOrARange) {
   EXPECT_EQ(check({node("n", {2000}, kH200)}).suspects.at(0).basis, "range");
 }
 
+TEST(Check, ACaseThatOthersCouldRunIsNotLostInSilence) {
+  const std::string copy = "copy/d2d/cuda/device/bytes:536870912/manual_time";
+  Result whole = node("a", {100, 100});
+  whole.rows.push_back(test::row_at_rates(copy, "GBps", 5e8, {100, 100}));
+  Result lacking = node("b", {100, 100});
+  lacking.unavailable = {{"nccl", "no NCCL"}, {copy, "1 GiB is free"}};
+
+  const Assessment alone = check({lacking});
+  EXPECT_EQ(alone.verdict(), "healthy");
+  EXPECT_THAT(alone.warnings, ElementsAre(HasSubstr("could not run copy/d2d")));
+  EXPECT_THAT(check({whole, lacking}).incomplete, ElementsAre(HasSubstr("1 GiB is free")));
+  EXPECT_EQ(check({lacking}, {whole}).verdict(), "incomplete");
+  for (RankInfo& rank : whole.ranks) rank.facts["device_name"] = "Acme G9";
+  EXPECT_EQ(check({whole, lacking}).verdict(), "healthy");
+  lacking.unavailable.back().rank = 1;
+  EXPECT_EQ(check({lacking}).verdict(), "incomplete");
+}
+
+TEST(Check, APeerCopyIsSetAgainstTheSameLinkOfOtherNodes) {
+  const auto bridged = [](const std::string& host, double third) {
+    Result result = node(host, {100, 100, 100, 100});
+    result.rows.push_back(test::row_at_rates("copy/peer/cuda/device/bytes:536870912/manual_time",
+                                             "GBps", 5e8, {270, 22, third, 22}));
+    return result;
+  };
+  EXPECT_EQ(check({bridged("a", 270)}).verdict(), "healthy");
+  EXPECT_EQ(check({bridged("a", 270)}, {bridged("golden", 270)}).verdict(), "healthy");
+  EXPECT_THAT(named(check({bridged("a", 270), bridged("b", 22)})), ElementsAre("b GPU 2"));
+  EXPECT_THAT(named(check({bridged("b", 22)}, {bridged("golden", 270)})), ElementsAre("b GPU 2"));
+}
+
 TEST(Check, WithNothingToJudgeBySaysNoReference) {
   Result cached = node("n", {900, 100}, kH200);
   cached.rows[0].details["cached"] = "fits L2";

@@ -7,6 +7,7 @@ assay_library(check
   fleet.cpp
   format_json.cpp
   formats.cpp
+  lost_cases.cpp
   roster.cpp
   siblings.cpp)
 target_link_libraries(assay_check PUBLIC assay_results PRIVATE assay_command)

@@ -70,8 +70,16 @@ class Assessor {
       keep(finding);
       if (finding.basis == "groups") localised_.emplace(finding.subject.file, finding.name);
     }
-    for (std::size_t i = 0; i < fleet_.cohorts.size(); ++i) judge(i);
+    for (std::size_t i = 0; i < fleet_.cohorts.size(); ++i) {
+      const Cohort& cohort = fleet_.cohorts[i];
+      if (!cohort.is_peer_copy()) {
+        judge(cohort, i);
+        continue;
+      }
+      for (const auto& [device, link] : by_link(cohort, fleet_.seats)) judge(link, i);
+    }
     take_census();
+    remark_on_lost_cases();
     copy_remarks(fleet_, "");
     if (standards_.baseline != nullptr) remark_on(*standards_.baseline);
     if (standards_.require_reference && !result_.without_reference.empty()) {
@@ -92,6 +100,17 @@ class Assessor {
     });
   }
 
+  std::optional<Usual> usual_in_baseline(const Cohort& cohort) const {
+    const Fleet* baseline = standards_.baseline;
+    const Cohort* other = baseline != nullptr ? counterpart(cohort, *baseline) : nullptr;
+    if (other == nullptr) return std::nullopt;
+    if (!cohort.is_peer_copy()) return usual_in(*other, baseline->seats, kNever);
+    const auto links = by_link(*other, baseline->seats);
+    const auto same = links.find(fleet_.seats[cohort.readings.front().seat].subject.device);
+    if (same == links.end()) return std::nullopt;
+    return usual_in(same->second, baseline->seats, kNever);
+  }
+
   std::vector<Reference> references_for(const Cohort& cohort) {
     const bool steady = is_steady(cohort);
     const double floor = floor_ * (steady ? 1 : kJitteryCase);
@@ -108,10 +127,8 @@ class Assessor {
                             usual, margin(usual, least)});
       result_.by_siblings += count;
     }
-    const Fleet* baseline = standards_.baseline;
-    if (const Cohort* other = baseline != nullptr ? counterpart(cohort, *baseline) : nullptr) {
-      const Usual before = usual_in(*other, baseline->seats, kNever);
-      references.push_back({"baseline", "of the baseline", before, margin(before, floor)});
+    if (const auto before = usual_in_baseline(cohort)) {
+      references.push_back({"baseline", "of the baseline", *before, margin(*before, floor)});
       result_.by_baseline += count;
     }
     if (const ExpectedRange* range = range_for(cohort, standards_.ranges)) {
@@ -128,8 +145,7 @@ class Assessor {
     return references;
   }
 
-  void judge(std::size_t index) {
-    const Cohort& cohort = fleet_.cohorts[index];
+  void judge(const Cohort& cohort, std::size_t index) {
     if (cohort.cached) {
       result_.cached += cohort.readings.size();
       return;
@@ -237,6 +253,13 @@ class Assessor {
       result_.warnings.push_back(fmt::format("{} has results for {}, where {} is usual", host,
                                              counted(count, "GPU"), counts[counts.size() / 2]));
     }
+  }
+
+  void remark_on_lost_cases() {
+    const Fleet* baseline = standards_.baseline;
+    auto remarks = fleet_.lost_cases.remarks(baseline != nullptr ? &baseline->lost_cases : nullptr);
+    std::ranges::move(remarks.incomplete, std::back_inserter(result_.incomplete));
+    std::ranges::move(remarks.warnings, std::back_inserter(result_.warnings));
   }
 
   void remark_on(const Fleet& baseline) {

@@ -41,6 +41,8 @@ bool Cohort::uses_pcie() const {
   return parts && parts->family == "copy" && parts->operation != "d2d";
 }
 
+bool Cohort::is_peer_copy() const { return uses_pcie() && parts && parts->operation == "peer"; }
+
 std::string_view Cohort::unit() const {
   if (counter.empty()) return "ns";
   return counter.ends_with("TFLOPS") ? "TFLOP/s" : "GB/s";
@@ -180,6 +182,7 @@ void Fleet::add(const std::string& file, const Result& result) {
     if (failure.kind != Failure::Kind::hang) continue;
     incomplete.push_back(fmt::format("{} hung in {}: {}", file, failure.name, failure.reason));
   }
+  lost_cases.add(file, result, roster);
   if (!result.drill.empty()) drills.push_back(fmt::format("{} (--inject={})", file, result.drill));
   if (!result.checked) note("the data were not checked for wrong values");
   for (const std::string& warning : result.warnings) note(warning);

@@ -11,6 +11,7 @@
 #include "support/core/result.h"
 #include "tools/assay/check/conditions.h"
 #include "tools/assay/check/finding.h"
+#include "tools/assay/check/lost_cases.h"
 #include "tools/assay/results/inputs.h"
 
 namespace assay {
@@ -49,6 +50,7 @@ struct Cohort {
   std::vector<Reading> readings;
 
   bool uses_pcie() const;
+  bool is_peer_copy() const;
   std::string_view unit() const;
   double figure(const Reading& reading) const {
     return counter.empty() ? reading.time_ns : reading.rate;
@@ -73,6 +75,7 @@ class Fleet {
   std::multimap<std::string, std::size_t> cohorts_named;
   std::vector<Finding> findings;  // those that one file shows by itself
   std::vector<std::string> incomplete;
+  LostCases lost_cases;
   std::vector<std::string> drills;
   std::map<std::string, std::vector<std::string>> files_noted;  // by what there is to say of them
 

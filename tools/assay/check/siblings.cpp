@@ -44,4 +44,15 @@ Usual usual_in(const Cohort& cohort, const std::vector<Seat>& seats, double majo
   return usual;
 }
 
+std::map<std::optional<int>, Cohort> by_link(const Cohort& cohort, const std::vector<Seat>& seats) {
+  Cohort kind = cohort;
+  kind.readings.clear();
+  std::map<std::optional<int>, Cohort> links;
+  for (const Reading& reading : cohort.readings) {
+    const std::optional<int> device = seats[reading.seat].subject.device;
+    links.try_emplace(device, kind).first->second.readings.push_back(reading);
+  }
+  return links;
+}
+
 }  // namespace assay

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
+#include <optional>
 #include <vector>
 
 #include "tools/assay/check/fleet.h"
@@ -21,5 +23,9 @@ Usual usual_in(const Cohort& cohort, const std::vector<Seat>& seats, double majo
 
 // The readings of each piece of hardware, fastest first.
 std::vector<std::vector<Reading>> by_identity(const Cohort& cohort, const std::vector<Seat>& seats);
+
+// A peer copy goes to the next GPU, and the links of one node may differ by design. So those of
+// each ordinal are a cohort apart.
+std::map<std::optional<int>, Cohort> by_link(const Cohort& cohort, const std::vector<Seat>& seats);
 
 }  // namespace assay
