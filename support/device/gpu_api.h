@@ -42,6 +42,16 @@ inline int shared_bytes(const Properties& gpu) {
   return static_cast<int>(gpu.maxSharedMemoryPerMultiProcessor);
 }
 inline std::string architecture(const Properties& gpu) { return gpu.gcnArchName; }
+// From the MI300 on, a cache that HIP does not report lies behind L2, and the memory clock that it
+// reports is not half of the data rate.
+inline bool is_mi300_or_later(const Properties& gpu) {
+  const std::string family = architecture(gpu).substr(0, 5);
+  return family == "gfx94" || family == "gfx95";
+}
+inline int last_cache_bytes(const Properties& gpu) {
+  return is_mi300_or_later(gpu) ? 256 << 20 : gpu.l2CacheSize;
+}
+inline bool clock_gives_pin_rate(const Properties& gpu) { return !is_mi300_or_later(gpu); }
 inline std::string uuid_bytes(const Properties& /*gpu*/, int ordinal) {
   hipUUID uuid{};
   if (hipDeviceGetUuid(&uuid, ordinal) != hipSuccess) return {};
@@ -70,6 +80,8 @@ inline int shared_bytes(const Properties& gpu) {
 inline std::string architecture(const Properties& gpu) {
   return std::to_string(10 * gpu.major + gpu.minor);
 }
+inline int last_cache_bytes(const Properties& gpu) { return gpu.l2CacheSize; }
+inline bool clock_gives_pin_rate(const Properties& /*gpu*/) { return true; }
 inline std::string uuid_bytes(const Properties& gpu, int /*ordinal*/) {
   return {gpu.uuid.bytes, sizeof gpu.uuid.bytes};
 }
@@ -91,7 +103,12 @@ inline void check_launch(const char* kernel) { check(GPU(GetLastError)(), kernel
 using Wide = uint4;
 
 #if defined(__HIP__)
-__device__ inline std::uint64_t now_ns() { return 10 * __builtin_amdgcn_s_memrealtime(); }
+#if defined(__gfx900__) || defined(__gfx906__) || defined(__gfx908__) || defined(__gfx90a__)
+inline constexpr std::uint64_t kTickNs = 40;
+#else
+inline constexpr std::uint64_t kTickNs = 10;
+#endif
+__device__ inline std::uint64_t now_ns() { return kTickNs * __builtin_amdgcn_s_memrealtime(); }
 __device__ inline double from_lane_above(double value, int distance) {
   return __shfl_down(value, distance);
 }

@@ -30,7 +30,7 @@ int count_gpus(int driver, int runtime) {
   if (error == GPU(Success)) return count;
   if (driver == 0 || error == kNoDriver) throw Unavailable("no GPU driver is installed");
   if (error == GPU(ErrorInsufficientDriver)) {
-    constexpr int kOldestToolkit = 12000;
+    constexpr int kOldestToolkit = 12000;  // that Gpu.cmake accepts
     throw GpuFault(fmt::format(
         "the driver supports CUDA {} and is too old for this build's runtime, {}: upgrade the "
         "driver{}",
@@ -78,8 +78,9 @@ GpuInfo discover(std::optional<int> ordinal, int local_rank) {
   info.multiprocessors = properties.multiProcessorCount;
   info.threads_per_multiprocessor = properties.maxThreadsPerMultiProcessor;
   info.shared_bytes_per_multiprocessor = shared_bytes(properties);
-  info.l2_bytes = static_cast<std::uint64_t>(properties.l2CacheSize);
-  info.pin_gbps = 2e-6 * attribute(kMemoryClock, info.ordinal) * properties.memoryBusWidth / 8;
+  info.l2_bytes = static_cast<std::uint64_t>(last_cache_bytes(properties));
+  if (clock_gives_pin_rate(properties))
+    info.pin_gbps = 2e-6 * attribute(kMemoryClock, info.ordinal) * properties.memoryBusWidth / 8;
   info.ecc = properties.ECCEnabled != 0;
   info.over_pcie = attribute(kCoherentHost, info.ordinal) == 0 && properties.integrated == 0;
   info.versions = {{fmt::format("{}_driver", kRuntime), version_text(driver)},
