@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <type_traits>
 #include <vector>
 
@@ -24,6 +25,27 @@ void check(cublasStatus_t status, const char* call) {
   if (status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_ALLOC_FAILED)
     throw Unavailable(message);
   throw std::runtime_error(message);
+}
+
+// These variables make cuBLAS compute in another way than the case's name says.
+void require_stated_arithmetic(DataType type) {
+  struct Override {
+    DataType type;
+    const char* variable;
+    std::string_view value;
+  };
+  constexpr std::array<Override, 4> kOverrides{{
+      {DataType::tf32, "NVIDIA_TF32_OVERRIDE", "0"},
+      {DataType::f32, "NVIDIA_TF32_OVERRIDE", "1"},
+      {DataType::f32, "CUBLAS_EMULATE_SINGLE_PRECISION", "1"},
+      {DataType::f64, "CUBLAS_EMULATE_DOUBLE_PRECISION", "1"},
+  }};
+  for (const Override& entry : kOverrides) {
+    const char* value = std::getenv(entry.variable);
+    if (entry.type != type || value == nullptr || entry.value != value) continue;
+    throw Unavailable(fmt::format("with {}={}, cuBLAS may not compute in {}: unset it",
+                                  entry.variable, value, name_of(type)));
+  }
 }
 
 template <class Handle>
@@ -178,6 +200,7 @@ class CublasLt final : public Multiplier {
 
 std::unique_ptr<Multiplier> gpu_multiplier(Gpu& gpu, const GemmProblem& problem,
                                            const GemmBuffers& buffers) {
+  require_stated_arithmetic(problem.precision.input);
   return std::make_unique<CublasLt>(gpu, problem, buffers);
 }
 

@@ -33,6 +33,15 @@ TEST_F(OneGpu, GemmPassesInEveryPrecisionLayoutAndBatch) {
                                           Contains(Pair("algorithm", HasSubstr("cuBLASLt")))))));
 }
 
+TEST_F(OneGpu, AVariableThatChangesTheArithmeticMakesThatTypeUnavailable) {
+  for (const auto& [value, left] : {std::pair{"0", "/f32/"}, {"1", "/tf32/"}}) {
+    variables["NVIDIA_TF32_OVERRIDE"] = value;
+    const Result all = passing(1, {"--benchmark_filter=gemm/tn/cuda/t?f32", "--shapes=256"});
+    EXPECT_THAT(row_names(all), ElementsAre(HasSubstr(left)));
+    EXPECT_THAT(all.unavailable.back().reason, HasSubstr("NVIDIA_TF32_OVERRIDE"));
+  }
+}
+
 TEST_F(OneGpu, CopiesAndLatenciesPass) {
   const Result all =
       passing(1, {"--benchmark_filter=^(copy/(h2d|d2|duplex)|latency)", "--sizes=4096,4099,16M"});
