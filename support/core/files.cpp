@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <cstring>
+#include <random>
 #include <set>
 
 #include <fcntl.h>
@@ -20,8 +21,10 @@ std::string cannot_write(const fs::path& path, int error) {
   return fmt::format("cannot write '{}': {}", path.string(), std::strerror(error));
 }
 
+// Not named by the process id, which repeats across the hosts and containers that share a folder.
 fs::path temporary_beside(const fs::path& target) {
-  return target.parent_path() / fmt::format(".assay-{}.tmp", getpid());
+  std::random_device random;
+  return target.parent_path() / fmt::format(".assay-{:08x}{:08x}.tmp", random(), random());
 }
 
 void write_and_close(int descriptor, const std::function<void(int)>& produce,
@@ -64,7 +67,7 @@ void require_writable(const fs::path& path) {
   }
   if (is_stream(path)) return;
   const fs::path probe = temporary_beside(link_target(path));
-  const int descriptor = open(probe.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+  const int descriptor = open(probe.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
   if (descriptor < 0) throw UsageError(cannot_write(path, errno));
   close(descriptor);
   unlink(probe.c_str());
@@ -91,7 +94,7 @@ void write_file_with(const fs::path& path, const std::function<void(int)>& produ
   const fs::path target = link_target(path);
   const fs::path temporary = temporary_beside(target);
   try {
-    constexpr int kFlags = O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC;
+    constexpr int kFlags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
     write_and_close(open(temporary.c_str(), kFlags, 0666), produce, path);
     struct stat old{};
     if (stat(target.c_str(), &old) == 0) chmod(temporary.c_str(), old.st_mode & 0777U);

@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 
+#include "support/core/files.h"
 #include "support/core/result_json.h"
 #include "support/core/result_reader.h"
 #include "tests/support/scratch.h"
@@ -30,6 +31,17 @@ std::uint64_t bytes_written_by_this_process() {
   std::uint64_t bytes = 0;
   counts >> bytes;
   return bytes;
+}
+
+// As two hosts do that share a folder and, by chance, a process id.
+TEST(ResultFile, IsNotDisturbedByAnotherBeingWrittenBesideIt) {
+  const Scratch scratch;
+  write_file_with(scratch.path("other.json"), [&](int descriptor) {
+    ResultFile(scratch.path("result.json")).replace({});
+    write_all(descriptor, "other", "other.json");
+  });
+  EXPECT_EQ(read_file(scratch.path("result.json")), to_json(Result{}));
+  EXPECT_EQ(read_file(scratch.path("other.json")), "other");
 }
 
 TEST(ResultFile, HoldsEveryCaseAfterEachAdditionAndLeavesNothingBehind) {
