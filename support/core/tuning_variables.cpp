@@ -29,8 +29,19 @@ constexpr auto kAllowed = std::to_array<std::string_view>({// clang-format off
     "NVIDIA_TF32_OVERRIDE", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HSA_ENABLE_SDMA",
     "HSA_XNACK"});  // clang-format on
 
+// Under a prefix above, only names that end so may hold text. The rest must be numbers or switches.
+constexpr auto kTextEndings = std::to_array<std::string_view>(
+    {// clang-format off
+    "_level", "_ifname", "_hca", "_family", "_range", "_file", "_filename", "_plugin", "_subsys",
+    "_mode", "_policy", "_scheme", "_protocol", "_algorithm", "_mechanism", "_include", "_exclude",
+    "_devices", "_tls", "_order", "_strategy", "_monitor"});  // clang-format on
+
+constexpr auto kSwitches = std::to_array<std::string_view>(
+    {"y", "n", "yes", "no", "on", "off", "true", "false", "try", "auto", "inf"});
+
 constexpr auto kSecretWords = std::to_array<std::string_view>(
-    {"token", "secret", "pass", "pwd", "key", "cred", "auth", "cookie", "bearer", "private"});
+    {"token", "secret", "pass", "pwd", "key", "cred", "auth", "cookie", "bearer", "private", "psk",
+     "_pw", "login", "licen"});
 
 constexpr auto kSecretStarts = std::to_array<std::string_view>(
     {"ghp_", "gho_", "ghs_", "github_pat", "glpat-", "sk-", "sk_", "xox", "hf_", "nvapi-", "AKIA",
@@ -53,6 +64,26 @@ bool has_random_run(std::string_view value) {
   return false;
 }
 
+// As in 8, 0x7fff, -1 or 64kb.
+bool is_number_or_switch(std::string_view value) {
+  constexpr std::size_t kLongest = 12;
+  const std::string lower = lower_case(value);
+  if (std::ranges::count(kSwitches, lower) > 0) return true;
+  return !lower.empty() && lower.size() <= kLongest && lower.find_first_of("0123456789") <= 1 &&
+         lower.find_first_not_of("0123456789abcdefxkmgsu.-") == std::string::npos;
+}
+
+bool is_known_setting(std::string_view name, std::string_view value) {
+  const auto starts = [&](std::string_view prefix) { return name.starts_with(prefix); };
+  if (std::ranges::none_of(kAllowed, starts)) return false;
+  if (name.ends_with("_IB_PKEY")) return is_number_or_switch(value);  // a partition, not a secret
+  const std::string lower = lower_case(name);
+  const auto ends = [&](std::string_view ending) { return lower.ends_with(ending); };
+  return !names_a_secret(name) &&
+         (is_number_or_switch(value) || std::ranges::count(kAllowed, name) > 0 ||
+          std::ranges::any_of(kTextEndings, ends));
+}
+
 bool looks_secret(std::string_view value) {
   const auto starts = [&](std::string_view start) { return value.starts_with(start); };
   return names_a_secret(value) || has_random_run(value) ||
@@ -70,11 +101,7 @@ Facts tuning_variables(const char* const* environment) {
     if (equals == std::string_view::npos) continue;
     const std::string_view name = entry.substr(0, equals);
     const std::string_view value = entry.substr(equals + 1);
-    const auto allows = [&](std::string_view prefix) { return name.starts_with(prefix); };
-    if (std::any_of(kAllowed.begin(), kAllowed.end(), allows) && !names_a_secret(name) &&
-        !looks_secret(value)) {
-      variables.emplace(name, value);
-    }
+    if (is_known_setting(name, value) && !looks_secret(value)) variables.emplace(name, value);
   }
   return variables;
 }

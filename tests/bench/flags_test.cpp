@@ -148,8 +148,10 @@ TEST_F(Flags, TheConsoleCanGoToAFileAndTakesATimeUnit) {
 }
 
 TEST_F(Flags, ACredentialNeverReachesTheFile) {
-  variables.insert(
-      {{"NCCL_API_TOKEN", "swordfish"}, {"MY_PASSWORD", "swordfish"}, {"NCCL_ALGO", "Ring"}});
+  variables.insert({{"NCCL_API_TOKEN", "swordfish"},
+                    {"MY_PASSWORD", "swordfish"},
+                    {"NCCL_NET_OURS", "swordfish"},
+                    {"NCCL_ALGO", "Ring"}});
   EXPECT_EQ(passing(1, triad).environment.at("NCCL_ALGO"), "Ring");
   EXPECT_THAT(read_file(file), Not(HasSubstr("swordfish")));
 }
