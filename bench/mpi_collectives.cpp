@@ -89,7 +89,8 @@ void add_collective(Catalogue& catalogue, const Collective& collective, const Mp
         place.describe(listing);
         // Measured with Open MPI 5.0: it adds on the CPU through the device pointer, and crashes.
         if (call.flow() == Flow::all_reduce && collective.form == Form::nonblocking &&
-            place.device_on_any_rank && listing.unavailable.empty()) {
+            place.device_on_any_rank && listing.unavailable.empty() &&
+            mpi_version().starts_with("Open MPI")) {
           listing.unavailable =
               "Open MPI has no non-blocking reduction of GPU buffers: use --memory=staged";
         }

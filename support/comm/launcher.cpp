@@ -49,6 +49,10 @@ void require_one_job(std::optional<int> mpi_ranks) {
       tasks));
 }
 
+bool launched_without_pmix() {
+  return first_set({"SLURM_STEP_ID"}) != nullptr && first_set({"PMIX_RANK"}) == nullptr;
+}
+
 bool output_reaches_a_terminal() {
   const char* kind = first_set({"TERM"});
   if (isatty(STDOUT_FILENO) == 0 || kind == nullptr || std::string_view(kind) == "dumb")

@@ -20,4 +20,7 @@ bool output_reaches_a_terminal();
 
 Facts launcher_facts();  // Slurm's job and step
 
+// True in a Slurm step that has no PMIx server, as with --mpi=none or --mpi=pmi2.
+bool launched_without_pmix();
+
 }  // namespace assay

@@ -1,6 +1,7 @@
 #include "support/comm/mpi_library.h"
 
 #include <array>
+#include <cstdlib>
 #include <fstream>
 #include <set>
 
@@ -9,6 +10,7 @@
 #include <sanitizer/lsan_interface.h>
 #endif
 
+#include "support/comm/launcher.h"
 #include "support/core/text.h"
 
 namespace assay {
@@ -19,7 +21,14 @@ MpiLibrary::MpiLibrary() {
 #ifdef ASSAY_ASAN
   const __lsan::ScopedDisabler not_ours;  // Open MPI's start-up leaks, in plug-ins that it unloads
 #endif
+  // In a Slurm step Open MPI aborts without PMIx, though a lone task needs none.
+  constexpr const char* kStep = "SLURM_STEP_ID";
+  const char* step =
+      launcher_tasks() == 1 && launched_without_pmix() ? std::getenv(kStep) : nullptr;
+  const std::string hidden = step == nullptr ? "" : step;
+  if (!hidden.empty()) unsetenv(kStep);
   check_mpi(MPI_Init(nullptr, nullptr), "MPI_Init");
+  if (!hidden.empty()) setenv(kStep, hidden.c_str(), 1);
 }
 
 MpiLibrary::~MpiLibrary() {
@@ -59,9 +68,12 @@ std::string mpi_transport() {
 
 // Looked up at run time, because the library that is loaded may not be the one built against.
 bool mpi_is_gpu_aware(std::string_view vendor) {
-  const std::string name = "MPIX_Query_" + std::string(vendor) + "_support";
-  const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, name.c_str()));
-  return query != nullptr && query() == 1;
+  const auto supports = [](std::string_view runtime) {
+    const std::string name = "MPIX_Query_" + std::string(runtime) + "_support";
+    const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, name.c_str()));
+    return query != nullptr && query() == 1;
+  };
+  return supports(vendor) || (vendor == "rocm" && supports("hip"));  // MPICH's name for it
 }
 
 bool mpi_reduces(DataType type, ReduceOp op) {

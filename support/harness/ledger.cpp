@@ -1,5 +1,6 @@
 #include "support/harness/ledger.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <utility>
@@ -43,16 +44,16 @@ Ledger::Ledger(const Destination& destination, Result start, const MakeDisplay& 
       on_terminal_(output_reaches_a_terminal()) {
   const auto to_output = [this](const std::string& text) { print(text); };
   if (make_display) {
-    displays_.push_back(make_display(to_output));
+    screen_ = make_display(to_output);
   } else if (destination.format == "console") {
     const bool colour =
         destination.colour.value_or(on_terminal_ && std::getenv("NO_COLOR") == nullptr);
-    displays_.push_back(std::make_unique<Console>(to_output, colour, destination.time_unit));
+    screen_ = std::make_unique<Console>(to_output, colour, destination.time_unit);
   }
   if (destination.file.empty()) return;
   if (destination.file_format == "console") {
-    displays_.push_back(std::make_unique<Console>(
-        [this](const std::string& text) { console_text_ += text; }, false, destination.time_unit));
+    file_console_ = std::make_unique<Console>(
+        [this](const std::string& text) { console_text_ += text; }, false, destination.time_unit);
   }
   if (destination.file_format == "json" && !is_stream(destination.file))
     file_.emplace(destination.file);
@@ -64,7 +65,8 @@ void Ledger::begin(const std::vector<std::string>& case_names, const Result& ear
   result_.rows = earlier.rows;
   result_.failures = earlier.failures;
   finished_ = finished_cases(earlier).size();
-  for (const auto& display : displays_) display->begin(result_, case_names);
+  if (file_console_) file_console_->begin(result_, case_names);
+  if (screen_) screen_->begin(result_, case_names);
   for (const Failure& failure : earlier.failures) show(failure);
   if (file_) file_->extend(result_);
 }
@@ -81,7 +83,21 @@ void Ledger::show_progress(const std::string& case_name) {
 
 template <class Entry>
 void Ledger::show(const Entry& entry) {
-  for (const auto& display : displays_) display->show(result_, entry);
+  if (file_console_) file_console_->show(result_, entry);
+  if (screen_) screen_->show(result_, entry);
+}
+
+// The file comes first, because standard output may block for ever.
+template <class Entry>
+void Ledger::save_and_show(const Entry& entry, bool changes_head) {
+  ++finished_;
+  try {
+    if (file_) changes_head ? file_->replace(result_) : file_->extend(result_);
+  } catch (const WriteError&) {
+    show(entry);
+    throw;
+  }
+  show(entry);
 }
 
 void Ledger::add(const std::vector<Row>& repetitions) {
@@ -94,26 +110,22 @@ void Ledger::add(const std::vector<Row>& repetitions) {
     return all;
   };
   for (Row& row : rows(destination_.only_aggregates_kept)) result_.rows.push_back(std::move(row));
-  ++finished_;
-  show(rows(destination_.only_aggregates_shown));
-  if (file_) file_->extend(result_);
+  save_and_show(rows(destination_.only_aggregates_shown));
 }
 
 void Ledger::add(const Failure& failure) {
   const std::lock_guard lock(mutex_);
-  const bool changes_validation = failure.kind == Failure::Kind::wrong && wrong_cases(result_) == 0;
+  const auto is_wrong = [](const Failure& any) { return any.kind == Failure::Kind::wrong; };
+  const bool changes_validation =
+      is_wrong(failure) && std::ranges::none_of(result_.failures, is_wrong);
   result_.failures.push_back(failure);
-  ++finished_;
-  show(failure);
-  if (file_) changes_validation ? file_->replace(result_) : file_->extend(result_);
+  save_and_show(failure, changes_validation);
 }
 
 void Ledger::add(const Absence& absence) {
   const std::lock_guard lock(mutex_);
   result_.unavailable.push_back(absence);
-  ++finished_;
-  show(absence);
-  if (file_) file_->extend(result_);
+  save_and_show(absence);
 }
 
 ExitCode Ledger::end(const std::string& stopped) {
@@ -146,11 +158,7 @@ ExitCode Ledger::conclude() {
     verdict.line += fmt::format(", in {:.1f} s", ns_since(start_ns_) / kSecond);
     return verdict;
   };
-  const bool file_is_console = !destination_.file.empty() && destination_.file_format == "console";
-  if (file_is_console) {
-    displays_.back()->end(result_, timed_verdict());
-    displays_.pop_back();
-  }
+  if (file_console_) file_console_->end(result_, timed_verdict());
   try {
     if (file_) file_->replace(result_);
     if (!file_ && !destination_.file.empty())
@@ -160,8 +168,9 @@ ExitCode Ledger::conclude() {
     result_.complete = false;
   }
   const Verdict verdict = timed_verdict();
-  for (const auto& display : displays_) display->end(result_, verdict);
-  if (displays_.empty()) {
+  if (screen_) {
+    screen_->end(result_, verdict);
+  } else {
     print(rendered(destination_.format));
     std::fprintf(stderr, "%s\n", verdict.line.c_str());
   }

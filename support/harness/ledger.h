@@ -34,6 +34,8 @@ class Ledger {
  private:
   template <class Entry>
   void show(const Entry& entry);
+  template <class Entry>
+  void save_and_show(const Entry& entry, bool changes_head = false);
   void print(const std::string& text);
   std::string rendered(const std::string& format) const;
   ExitCode conclude();
@@ -41,8 +43,9 @@ class Ledger {
   const Destination& destination_;
   Result result_;
   std::optional<ResultFile> file_;
-  std::vector<std::unique_ptr<Display>> displays_;
-  std::string console_text_;  // for --benchmark_out_format=console
+  std::unique_ptr<Display> screen_;        // null if standard output gets JSON or CSV
+  std::unique_ptr<Display> file_console_;  // for --benchmark_out_format=console
+  std::string console_text_;
   std::size_t finished_ = 0;
   std::int64_t start_ns_;
   bool on_terminal_;

@@ -19,7 +19,7 @@ constexpr const char* kFooter = R"(Examples:
   mpirun -np 8 assay_bench --benchmark_filter=stream/triad/cuda --require=cuda
   srun --mpi=pmix assay_bench --benchmark_filter=nccl/all_reduce --sizes=8:1G:x2
   assay_bench --benchmark_filter=gemm/tn/cuda --types=bf16,f8 --shapes=4096x8192x512
-  assay_bench --as=all_reduce_perf -b 8 -e 1G -f 2   (another tool's flags and table)
+  assay_bench --as=all_reduce_perf -b 8 -e 1G -f 2
 
 Exit codes: 0 passed, 1 wrong data or a suspect, 2 bad usage, 3 incomplete.)";
 
@@ -142,6 +142,10 @@ void add_selection(Flags& flags, Options& options) {
                1 << 20);
   flags.text("soak", "DURATION", "Sustained, checked load, as 90s, 10m or 2h",
              into(selection.soak_seconds, parse_positive_seconds));
+  // assay_bench takes it off before the flags are parsed, so this is for --help and other programs.
+  flags.text("as", "NAME",
+             "Take the flags of all_reduce_perf, osu_bw or the like, and print its table",
+             [](const std::string& /*name*/) { throw UsageError("only assay_bench has it"); });
   flags.toggle("sanitizer_mode", "Small, awkward sizes, once each. Default under compute-sanitizer",
                options.sanitizer_mode);
 }
@@ -167,7 +171,7 @@ void add_measurement(Flags& flags, Options& options, bool& dry_run) {
   flags.word("rank_time", "max|mean", "The headline time over ranks. Default: max",
              [&](const std::string& value) { options.mean_over_ranks = value == "mean"; });
   flags.toggle("percentiles", "Time single calls, for p50 and p99", options.percentiles);
-  flags.toggle("validate", "Check every result. Default: true", options.validate);
+  flags.toggle("validate", "Check every result, unless --validate=false", options.validate);
   flags.number("seed", "Of the inputs", options.seed, std::uint64_t{0}, ~std::uint64_t{0});
 }
 
@@ -177,8 +181,9 @@ void add_job(Flags& flags, Options& options) {
              into(options.memory));
   flags.number("device", "The GPU. Default: by node-local rank", options.device, 0, 1 << 16);
   flags.toggle("share_gpu", "Let ranks share a GPU, and set NCCL up for it", options.share_gpu);
-  flags.toggle("bind", "Move an unbound rank near its GPU. Default: true", options.bind);
-  flags.toggle("telemetry", "Sample NVML while timing. Default: true", options.telemetry);
+  flags.toggle("bind", "Move an unbound rank near its GPU, unless --bind=false", options.bind);
+  flags.toggle("telemetry", "Sample NVML while timing, unless --telemetry=false",
+               options.telemetry);
   flags.text("require", "LIST", "Of cuda, rocm, nccl and gpu_mpi: exit 3 without them",
              into(options.required, parse_required));
   flags.text("timeout", "SECONDS", "Without progress, before the job is ended. Default: 120",
@@ -189,7 +194,7 @@ void add_job(Flags& flags, Options& options) {
 
 void add_destination(Flags& flags, Destination& destination, bool& ignored) {
   flags.group("Output", false);
-  flags.text("benchmark_out", "FILE", "The result file, valid at every moment",
+  flags.text("benchmark_out", "FILE", "The result file. In JSON it is valid at every moment",
              into(destination.file));
   flags.word("benchmark_out_format", "json|csv|console", "Of that file",
              into(destination.file_format));

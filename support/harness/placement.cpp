@@ -58,7 +58,8 @@ Placement place_rank(const Team& node, const std::string& bus_id) {
     own = target;
     how = "bound near the GPU";
   }
-  if (!near.empty() && common(own, near).empty()) how += ", far from the GPU";
+  const bool far = !near.empty() && common(own, near).empty();
+  if (far) how += ", far from the GPU";
 
   std::set<int> used;
   std::ptrdiff_t sharers = 0;
@@ -91,6 +92,10 @@ Placement place_rank(const Team& node, const std::string& bus_id) {
         "{} threads share {}, so host times are too high: lower OMP_NUM_THREADS, or widen the "
         "binding",
         threads * static_cast<std::size_t>(sharers), counted(own.size(), "core"));
+  } else if (far) {
+    placement.warning =
+        "its CPUs are far from its GPU, which slows copies: have the launcher leave ranks unbound, "
+        "as with mpirun --bind-to none or srun --cpu-bind=none";
   }
   return placement;
 }

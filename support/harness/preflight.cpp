@@ -42,7 +42,8 @@ void require_usable_flags(const Options& options, int ranks) {
 
 std::string absence_of(const std::string& back_end, const Job& job) {
   if (back_end == "nccl") return job.no_nccl;
-  if (back_end == "gpu_mpi") return job.memory == "mixed" ? job.no_memory : job.no_gpu_mpi;
+  if (back_end == "gpu_mpi")
+    return job.memory == "mixed" && job.has_device_buffers ? job.no_memory : job.no_gpu_mpi;
   if (!job.no_gpu.empty()) return job.no_gpu;
   return back_end == job.vendor ? "" : fmt::format("the GPUs are {} devices", job.vendor);
 }

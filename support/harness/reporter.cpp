@@ -9,7 +9,13 @@ namespace assay {
 
 MpiReporter::MpiReporter(const Stage& stage, Runner& runner, std::vector<const Case*> cases,
                          Ledger* ledger)
-    : stage_(stage), runner_(runner), cases_(std::move(cases)), ledger_(ledger) {}
+    : stage_(stage), runner_(runner), cases_(std::move(cases)), ledger_(ledger) {
+  runner_.on_setback([this](const Case& its_case, const Setback& setback) {
+    stage_.lockstep.attempt("reporting", [&] {
+      if (ledger_ != nullptr) record(its_case, setback);
+    });
+  });
+}
 
 bool MpiReporter::ReportContext(const Context& /*context*/) {
   announce(0);
@@ -22,35 +28,37 @@ void MpiReporter::ReportRuns(const std::vector<Run>& runs) {
   const auto position = static_cast<std::size_t>(runs.front().family_index);
   const Case& its_case = *cases_.at(position);
   const Runner::Record own = runner_.finish(its_case);
-  Lockstep& lockstep = stage_.lockstep;
-  lockstep.watchdog().enter_phase("reporting");
-  std::vector<std::string> reports;
   if (!own.setback) {
+    Lockstep& lockstep = stage_.lockstep;
+    lockstep.watchdog().enter_phase("reporting");
     RankReport report{{}, own.telemetry};
     for (const Run& run : runs) {
       report.repetitions.push_back(
           own.runs.at(static_cast<std::size_t>(run.counters.at(Runner::kRunCounter).value) - 1));
     }
-    reports = lockstep.to_rank_zero(pack(report));
+    const std::vector<std::string> reports = lockstep.to_rank_zero(pack(report));
+    lockstep.attempt("reporting", [&] {
+      if (ledger_ != nullptr) record(its_case, own, runs, reports);
+    });
   }
-  lockstep.attempt("reporting", [&] {
-    if (ledger_ != nullptr) record(its_case, own, runs, reports);
-  });
   announce(position + 1);
+}
+
+void MpiReporter::record(const Case& its_case, const Setback& setback) {
+  if (setback.kind == Setback::Kind::unavailable) {
+    const auto rank = setback.everywhere ? std::nullopt : std::optional(setback.rank);
+    return ledger_->add(Absence{its_case.name, setback.located(), rank});
+  }
+  const bool wrong = setback.kind == Setback::Kind::wrong;
+  const bool on_others = setback.everywhere && stage_.lockstep.size() > 1;
+  ledger_->add(Failure{its_case.name, setback.rank,
+                       fmt::format("rank {}: {}{}", setback.rank, setback.what(),
+                                   on_others ? "; every other rank failed too" : ""),
+                       wrong ? Failure::Kind::wrong : Failure::Kind::error});
 }
 
 void MpiReporter::record(const Case& its_case, const Runner::Record& record,
                          const std::vector<Run>& runs, const std::vector<std::string>& reports) {
-  if (const auto& setback = record.setback) {
-    if (setback->kind == Setback::Kind::unavailable)
-      return ledger_->add(Absence{its_case.name, setback->located()});
-    const bool wrong = setback->kind == Setback::Kind::wrong;
-    const bool on_others = setback->everywhere && stage_.lockstep.size() > 1;
-    return ledger_->add(Failure{its_case.name, setback->rank,
-                                fmt::format("rank {}: {}{}", setback->rank, setback->what(),
-                                            on_others ? "; every other rank failed too" : ""),
-                                wrong ? Failure::Kind::wrong : Failure::Kind::error});
-  }
   std::vector<RankReport> by_rank;
   by_rank.reserve(reports.size());
   for (const std::string& bytes : reports) by_rank.push_back(unpack<RankReport>(bytes));

@@ -20,6 +20,7 @@ class MpiReporter final : public benchmark::BenchmarkReporter {
  private:
   void record(const Case& its_case, const Runner::Record& record, const std::vector<Run>& runs,
               const std::vector<std::string>& reports);
+  void record(const Case& its_case, const Setback& setback);
   void announce(std::size_t position);
 
   const Stage& stage_;

@@ -30,7 +30,38 @@ Facts identity_of(const RankInfo& rank) {
     if (rank.facts.contains(key))
       identity[fmt::format("the {} of rank {}", key, rank.rank)] = rank.facts.at(key);
   }
+  // Another allocation may have other CPUs, but not another number of them.
+  if (const auto binding = rank.facts.find("binding"); binding != rank.facts.end()) {
+    identity[fmt::format("the thread count of rank {}", rank.rank)] =
+        split(binding->second, ' ').front();
+  }
   return identity;
+}
+
+std::string fact_or(const Facts& facts, const std::string& key, const std::string& otherwise) {
+  return facts.contains(key) ? facts.at(key) : otherwise;
+}
+
+void warn_once(Result& result, const std::string& warning) {
+  if (std::ranges::count(result.warnings, warning) == 0) result.warnings.push_back(warning);
+}
+
+// Old figures must not pass for new ones.
+void keep_origin(const Result& earlier, Result& present) {
+  std::string& date = present.context.facts["date"];
+  date = fact_or(earlier.context.facts, "date", date);
+  std::string run = "the run of " + date;
+  if (earlier.environment.contains("slurm_job_id")) {
+    run += fmt::format(" (job {}, step {})", earlier.environment.at("slurm_job_id"),
+                       fact_or(earlier.environment, "slurm_step_id", "none"));
+  }
+  if (earlier.complete) present.environment = earlier.environment;
+  warn_once(
+      present,
+      earlier.complete
+          ? fmt::format("resumed, but {} was complete: none of its figures is measured again", run)
+          : fmt::format("resumed after an interruption of {}{}{}", run,
+                        earlier.stopped.empty() ? "" : ": ", earlier.stopped));
 }
 
 std::vector<std::string> what_differs(const Result& present, const Result& earlier,
@@ -65,15 +96,8 @@ Result finished_earlier(const std::filesystem::path& file,
   std::erase_if(earlier.failures,
                 [&](const Failure& failure) { return failure.reason == earlier.stopped; });
   if (present.drill.empty()) present.drill = earlier.drill;
-  for (const std::string& warning : earlier.warnings) {
-    if (std::find(present.warnings.begin(), present.warnings.end(), warning) ==
-        present.warnings.end())
-      present.warnings.push_back(warning);
-  }
-  if (!earlier.complete) {
-    present.warnings.push_back("resumed after an interruption" +
-                               (earlier.stopped.empty() ? "" : ": " + earlier.stopped));
-  }
+  for (const std::string& warning : earlier.warnings) warn_once(present, warning);
+  keep_origin(earlier, present);
   return earlier;
 }
 

@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include "support/core/files.h"
+#include "support/core/result_json.h"
 #include "support/core/text.h"
+#include "support/harness/complain.h"
 #include "support/harness/fixture.h"
 #include "support/harness/preflight.h"
 #include "support/harness/reporter.h"
@@ -96,6 +98,17 @@ void run_cases(const Stage& stage, std::vector<const Case*> cases, Ledger* ledge
   stage.lockstep.watchdog().enter_phase("shutdown");
 }
 
+// Or the file of an earlier run would still pass a node that has lost its GPUs.
+void record_failed_start(const Destination& destination, Result result, const std::string& reason) {
+  if (destination.file.empty() || destination.file_format != "json" || destination.resume) return;
+  result.stopped = reason;
+  try {
+    write_file(destination.file, to_json(result));
+  } catch (const WriteError& error) {
+    complain(error.what());
+  }
+}
+
 }  // namespace
 
 ExitCode run_job(const Suite& suite, const Options& options, Lockstep& lockstep, const Team& node) {
@@ -113,8 +126,14 @@ ExitCode run_job(const Suite& suite, const Options& options, Lockstep& lockstep,
       require_writable(destination.file);
   });
   if (options.list) return ExitCode::passed;
-  require_back_ends(options, survey.job, cases, lockstep);
-  claim_gpu(options, cases, survey, lockstep, node);
+  try {
+    require_back_ends(options, survey.job, cases, lockstep);
+    claim_gpu(options, cases, survey, lockstep, node);
+  } catch (const Setback& setback) {
+    if (is_rank_zero && setback.kind != Setback::Kind::usage)
+      record_failed_start(destination, std::move(survey.result), setback.located());
+    throw;
+  }
 
   Result earlier;
   std::shared_ptr<Ledger> ledger;

@@ -35,6 +35,8 @@ void Runner::guarded(Record& record, const std::function<void()>& action) {
     action();
   } catch (const Setback& setback) {
     record.setback = setback;
+    on_setback_(*current_, setback);
+    stage_.lockstep.watchdog().enter_phase("clean-up");
     trial_.reset();
     if (setback.kind == Setback::Kind::error) {
       team_ = stage_.lockstep.together([](const Team& all) { return all.duplicate(); });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 
@@ -27,7 +28,13 @@ class Runner {
     std::optional<Setback> setback;
   };
 
+  // Called on every rank as soon as a case fails. With interleaving, its report may come much
+  // later.
+  using OnSetback = std::function<void(const Case&, const Setback&)>;
+
   explicit Runner(const Stage& stage);
+
+  void on_setback(OnSetback action) { on_setback_ = std::move(action); }
 
   void open(const Case& its_case, Workload& workload);
   Run run(const Case& its_case, Workload& workload, std::uint64_t iterations);
@@ -42,6 +49,7 @@ class Runner {
 
   const Stage& stage_;
   std::unique_ptr<Team> team_;  // all ranks, apart from the harness's own messages
+  OnSetback on_setback_;
   std::map<const Case*, Record> records_;
   const Case* current_ = nullptr;
   std::optional<ProfilerRange> range_;

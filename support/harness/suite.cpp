@@ -39,7 +39,7 @@ ExitCode run_under_mpi(const Suite& suite, const Options& options, const std::st
   } catch (const std::exception& error) {
     watchdog.abandon(error.what());
   }
-  watchdog.enter_phase("shutdown");
+  watchdog.enter_shutdown();
   return code;
 }
 
@@ -59,7 +59,12 @@ ExitCode run(const Suite& suite, const std::vector<std::string>& arguments) {
     return ExitCode::passed;
   }
   require_one_job(std::nullopt);
-  return run_under_mpi(suite, options, usage_error);
+  if (launcher_rank() == 0 && launcher_tasks() > 1 && launched_without_pmix() &&
+      mpi_version().starts_with("Open MPI"))
+    complain("srun offers no PMIx. If MPI does not start, use srun --mpi=pmix");
+  const ExitCode code = run_under_mpi(suite, options, usage_error);
+  watch_exit(options.timeout_seconds, code);
+  return code;
 }
 
 }  // namespace

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <csignal>
-#include <cstdio>
 #include <cstdlib>
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include "support/harness/clock.h"
+#include "support/harness/complain.h"
 #include "support/harness/tuner.h"
 
 namespace assay {
@@ -179,8 +180,7 @@ void Trial::validate() {
 void Trial::strike() {
   while (drill_ == Drill::Kind::hang) pause();
   if (drill_ != Drill::Kind::crash) return;
-  std::fprintf(stderr, "assay_bench: drill: rank %d crashes in %s\n", stage_.lockstep.rank(),
-               case_.name.c_str());
+  complain(fmt::format("drill: rank {} crashes in {}", stage_.lockstep.rank(), case_.name));
   raise(SIGKILL);
 }
 

@@ -31,10 +31,9 @@ std::atomic<int>& received_signal() {
   return signal;
 }
 
-void catch_signals() {
-  received_signal() = 0;
+void handle_signals(void (*handler)(int)) {
   struct sigaction action{};
-  action.sa_handler = [](int signal) { received_signal() = signal; };
+  action.sa_handler = handler;
   action.sa_flags = SA_RESTART;
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
@@ -71,7 +70,8 @@ std::vector<int> missing_ranks(const Board& board, double timeout_ns) {
 
 Watchdog::Watchdog(double timeout_seconds, int rank)
     : timeout_ns_(timeout_seconds * kSecond), board_(std::make_unique<Board>(rank)) {
-  catch_signals();
+  received_signal() = 0;
+  handle_signals([](int signal) { received_signal() = signal; });
   thread_ = std::thread([this] { watch(); });
 }
 
@@ -82,6 +82,7 @@ Watchdog::~Watchdog() {
   }
   closed_.notify_all();
   thread_.join();
+  handle_signals(SIG_DFL);
 }
 
 void Watchdog::join(const Team& node, int rank, int ranks) {
@@ -105,6 +106,11 @@ void Watchdog::enter_case(std::string name) {
 void Watchdog::enter_phase(const char* phase) {
   phase_ = phase;
   note_progress();
+}
+
+void Watchdog::enter_shutdown() {
+  enter_phase("shutdown");
+  board_->own().waiting = true;
 }
 
 void Watchdog::note_progress() { board_->own().progress_ns = now_ns(); }
@@ -183,7 +189,8 @@ std::optional<Stop> Watchdog::find_hang(std::int64_t awake_since) const {
     return Stop{
         Stop::Cause::hang, std::nullopt,
         hang + (board_->size() == ranks_ ? ": every rank arrived, so the operation itself is stuck"
-                                         : ": every rank of this node arrived")};
+                                         : ": every rank of this node arrived; one that is stuck "
+                                           "on another names itself on standard error")};
   }
   return Stop{Stop::Cause::hang, missing.front(),
               fmt::format("{}: rank{} {} did not arrive", hang, missing.size() > 1 ? "s" : "",
@@ -216,6 +223,24 @@ void Watchdog::end_job(const Stop& own_finding) {
     board_->reported_code() = static_cast<int>(exit_code_.load());
   }
   _exit(static_cast<int>(worse(exit_code_, static_cast<ExitCode>(board_->reported_code().load()))));
+}
+
+void watch_exit(double timeout_seconds, ExitCode code) {
+  struct Timer {
+    double seconds;
+    ExitCode code;
+
+    ~Timer() {
+      std::thread([seconds = seconds, code = code] {
+        std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+        complain(
+            fmt::format("timed out after {:g} s during shutdown, in a library's exit", seconds));
+        _exit(static_cast<int>(worse(code, ExitCode::incomplete)));
+      }).detach();
+    }
+  };
+  // Made last, it is destroyed first.
+  static const Timer kTimer{timeout_seconds, code};
 }
 
 }  // namespace assay

@@ -40,6 +40,7 @@ class Watchdog {
 
   void enter_case(std::string name);
   void enter_phase(const char* phase);
+  void enter_shutdown();  // from here on, this rank only waits for the others
   void note_progress();
   void note_meeting();
   [[nodiscard]] Waiting waiting(bool waits = true) { return {board_->own(), waits}; }
@@ -71,5 +72,8 @@ class Watchdog {
   std::condition_variable closed_;
   std::thread thread_;
 };
+
+// Drivers and libraries tear down after main() returns, and may hang there too. Limits that time.
+void watch_exit(double timeout_seconds, ExitCode code);
 
 }  // namespace assay

@@ -11,7 +11,7 @@ class Drills : public BenchTest, public WithParamInterface<int> {
   Finished drill(const std::string& kind) {
     const std::string inject = kind + ":" + std::to_string(GetParam()) + ":bytes:2048";
     Process job(command(3, {"--benchmark_filter=mpi/allreduce/host/f32.*out", "--sizes=1K,2K,4K",
-                            kShortTimeout, "--inject=" + inject}),
+                            short_timeout(), "--inject=" + inject}),
                 variables);
     Finished finished = job.wait();
     EXPECT_TRUE(eventually([&] { return job.living().empty(); }));

@@ -76,6 +76,8 @@ void add_faults(Catalogue& catalogue) {
 }  // namespace assay
 
 int main(int argc, char** argv) {
+  if (std::getenv("FAULTY_EXIT") != nullptr)
+    std::atexit([] { std::this_thread::sleep_for(std::chrono::hours(1)); });
   const char* version = std::getenv("FAULTY_VERSION");
   return assay::run_suite({{assay::add_faults}, {{"library", version == nullptr ? "1" : version}}},
                           {argv + 1, argv + argc});

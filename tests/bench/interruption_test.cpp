@@ -4,6 +4,8 @@
 #include <set>
 #include <thread>
 
+#include <sched.h>
+
 #include "tests/support/bench.h"
 
 namespace assay::test {
@@ -43,7 +45,7 @@ TEST_F(Interruption, AStoppedRankIsNamedAndDoesNotOutliveTheJob) {
   for (const int rank : {0, 2}) {
     std::filesystem::remove(file);
     Process job(
-        command(3, {"--benchmark_filter=barrier", "--benchmark_min_time=1h", kShortTimeout}),
+        command(3, {"--benchmark_filter=barrier", "--benchmark_min_time=1h", short_timeout()}),
         variables);
     wait_for_rows(0);
     kill(process_of_rank(job, rank), SIGSTOP);
@@ -70,7 +72,8 @@ TEST_F(Interruption, AFullDiskIsExit3AndLeavesAValidFile) {
 
 TEST_F(Interruption, ResumingRepeatsNothingAndRemembersWrongData) {
   const Arguments flags{"--benchmark_filter=stream/copy/host/f32", "--sizes=4,8,12,16", "--resume"};
-  EXPECT_THAT(bench(2, flags + Arguments{"--inject=hang:1:bytes:8", kShortTimeout}), ExitsWith(3));
+  EXPECT_THAT(bench(2, flags + Arguments{"--inject=hang:1:bytes:8", short_timeout()}),
+              ExitsWith(3));
   const double first = result().rows.at(0).time_ns;
   EXPECT_THAT(bench(2, flags + Arguments{"--inject=wrong:1:bytes:12"}), ExitsWith(1));
   EXPECT_THAT(bench(2, flags), ExitsWith(1));
@@ -100,6 +103,47 @@ TEST_F(Interruption, ResumingAnotherConfigurationSaysWhatDiffers) {
   EXPECT_EQ(read_file(file), before);
 }
 
+TEST_F(Interruption, ResumingOnFewerThreadsIsRefused) {
+  const Arguments flags{"--benchmark_filter=barrier", "--resume"};
+  if (passing(1, flags).ranks.at(0).facts.at("binding").starts_with("1 thread"))
+    GTEST_SKIP() << "this machine has one core";
+  const Arguments one_core{"taskset", "-c", std::to_string(sched_getcpu())};
+  const Finished finished = run(one_core + command(1, flags), variables);
+  EXPECT_THAT(finished, ExitsWith(2));
+  EXPECT_THAT(finished.err, HasSubstr("the thread count of rank 0 is '1' here"));
+}
+
+TEST_F(Interruption, ResumingACompleteFileDoesNotPassItsFiguresForNew) {
+  const Arguments flags{"--benchmark_filter=barrier", "--resume"};
+  variables.insert({{"SLURM_JOB_ID", "100"}, {"TZ", "UTC"}});
+  const std::string date = passing(1, flags).context.facts.at("date");
+  variables["SLURM_JOB_ID"] = "200";
+  variables["TZ"] = "UTC+5";
+  EXPECT_THAT(bench(1, flags).out, HasSubstr("none of its figures is measured again"));
+  EXPECT_EQ(result().context.facts.at("date"), date);
+  EXPECT_EQ(result().environment.at("slurm_job_id"), "100");
+}
+
+TEST_F(Interruption, WrongDataIsSavedAtOnceWhenRepetitionsAreInterleaved) {
+  Process job(command(1, {"--benchmark_filter=stream/copy/host/f32", "--sizes=4K,8K",
+                          "--benchmark_min_time=1s", "--benchmark_repetitions=1000",
+                          "--benchmark_enable_random_interleaving", "--inject=wrong:0:bytes:4096"}),
+              variables);
+  ASSERT_TRUE(
+      eventually([&] { return std::filesystem::exists(file) && !result().failures.empty(); }));
+  kill(job.pid(), SIGKILL);
+  job.wait();
+  EXPECT_THAT(result().failures, ElementsAre(Field(&Failure::kind, Failure::Kind::wrong)));
+}
+
+TEST_F(Interruption, AHangInALibrarysExitIsExit3) {
+  program = build_path("tests/faulty_bench");
+  variables["FAULTY_EXIT"] = "1";
+  const Finished finished = bench(1, {"--benchmark_filter=healthy", short_timeout()});
+  EXPECT_THAT(finished, ExitsWith(3));
+  EXPECT_THAT(finished.err, HasSubstr("during shutdown"));
+}
+
 // The moments are counted in bytes of the file, so that they spread alike on any machine.
 TEST_F(Interruption, FiftyKillsLeaveValidFilesThatResumeCompletes) {
   constexpr std::size_t kCases = 400;
@@ -123,14 +167,17 @@ TEST_F(Interruption, FiftyKillsLeaveValidFilesThatResumeCompletes) {
       kill(victim > 0 ? victim : job.pid(), SIGKILL);
       job.wait();
     }
-    if (std::filesystem::exists(file) && !result().complete) ++cut_short;
+    const Result left = std::filesystem::exists(file) ? result() : Result{};
+    if (!left.complete && !left.rows.empty()) ++cut_short;
     const Result all = passing(ranks, flags + Arguments{"--resume"});
     const auto names = row_names(all);
     ASSERT_TRUE(all.complete);
     ASSERT_EQ(names.size(), kCases);
     ASSERT_EQ(std::set(names.begin(), names.end()).size(), kCases);
+    for (std::size_t row = 0; row < left.rows.size(); ++row)
+      ASSERT_EQ(all.rows[row].time_ns, left.rows[row].time_ns);
   }
-  EXPECT_GT(cut_short, 0);
+  EXPECT_GE(cut_short, 10);
 }
 
 }  // namespace

@@ -54,6 +54,8 @@ TEST_P(Lockstep, OutOfMemoryOnOneRankSkipsTheCaseOnAll) {
   ASSERT_THAT(bench({"--benchmark_filter=no_memory|healthy"}), ExitsWith(0));
   EXPECT_THAT(row_names(result()), ElementsAre(HasSubstr("healthy")));
   EXPECT_THAT(result().unavailable.back().reason, HasSubstr("needs 1125899906842624 bytes"));
+  EXPECT_EQ(result().unavailable.back().rank,
+            GetParam() > 1 ? std::optional(last_rank()) : std::nullopt);
 }
 
 TEST_P(Lockstep, AnErrorOnOneRankFailsTheCaseOnAllAndItsTextStaysText) {
@@ -116,7 +118,7 @@ TEST_P(Lockstep, AHangIsNamedWithItsPhaseAndRank) {
                                     {"check", "validation"},
                                     {"connect", "communicator creation"}}) {
     const Finished finished =
-        bench({std::string("--benchmark_filter=hang_in_") + step, kShortTimeout});
+        bench({std::string("--benchmark_filter=hang_in_") + step, short_timeout()});
     EXPECT_THAT(finished, ExitsWith(3));
     EXPECT_THAT(finished.err,
                 HasSubstr(std::string("during ") + phase + " of faulty/hang_in_" + step));
@@ -127,12 +129,14 @@ TEST_P(Lockstep, AHangIsNamedWithItsPhaseAndRank) {
 }
 
 TEST_P(Lockstep, ALongCaseThatMakesProgressIsNoHang) {
-  EXPECT_THAT(bench({"--benchmark_filter=/slow/", "--benchmark_min_time=250x", kShortTimeout}),
-              ExitsWith(0));
+  const std::string launches = std::to_string((kShortSeconds + 2) * 50) + "x";  // of 20 ms
+  EXPECT_THAT(
+      bench({"--benchmark_filter=/slow/", "--benchmark_min_time=" + launches, short_timeout()}),
+      ExitsWith(0));
 }
 
 TEST_P(Lockstep, AnErrorThatStrandsOthersInACollectiveEndsTheJob) {
-  const Finished finished = bench({"--benchmark_filter=error_in_collective", kShortTimeout});
+  const Finished finished = bench({"--benchmark_filter=error_in_collective", short_timeout()});
   EXPECT_THAT(finished, ExitsWith(3));
   EXPECT_THAT(result().failures.at(0).reason, HasSubstr("planted"));
   EXPECT_EQ(result().failures.at(0).rank, last_rank());

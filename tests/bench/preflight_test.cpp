@@ -24,6 +24,13 @@ class Preflight : public BenchTest {
     EXPECT_THAT(finished.err, HasSubstr(cause));
     EXPECT_FALSE(std::filesystem::exists(file));
   }
+
+  void expect_failed_start(const Finished& finished, const std::string& cause) const {
+    EXPECT_THAT(finished, ExitsWith(3));
+    EXPECT_THAT(finished.err, HasSubstr(cause));
+    EXPECT_FALSE(result().complete);
+    EXPECT_THAT(result().stopped + "\n", HasSubstr(cause));
+  }
 };
 
 TEST_F(Preflight, RanksWithDifferentFlagsAreToldWhatDiffers) {
@@ -72,9 +79,17 @@ TEST_F(Preflight, OneProcessInABatchScriptIsNotTakenForSeveral) {
 
 TEST_F(Preflight, ARequiredBackEndThatIsAbsentIsExit3) {
   for (const std::string back_end : {"cuda", "nccl", "gpu_mpi"}) {
-    expect_refusal(bench(1, {"--require=" + back_end}), 3,
-                   back_end + " is required, but unavailable");
+    expect_failed_start(bench(1, {"--require=" + back_end}),
+                        back_end + " is required, but unavailable");
   }
+}
+
+TEST_F(Preflight, AFailedStartReplacesAnOldPassButNotAFileToResume) {
+  const Arguments flags{"--benchmark_filter=barrier"};
+  passing(1, flags);
+  EXPECT_THAT(bench(1, flags + Arguments{"--require=cuda", "--resume"}), ExitsWith(3));
+  EXPECT_THAT(result().rows, SizeIs(1));
+  expect_failed_start(bench(2, flags + Arguments{"--require=cuda"}), "cuda is required");
 }
 
 #ifdef ASSAY_TEST_CUDA
@@ -84,11 +99,11 @@ TEST_F(Preflight, AnOldDriverStopsAllButHostCasesAndNamesAFixThatWorks) {
       build_path("tests/old-driver") + (libraries == nullptr ? "" : std::string(":") + libraries);
   if (ASSAY_TEST_CUDA > 12) {
     variables["OLD_DRIVER_VERSION"] = "12040";
-    expect_refusal(bench(1, {}), 3, "upgrade the driver, or build against CUDA 12.4\n");
+    expect_failed_start(bench(1, {}), "upgrade the driver, or build against CUDA 12.4\n");
   }
   variables["OLD_DRIVER_VERSION"] = "11040";
   const Finished finished = bench(1, {});
-  expect_refusal(finished, 3, "the driver supports CUDA 11.4 and is too old");
+  expect_failed_start(finished, "the driver supports CUDA 11.4 and is too old");
   EXPECT_THAT(finished.err, HasSubstr("upgrade the driver\n"));
   EXPECT_THAT(passing(1, {"--benchmark_filter=stream/copy/host/f32", "--sizes=64"}).unavailable,
               Contains(Field(&Absence::reason, HasSubstr("too old"))));

@@ -95,6 +95,10 @@ TEST_F(Slurm, RunsTheSuiteAndRecordsItsIds) {
   const Finished apart = slurm(srun("none", {}));
   EXPECT_THAT(apart, ExitsWith(2));
   EXPECT_THAT(apart.err, HasSubstr("srun --mpi=pmix"));
+  const Arguments barrier{"--benchmark_filter=barrier"};
+  EXPECT_THAT(slurm(srun("pmi2", barrier)).err, HasSubstr("srun --mpi=pmix"));
+  EXPECT_THAT(slurm(Arguments{"srun", "--mpi=none", "-n1"} + command(1, barrier)), ExitsWith(0));
+  EXPECT_EQ(result().environment.at("slurm_step_id"), "0");
   const Finished hung =
       slurm(srun("pmix", {"--benchmark_filter=barrier", "--inject=hang:1", "--timeout=3"}));
   EXPECT_THAT(hung, ExitsWith(3));
@@ -117,9 +121,10 @@ TEST_F(Slurm, ACancelledRunLeavesAFileThatResumes) {
 TEST_F(Slurm, TheAcceptanceScriptReportsAndFailsOnWrongData) {
   variables.insert({{"ASSAY_BIN", build_path("bin")}, {"ASSAY_SOAK", "0.4s"}});
   // sbatch --wait looks only every half minute.
-  const auto ending_of = [&](const std::string& id, const Arguments& flags) {
+  const auto ending_of = [&](const std::string& id, const std::string& size,
+                             const Arguments& flags) {
     const Arguments submit{"sbatch",
-                           "--ntasks=2",
+                           size,
                            "--chdir=" + scratch.folder().string(),
                            source_path("tools/slurm/accept-nodes.sbatch"),
                            "--sizes=4K",
@@ -129,11 +134,13 @@ TEST_F(Slurm, TheAcceptanceScriptReportsAndFailsOnWrongData) {
     EXPECT_TRUE(eventually([&] { return slurm({"squeue", "-h"}).out.empty(); }));
     return slurm({"scontrol", "show", "job", id}).out;
   };
-  EXPECT_THAT(ending_of("1", {}), HasSubstr(" ExitCode=0:0"))
+  EXPECT_THAT(ending_of("1", "--nodes=1", {}), HasSubstr(" ExitCode=0:0"))
       << read_file(scratch.path("slurm-1.out"));
   EXPECT_TRUE(read_result(scratch.path("assay-1/soak.json")).complete);
   EXPECT_THAT(read_file(scratch.path("assay-1/report.html")), HasSubstr("<html"));
-  EXPECT_THAT(ending_of("2", {"--inject=wrong:1"}), HasSubstr(" ExitCode=1:0"));
+  EXPECT_THAT(ending_of("2", "--ntasks=2", {"--inject=wrong:1"}), HasSubstr(" ExitCode=1:0"));
+  variables["SLURM_DISTRIBUTION"] = "no such kind";  // srun itself refuses it, with status 1
+  EXPECT_THAT(ending_of("3", "--ntasks=2", {}), HasSubstr(" ExitCode=3:0"));
 }
 
 }  // namespace

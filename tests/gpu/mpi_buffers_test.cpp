@@ -32,6 +32,9 @@ TEST_F(MpiBuffers, StagedAndHostRanksMixAndTheResultSaysWhichIsWhich) {
   expect_all_pass(bench_apart(all, {{"--memory=staged"}, {"--memory=host"}}), "mixed");
   EXPECT_EQ(result().ranks.at(0).facts.at("memory"), "staged");
   EXPECT_EQ(result().ranks.at(1).facts.at("memory"), "host");
+  EXPECT_THAT(bench_apart(shared + Arguments{"--benchmark_filter=barrier", "--require=gpu_mpi"},
+                          {{"--memory=staged"}, {"--memory=host"}}),
+              ExitsWith(mpi_is_gpu_aware() ? 0 : 3));
 }
 
 TEST_F(MpiBuffers, DeviceOnesPassOrGiveAReason) {

@@ -12,10 +12,11 @@ namespace assay::test {
 
 // For tests that wait for the watchdog. Start-up must fit in it, and is slow under ASan.
 #ifdef ASSAY_ASAN
-inline constexpr const char* kShortTimeout = "--timeout=10";
+inline constexpr int kShortSeconds = 10;
 #else
-inline constexpr const char* kShortTimeout = "--timeout=3";
+inline constexpr int kShortSeconds = 3;
 #endif
+inline std::string short_timeout() { return "--timeout=" + std::to_string(kShortSeconds); }
 
 // Runs a benchmark program as a user would, with its result file in a scratch folder.
 class BenchTest : public testing::Test {

@@ -22,12 +22,15 @@ step() {
   ((verdict != 1 && (status == 1 || status > verdict))) && verdict=$status
 }
 
-measure() {
-  step srun --mpi=pmix --kill-on-bad-exit "${bin}assay_bench" "--benchmark_out=$out/$1.json" "${@:2}"
+# srun exits 1 on its own failures too, so a bad verdict is left for the report to find in the file.
+launch() {
+  srun --mpi=pmix --kill-on-bad-exit "${bin}assay_bench" "$@" || return $(($? == 2 ? 2 : 3))
 }
 
+measure() { step launch "--benchmark_out=$out/$1.json" "${@:2}"; }
+
 measure quick "$@"
-if ((SLURM_NTASKS > 2)); then measure pairs --groups=pairs "$@"; fi
+if ((${SLURM_NTASKS:-$SLURM_JOB_NUM_NODES} > 2)); then measure pairs --groups=pairs "$@"; fi
 measure soak "--soak=${ASSAY_SOAK:-2m}" "$@"
 step "${bin}assay" report "$out" -o "$out/report.html" # prints and exits as `assay check` does
 exit "$verdict"
