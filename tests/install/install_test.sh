@@ -33,6 +33,9 @@ measures_and_judges() {
   expect_exit 1 assay compare good.json bad.json --format=json
   expect_text output '"verdict": ?"failed"'
 
+  expect_exit 0 launch 2 "$prefix/libexec/assay/peers/osu_latency" -m 8:8 -i 3
+  expect_text output '^# OSU MPI Latency'
+
   # check and triage read data files, which they must find beside themselves.
   expect_exit 1 assay check bad.json
   expect_text output mpi/allgather
@@ -70,6 +73,7 @@ explains_itself() {
   expect_completion --threshold assay compare --thr
   expect_completion 'json junit' assay compare --format j
   expect_completion --sizes assay_bench --si
+  expect_completion --as assay_bench --a
   expect_completion rocm assay_bench --memory = r
   expect_completion '' assay sanitize -- ./app --t
 }

@@ -38,6 +38,9 @@ BUILD_PACKAGES=(g++ make cmake pkg-config openmpi-bin libopenmpi-dev libbenchmar
   nlohmann-json3-dev libcli11-dev libfmt-dev libboost-math-dev libhwloc-dev libopenblas-dev
   libgtest-dev libgmock-dev)
 
+# shellcheck disable=SC2034
+CLANG_PACKAGES=(clang-22 libclang-rt-22-dev libomp-22-dev)
+
 conda_tool() { command -v micromamba || command -v mamba || command -v conda; }
 
 # create_environment PREFIX
