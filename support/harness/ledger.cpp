@@ -171,8 +171,9 @@ ExitCode Ledger::conclude() {
   if (screen_) {
     screen_->end(result_, verdict);
   } else {
-    print(rendered(destination_.format));
+    // In the other order, Open MPI 5's mpirun may move half a line of the result to standard error.
     std::fprintf(stderr, "%s\n", verdict.line.c_str());
+    print(rendered(destination_.format));
   }
   return output_lost_ ? worse(verdict.code, ExitCode::incomplete) : verdict.code;
 }
