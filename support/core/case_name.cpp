@@ -1,6 +1,6 @@
 #include "support/core/case_name.h"
 
-#include <fmt/core.h>
+#include <fmt/compile.h>
 
 #include "support/core/text.h"
 
@@ -27,9 +27,12 @@ std::optional<std::uint64_t> CaseName::number(std::string_view key) const {
 }
 
 std::string CaseName::str() const {
-  std::string text = fmt::format("{}/{}/{}/{}", family, operation, where, type);
-  for (const auto& [key, setting] : keys) text += fmt::format("/{}:{}", key, setting);
-  return text + "/manual_time";
+  fmt::memory_buffer text;
+  fmt::format_to(fmt::appender(text), FMT_COMPILE("{}/{}/{}/{}/"), family, operation, where, type);
+  for (const auto& [key, setting] : keys)
+    fmt::format_to(fmt::appender(text), FMT_COMPILE("{}:{}/"), key, setting);
+  text.append(std::string_view("manual_time"));
+  return fmt::to_string(text);
 }
 
 std::optional<CaseName> CaseName::parse(std::string_view text) {

@@ -19,8 +19,6 @@ std::string dump(const Json& value) {
 // Building a tree for each row would be most of the time that a large log takes to import.
 class FlatObject {
  public:
-  FlatObject() { text_.reserve(kUsualSize); }
-
   void add(std::string_view key, std::string_view value) {
     begin(key);
     quote(value);
@@ -35,30 +33,36 @@ class FlatObject {
   }
   void add_json(std::string_view key, std::string_view json) {
     begin(key);
-    text_ += json;
+    append(json);
   }
-  std::string finish() { return std::move(text_ += '}'); }
+  std::string finish() {
+    text_.push_back('}');
+    return {text_.data(), text_.size()};
+  }
 
  private:
   static constexpr std::size_t kUsualSize = 640;
 
   void begin(std::string_view key) {
-    text_ += text_.empty() ? '{' : ',';
+    text_.push_back(text_.size() == 0 ? '{' : ',');
     quote(key);
-    text_ += ':';
+    text_.push_back(':');
+  }
+  void append(std::string_view text) {
+    text_.resize(text_.size() + text.size());
+    text.copy(text_.end() - text.size(), text.size());
   }
   void quote(std::string_view value) {
-    unsigned special = 0;
+    unsigned char special = 0;
     for (const unsigned char c : value)
       special |= c < ' ' || c > '~' || c == '"' || c == '\\' ? 1 : 0;
-    if (special == 0) {
-      ((text_ += '"') += value) += '"';
-    } else {
-      text_ += dump(std::string(value));
-    }
+    if (special != 0) return append(dump(std::string(value)));
+    text_.push_back('"');
+    append(value);
+    text_.push_back('"');
   }
 
-  std::string text_;
+  fmt::basic_memory_buffer<char, kUsualSize> text_;
 };
 
 Json with_figures(Json object, const Figures& figures) {

@@ -12,6 +12,7 @@ assay_library(import
   osu_reader.cpp
   osu_table.cpp
   row_store.cpp
+  spool.cpp
   stream_reader.cpp
   stream_run.cpp
   stream_table.cpp

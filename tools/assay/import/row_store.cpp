@@ -25,27 +25,30 @@ void RowStore::add(const Row& row) {
   ++named->second.rows;
   const auto [form, new_form] = forms_.try_emplace(row, static_cast<std::uint32_t>(forms_.size()));
   if (new_form) form_list_.push_back(&form->first);
-  entries_.push_back({named->second.index, form->second});
-  figures_.push_back(row.time_ns);
+  ++size_;
+  numbers_.add(named->second.index);
+  numbers_.add(form->second);
+  numbers_.add(row.time_ns);
   for (const auto& [key, value] : row.counters) {
-    if (key != kAlwaysZero) figures_.push_back(value);
+    if (key != kAlwaysZero) numbers_.add(value);
   }
 }
 
 void RowStore::for_each(const std::function<void(const Row&)>& visit) const {
   std::vector<std::uint32_t> seen(case_list_.size());
-  auto figure = figures_.begin();
+  Spool::Reader numbers(numbers_);
   Row row;
-  for (const Entry& entry : entries_) {
-    const auto& [name, its_case] = *case_list_[entry.case_index];
-    row = *form_list_[entry.form_index];
+  for (std::size_t i = 0; i < size_; ++i) {
+    const auto case_index = static_cast<std::uint32_t>(numbers.next());
+    const auto& [name, its_case] = *case_list_[case_index];
+    row = *form_list_[static_cast<std::size_t>(numbers.next())];
     row.run_name = name;
-    row.family_index = entry.case_index;
+    row.family_index = case_index;
     row.repetitions = its_case.rows;
-    row.repetition_index = seen[entry.case_index]++;
-    row.time_ns = *figure++;
+    row.repetition_index = seen[case_index]++;
+    row.time_ns = numbers.next();
     for (auto& [key, value] : row.counters) {
-      if (key != kAlwaysZero) value = *figure++;
+      if (key != kAlwaysZero) value = numbers.next();
     }
     visit(row);
   }

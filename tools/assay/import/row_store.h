@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <functional>
 #include <map>
 #include <string>
@@ -9,6 +8,7 @@
 #include <vector>
 
 #include "support/core/result.h"
+#include "tools/assay/import/spool.h"
 
 namespace assay::logs {
 
@@ -16,7 +16,7 @@ namespace assay::logs {
 class RowStore {
  public:
   void add(const Row& row);
-  std::size_t size() const { return entries_.size(); }
+  std::size_t size() const { return size_; }
 
   // In the order of the log. Rows of one name are numbered as its repetitions.
   void for_each(const std::function<void(const Row&)>& visit) const;
@@ -27,10 +27,6 @@ class RowStore {
     std::uint32_t rows = 0;
   };
   using NamedCase = std::pair<const std::string, Case>;
-  struct Entry {
-    std::uint32_t case_index;
-    std::uint32_t form_index;
-  };
   struct FormOrder {
     bool operator()(const Row& a, const Row& b) const;
   };
@@ -39,8 +35,8 @@ class RowStore {
   std::vector<const NamedCase*> case_list_;
   std::map<Row, std::uint32_t, FormOrder> forms_;  // all of a row but its name and its figures
   std::vector<const Row*> form_list_;
-  std::deque<Entry> entries_;
-  std::deque<double> figures_;
+  Spool numbers_;  // for each row: its case, its form and its figures
+  std::size_t size_ = 0;
 };
 
 }  // namespace assay::logs
