@@ -14,23 +14,20 @@ out=assay-$SLURM_JOB_ID
 mkdir -p "$out" || exit 3
 verdict=0
 
-# Runs a command and keeps the gravest exit code: 1 outranks all, and a signal counts as 3.
-step() {
-  local status=0
-  "$@" || status=$?
-  ((status > 3)) && status=3
+# Keeps the gravest exit code: 1 outranks all, and a signal counts as 3.
+note() {
+  local status=$(($1 > 3 ? 3 : $1))
   ((verdict != 1 && (status == 1 || status > verdict))) && verdict=$status
 }
 
 # srun exits 1 on its own failures too, so a bad verdict is left for the report to find in the file.
-launch() {
-  srun --mpi=pmix --kill-on-bad-exit "${bin}assay_bench" "$@" || return $(($? == 2 ? 2 : 3))
+measure() {
+  srun --mpi=pmix --kill-on-bad-exit "${bin}assay_bench" "--benchmark_out=$out/$1.json" "${@:2}" ||
+    note $(($? == 2 ? 2 : 3))
 }
-
-measure() { step launch "--benchmark_out=$out/$1.json" "${@:2}"; }
 
 measure quick "$@"
 if ((${SLURM_NTASKS:-$SLURM_JOB_NUM_NODES} > 2)); then measure pairs --groups=pairs "$@"; fi
 measure soak "--soak=${ASSAY_SOAK:-2m}" "$@"
-step "${bin}assay" report "$out" -o "$out/report.html" # prints and exits as `assay check` does
+"${bin}assay" report "$out" -o "$out/report.html" || note $? # prints and exits as `assay check` does
 exit "$verdict"
