@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
 
 #include <fmt/core.h>
@@ -21,18 +22,32 @@ constexpr double kShareOfGroups = 0.75;
 struct Judged {
   const GroupFigure* figure;
   std::set<std::string> hosts;
+  std::size_t port_load = 0;  // across hosts: the ranks of the smallest, which all use its ports
   double ratio = 1;
   bool explained = false;
 
   bool slow() const { return ratio >= kSlow; }
 };
 
+double lower_quartile(const std::vector<Judged>& groups, const std::vector<std::size_t>& members,
+                      std::size_t least_load) {
+  std::vector<double> times;
+  for (const std::size_t i : members) {
+    if (groups[i].port_load >= least_load) times.push_back(groups[i].figure->best_ns);
+  }
+  std::sort(times.begin(), times.end());
+  return times[(times.size() - 1) / 4];
+}
+
 // A group is set against those of its size that, like it, do or do not cross hosts. One bad rank
 // of four spoils half of the pairs, so the reference is the lower quartile and not the median.
+// Groups with a lighter load on their ports are faster by nature, and no part of it.
 std::vector<Judged> judge(const Row& row, const std::vector<std::string>& hosts) {
   const auto known = [&](int rank) {
     return rank >= 0 && static_cast<std::size_t>(rank) < hosts.size();
   };
+  std::map<std::string, std::size_t> ranks_on;
+  for (const std::string& host : hosts) ++ranks_on[host];
   std::vector<Judged> groups;
   std::map<std::pair<std::size_t, bool>, std::vector<std::size_t>> classes;
   for (const GroupFigure& figure : row.groups) {
@@ -41,16 +56,22 @@ std::vector<Judged> judge(const Row& row, const std::vector<std::string>& hosts)
     if (!std::all_of(ranks.begin(), ranks.end(), known)) continue;
     Judged group{&figure};
     for (const int rank : ranks) group.hosts.insert(hosts[static_cast<std::size_t>(rank)]);
+    if (group.hosts.size() > 1) {
+      group.port_load = hosts.size();
+      for (const std::string& host : group.hosts)
+        group.port_load = std::min(group.port_load, ranks_on[host]);
+    }
     classes[{ranks.size(), group.hosts.size() > 1}].push_back(groups.size());
     groups.push_back(std::move(group));
   }
   for (const auto& [kind, members] : classes) {
-    std::vector<double> times;
-    times.reserve(members.size());
-    for (const std::size_t i : members) times.push_back(groups[i].figure->best_ns);
-    std::sort(times.begin(), times.end());
-    const double reference = times[(times.size() - 1) / 4];
-    for (const std::size_t i : members) groups[i].ratio = groups[i].figure->best_ns / reference;
+    std::map<std::size_t, double> references;
+    for (const std::size_t i : members) {
+      Judged& group = groups[i];
+      const auto [reference, is_new] = references.try_emplace(group.port_load);
+      if (is_new) reference->second = lower_quartile(groups, members, group.port_load);
+      group.ratio = group.figure->best_ns / reference->second;
+    }
   }
   return groups;
 }
@@ -63,6 +84,7 @@ struct Candidate {
   Suspect suspect;
   std::string label;
   std::vector<Judged*> groups;
+  std::optional<std::ptrdiff_t> place;  // the local rank, if its groups are those within its host
 
   // How many slow groups it would newly explain. One that it shares with an earlier suspect is no
   // evidence, so most of its other groups must be slow.
@@ -85,6 +107,15 @@ struct Candidate {
   }
   bool fits() const { return is_most(slow_ratios().size(), groups.size()); }
 };
+
+// A place that is slow on most hosts is their topology, such as a GPU alone on its socket.
+void drop_usual_places(std::vector<Candidate>& all, std::size_t host_count) {
+  std::map<std::optional<std::ptrdiff_t>, std::size_t> slow_hosts;
+  for (const Candidate& candidate : all) ++slow_hosts[candidate.place];
+  std::erase_if(all, [&](const Candidate& candidate) {
+    return candidate.place && 2 * slow_hosts[candidate.place] > host_count;
+  });
+}
 
 // A bad network port slows only the groups that leave the host, and a bad NVLink only those that
 // stay, so each kind is a candidate apart.
@@ -117,8 +148,12 @@ std::vector<Candidate> candidates(std::vector<Judged>& groups,
     all.push_back({{{}, Suspect::Kind::rank, {key.first}, host},
                    fmt::format("rank {} on {}", key.first, host),
                    members});
+    const std::vector<int>& neighbours = ranks_of[host];
+    if (key.second == Reach::within_host)
+      all.back().place = std::ranges::find(neighbours, key.first) - neighbours.begin();
   }
   std::erase_if(all, [](const Candidate& candidate) { return !candidate.fits(); });
+  drop_usual_places(all, ranks_of.size());
   return all;
 }
 

@@ -49,8 +49,9 @@ std::vector<Round> pairs_across(const Round& nodes, int count) {
     for (const Group& two : meetings[i * meetings.size() / rounds.size()]) {
       const Group& a = nodes[two[0]];
       const Group& b = nodes[two[1]];
-      for (std::size_t local = 0; local < a.size(); ++local) {
-        const std::size_t other = (local + i) % width;
+      const std::size_t shifts = std::max(a.size(), b.size());
+      for (std::size_t local = 0; local < a.size() && i % width < shifts; ++local) {
+        const std::size_t other = (local + i % width) % shifts;
         if (other < b.size())
           rounds[i].push_back({std::min(a[local], b[other]), std::max(a[local], b[other])});
       }

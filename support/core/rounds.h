@@ -17,7 +17,7 @@ Round rail_groups(const std::vector<std::string>& hosts);
 std::vector<Round> pair_rounds(int ranks, int most_rounds);
 
 // The same for ranks on several hosts. In a round a host meets one other host, or itself, so that
-// all ports carry a like load. Up to half of a cap goes to the pairs within hosts.
+// like hosts carry a like load. Up to half of a cap goes to the pairs within hosts.
 std::vector<Round> pair_rounds(const std::vector<std::string>& hosts, int most_rounds);
 
 // For point-to-point work: the first half of each group with the second. An odd rank out meets the

@@ -100,14 +100,36 @@ TEST(Localise, NamesARankThatIsSlowOnOneKindOfLinkInACappedJob) {
 }
 
 TEST(Localise, TakesNeitherSocketsNorASharedPortForAFaultAtAnySize) {
-  for (const int each : {4, 8}) {
+  for (const int each : {3, 4, 5, 8}) {
     for (int host_count = 2; host_count <= 40; ++host_count) {
       const Hosts hosts = hosts_of(host_count, each);
       const auto factor = [&](int a, int b, int load) {
         if (hosts[a] != hosts[b]) return load;
-        return 2 * a / each == 2 * b / each ? 2 : 3;
+        return 2 * (a % each) / each == 2 * (b % each) / each ? 2 : 3;
       };
       EXPECT_TRUE(localise(scheduled(hosts, factor), hosts).empty()) << host_count << "x" << each;
+    }
+  }
+}
+
+TEST(Localise, AllowsForHostsWithFewerRanksAndStillJudgesThem) {
+  for (const Ranks& sizes :
+       {Ranks{8, 8, 8, 4}, {2, 2, 2, 1}, {8, 8, 8, 8, 7}, {8, 8, 8, 8, 8, 8, 4, 4}}) {
+    Hosts hosts;
+    for (std::size_t i = 0; i < sizes.size(); ++i)
+      hosts.insert(hosts.end(), sizes[i], std::to_string(i));
+    const auto with_slow_port = [&](const std::string& slow) {
+      const auto factor = [&](int a, int b, int load) {
+        if (hosts[a] == hosts[b]) return 1;
+        return hosts[a] == slow || hosts[b] == slow ? 4 * load : load;
+      };
+      return localise(scheduled(hosts, factor), hosts);
+    };
+    EXPECT_TRUE(with_slow_port("none").empty());
+    for (const std::string& slow : {hosts.front(), hosts.back()}) {
+      const auto suspects = with_slow_port(slow);
+      ASSERT_EQ(suspects.size(), 1U) << slow;
+      EXPECT_EQ(suspects[0].host, slow);
     }
   }
 }
