@@ -46,7 +46,9 @@ void MpiReporter::ReportRuns(const std::vector<Run>& runs) {
 
 void MpiReporter::record(const Case& its_case, const Setback& setback) {
   if (setback.kind == Setback::Kind::unavailable) {
-    const auto rank = setback.everywhere ? std::nullopt : std::optional(setback.rank);
+    // Where a case has rounds, the ranks without a setback may have been idle.
+    const bool others_could = !setback.everywhere && its_case.rounds == nullptr;
+    const auto rank = others_could ? std::optional(setback.rank) : std::nullopt;
     return ledger_->add(Absence{its_case.name, setback.located(), rank});
   }
   const bool wrong = setback.kind == Setback::Kind::wrong;

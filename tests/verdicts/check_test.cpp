@@ -125,6 +125,11 @@ TEST(Check, APeerCopyIsSetAgainstTheSameLinkOfOtherNodes) {
     return result;
   };
   EXPECT_EQ(check({bridged("a", 270)}).verdict(), "healthy");
+  EXPECT_THAT(check({bridged("a", 270)}).warnings, ElementsAre(HasSubstr("differ widely")));
+  Result switched = node("s", {100, 100, 100, 100});
+  switched.rows.push_back(test::row_at_rates("copy/peer/cuda/device/bytes:536870912/manual_time",
+                                             "GBps", 5e8, {370, 22, 370, 370}));
+  EXPECT_THAT(named(check({switched})), ElementsAre("s GPU 1"));
   EXPECT_EQ(check({bridged("a", 270)}, {bridged("golden", 270)}).verdict(), "healthy");
   EXPECT_THAT(named(check({bridged("a", 270), bridged("b", 22)})), ElementsAre("b GPU 2"));
   EXPECT_THAT(named(check({bridged("b", 22)}, {bridged("golden", 270)})), ElementsAre("b GPU 2"));

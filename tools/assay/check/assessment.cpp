@@ -72,11 +72,7 @@ class Assessor {
     }
     for (std::size_t i = 0; i < fleet_.cohorts.size(); ++i) {
       const Cohort& cohort = fleet_.cohorts[i];
-      if (!cohort.is_peer_copy()) {
-        judge(cohort, i);
-        continue;
-      }
-      for (const auto& [device, link] : by_link(cohort, fleet_.seats)) judge(link, i);
+      cohort.is_peer_copy() ? judge_links(cohort, i) : judge(cohort, i);
     }
     take_census();
     remark_on_lost_cases();
@@ -143,6 +139,23 @@ class Assessor {
       }
     }
     return references;
+  }
+
+  // With no other node to go by, a few slow links are a fault, and many are the topology.
+  void judge_links(const Cohort& cohort, std::size_t index) {
+    const Fleet* baseline = standards_.baseline;
+    if (!spans_hosts(cohort) &&
+        (baseline == nullptr || counterpart(cohort, *baseline) == nullptr)) {
+      const double fastest = std::ranges::min(cohort.readings, {}, &Reading::time_ns).time_ns;
+      const auto slow = std::ranges::count_if(cohort.readings, [&](const Reading& reading) {
+        return std::log(reading.time_ns / fastest) > floor_ * kJitteryCase;
+      });
+      if (4 * slow <= std::ssize(cohort.readings)) return judge(cohort, index);
+      result_.warnings.push_back(fmt::format(
+          "the links of {} differ widely; it takes a second node or a baseline to judge them",
+          short_name(cohort.name)));
+    }
+    for (const auto& [device, link] : by_link(cohort, fleet_.seats)) judge(link, index);
   }
 
   void judge(const Cohort& cohort, std::size_t index) {

@@ -9,7 +9,8 @@ namespace assay {
 
 void LostCases::add(const std::string& file, const Result& result, const Roster& roster) {
   if (result.context.facts.contains("imported_from")) return;  // its absences are rounded figures
-  const std::string kind = fmt::format("{} of {}", roster.ranks().size(), roster.job().model);
+  const std::string kind =
+      fmt::format("{} on {}: {}", roster.ranks().size(), roster.host_count(), roster.job().model);
   for (const std::string& name : measured_cases(result)) measured_.emplace(kind, name);
   for (const Absence& absence : result.unavailable) {
     if (absence.name.find('/') == std::string::npos) continue;
