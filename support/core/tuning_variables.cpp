@@ -29,15 +29,17 @@ constexpr auto kAllowed = std::to_array<std::string_view>({// clang-format off
     "NVIDIA_TF32_OVERRIDE", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HSA_ENABLE_SDMA",
     "HSA_XNACK"});  // clang-format on
 
-// Under a prefix above, only names that end so may hold text. The rest must be numbers or switches.
+// Under a prefix above, text is kept only for names that end so. Another may be a site's secret.
 constexpr auto kTextEndings = std::to_array<std::string_view>(
     {// clang-format off
     "_level", "_ifname", "_hca", "_family", "_range", "_file", "_filename", "_plugin", "_subsys",
     "_mode", "_policy", "_scheme", "_protocol", "_algorithm", "_mechanism", "_include", "_exclude",
-    "_devices", "_tls", "_order", "_strategy", "_monitor"});  // clang-format on
+    "_devices", "_tls", "_order", "_strategy", "_monitor", "_thresh", "_size", "_type", "_types",
+    "_methods", "_proto", "_iface", "_path", "_merge"});  // clang-format on
 
-constexpr auto kSwitches = std::to_array<std::string_view>(
-    {"y", "n", "yes", "no", "on", "off", "true", "false", "try", "auto", "inf"});
+constexpr auto kSwitches =
+    std::to_array<std::string_view>({"y", "n", "yes", "no", "on", "off", "true", "false", "try",
+                                     "auto", "inf", "enabled", "disabled"});
 
 constexpr auto kSecretWords = std::to_array<std::string_view>(
     {"token", "secret", "pass", "pwd", "key", "cred", "auth", "cookie", "bearer", "private", "psk",
@@ -73,15 +75,16 @@ bool is_number_or_switch(std::string_view value) {
          lower.find_first_not_of("0123456789abcdefxkmgsu.-") == std::string::npos;
 }
 
-bool is_known_setting(std::string_view name, std::string_view value) {
+bool is_allowed(std::string_view name) {
   const auto starts = [&](std::string_view prefix) { return name.starts_with(prefix); };
-  if (std::ranges::none_of(kAllowed, starts)) return false;
-  if (name.ends_with("_IB_PKEY")) return is_number_or_switch(value);  // a partition, not a secret
+  const bool is_partition = name.ends_with("_IB_PKEY");
+  return std::ranges::any_of(kAllowed, starts) && (is_partition || !names_a_secret(name));
+}
+
+bool holds_text(std::string_view name) {
   const std::string lower = lower_case(name);
   const auto ends = [&](std::string_view ending) { return lower.ends_with(ending); };
-  return !names_a_secret(name) &&
-         (is_number_or_switch(value) || std::ranges::count(kAllowed, name) > 0 ||
-          std::ranges::any_of(kTextEndings, ends));
+  return std::ranges::count(kAllowed, name) > 0 || std::ranges::any_of(kTextEndings, ends);
 }
 
 bool looks_secret(std::string_view value) {
@@ -101,7 +104,8 @@ Facts tuning_variables(const char* const* environment) {
     if (equals == std::string_view::npos) continue;
     const std::string_view name = entry.substr(0, equals);
     const std::string_view value = entry.substr(equals + 1);
-    if (is_known_setting(name, value) && !looks_secret(value)) variables.emplace(name, value);
+    if (!is_allowed(name) || looks_secret(value)) continue;
+    variables.emplace(name, holds_text(name) || is_number_or_switch(value) ? value : "(set)");
   }
   return variables;
 }

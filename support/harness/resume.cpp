@@ -88,6 +88,9 @@ Result finished_earlier(const std::filesystem::path& file,
     throw UsageError(fmt::format("cannot resume '{}': it is no regular file", file.string()));
   if (!std::filesystem::exists(file)) return {};
   Result earlier = read_result(file);
+  const bool never_started =
+      !earlier.configuration.empty() && !earlier.planned && finished_cases(earlier).empty();
+  if (never_started) return {};
   if (const auto found = what_differs(present, earlier, case_names); !found.empty()) {
     throw UsageError(fmt::format("cannot resume '{}', which is from another configuration: {}",
                                  file.string(), join(found, "; ")));

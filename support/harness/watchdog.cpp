@@ -240,7 +240,7 @@ void watch_exit(double timeout_seconds, ExitCode code) {
     }
   };
   // Made last, it is destroyed first.
-  static const Timer kTimer{timeout_seconds, code};
+  static const Timer timer{timeout_seconds, code};
 }
 
 }  // namespace assay

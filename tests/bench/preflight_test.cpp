@@ -90,6 +90,7 @@ TEST_F(Preflight, AFailedStartReplacesAnOldPassButNotAFileToResume) {
   EXPECT_THAT(bench(1, flags + Arguments{"--require=cuda", "--resume"}), ExitsWith(3));
   EXPECT_THAT(result().rows, SizeIs(1));
   expect_failed_start(bench(2, flags + Arguments{"--require=cuda"}), "cuda is required");
+  EXPECT_THAT(passing(1, flags + Arguments{"--resume"}).rows, SizeIs(1));
 }
 
 #ifdef ASSAY_TEST_CUDA

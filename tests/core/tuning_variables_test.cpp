@@ -29,6 +29,8 @@ TEST(TuningVariables, KeepSettingsAndLeaveOutAnythingLikeACredential) {
                                                          {"NCCL_IB_HCA", "=mlx5_0:1,mlx5_1:1"},
                                                          {"OMP_NUM_THREADS", "8"},
                                                          {"NCCL_IB_PKEY", "0x7fff"},
+                                                         {"FI_CXI_OURS", "(set)"},
+                                                         {"NCCL_TUNER_URL", "(set)"},
                                                          {"UCX_RNDV_THRESH", "64kb"},
                                                          {"NCCL_NET_GDR_LEVEL", "PHB"}}));
 }
