@@ -141,6 +141,7 @@ class Communicator final : public Nccl {
     ncclResult_t state = ncclSuccess;
     check(ncclCommGetAsyncError(comm_, &state), "ncclCommGetAsyncError");
     if (state != ncclInProgress) check(state, "NCCL failed during the operation");
+    std::this_thread::yield();  // on a rank that is bound to one core, NCCL's proxy thread needs it
   }
 
  private:
