@@ -21,6 +21,7 @@ BenchTest::BenchTest()
                 {"OMPI_MCA_btl_tcp_if_include", "lo"},
                 {"OMPI_MCA_oob_tcp_if_include", "lo"},
                 {"OMPI_MCA_ess_singleton_isolated", "1"},
+                {"OMPI_MCA_orte_tmpdir_base", mpi_files.folder()},
                 {"OMPI_MCA_odls_base_sigkill_timeout", "0"},
                 {"OMPI_MCA_mpi_yield_when_idle", "1"},
                 {"OMP_WAIT_POLICY", "passive"}} {}

@@ -40,6 +40,7 @@ class BenchTest : public testing::Test {
   Result result() const;
 
   Scratch scratch;
+  Scratch mpi_files;  // Open MPI 4's jobs share one folder, and one that ends may remove it
   std::string file = scratch.path("result.json");
   std::string program = build_path("bin/assay_bench");
   Variables variables;  // keeps MPI on loopback, and hides any GPU

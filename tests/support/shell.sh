@@ -9,7 +9,7 @@ export CUDA_VISIBLE_DEVICES='' HIP_VISIBLE_DEVICES=-1 OMP_WAIT_POLICY=passive
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl=^openib,ofi,uct,usnic OMPI_MCA_mpi_yield_when_idle=1
 export OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo
-export OMPI_MCA_ess_singleton_isolated=1
+export OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_orte_tmpdir_base=$scratch
 
 # launch RANKS COMMAND...
 launch() { mpirun --oversubscribe --bind-to none -np "$@"; }
