@@ -76,8 +76,7 @@ std::optional<std::string> planned_iterations(const Result& result) {
 }
 
 std::string fact_of(const Facts& facts, std::string_view key) {
-  const auto fact = facts.find(key);
-  return fact == facts.end() ? "" : printable(fact->second);
+  return printable(fact_or(facts, key));
 }
 
 }  // namespace assay::peers

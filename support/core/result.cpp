@@ -4,6 +4,11 @@
 
 namespace assay {
 
+std::string fact_or(const Facts& facts, std::string_view key, std::string_view otherwise) {
+  const auto found = facts.find(key);
+  return found == facts.end() ? std::string(otherwise) : found->second;
+}
+
 std::size_t wrong_cases(const Result& result) {
   return static_cast<std::size_t>(
       std::ranges::count(result.failures, Failure::Kind::wrong, &Failure::kind));

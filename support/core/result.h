@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 // A result file in memory. docs/results.md describes every key.
@@ -16,6 +17,8 @@ inline constexpr int kSchema = 1;
 // What was not measured is absent, never zero.
 using Figures = std::map<std::string, double, std::less<>>;
 using Facts = std::map<std::string, std::string, std::less<>>;
+
+std::string fact_or(const Facts& facts, std::string_view key, std::string_view otherwise = {});
 
 struct RankInfo {
   int rank = 0;

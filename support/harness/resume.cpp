@@ -38,10 +38,6 @@ Facts identity_of(const RankInfo& rank) {
   return identity;
 }
 
-std::string fact_or(const Facts& facts, const std::string& key, const std::string& otherwise) {
-  return facts.contains(key) ? facts.at(key) : otherwise;
-}
-
 void warn_once(Result& result, const std::string& warning) {
   if (std::ranges::count(result.warnings, warning) == 0) result.warnings.push_back(warning);
 }

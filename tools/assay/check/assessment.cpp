@@ -96,9 +96,13 @@ class Assessor {
     });
   }
 
+  const Cohort* in_baseline(const Cohort& cohort) const {
+    return standards_.baseline != nullptr ? counterpart(cohort, *standards_.baseline) : nullptr;
+  }
+
   std::optional<Usual> usual_in_baseline(const Cohort& cohort) const {
     const Fleet* baseline = standards_.baseline;
-    const Cohort* other = baseline != nullptr ? counterpart(cohort, *baseline) : nullptr;
+    const Cohort* other = in_baseline(cohort);
     if (other == nullptr) return std::nullopt;
     if (!cohort.is_peer_copy()) return usual_in(*other, baseline->seats, kNever);
     const auto links = by_link(*other, baseline->seats);
@@ -143,9 +147,7 @@ class Assessor {
 
   // With no other node to go by, a few slow links are a fault, and many are the topology.
   void judge_links(const Cohort& cohort, std::size_t index) {
-    const Fleet* baseline = standards_.baseline;
-    if (!spans_hosts(cohort) &&
-        (baseline == nullptr || counterpart(cohort, *baseline) == nullptr)) {
+    if (!spans_hosts(cohort) && in_baseline(cohort) == nullptr) {
       const double fastest = std::ranges::min(cohort.readings, {}, &Reading::time_ns).time_ns;
       const auto slow = std::ranges::count_if(cohort.readings, [&](const Reading& reading) {
         return std::log(reading.time_ns / fastest) > floor_ * kJitteryCase;

@@ -7,11 +7,6 @@
 namespace assay {
 namespace {
 
-std::string fact(const Facts& facts, std::string_view key) {
-  const auto found = facts.find(key);
-  return found == facts.end() ? "" : found->second;
-}
-
 std::size_t count_of(const std::map<std::string, std::size_t>& counts, const std::string& key) {
   const auto found = counts.find(key);
   return found == counts.end() ? 1 : found->second;
@@ -28,7 +23,7 @@ std::string Subject::label() const {
 
 Roster::Roster(std::string file, const Result& result)
     : file_(std::move(file)), ranks_(result.ranks) {
-  if (ranks_.empty()) ranks_.push_back({0, fact(result.context.facts, "host_name")});
+  if (ranks_.empty()) ranks_.push_back({0, fact_or(result.context.facts, "host_name")});
   for (std::size_t i = 0; i < ranks_.size(); ++i) {
     index_.emplace(ranks_[i].rank, i);
     ++on_host_[ranks_[i].host];
@@ -43,7 +38,7 @@ const RankInfo* Roster::find(int rank) const {
 
 RankInfo Roster::with_device(const Row& row) const {
   const int ordinal = row.device.value();
-  const std::string host = fact(row.details, "host");
+  const std::string host = fact_or(row.details, "host");
   for (const RankInfo& rank : ranks_) {
     if (rank.device == ordinal && (host.empty() || rank.host == host)) return rank;
   }
@@ -51,7 +46,7 @@ RankInfo Roster::with_device(const Row& row) const {
   return {first.rank,
           host.empty() ? first.host : host,
           ordinal,
-          {{"device_name", fact(first.facts, "device_name")}}};
+          {{"device_name", fact_or(first.facts, "device_name")}}};
 }
 
 std::vector<std::string> Roster::hosts_by_rank() const {
@@ -72,7 +67,7 @@ std::size_t Roster::ranks_on_gpu(const RankInfo& rank) const {
 std::string Roster::gpu_key(const RankInfo& rank) const {
   if (!rank.device) return "gpu of " + cpu_key(rank);
   return fmt::format("gpu\n{}\n{}\n{}\n{}", rank.host.empty() ? file_ : rank.host, *rank.device,
-                     fact(rank.facts, "uuid"), fact(rank.facts, "bus_id"));
+                     fact_or(rank.facts, "uuid"), fact_or(rank.facts, "bus_id"));
 }
 
 std::string Roster::cpu_key(const RankInfo& rank) const {
@@ -86,14 +81,14 @@ std::string Roster::job_key() const {
 }
 
 Subject Roster::subject(const RankInfo& rank, bool on_gpu) const {
-  if (!on_gpu) return {rank.host, {}, rank.rank, {}, fact(rank.facts, "cpu"), {}, {}, file_};
+  if (!on_gpu) return {rank.host, {}, rank.rank, {}, fact_or(rank.facts, "cpu"), {}, {}, file_};
   return {rank.host,
           rank.device,
           rank.rank,
           {},
-          fact(rank.facts, "device_name"),
-          fact(rank.facts, "uuid"),
-          fact(rank.facts, "bus_id"),
+          fact_or(rank.facts, "device_name"),
+          fact_or(rank.facts, "uuid"),
+          fact_or(rank.facts, "bus_id"),
           file_};
 }
 
