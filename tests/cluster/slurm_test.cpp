@@ -134,13 +134,14 @@ TEST_F(Slurm, TheAcceptanceScriptReportsAndFailsOnWrongData) {
     EXPECT_TRUE(eventually([&] { return slurm({"squeue", "-h"}).out.empty(); }));
     return slurm({"scontrol", "show", "job", id}).out;
   };
-  EXPECT_THAT(ending_of("1", "--nodes=1", {}), HasSubstr(" ExitCode=0:0"))
+  EXPECT_THAT(ending_of("1", "--ntasks=2", {}), HasSubstr(" ExitCode=0:0"))
       << read_file(scratch.path("slurm-1.out"));
   EXPECT_TRUE(read_result(scratch.path("assay-1/soak.json")).complete);
   EXPECT_THAT(read_file(scratch.path("assay-1/report.html")), HasSubstr("<html"));
   EXPECT_THAT(ending_of("2", "--ntasks=2", {"--inject=wrong:1"}), HasSubstr(" ExitCode=1:0"));
+  EXPECT_THAT(ending_of("3", "--nodes=1", {}), HasSubstr(" ExitCode=0:0"));
   variables["SLURM_DISTRIBUTION"] = "no such kind";  // srun itself refuses it, with status 1
-  EXPECT_THAT(ending_of("3", "--ntasks=2", {}), HasSubstr(" ExitCode=3:0"));
+  EXPECT_THAT(ending_of("4", "--ntasks=2", {}), HasSubstr(" ExitCode=3:0"));
 }
 
 }  // namespace

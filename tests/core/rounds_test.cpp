@@ -36,9 +36,16 @@ TEST(Rounds, PairEveryRankWithEveryOtherOnceAndNeverTwiceInARound) {
       const auto rounds = pair_rounds(dealt(ranks, host_count), 1000);
       EXPECT_EQ(std::ssize(distinct_pairs(rounds, ranks)), ranks * (ranks - 1) / 2);
       if (ranks % host_count != 0) continue;
-      EXPECT_THAT(std::ssize(rounds), testing::AnyOf(ranks - 1, ranks));
+      const auto leaves_one_out = [](int count) { return count > 1 && count % 2 == 1; };
+      const bool some_idle = leaves_one_out(host_count) || leaves_one_out(ranks / host_count);
+      EXPECT_EQ(std::ssize(rounds), some_idle ? ranks : ranks - 1);
     }
   }
+}
+
+TEST(Rounds, AreCappedForALargeJob) {
+  const auto rounds = pair_rounds(4096, 8);
+  EXPECT_THAT(rounds, testing::AllOf(testing::SizeIs(8), testing::Each(testing::SizeIs(2048))));
 }
 
 TEST(Rounds, KeepToAnyCap) {
