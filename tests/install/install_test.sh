@@ -16,6 +16,18 @@ install_and_move() {
 
 package() { expect_exit 0 "$(cached CMAKE_CPACK_COMMAND)" --config "$build/CPackConfig.cmake" -G "$1" -B "$scratch"; }
 
+# build_project SOURCE FOLDER builds another project against the installed package.
+build_project() {
+  local name same_libraries=()
+  for name in CMAKE_CXX_COMPILER CMAKE_MAKE_PROGRAM MPI_CXX_COMPILER NCCL_LIBRARY NCCL_INCLUDE_DIR \
+    benchmark_DIR fmt_DIR; do
+    same_libraries+=("-D$name=$(cached "$name")")
+  done
+  expect_exit 0 "$cmake" -S "$1" -B "$2" -G "$(cached CMAKE_GENERATOR)" \
+    "-DCMAKE_PREFIX_PATH=$prefix" "${same_libraries[@]}"
+  expect_exit 0 "$cmake" --build "$2"
+}
+
 measures_and_judges() {
   local -x PATH=$prefix/bin:$PATH
   expect_exit 0 assay --version
@@ -107,20 +119,23 @@ case $1 in
   Example)
     install_and_move
     ! grep -rlF "$(cached CMAKE_HOME_DIRECTORY)/support" "$prefix" --include='*.cmake' || fail "not relocatable"
-    same_libraries=()
-    for name in CMAKE_CXX_COMPILER CMAKE_MAKE_PROGRAM MPI_CXX_COMPILER NCCL_LIBRARY NCCL_INCLUDE_DIR \
-      benchmark_DIR fmt_DIR; do
-      same_libraries+=("-D$name=$(cached "$name")")
-    done
-    expect_exit 0 "$cmake" -S "$prefix/share/doc/assay/example" -B example -G "$(cached CMAKE_GENERATOR)" \
-      "-DCMAKE_PREFIX_PATH=$prefix" "${same_libraries[@]}"
-    expect_exit 0 "$cmake" --build example
+    build_project "$prefix/share/doc/assay/example" example
     expect_exit 0 launch 3 example/ring_shift --benchmark_min_time=3x --benchmark_out=ring.json
     expect_text ring.json '"name": ?"ring/shift/host/u8/bytes:1048576/ranks:3/manual_time"'
     expect_text ring.json '"rank_times"'
     expect_text ring.json '"wrong": ?0'
     expect_exit 1 launch 2 example/ring_shift --benchmark_min_time=3x --inject=wrong:1
     expect_text output 'rank 1'
+    ;;
+  ClientOfRelease1)
+    install_and_move
+    build_project "$(cached CMAKE_HOME_DIRECTORY)/tests/compatibility/client" client
+    unset CUDA_VISIBLE_DEVICES
+    expect_exit 0 client/client --benchmark_min_time=3x --benchmark_out=client.json
+    expect_text output '^host [0-9]'
+    [[ ! -e /dev/nvidiactl ]] || expect_text output '^cuda [0-9]'
+    expect_exit 1 launch 2 client/client --benchmark_filter=host/u8/bytes:1024/ --inject=wrong:1
+    expect_text output '^rank 1: the client says index 512: expected'
     ;;
   *) fail "no test is named $1" ;;
 esac
