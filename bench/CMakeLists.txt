@@ -1,14 +1,14 @@
-add_subdirectory(as)
+add_subdirectory(compat)
 
 add_executable(assay_bench
-  calls.cpp
-  copy.cpp
-  gemm.cpp
-  latency.cpp
+  comm/calls.cpp
+  comm/mpi_collectives.cpp
+  comm/mpi_memory.cpp
+  comm/mpi_point_to_point.cpp
+  comm/nccl.cpp
+  compute/gemm.cpp
   main.cpp
-  mpi_collectives.cpp
-  mpi_memory.cpp
-  mpi_point_to_point.cpp
-  nccl.cpp
-  stream.cpp)
-target_link_libraries(assay_bench PRIVATE assay_harness assay_kernels assay_peers OpenMP::OpenMP_CXX)
+  memory/copy.cpp
+  memory/latency.cpp
+  memory/stream.cpp)
+target_link_libraries(assay_bench PRIVATE assay_harness assay_kernels assay_compat OpenMP::OpenMP_CXX)

@@ -1,4 +1,4 @@
-#include "bench/as/stand_in.h"
+#include "bench/compat/compat_mode.h"
 #include "bench/families.h"
 #include "kernels/gemm.h"
 #include "support/harness/suite.h"
@@ -12,10 +12,10 @@ int main(int argc, char** argv) {
     suite.versions["cublas"] = cublas;
   std::vector<std::string> arguments{argv + 1, argv + argc};
   try {
-    if (auto stand_in = peers::stand_in_for({argv, argv + argc})) {
-      arguments = std::move(stand_in->arguments);
-      suite.display = std::move(stand_in->display);
-      suite.help = std::move(stand_in->help);
+    if (auto mode = compat::compat_mode_for({argv, argv + argc})) {
+      arguments = std::move(mode->arguments);
+      suite.display = std::move(mode->display);
+      suite.help = std::move(mode->help);
     }
   } catch (const UsageError& error) {
     suite.refusal = error.what();

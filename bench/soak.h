@@ -8,7 +8,7 @@ namespace assay {
 
 // Adds an ordinary fixture as one half of --soak: on the GPUs if the job has them, else on the
 // hosts.
-inline void add_soak(Catalogue& catalogue, std::string operation, CaseName name, Listing listing,
+inline void add_soak(Catalogue& catalogue, std::string operation, CaseName name, CaseTraits listing,
                      MakeFixture make) {
   listing.soak_seconds = catalogue.options().selection.soak_seconds / 2;
   if (listing.soak_seconds == 0) return;

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "support/core/gemm.h"
+#include "support/core/numeric/gemm.h"
 
 namespace assay {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "support/core/data_type.h"
+#include "support/core/numeric/data_type.h"
 
 namespace assay {
 

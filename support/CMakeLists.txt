@@ -22,7 +22,7 @@ assay_library(validation validation/execute.cpp validation/gemm_check.cpp valida
 assay_gpu_sources(assay_validation SOURCES validation/execute_gpu.cu ABSENT validation/execute_absent.cpp)
 target_link_libraries(assay_validation PUBLIC assay_device PRIVATE OpenMP::OpenMP_CXX)
 
-assay_library(comm comm/launcher.cpp comm/mpi_call.cpp comm/mpi_library.cpp comm/team.cpp)
+assay_library(comm comm/communicator.cpp comm/launcher.cpp comm/mpi_call.cpp comm/mpi_library.cpp)
 target_link_libraries(assay_comm PUBLIC assay_device MPI::MPI_CXX)
 if(ASSAY_HAVE_NCCL)
   target_sources(assay_comm PRIVATE comm/nccl.cpp)
@@ -32,34 +32,34 @@ else()
 endif()
 
 assay_library(harness
-  harness/board.cpp
   harness/catalogue.cpp
-  harness/console.cpp
-  harness/console_header.cpp
-  harness/display.cpp
-  harness/environment.cpp
+  harness/cli/name_filter.cpp
+  harness/cli/option_values.cpp
+  harness/cli/options.cpp
   harness/fixture.cpp
-  harness/ledger.cpp
-  harness/lockstep.cpp
-  harness/name_filter.cpp
-  harness/option_values.cpp
-  harness/options.cpp
-  harness/placement.cpp
-  harness/preflight.cpp
-  harness/reporter.cpp
-  harness/result_file.cpp
-  harness/resume.cpp
-  harness/rows.cpp
+  harness/measure/case_run.cpp
+  harness/measure/runner.cpp
+  harness/measure/sampler.cpp
+  harness/measure/soak.cpp
+  harness/measure/tuner.cpp
+  harness/report/console.cpp
+  harness/report/console_header.cpp
+  harness/report/display.cpp
+  harness/report/reporter.cpp
+  harness/report/result_file.cpp
+  harness/report/result_writer.cpp
+  harness/report/rows.cpp
   harness/run.cpp
-  harness/runner.cpp
-  harness/sampler.cpp
+  harness/startup/discovery.cpp
+  harness/startup/environment.cpp
+  harness/startup/placement.cpp
+  harness/startup/preflight.cpp
+  harness/startup/resume.cpp
   harness/suite.cpp
-  harness/survey.cpp
-  harness/trial.cpp
-  harness/trial_soak.cpp
-  harness/tuner.cpp
-  harness/watchdog.cpp
-  harness/wire.cpp
+  harness/sync/lockstep.cpp
+  harness/sync/node_heartbeats.cpp
+  harness/sync/serialize.cpp
+  harness/sync/watchdog.cpp
   harness/workload.cpp)
 target_link_libraries(assay_harness
   PUBLIC assay_validation assay_comm benchmark::benchmark

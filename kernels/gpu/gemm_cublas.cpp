@@ -9,7 +9,7 @@
 
 #include "kernels/gemm.h"
 #include "support/core/errors.h"
-#include "support/core/number.h"
+#include "support/core/numeric/number.h"
 #include "support/core/units.h"
 #include "support/device/gpu.h"
 

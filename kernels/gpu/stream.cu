@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "kernels/stream.h"
-#include "support/core/number.h"
+#include "support/core/numeric/number.h"
 #include "support/device/gpu.h"
 #include "support/device/gpu_api.h"
 

@@ -65,8 +65,8 @@ bool output_reaches_a_terminal() {
   return parents != own && (parents.starts_with("/dev/pts/") || parents.starts_with("/dev/tty"));
 }
 
-Facts launcher_facts() {
-  Facts facts;
+Attributes launcher_facts() {
+  Attributes facts;
   if (const char* job = first_set({"SLURM_JOB_ID"})) facts["slurm_job_id"] = job;
   if (const char* step = first_set({"SLURM_STEP_ID"})) facts["slurm_step_id"] = step;
   return facts;

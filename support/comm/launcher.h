@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "support/core/result.h"
+#include "support/core/results/result.h"
 
 // What mpirun or srun says through the environment, which is known before MPI starts.
 namespace assay {
@@ -18,7 +18,7 @@ void require_one_job(std::optional<int> mpi_ranks);
 // mpirun gives every rank a terminal, even when its own output goes to a file.
 bool output_reaches_a_terminal();
 
-Facts launcher_facts();  // Slurm's job and step
+Attributes launcher_facts();  // Slurm's job and step
 
 // True in a Slurm step that has no PMIx server, as with --mpi=none or --mpi=pmi2.
 bool launched_without_pmix();

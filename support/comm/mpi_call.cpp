@@ -18,25 +18,25 @@ std::string why_too_large_for_mpi(const Call& call, int ranks) {
                      count);
 }
 
-MpiCall::MpiCall(const Call& call, const Team& team, void* from, void* to)
+MpiCall::MpiCall(const Call& call, const Communicator& communicator, void* from, void* to)
     : call_(call),
-      comm_(team.mpi()),
+      comm_(communicator.mpi()),
       type_(mpi_type(call.type)),
       op_(mpi_op(call.op)),
-      count_(
-          static_cast<int>(extent_of(*call.collective, call.bytes, call.type, team.size()).count)),
+      count_(static_cast<int>(
+          extent_of(*call.collective, call.bytes, call.type, communicator.size()).count)),
       from_(from),
       to_(to) {
   const Flow flow = call.flow();
-  for (int rank = 0; flow == Flow::reduce_scatter && rank < team.size(); ++rank) {
-    counts_.push_back(
-        static_cast<int>(uneven_share(static_cast<std::uint64_t>(count_), rank, team.size())));
+  for (int rank = 0; flow == Flow::reduce_scatter && rank < communicator.size(); ++rank) {
+    counts_.push_back(static_cast<int>(
+        uneven_share(static_cast<std::uint64_t>(count_), rank, communicator.size())));
   }
-  for (int rank = 0; call.collective->form == Form::vector && rank < team.size(); ++rank) {
+  for (int rank = 0; call.collective->form == Form::vector && rank < communicator.size(); ++rank) {
     counts_.push_back(count_);
     offsets_.push_back(rank * count_);
   }
-  if (call.in_place && (!has_root(flow) || team.rank() == call.root)) {
+  if (call.in_place && (!has_root(flow) || communicator.rank() == call.root)) {
     (flow == Flow::scatter ? to_ : from_) = MPI_IN_PLACE;
   }
 }

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "support/comm/team.h"
-#include "support/core/exchange.h"
+#include "support/comm/communicator.h"
+#include "support/core/collectives/exchange.h"
 
 namespace assay {
 
@@ -14,7 +14,7 @@ std::string why_too_large_for_mpi(const Call& call, int ranks);
 class MpiCall {
  public:
   // `from` and `to` are where the exchange's two sides start, in place too.
-  MpiCall(const Call& call, const Team& team, void* from, void* to);
+  MpiCall(const Call& call, const Communicator& communicator, void* from, void* to);
 
   void begin();  // a blocking call is also finished by this
   void finish();

@@ -38,10 +38,10 @@ MpiLibrary::~MpiLibrary() {
   MPI_Finalize();
 }
 
-std::unique_ptr<Team> MpiLibrary::world() const {
+std::unique_ptr<Communicator> MpiLibrary::world() const {
   MPI_Comm copy = MPI_COMM_NULL;
   check_mpi(MPI_Comm_dup(MPI_COMM_WORLD, &copy), "MPI_Comm_dup");
-  return std::make_unique<Team>(copy);
+  return std::make_unique<Communicator>(copy);
 }
 
 std::string mpi_version() {

@@ -3,12 +3,12 @@
 #include <optional>
 #include <string>
 
-#include "support/comm/team.h"
-#include "support/core/data_type.h"
+#include "support/comm/communicator.h"
+#include "support/core/numeric/data_type.h"
 
 namespace assay {
 
-// MPI from start to finish. Every Team must end before this does.
+// MPI from start to finish. Every Communicator must end before this does.
 class MpiLibrary {
  public:
   MpiLibrary();
@@ -16,7 +16,7 @@ class MpiLibrary {
   MpiLibrary(const MpiLibrary&) = delete;
   MpiLibrary& operator=(const MpiLibrary&) = delete;
 
-  std::unique_ptr<Team> world() const;
+  std::unique_ptr<Communicator> world() const;
 };
 
 std::string mpi_version();

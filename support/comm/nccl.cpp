@@ -9,7 +9,7 @@
 #include <fmt/core.h>
 #include <nccl.h>
 
-#include "support/comm/team.h"
+#include "support/comm/communicator.h"
 #include "support/core/errors.h"
 
 namespace assay {
@@ -59,25 +59,25 @@ ncclRedOp_t nccl_op(ReduceOp op) {
   }  // clang-format on
 }
 
-class Communicator final : public Nccl {
+class NcclCommunicator final : public Nccl {
  public:
-  Communicator(const Team& team, Gpu& gpu)
+  NcclCommunicator(const Communicator& communicator, Gpu& gpu)
       : gpu_(gpu),
         stream_(static_cast<cudaStream_t>(gpu.stream())),
-        rank_(team.rank()),
-        size_(team.size()) {
+        rank_(communicator.rank()),
+        size_(communicator.size()) {
     // Rank 0 sends an empty id if it has none, so that the others fail with it.
     ncclUniqueId id{};
     const ncclResult_t made = rank_ == 0 ? ncclGetUniqueId(&id) : ncclSuccess;
     const std::string bytes =
-        team.broadcast(std::string(id.internal, made == ncclSuccess ? sizeof id : 0));
+        communicator.broadcast(std::string(id.internal, made == ncclSuccess ? sizeof id : 0));
     if (bytes.empty())
       throw nccl_error(made == ncclSuccess ? ncclRemoteError : made, "ncclGetUniqueId");
     std::memcpy(id.internal, bytes.data(), sizeof id);
     check(ncclCommInitRank(&comm_, size_, id, rank_), "ncclCommInitRank");
   }
 
-  ~Communicator() override {
+  ~NcclCommunicator() override {
     if (comm_ != nullptr) ncclCommDestroy(comm_);
   }
 
@@ -206,8 +206,8 @@ std::string nccl_version() {
   return fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100);
 }
 
-std::unique_ptr<Nccl> connect_nccl(const Team& team, Gpu& gpu) {
-  return std::make_unique<Communicator>(team, gpu);
+std::unique_ptr<Nccl> connect_nccl(const Communicator& communicator, Gpu& gpu) {
+  return std::make_unique<NcclCommunicator>(communicator, gpu);
 }
 
 }  // namespace assay

@@ -3,12 +3,12 @@
 #include <memory>
 #include <string>
 
-#include "support/core/exchange.h"
+#include "support/core/collectives/exchange.h"
 #include "support/device/gpu.h"
 
 namespace assay {
 
-class Team;
+class Communicator;
 
 // An NCCL communicator on a GPU's stream. After any error it is aborted, and of no further use.
 class Nccl {
@@ -34,6 +34,6 @@ class Nccl {
 std::string nccl_version();
 
 // Collective.
-std::unique_ptr<Nccl> connect_nccl(const Team& team, Gpu& gpu);
+std::unique_ptr<Nccl> connect_nccl(const Communicator& communicator, Gpu& gpu);
 
 }  // namespace assay

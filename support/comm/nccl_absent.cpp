@@ -5,7 +5,7 @@ namespace assay {
 
 std::string nccl_version() { return {}; }
 
-std::unique_ptr<Nccl> connect_nccl(const Team& /*team*/, Gpu& /*gpu*/) {
+std::unique_ptr<Nccl> connect_nccl(const Communicator& /*communicator*/, Gpu& /*gpu*/) {
   throw Unavailable("this build has no NCCL");
 }
 

@@ -7,24 +7,25 @@ add_custom_target(assay_version
   BYPRODUCTS "${version_source}" VERBATIM)
 
 assay_library(core
-  case_name.cpp
-  collective.cpp
-  data_type.cpp
-  exchange.cpp
+  collectives/collective.cpp
+  collectives/exchange.cpp
+  collectives/localise.cpp
+  collectives/rounds.cpp
   files.cpp
-  json_document.cpp
-  line_prefix.cpp
-  line_reader.cpp
-  localise.cpp
-  reduction.cpp
-  result.cpp
-  result_csv.cpp
-  result_json.cpp
-  result_reader.cpp
-  rounds.cpp
+  numeric/data_type.cpp
+  numeric/reduction.cpp
+  results/case_name.cpp
+  results/description.cpp
+  results/inference.cpp
+  results/json_document.cpp
+  results/metrics.cpp
+  results/result.cpp
+  results/result_csv.cpp
+  results/result_json.cpp
+  results/result_reader.cpp
+  results/tuning_variables.cpp
   statistics.cpp
   text.cpp
-  tuning_variables.cpp
   units.cpp
   "${version_source}")
 # It changes with each commit, and would take its whole batch with it.

@@ -48,18 +48,18 @@ Buffer allocate_with(Error (*allocate)(void**, std::size_t), Error (*release)(vo
 }
 
 // Makes a device current for a scope.
-class Visit {
+class DeviceGuard {
  public:
-  Visit(int away, int home) : home_(home) {
+  DeviceGuard(int away, int home) : home_(home) {
     const Error error = GPU(SetDevice)(away);
     if (error == GPU(Success)) return;
     static_cast<void>(GPU(GetLastError)());
     static_cast<void>(GPU(SetDevice)(home));
     throw Unavailable(fmt::format("GPU {} cannot be opened: {}", away, GPU(GetErrorString)(error)));
   }
-  ~Visit() { static_cast<void>(GPU(SetDevice)(home_)); }
-  Visit(const Visit&) = delete;
-  Visit& operator=(const Visit&) = delete;
+  ~DeviceGuard() { static_cast<void>(GPU(SetDevice)(home_)); }
+  DeviceGuard(const DeviceGuard&) = delete;
+  DeviceGuard& operator=(const DeviceGuard&) = delete;
 
  private:
   int home_;
@@ -115,7 +115,7 @@ class RuntimeGpu final : public Gpu {
     if (info_.visible < 2) throw Unavailable("needs a second GPU that this process can see");
     const int peer = (info_.ordinal + 1) % info_.visible;
     if (!peer_enabled_) enable_access(peer);
-    const Visit visit(peer, info_.ordinal);
+    const DeviceGuard visit(peer, info_.ordinal);
     return allocate(bytes);
   }
 
@@ -197,7 +197,7 @@ class RuntimeGpu final : public Gpu {
       throw Unavailable(fmt::format("GPU {} has no peer access to GPU {}", info_.ordinal, peer));
     }
     {
-      const Visit opens_its_context(peer, info_.ordinal);
+      const DeviceGuard opens_its_context(peer, info_.ordinal);
     }
     const Error error = GPU(DeviceEnablePeerAccess)(peer, 0);
     static_cast<void>(GPU(GetLastError)());

@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "support/core/result.h"
+#include "support/core/results/result.h"
 #include "support/device/device.h"
 
 namespace assay {
@@ -28,7 +28,7 @@ struct GpuInfo {
   double pin_gbps = 0;  // 0 if the device does not say
   bool ecc = false;
   bool over_pcie = true;  // false where host memory is reached by a coherent link
-  Facts versions;
+  Attributes versions;
 };
 
 class Gpu : public Device {

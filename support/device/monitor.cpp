@@ -7,7 +7,7 @@
 
 namespace assay {
 
-bool is_clear_of_power_cap(const Figures& gauges, const Figures& limits) {
+bool is_clear_of_power_cap(const Metrics& gauges, const Metrics& limits) {
   const auto share = [&](const char* gauge, const char* limit) {
     const bool known = gauges.contains(gauge) && limits.contains(limit);
     return known ? gauges.at(gauge) / limits.at(limit) : std::nan("");
@@ -16,7 +16,7 @@ bool is_clear_of_power_cap(const Figures& gauges, const Figures& limits) {
   return clock >= 1 || (clock >= 0.98 && share("power_w", "power_limit_w") < 0.5);
 }
 
-void Monitor::Summary::add(const Figures& sample, const std::vector<std::string>& reasons) {
+void Monitor::Summary::add(const Metrics& sample, const std::vector<std::string>& reasons) {
   for (const auto& [key, value] : sample) {
     gauges[key].add(value);
     highest[key] = std::max(highest[key], value);
@@ -25,8 +25,8 @@ void Monitor::Summary::add(const Figures& sample, const std::vector<std::string>
 }
 
 // An idle PCIe link drops to a slower state, so the best one seen says what it can do.
-Figures Monitor::Summary::figures() const {
-  Figures figures;
+Metrics Monitor::Summary::figures() const {
+  Metrics figures;
   for (const auto& [key, values] : gauges) {
     const bool by_highest = key == "temperature_c" || key.starts_with("pcie_");
     figures[key] = by_highest ? highest.at(key) : values.mean();
@@ -67,7 +67,7 @@ void Monitor::set_sampling(bool on) {
   if (too_short_for_a_sample) sample();
 }
 
-Figures Monitor::take_interval() {
+Metrics Monitor::take_interval() {
   const std::lock_guard lock(mutex_);
   return std::exchange(interval_, {}).figures();
 }
@@ -97,7 +97,7 @@ void Monitor::sample() {
   std::unique_lock lock(mutex_);
   const unsigned case_number = case_number_;
   lock.unlock();
-  const Figures gauges = nvml_->gauges();
+  const Metrics gauges = nvml_->gauges();
   auto reasons = nvml_->throttle_reasons();
   if (is_clear_of_power_cap(gauges, limits_)) std::erase(reasons, "power_cap");
   lock.lock();

@@ -12,7 +12,7 @@
 namespace assay {
 
 // NVML still names the power cap for a while after the load that met it has ended.
-bool is_clear_of_power_cap(const Figures& gauges, const Figures& limits);
+bool is_clear_of_power_cap(const Metrics& gauges, const Metrics& limits);
 
 // Samples a GPU's telemetry from a thread of its own, only while work is being timed.
 class Monitor {
@@ -24,17 +24,17 @@ class Monitor {
 
   void begin_case();
   void set_sampling(bool on);
-  Figures take_interval();  // the gauges since the last call, for a time series
+  Metrics take_interval();  // the gauges since the last call, for a time series
   Telemetry end_case();
 
  private:
   struct Summary {
     std::map<std::string, RunningStatistics> gauges;
-    Figures highest;
+    Metrics highest;
     std::set<std::string> throttle;
 
-    void add(const Figures& sample, const std::vector<std::string>& reasons);
-    Figures figures() const;
+    void add(const Metrics& sample, const std::vector<std::string>& reasons);
+    Metrics figures() const;
   };
 
   void sample();
@@ -42,8 +42,8 @@ class Monitor {
 
   std::unique_ptr<Nvml> nvml_;
   int own_processes_;
-  Figures limits_;
-  Figures counters_at_start_;
+  Metrics limits_;
+  Metrics counters_at_start_;
   std::mutex mutex_;
   std::condition_variable changed_;
   bool sampling_ = false;

@@ -48,7 +48,7 @@ int Nvml::call(const char* function, Arguments... arguments) const {
 }
 
 template <class Value, class... Selectors>
-void Nvml::read(Figures& into, const char* key, double scale, const char* function,
+void Nvml::read(Metrics& into, const char* key, double scale, const char* function,
                 Selectors... selectors) const {
   Value value = 0;
   if (call(function, device_, selectors..., &value) == kSuccess) {
@@ -80,8 +80,8 @@ std::string Nvml::driver_version() const {
   return version.data();
 }
 
-Figures Nvml::limits() const {
-  Figures figures;
+Metrics Nvml::limits() const {
+  Metrics figures;
   read<unsigned>(figures, "max_sm_clock_mhz", 1, "nvmlDeviceGetMaxClockInfo", kClockSm);
   read<unsigned>(figures, "max_memory_clock_mhz", 1, "nvmlDeviceGetMaxClockInfo", kClockMemory);
   read<unsigned>(figures, "power_limit_w", 1e-3, "nvmlDeviceGetEnforcedPowerLimit");
@@ -90,8 +90,8 @@ Figures Nvml::limits() const {
   return figures;
 }
 
-Figures Nvml::gauges() const {
-  Figures figures;
+Metrics Nvml::gauges() const {
+  Metrics figures;
   read<unsigned>(figures, "sm_clock_mhz", 1, "nvmlDeviceGetClockInfo", kClockSm);
   read<unsigned>(figures, "memory_clock_mhz", 1, "nvmlDeviceGetClockInfo", kClockMemory);
   // From Ampere on, the older call gives the mean of the last second, which is longer than a case.
@@ -108,8 +108,8 @@ Figures Nvml::gauges() const {
   return figures;
 }
 
-Figures Nvml::counters() const {
-  Figures figures;
+Metrics Nvml::counters() const {
+  Metrics figures;
   const char* ecc = "nvmlDeviceGetTotalEccErrors";
   read<unsigned long long>(figures, "ecc_corrected", 1, ecc, kCorrected, kSinceDriverLoad);
   read<unsigned long long>(figures, "ecc_uncorrected", 1, ecc, kUncorrected, kSinceDriverLoad);

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "support/core/result.h"
+#include "support/core/results/result.h"
 
 namespace assay {
 
@@ -20,9 +20,9 @@ class Nvml {
   Nvml& operator=(const Nvml&) = delete;
 
   std::string driver_version() const;
-  Figures limits() const;    // max_sm_clock_mhz, power_limit_w, max_pcie_width, ...
-  Figures gauges() const;    // sm_clock_mhz, power_w, temperature_c, pcie_width, ...
-  Figures counters() const;  // ecc_corrected, ecc_uncorrected, pcie_replays
+  Metrics limits() const;    // max_sm_clock_mhz, power_limit_w, max_pcie_width, ...
+  Metrics gauges() const;    // sm_clock_mhz, power_w, temperature_c, pcie_width, ...
+  Metrics counters() const;  // ecc_corrected, ecc_uncorrected, pcie_replays
   std::vector<std::string> throttle_reasons() const;
   std::optional<int> compute_processes() const;
 
@@ -32,7 +32,7 @@ class Nvml {
   template <class... Arguments>
   int call(const char* function, Arguments... arguments) const;
   template <class Value, class... Selectors>
-  void read(Figures& into, const char* key, double scale, const char* function,
+  void read(Metrics& into, const char* key, double scale, const char* function,
             Selectors... selectors) const;
 
   void* library_;

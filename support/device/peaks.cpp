@@ -23,7 +23,7 @@ double gemm_peak_tflops(std::string_view gpu_name, DataType type) {
   return 0;
 }
 
-double pcie_peak_gbps(const Figures& limits) {
+double pcie_peak_gbps(const Metrics& limits) {
   // Gigabits a second in one lane: the transfer rate times the efficiency of its encoding.
   constexpr std::array kLaneRates{2.5 * 8 / 10,     5.0 * 8 / 10,     8.0 * 128 / 130,
                                   16.0 * 128 / 130, 32.0 * 128 / 130, 64.0 * 242 / 256};

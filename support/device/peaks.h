@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "support/core/data_type.h"
-#include "support/core/result.h"
+#include "support/core/numeric/data_type.h"
+#include "support/core/results/result.h"
 
 // The hardware's limits, for peak_pct. Each is 0 where it is not known.
 namespace assay {
@@ -12,6 +12,6 @@ namespace assay {
 double gemm_peak_tflops(std::string_view gpu_name, DataType type);
 
 // One direction of the best link that the GPU and its slot allow, from NVML's limits.
-double pcie_peak_gbps(const Figures& limits);
+double pcie_peak_gbps(const Metrics& limits);
 
 }  // namespace assay

@@ -76,7 +76,7 @@ std::vector<Catalogue::Size> Catalogue::sizes(const std::vector<std::uint64_t>& 
   return sizes;
 }
 
-bool Catalogue::selects(const CaseName& name, const Listing& listing) const {
+bool Catalogue::selects(const CaseName& name, const CaseTraits& listing) const {
   if (options_.selection.filter.empty()) {
     return listing.quick && listing.unavailable.empty() && !listing.rare_where &&
            !listing.rare_type && !listing.rare_op;
@@ -97,7 +97,7 @@ bool Catalogue::selects(const CaseName& name, const Listing& listing) const {
          (!listing.rare_op || singled_out(blank_op));
 }
 
-bool Catalogue::may_select(CaseName name, const Listing& listing) const {
+bool Catalogue::may_select(CaseName name, const CaseTraits& listing) const {
   const Selection& selection = options_.selection;
   if (selection.filter.empty())
     return !listing.rare_where && !listing.rare_type && !listing.rare_op;
@@ -105,7 +105,7 @@ bool Catalogue::may_select(CaseName name, const Listing& listing) const {
       name.with("graph", 1).with("registered", 1).with("groups", selection.groups).str());
 }
 
-void Catalogue::add(CaseName name, Listing listing, MakeFixture make) {
+void Catalogue::add(CaseName name, CaseTraits listing, MakeFixture make) {
   const Selection& selection = options_.selection;
   if ((selection.soak_seconds > 0) != (listing.soak_seconds > 0)) return;
   if (!selection.groups.empty()) {

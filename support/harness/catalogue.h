@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "support/core/case_name.h"
-#include "support/core/rounds.h"
+#include "support/core/collectives/rounds.h"
+#include "support/core/results/case_name.h"
 #include "support/harness/job.h"
 
 namespace assay {
@@ -17,7 +17,7 @@ class Fixture;
 using MakeFixture = std::function<std::unique_ptr<Fixture>()>;
 
 // What a family says about a case, besides its name.
-struct Listing {
+struct CaseTraits {
   bool quick = false;        // runs when there is no filter
   bool uses_gpu = false;     // on this rank
   bool among_ranks = false;  // communicates, so --groups applies
@@ -35,7 +35,7 @@ struct Listing {
 
 struct Case {
   std::string name;
-  Listing listing;
+  CaseTraits listing;
   MakeFixture make;
   std::shared_ptr<const std::vector<Round>> rounds;  // null if all ranks work as one
   std::int64_t index = 0;
@@ -72,12 +72,12 @@ class Catalogue {
                           const std::vector<std::uint64_t>& awkward) const;
 
   // False if no size of this case would be selected, which spares naming them all.
-  bool may_select(CaseName name, const Listing& listing) const;
+  bool may_select(CaseName name, const CaseTraits& listing) const;
 
-  void add(CaseName name, Listing listing, MakeFixture make);
+  void add(CaseName name, CaseTraits listing, MakeFixture make);
 
   template <class Kind, class... Parameters>
-  void add(CaseName name, Listing listing, const Parameters&... parameters) {
+  void add(CaseName name, CaseTraits listing, const Parameters&... parameters) {
     add(std::move(name), std::move(listing), [=] { return std::make_unique<Kind>(parameters...); });
   }
 
@@ -85,7 +85,7 @@ class Catalogue {
   std::vector<Case> take();
 
  private:
-  bool selects(const CaseName& name, const Listing& listing) const;
+  bool selects(const CaseName& name, const CaseTraits& listing) const;
 
   const Options& options_;
   const Job& job_;

@@ -1,13 +1,13 @@
 #include "support/harness/fixture.h"
 
-#include "support/harness/benchmark_compat.h"
 #include "support/harness/catalogue.h"
-#include "support/harness/runner.h"
+#include "support/harness/measure/benchmark_compat.h"
+#include "support/harness/measure/runner.h"
 
 namespace assay {
 
-void Fixture::enrol(std::unique_ptr<Fixture> fixture, const Case& its_case, Runner& runner,
-                    const Pace& pace) {
+void Fixture::register_case(std::unique_ptr<Fixture> fixture, const Case& its_case, Runner& runner,
+                            const TimingOptions& pace) {
   fixture->case_ = &its_case;
   fixture->runner_ = &runner;
   fixture->Name(its_case.name)->UseManualTime()->Repetitions(pace.repetitions);

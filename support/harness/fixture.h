@@ -14,8 +14,8 @@ struct Case;
 class Fixture : public benchmark::Fixture, public Workload {
  public:
   // Hands the fixture to Google Benchmark.
-  static void enrol(std::unique_ptr<Fixture> fixture, const Case& its_case, Runner& runner,
-                    const Pace& pace);
+  static void register_case(std::unique_ptr<Fixture> fixture, const Case& its_case, Runner& runner,
+                            const TimingOptions& pace);
 
  private:
   void BenchmarkCase(benchmark::State& state) final;

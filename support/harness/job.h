@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "support/device/gpu.h"
-#include "support/harness/options.h"
+#include "support/harness/cli/options.h"
 
 namespace assay {
 
@@ -32,10 +32,10 @@ struct Job {
 };
 
 // What this rank works with.
-struct Rig {
+struct RankResources {
   std::unique_ptr<Device> host;
   std::unique_ptr<Gpu> gpu;  // may be null
-  Figures gpu_limits;        // from NVML
+  Metrics gpu_limits;        // from NVML
   int ranks_on_gpu = 1;
 };
 

@@ -5,13 +5,13 @@
 #include <unistd.h>
 
 #include "support/core/files.h"
-#include "support/core/result_json.h"
+#include "support/core/results/result_json.h"
 #include "support/core/text.h"
-#include "support/harness/complain.h"
 #include "support/harness/fixture.h"
-#include "support/harness/preflight.h"
-#include "support/harness/reporter.h"
-#include "support/harness/resume.h"
+#include "support/harness/report/print_error.h"
+#include "support/harness/report/reporter.h"
+#include "support/harness/startup/preflight.h"
+#include "support/harness/startup/resume.h"
 
 namespace assay {
 namespace {
@@ -75,27 +75,28 @@ void initialise_google_benchmark(const Options& options) {
   });
 }
 
-void run_cases(const Stage& stage, std::vector<const Case*> cases, Ledger* ledger) {
-  stage.lockstep.attempt("reporting", [&] {
+void run_cases(const RunContext& context, std::vector<const Case*> cases, ResultWriter* writer) {
+  context.lockstep.attempt("reporting", [&] {
     for (const Case* entry : cases) {
-      if (ledger != nullptr && !entry->listing.unavailable.empty())
-        ledger->add(Absence{entry->name, entry->listing.unavailable});
+      if (writer != nullptr && !entry->listing.unavailable.empty())
+        writer->add(Skipped{entry->name, entry->listing.unavailable});
     }
   });
   std::erase_if(cases, [](const Case* entry) { return !entry->listing.unavailable.empty(); });
   if (cases.empty()) return;
-  Runner runner(stage);
-  for (const Case* entry : cases) Fixture::enrol(entry->make(), *entry, runner, stage.options.pace);
-  MpiReporter reporter(stage, runner, cases, ledger);
+  Runner runner(context);
+  for (const Case* entry : cases)
+    Fixture::register_case(entry->make(), *entry, runner, context.options.pace);
+  MpiReporter reporter(context, runner, cases, writer);
   try {
     benchmark::RunSpecifiedBenchmarks(&reporter);
-  } catch (const Setback&) {
+  } catch (const CaseError&) {
     throw;
   } catch (const std::exception& error) {
-    stage.lockstep.watchdog().abandon(error.what());  // unwinding would wait for the other ranks
+    context.lockstep.watchdog().abandon(error.what());  // unwinding would wait for the other ranks
   }
-  stage.lockstep.watchdog().enter_case({});
-  stage.lockstep.watchdog().enter_phase("shutdown");
+  context.lockstep.watchdog().enter_case({});
+  context.lockstep.watchdog().enter_phase("shutdown");
 }
 
 // Or the file of an earlier run would still pass a node that has lost its GPUs.
@@ -105,18 +106,19 @@ void record_failed_start(const Destination& destination, Result result, const st
   try {
     write_file(destination.file, to_json(result));
   } catch (const WriteError& error) {
-    complain(error.what());
+    print_error(error.what());
   }
 }
 
 }  // namespace
 
-ExitCode run_job(const Suite& suite, const Options& options, Lockstep& lockstep, const Team& node) {
+ExitCode run_job(const Suite& suite, const Options& options, Lockstep& lockstep,
+                 const Communicator& node) {
   const bool is_rank_zero = lockstep.rank() == 0;
   const Destination& destination = options.destination;
   require_same_flags(options, lockstep);
-  Survey survey = survey_job(options, lockstep, node, suite.versions);
-  const std::vector<Case> cases = plan_cases(suite, options, survey.job, lockstep);
+  Discovery discovery = discover_job(options, lockstep, node, suite.versions);
+  const std::vector<Case> cases = plan_cases(suite, options, discovery.job, lockstep);
   const std::vector<std::string> names = names_of(cases);
   lockstep.attempt("start-up", [&] {
     initialise_google_benchmark(options);
@@ -127,40 +129,41 @@ ExitCode run_job(const Suite& suite, const Options& options, Lockstep& lockstep,
   });
   if (options.list) return ExitCode::passed;
   try {
-    require_back_ends(options, survey.job, cases, lockstep);
-    claim_gpu(options, cases, survey, lockstep, node);
-  } catch (const Setback& setback) {
-    if (is_rank_zero && setback.kind != Setback::Kind::usage)
-      record_failed_start(destination, std::move(survey.result), setback.located());
+    require_back_ends(options, discovery.job, cases, lockstep);
+    claim_gpu(options, cases, discovery, lockstep, node);
+  } catch (const CaseError& error) {
+    if (is_rank_zero && error.kind != CaseError::Kind::usage)
+      record_failed_start(destination, std::move(discovery.result), error.located());
     throw;
   }
 
   Result earlier;
-  std::shared_ptr<Ledger> ledger;
+  std::shared_ptr<ResultWriter> writer;
   lockstep.attempt("start-up", [&] {
     if (!is_rank_zero) return;
-    if (destination.resume) earlier = finished_earlier(destination.file, names, survey.result);
-    ledger = std::make_shared<Ledger>(destination, std::move(survey.result), suite.display);
+    if (destination.resume) earlier = finished_earlier(destination.file, names, discovery.result);
+    writer =
+        std::make_shared<ResultWriter>(destination, std::move(discovery.result), suite.display);
   });
   if (lockstep.on_any_rank(wrong_cases(earlier) > 0)) lockstep.watchdog().note_wrong_data();
   std::optional<Monitor> monitor;
-  if (survey.nvml && options.telemetry)
-    monitor.emplace(std::move(survey.nvml), survey.rig.ranks_on_gpu);
+  if (discovery.nvml && options.telemetry)
+    monitor.emplace(std::move(discovery.nvml), discovery.resources.ranks_on_gpu);
 
   std::string stopped;
   try {
     lockstep.attempt("reporting", [&] {
-      if (!ledger) return;
-      ledger->begin(names, earlier);
+      if (!writer) return;
+      writer->begin(names, earlier);
       lockstep.watchdog().on_stop(
-          [ledger](const std::string& name, const Stop& stop) { return ledger->stop(name, stop); });
+          [writer](const std::string& name, const Stop& stop) { return writer->stop(name, stop); });
     });
-    run_cases({options, survey.rig, lockstep, monitor ? &*monitor : nullptr},
-              cases_left(cases, earlier, lockstep), ledger.get());
-  } catch (const Setback& setback) {
-    stopped = setback.what();
+    run_cases({options, discovery.resources, lockstep, monitor ? &*monitor : nullptr},
+              cases_left(cases, earlier, lockstep), writer.get());
+  } catch (const CaseError& error) {
+    stopped = error.what();
   }
-  const ExitCode code = ledger ? ledger->end(stopped) : ExitCode::passed;
+  const ExitCode code = writer ? writer->end(stopped) : ExitCode::passed;
   return static_cast<ExitCode>(lockstep.maximum({static_cast<double>(code)}).front());
 }
 

@@ -1,12 +1,13 @@
 #pragma once
 
-#include "support/harness/lockstep.h"
 #include "support/harness/suite.h"
+#include "support/harness/sync/lockstep.h"
 
 namespace assay {
 
-// From the plan to the verdict, which is the same on every rank. Throws Setback if the run cannot
+// From the plan to the verdict, which is the same on every rank. Throws CaseError if the run cannot
 // start; no file has been touched then.
-ExitCode run_job(const Suite& suite, const Options& options, Lockstep& lockstep, const Team& node);
+ExitCode run_job(const Suite& suite, const Options& options, Lockstep& lockstep,
+                 const Communicator& node);
 
 }  // namespace assay

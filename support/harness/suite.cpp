@@ -7,14 +7,14 @@
 #include "support/comm/launcher.h"
 #include "support/comm/mpi_library.h"
 #include "support/core/files.h"
-#include "support/harness/complain.h"
+#include "support/harness/report/print_error.h"
 #include "support/harness/run.h"
 
 namespace assay {
 namespace {
 
 ExitCode fail(bool speaks, const std::string& reason, ExitCode code) {
-  if (speaks) complain(reason);
+  if (speaks) print_error(reason);
   return code;
 }
 
@@ -33,9 +33,9 @@ ExitCode run_under_mpi(const Suite& suite, const Options& options, const std::st
       if (!usage_error.empty()) throw UsageError(usage_error);
     });
     code = run_job(suite, options, lockstep, *node);
-  } catch (const Setback& setback) {
-    code = fail(all->rank() == 0, setback.located(),
-                setback.kind == Setback::Kind::usage ? ExitCode::usage : ExitCode::incomplete);
+  } catch (const CaseError& error) {
+    code = fail(all->rank() == 0, error.located(),
+                error.kind == CaseError::Kind::usage ? ExitCode::usage : ExitCode::incomplete);
   } catch (const std::exception& error) {
     watchdog.abandon(error.what());
   }
@@ -61,7 +61,7 @@ ExitCode run(const Suite& suite, const std::vector<std::string>& arguments) {
   require_one_job(std::nullopt);
   if (launcher_rank() == 0 && launcher_tasks() > 1 && launched_without_pmix() &&
       mpi_version().starts_with("Open MPI"))
-    complain("srun offers no PMIx. If MPI does not start, use srun --mpi=pmix");
+    print_error("srun offers no PMIx. If MPI does not start, use srun --mpi=pmix");
   const ExitCode code = run_under_mpi(suite, options, usage_error);
   watch_exit(options.timeout_seconds, code);
   return code;

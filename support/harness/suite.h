@@ -4,14 +4,14 @@
 #include <vector>
 
 #include "support/harness/catalogue.h"
-#include "support/harness/display.h"
+#include "support/harness/report/display.h"
 
 namespace assay {
 
 // What a benchmark program consists of.
 struct Suite {
   std::vector<Family> families;
-  Facts versions;       // of the libraries that its workloads call
+  Attributes versions;  // of the libraries that its workloads call
   MakeDisplay display;  // in place of the console, if it is set
   // From a program that reads flags of its own first. With either, nothing runs.
   std::string help;

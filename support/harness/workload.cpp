@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "support/comm/team.h"
+#include "support/comm/communicator.h"
 
 namespace assay {
 
@@ -35,7 +35,7 @@ Finding Workload::check() {
 void Workload::corrupt_output() { corrupt(outputs_.at(0)); }
 
 std::uint64_t Workload::own_seed() const {
-  return hash_of(options().seed, 1 + static_cast<std::uint64_t>(team().rank()));
+  return hash_of(options().seed, 1 + static_cast<std::uint64_t>(communicator().rank()));
 }
 
 std::vector<void*> Workload::allocate(Device& device, const std::vector<std::uint64_t>& sizes) {

@@ -9,7 +9,7 @@
 
 namespace assay {
 
-class Team;
+class Communicator;
 
 // What one operation amounts to, for its rates.
 struct Amount {
@@ -34,7 +34,7 @@ struct Work {
   bool repeatable = true;                 // false if only a launch straight after reset() is right
   bool needs_rest = false;                // its best rate comes only from a cool GPU
   std::size_t candidates = 0;             // for choose(); the harness keeps the fastest
-  Facts details;
+  Attributes details;
 };
 
 // The part of a fixture that a workload writes: prepare() and launch(), and more only if it must.
@@ -42,8 +42,8 @@ class Workload {
  public:
   struct Setting {
     const Options* options = nullptr;
-    Rig* rig = nullptr;
-    Team* team = nullptr;
+    RankResources* rig = nullptr;
+    Communicator* team = nullptr;
     std::function<void()> note_progress = [] {};
   };
 
@@ -74,10 +74,10 @@ class Workload {
 
  protected:
   const Options& options() const { return *setting_.options; }
-  Rig& rig() const { return *setting_.rig; }
-  Team& team() const { return *setting_.team; }
-  Device& host() const { return *rig().host; }
-  Gpu& gpu() const { return *rig().gpu; }
+  RankResources& resources() const { return *setting_.rig; }
+  Communicator& communicator() const { return *setting_.team; }
+  Device& host() const { return *resources().host; }
+  Gpu& gpu() const { return *resources().gpu; }
   Device& device(bool on_gpu) const { return on_gpu ? gpu() : host(); }
 
   // The same on all ranks, for data that they exchange; or this rank's own.
@@ -99,6 +99,10 @@ class Workload {
   void restored_input(
       const Region& region);          // and again after each poisoning, as work in place needs
   void output(const Region& region);  // poisoned, then checked
+
+  // Release 1.0's names.
+  RankResources& rig() const { return resources(); }
+  Communicator& team() const { return communicator(); }
 
  private:
   Setting setting_;

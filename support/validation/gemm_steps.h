@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "support/core/gemm.h"
-#include "support/core/pattern.h"
+#include "support/core/numeric/gemm.h"
+#include "support/core/numeric/pattern.h"
 
 // The steps of GemmCheck. Each derives A and B from their patterns rather than from memory.
 namespace assay {

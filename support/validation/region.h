@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "support/core/pattern.h"
+#include "support/core/numeric/pattern.h"
 #include "support/device/device.h"
 
 namespace assay {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "support/core/pattern.h"
+#include "support/core/numeric/pattern.h"
 
 // A step does the work of one index, on the host or in a kernel, and says whether it found a fault.
 namespace assay {

@@ -1,7 +1,7 @@
 #include <filesystem>
 
 #include "support/core/text.h"
-#include "tests/support/bench.h"
+#include "tests/common/bench.h"
 
 namespace assay::test {
 namespace {

@@ -1,7 +1,7 @@
 #include <set>
 
-#include "support/core/case_name.h"
-#include "tests/support/bench.h"
+#include "support/core/results/case_name.h"
+#include "tests/common/bench.h"
 
 namespace assay::test {
 namespace {

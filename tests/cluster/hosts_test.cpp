@@ -1,4 +1,4 @@
-#include "tests/support/bench.h"
+#include "tests/common/bench.h"
 
 namespace assay::test {
 namespace {

@@ -7,8 +7,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "support/core/result_reader.h"
-#include "tests/support/bench.h"
+#include "support/core/results/result_reader.h"
+#include "tests/common/bench.h"
 
 namespace assay::test {
 namespace {

@@ -3,8 +3,8 @@
 # The lists are frozen: add nothing, and remove nothing.
 set -euo pipefail
 bin=$(realpath "$2")/bin
-# shellcheck source=tests/support/shell.sh
-source "$(dirname "${BASH_SOURCE[0]}")/../support/shell.sh"
+# shellcheck source=tests/common/shell.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../common/shell.sh"
 
 # doubling FIRST LAST SUFFIX PREFIX... names each prefix at FIRST, 2 * FIRST, ... LAST bytes.
 doubling() {

@@ -3,9 +3,9 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "support/core/case_name.h"
 #include "support/core/errors.h"
-#include "support/core/result_json.h"
+#include "support/core/results/case_name.h"
+#include "support/core/results/result_json.h"
 #include "tools/assay/import/import_log.h"
 #include "tools/assay/triage/render.h"
 #include "tools/assay/triage/triage.h"

@@ -2,8 +2,8 @@
 # install_test.sh TEST BUILD installs a build outside the checkout, and uses it as a user would.
 set -euo pipefail
 build=$(realpath "$2")
-# shellcheck source=tests/support/shell.sh
-source "$(dirname "${BASH_SOURCE[0]}")/../support/shell.sh"
+# shellcheck source=tests/common/shell.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../common/shell.sh"
 
 cached() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
 cmake=$(cached CMAKE_COMMAND)

@@ -2,8 +2,8 @@
 # mixed_vendors.sh CUDA_BENCH HIP_BENCH runs the two builds as one job, with no GPU visible.
 set -euo pipefail
 cuda=$(realpath "$1") hip=$(realpath "$2")
-# shellcheck source=tests/support/shell.sh
-source "$(dirname "${BASH_SOURCE[0]}")/../support/shell.sh"
+# shellcheck source=tests/common/shell.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../common/shell.sh"
 
 grep -q 'amdgcn-amd-amdhsa--gfx90a' "$hip" || fail "$hip has no code for gfx90a"
 

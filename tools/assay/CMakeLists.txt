@@ -1,6 +1,7 @@
 assay_library(command command.cpp)
 target_link_libraries(assay_command PUBLIC assay_core CLI11::CLI11)
 
+add_subdirectory(logs)
 add_subdirectory(import)
 add_subdirectory(results)
 add_subdirectory(compare)

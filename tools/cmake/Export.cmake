@@ -1,27 +1,25 @@
-# Installs the CMake package: the harness, the layers under it, and the headers of <assay.h>.
+# Installs the CMake package: the harness, the layers under it, and the public headers.
 include(CMakePackageConfigHelpers)
 
-# Installs the project's headers that HEADER includes, directly or not.
-function(assay_install_includes header)
-  set(pending "${header}")
-  set(seen "")
-  while(pending)
-    list(POP_FRONT pending header)
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${header}")
-    file(STRINGS "${header}" includes REGEX "^#include \"")
-    list(TRANSFORM includes REPLACE "^#include \"([^\"]+)\".*" "\\1")
-    list(REMOVE_ITEM includes ${seen})
-    list(APPEND seen ${includes})
-    list(APPEND pending ${includes})
-  endwhile()
-  foreach(header IN LISTS seen)
-    cmake_path(GET header PARENT_PATH folder)
-    install(FILES "${header}" DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/assay/${folder}")
-  endforeach()
-endfunction()
-
+# Under support/. Each opens with what it is for and an example, and compiles as C++17 for nvcc.
+set(public_headers
+  comm/communicator comm/nccl
+  core/errors core/units
+  core/collectives/collective core/collectives/exchange core/collectives/rounds
+  core/numeric/data_type core/numeric/number core/numeric/pattern core/numeric/portable
+  core/numeric/reduction
+  core/results/case_name core/results/description core/results/metrics core/results/mismatch
+  core/results/result
+  device/device device/gpu
+  harness/catalogue harness/fixture harness/job harness/suite harness/workload
+  harness/cli/name_filter harness/cli/options harness/report/display
+  validation/region)
+include(support/release_1_0/headers.cmake)
 install(FILES support/assay.h DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/assay")
-assay_install_includes(support/assay.h)
+foreach(header IN LISTS public_headers)
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES support/${header}.h DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/assay/support/${folder}")
+endforeach()
 
 if(ASSAY_SANITIZE)
   target_link_options(assay_core INTERFACE "$<INSTALL_INTERFACE:-fsanitize=${ASSAY_SANITIZE}>")

@@ -13,7 +13,7 @@ class RingShift final : public Fixture {
 
   Work prepare() override {
     buffers_ = allocate(host(), {bytes_, bytes_});
-    input({&host(), buffers_[0], bytes_, data_of(team().rank())});
+    input({&host(), buffers_[0], bytes_, data_of(communicator().rank())});
     output({&host(), buffers_[1], bytes_, data_of(neighbour(-1))});
     return {.amount = {.bytes = static_cast<double>(bytes_)}, .communicates = true};
   }
@@ -21,13 +21,15 @@ class RingShift final : public Fixture {
   void launch() override {
     const int count = static_cast<int>(bytes_);
     check_mpi(MPI_Sendrecv(buffers_[0], count, MPI_BYTE, neighbour(1), 0, buffers_[1], count,
-                           MPI_BYTE, neighbour(-1), 0, team().mpi(), MPI_STATUS_IGNORE),
+                           MPI_BYTE, neighbour(-1), 0, communicator().mpi(), MPI_STATUS_IGNORE),
               "MPI_Sendrecv");
   }
 
  private:
-  int neighbour(int step) const { return (team().rank() + team().size() + step) % team().size(); }
-  Moved data_of(int rank) const { return {DataType::u8, shared_seed(), rank}; }
+  int neighbour(int step) const {
+    return (communicator().rank() + communicator().size() + step) % communicator().size();
+  }
+  TransferPattern data_of(int rank) const { return {DataType::u8, shared_seed(), rank}; }
 
   std::uint64_t bytes_;
   std::vector<void*> buffers_;
@@ -36,7 +38,7 @@ class RingShift final : public Fixture {
 void add_ring_shift(Catalogue& catalogue) {
   // All sizes, those of a run with no filter, and those of a run under a sanitizer.
   for (const auto [bytes, quick] : catalogue.sizes(size_range(kKiB, 64 * kMiB), {kMiB}, {4099})) {
-    Listing listing{.quick = quick, .among_ranks = true};
+    CaseTraits listing{.quick = quick, .among_ranks = true};
     if (bytes >= 2 * kGiB) listing.impossible = "one MPI message holds less than 2 GiB";
     CaseName name{"ring", "shift", "host", "u8"};
     name.with("bytes", bytes).with("ranks", static_cast<std::uint64_t>(catalogue.job().ranks));

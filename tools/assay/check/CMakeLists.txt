@@ -8,7 +8,7 @@ assay_library(check
   format_json.cpp
   formats.cpp
   lost_cases.cpp
-  roster.cpp
+  rank_table.cpp
   siblings.cpp)
 target_link_libraries(assay_check PUBLIC assay_results PRIVATE assay_command)
 assay_data(expected_ranges.json)

@@ -88,8 +88,9 @@ class Assessor {
   // The ranks of one host share its cores and memory, so they differ by the scheduler's whim.
   bool spans_hosts(const Cohort& cohort) const {
     const auto place = [&](const Reading& reading) {
-      const Seat& seat = fleet_.seats[reading.seat];
-      return std::pair(seat.subject.host, seat.subject.host.empty() ? seat.file : 0);
+      const Participant& participant = fleet_.participants[reading.participant];
+      return std::pair(participant.subject.host,
+                       participant.subject.host.empty() ? participant.file : 0);
     };
     return std::ranges::any_of(cohort.readings, [&](const Reading& reading) {
       return place(reading) != place(cohort.readings.front());
@@ -104,11 +105,12 @@ class Assessor {
     const Fleet* baseline = standards_.baseline;
     const Cohort* other = in_baseline(cohort);
     if (other == nullptr) return std::nullopt;
-    if (!cohort.is_peer_copy()) return usual_in(*other, baseline->seats, kNever);
-    const auto links = by_link(*other, baseline->seats);
-    const auto same = links.find(fleet_.seats[cohort.readings.front().seat].subject.device);
+    if (!cohort.is_peer_copy()) return usual_in(*other, baseline->participants, kNever);
+    const auto links = by_link(*other, baseline->participants);
+    const auto same =
+        links.find(fleet_.participants[cohort.readings.front().participant].subject.device);
     if (same == links.end()) return std::nullopt;
-    return usual_in(same->second, baseline->seats, kNever);
+    return usual_in(same->second, baseline->participants, kNever);
   }
 
   std::vector<Reference> references_for(const Cohort& cohort) {
@@ -120,7 +122,7 @@ class Assessor {
     };
     const std::size_t count = cohort.readings.size();
     std::vector<Reference> references;
-    const Usual usual = usual_in(cohort, fleet_.seats, steady ? floor : kNever);
+    const Usual usual = usual_in(cohort, fleet_.participants, steady ? floor : kNever);
     if (usual.members > 1 && (cohort.performer != Performer::cpu || spans_hosts(cohort))) {
       const double least = cohort.performer == Performer::cpu ? floor_ * kRanksSharingCpus : floor;
       references.push_back({"siblings", fmt::format("usual among {} siblings", usual.members),
@@ -157,7 +159,7 @@ class Assessor {
           "the links of {} differ widely; it takes a second node or a baseline to judge them",
           short_name(cohort.name)));
     }
-    for (const auto& [device, link] : by_link(cohort, fleet_.seats)) judge(link, index);
+    for (const auto& [device, link] : by_link(cohort, fleet_.participants)) judge(link, index);
   }
 
   void judge(const Cohort& cohort, std::size_t index) {
@@ -168,29 +170,31 @@ class Assessor {
     const std::vector<Reference> references = references_for(cohort);
     const bool grouped = cohort.parts && cohort.parts->value("groups");
     for (const Reading& reading : cohort.readings) {
-      const bool by_groups = grouped && fleet_.files[fleet_.seats[reading.seat].file].groups_judged;
+      const bool by_groups =
+          grouped && fleet_.files[fleet_.participants[reading.participant].file].groups_judged;
       result_.by_groups += by_groups ? 1 : 0;
       if (references.empty() && !by_groups) continue;
       ++result_.judged;
-      judged_seats_[reading.seat] = true;
+      judged_participants_[reading.participant] = true;
     }
     // Each GPU is judged by its slowest launch, so that a fault that comes and goes is seen.
-    for (const std::vector<Reading>& own : by_identity(cohort, fleet_.seats)) {
+    for (const std::vector<Reading>& own : by_identity(cohort, fleet_.participants)) {
       const Reading& slowest = own.back();
       const auto broken = std::ranges::find_if(
           references, [&](const Reference& reference) { return reference.faults(slowest); });
       if (broken == references.end()) continue;
-      if (grouped && localised_.contains({fleet_.seats[slowest.seat].subject.file, cohort.name})) {
+      if (grouped && localised_.contains(
+                         {fleet_.participants[slowest.participant].subject.file, cohort.name})) {
         continue;
       }
-      if (keep(describe(cohort, own, *broken))) result_.flagged.emplace(index, slowest.seat);
+      if (keep(describe(cohort, own, *broken))) result_.flagged.emplace(index, slowest.participant);
     }
   }
 
   Finding describe(const Cohort& cohort, const std::vector<Reading>& own,
                    const Reference& reference) const {
     const Reading& slowest = own.back();
-    const Seat& seat = fleet_.seats[slowest.seat];
+    const Participant& participant = fleet_.participants[slowest.participant];
     const double value = cohort.figure(slowest);
     const double usual_ns = reference.usual.reading.time_ns;
     double expected = cohort.counter.empty() ? usual_ns : value * slowest.time_ns / usual_ns;
@@ -203,8 +207,8 @@ class Assessor {
       evidence +=
           fmt::format(" (slow in {} of {} runs)", std::ranges::count_if(own, slow), own.size());
     }
-    const Norms norms{&seat.limits, reference.usual.sm_clock_mhz, cohort.uses_pcie()};
-    return {seat.subject,
+    const Norms norms{&participant.limits, reference.usual.sm_clock_mhz, cohort.uses_pcie()};
+    return {participant.subject,
             cohort.name,
             reference.basis,
             evidence,
@@ -227,24 +231,26 @@ class Assessor {
   void take_census() {
     std::vector<bool> file_judged(fleet_.files.size());
     std::set<std::uint32_t> judged;
-    for (std::size_t i = 0; i < fleet_.seats.size(); ++i) {
-      if (!judged_seats_[i]) continue;
-      file_judged[fleet_.seats[i].file] = true;
-      judged.insert(fleet_.seats[i].identity);
+    for (std::size_t i = 0; i < fleet_.participants.size(); ++i) {
+      if (!judged_participants_[i]) continue;
+      file_judged[fleet_.participants[i].file] = true;
+      judged.insert(fleet_.participants[i].identity);
     }
     std::set<std::uint32_t> gpus;
     std::map<std::string, std::size_t> gpus_on;
     for (const std::string& host : fleet_.hosts) gpus_on[host] = 0;
-    for (const Seat& seat : fleet_.seats) {
-      if (seat.performer != Performer::gpu) continue;
-      const std::string events = alarming_events(seat.events);
-      if (!events.empty() && !named_.contains(seat.subject.label() + seat.subject.uuid)) {
-        result_.warnings.push_back(fmt::format("{} showed {}", seat.subject.label(), events));
+    for (const Participant& participant : fleet_.participants) {
+      if (participant.performer != Performer::gpu) continue;
+      const std::string events = alarming_events(participant.events);
+      if (!events.empty() &&
+          !named_.contains(participant.subject.label() + participant.subject.uuid)) {
+        result_.warnings.push_back(
+            fmt::format("{} showed {}", participant.subject.label(), events));
       }
-      if (!gpus.insert(seat.identity).second) continue;
-      if (!seat.subject.host.empty()) ++gpus_on[seat.subject.host];
-      if (file_judged[seat.file] && !judged.contains(seat.identity)) {
-        result_.without_reference.push_back(seat.subject.label());
+      if (!gpus.insert(participant.identity).second) continue;
+      if (!participant.subject.host.empty()) ++gpus_on[participant.subject.host];
+      if (file_judged[participant.file] && !judged.contains(participant.identity)) {
+        result_.without_reference.push_back(participant.subject.label());
       }
     }
     for (std::size_t i = 0; i < fleet_.files.size(); ++i) {
@@ -306,7 +312,7 @@ class Assessor {
   const Standards& standards_;
   double floor_;
   double deviations_ = 0;
-  std::vector<bool> judged_seats_ = std::vector<bool>(fleet_.seats.size());
+  std::vector<bool> judged_participants_ = std::vector<bool>(fleet_.participants.size());
   std::set<std::string> named_;
   std::set<std::pair<std::string, std::string>> localised_;  // file and case
   Assessment result_;

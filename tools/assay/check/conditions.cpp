@@ -34,7 +34,7 @@ constexpr auto kEvents = std::to_array<Event>({
 constexpr double kLowClock = 0.95;
 constexpr int kHotCelsius = 80;
 
-double figure(const Figures& figures, std::string_view key) {
+double figure(const Metrics& figures, std::string_view key) {
   const auto found = figures.find(key);
   return found == figures.end() ? 0 : found->second;
 }

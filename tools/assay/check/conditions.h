@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "support/core/result.h"
+#include "support/core/results/result.h"
 
 namespace assay {
 
@@ -24,7 +24,7 @@ Conditions conditions_of(const Telemetry& telemetry);
 
 // What to set conditions against.
 struct Norms {
-  const Figures* limits = nullptr;  // the rank's max_sm_clock_mhz and so on
+  const Metrics* limits = nullptr;  // the rank's max_sm_clock_mhz and so on
   double usual_sm_clock_mhz = 0;    // of the GPUs it is compared with
   bool uses_pcie = false;           // an idle link lowers its generation
 };

@@ -5,8 +5,8 @@
 #include <fmt/core.h>
 
 #include "support/core/errors.h"
-#include "support/core/json_document.h"
-#include "support/core/result_reader.h"
+#include "support/core/results/json_document.h"
+#include "support/core/results/result_reader.h"
 
 namespace assay {
 namespace {

@@ -5,23 +5,24 @@
 
 #include <fmt/core.h>
 
-#include "support/core/localise.h"
+#include "support/core/collectives/localise.h"
 #include "support/core/text.h"
 #include "tools/assay/check/conditions.h"
 
 namespace assay {
 namespace {
 
-Finding finding_of(const Suspect& suspect, const Row* row, const Roster& roster) {
-  Finding finding{roster.job(), suspect.name, "groups", suspect.reason};
-  const RankInfo* rank = suspect.ranks.size() == 1 ? roster.find(suspect.ranks.front()) : nullptr;
+Finding finding_of(const Suspect& suspect, const Row* row, const RankTable& rank_table) {
+  Finding finding{rank_table.job(), suspect.name, "groups", suspect.reason};
+  const RankInfo* rank =
+      suspect.ranks.size() == 1 ? rank_table.find(suspect.ranks.front()) : nullptr;
   if (rank == nullptr) {
     finding.subject.host = suspect.host;
     finding.subject.scope =
         suspect.kind == Suspect::Kind::link ? "ranks " + number_ranges(suspect.ranks) : "";
     return finding;
   }
-  finding.subject = roster.subject(*rank, rank->device.has_value());
+  finding.subject = rank_table.subject(*rank, rank->device.has_value());
   if (row == nullptr) return finding;
   const auto own = std::ranges::find(row->telemetry, rank->rank, &Telemetry::rank);
   if (own != row->telemetry.end()) {
@@ -32,27 +33,27 @@ Finding finding_of(const Suspect& suspect, const Row* row, const Roster& roster)
 
 }  // namespace
 
-std::vector<Finding> faults(const Result& result, const Roster& roster) {
+std::vector<Finding> faults(const Result& result, const RankTable& rank_table) {
   std::vector<Finding> findings;
   for (const Failure& failure : result.failures) {
     if (failure.kind == Failure::Kind::hang) continue;
     findings.push_back(
-        {roster.subject(failure.rank, failure.name), failure.name, "failure",
+        {rank_table.subject(failure.rank, failure.name), failure.name, "failure",
          (failure.kind == Failure::Kind::wrong ? "wrong data: " : "error: ") + failure.reason});
   }
   for (const Row& row : result.rows) {
     for (const Telemetry& telemetry : row.telemetry) {
       const auto errors = telemetry.figures.find("ecc_uncorrected");
       if (errors == telemetry.figures.end() || errors->second <= 0) continue;
-      findings.push_back({roster.subject(telemetry.rank, ""), row.run_name, "telemetry",
+      findings.push_back({rank_table.subject(telemetry.rank, ""), row.run_name, "telemetry",
                           fmt::format("uncorrected ECC errors: {}, expected 0", errors->second)});
     }
   }
   return findings;
 }
 
-std::vector<Finding> slow_groups(const Result& result, const Roster& roster) {
-  const std::vector<std::string> hosts = roster.hosts_by_rank();
+std::vector<Finding> slow_groups(const Result& result, const RankTable& rank_table) {
+  const std::vector<std::string> hosts = rank_table.hosts_by_rank();
   std::vector<Finding> findings;
   std::set<std::string> localised;
   for (const CaseRows& rows : rows_by_case(result)) {
@@ -60,11 +61,12 @@ std::vector<Finding> slow_groups(const Result& result, const Roster& roster) {
     const Row row = fastest_groups(rows);
     localised.insert(row.run_name);
     for (const Suspect& suspect : localise(row, hosts)) {
-      findings.push_back(finding_of(suspect, &row, roster));
+      findings.push_back(finding_of(suspect, &row, rank_table));
     }
   }
   for (const Suspect& suspect : result.suspects) {
-    if (!localised.contains(suspect.name)) findings.push_back(finding_of(suspect, nullptr, roster));
+    if (!localised.contains(suspect.name))
+      findings.push_back(finding_of(suspect, nullptr, rank_table));
   }
   return findings;
 }

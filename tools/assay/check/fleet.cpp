@@ -6,7 +6,7 @@
 
 #include "support/core/units.h"
 #include "tools/assay/check/file_findings.h"
-#include "tools/assay/check/roster.h"
+#include "tools/assay/check/rank_table.h"
 
 namespace assay {
 namespace {
@@ -56,7 +56,7 @@ std::string Cohort::text(double figure) const {
 // Turns the rows of one result into readings.
 class Fleet::FileReader {
  public:
-  FileReader(Fleet& fleet, const Roster& roster) : fleet_(fleet), roster_(roster) {}
+  FileReader(Fleet& fleet, const RankTable& rank_table) : fleet_(fleet), rank_table_(rank_table) {}
 
   // Each performer's reading is its median repetition.
   void add(const CaseRows& rows) {
@@ -69,17 +69,17 @@ class Fleet::FileReader {
     if (counter_of(first, "peak_pct") > 0) {
       kind.peak = counter_of(first, kind.counter) / counter_of(first, "peak_pct") * 100;
     }
-    std::map<std::uint32_t, std::vector<Reading>> by_seat;
+    std::map<std::uint32_t, std::vector<Reading>> by_participant;
     for (const Row* row : rows.rows) {
       for (const Reading& reading : readings_of(*row, kind)) {
-        by_seat[reading.seat].push_back(reading);
-        fleet_.seats[reading.seat].events |= reading.conditions.events;
+        by_participant[reading.participant].push_back(reading);
+        fleet_.participants[reading.participant].events |= reading.conditions.events;
       }
     }
-    for (auto& [seat, readings] : by_seat) {
+    for (auto& [participant, readings] : by_participant) {
       std::ranges::sort(readings, {}, &Reading::time_ns);
       if (readings.front().time_ns > kShortestNs && readings.back().time_ns < kLongestNs) {
-        cohort_for(kind, seat).readings.push_back(readings[readings.size() / 2]);
+        cohort_for(kind, participant).readings.push_back(readings[readings.size() / 2]);
       } else {
         untimed_ = kind.name;
       }
@@ -100,53 +100,56 @@ class Fleet::FileReader {
     for (const Telemetry& entry : row.telemetry) telemetry[entry.rank] = &entry;
     const auto reading = [&](const RankInfo& rank, double time) {
       const auto own = telemetry.find(rank.rank);
-      return Reading{time, time > 0 ? work / time : 0, seat_of(rank, kind.performer),
+      return Reading{time, time > 0 ? work / time : 0, participant_of(rank, kind.performer),
                      own == telemetry.end() ? Conditions{} : conditions_of(*own->second)};
     };
-    const auto& ranks = roster_.ranks();
+    const auto& ranks = rank_table_.ranks();
     if (kind.performer != Performer::job) {
-      if (row.device) return {reading(roster_.with_device(row), row.time_ns)};
+      if (row.device) return {reading(rank_table_.with_device(row), row.time_ns)};
       if (ranks.size() == 1) return {reading(ranks.front(), row.time_ns)};
       std::vector<Reading> readings;
       for (std::size_t i = 0; i < row.rank_times_ns.size(); ++i) {
-        const RankInfo* rank = roster_.find(static_cast<int>(i));
+        const RankInfo* rank = rank_table_.find(static_cast<int>(i));
         if (rank != nullptr) readings.push_back(reading(*rank, row.rank_times_ns[i]));
       }
       if (!readings.empty()) return readings;
     }
-    Reading whole{row.time_ns, counter_of(row, kind.counter), seat_of(ranks[0], Performer::job)};
+    Reading whole{row.time_ns, counter_of(row, kind.counter),
+                  participant_of(ranks[0], Performer::job)};
     for (const Telemetry& entry : row.telemetry) {
       whole.conditions.events |= conditions_of(entry).events;
     }
     return {whole};
   }
 
-  std::uint32_t seat_of(const RankInfo& rank, Performer performer) {
-    const auto next = static_cast<std::uint32_t>(fleet_.seats.size());
-    const auto [entry, added] = seats_.try_emplace({performer, rank.rank, rank.device}, next);
+  std::uint32_t participant_of(const RankInfo& rank, Performer performer) {
+    const auto next = static_cast<std::uint32_t>(fleet_.participants.size());
+    const auto [entry, added] =
+        participants_.try_emplace({performer, rank.rank, rank.device}, next);
     if (!added) return entry->second;
     const bool job = performer == Performer::job;
     const bool gpu = performer == Performer::gpu;
-    std::string key = gpu ? roster_.gpu_key(rank) : roster_.cpu_key(rank);
-    if (job) key = roster_.job_key();
+    std::string key = gpu ? rank_table_.gpu_key(rank) : rank_table_.cpu_key(rank);
+    if (job) key = rank_table_.job_key();
     const auto fresh = static_cast<std::uint32_t>(fleet_.identities_.size());
-    fleet_.seats.push_back({job ? roster_.job() : roster_.subject(rank, gpu), performer,
-                            fleet_.identities_.try_emplace(key, fresh).first->second,
-                            static_cast<std::uint32_t>(fleet_.files.size() - 1), rank.figures});
-    crowds_[next] = {roster_.ranks_on_gpu(rank), roster_.ranks_on_host(rank)};
+    fleet_.participants.push_back(
+        {job ? rank_table_.job() : rank_table_.subject(rank, gpu), performer,
+         fleet_.identities_.try_emplace(key, fresh).first->second,
+         static_cast<std::uint32_t>(fleet_.files.size() - 1), rank.figures});
+    crowds_[next] = {rank_table_.ranks_on_gpu(rank), rank_table_.ranks_on_host(rank)};
     return next;
   }
 
-  Cohort& cohort_for(const Cohort& kind, std::uint32_t seat_index) {
-    const Seat& seat = fleet_.seats[seat_index];
-    const Crowd& crowd = crowds_[seat_index];
-    const bool on_device = seat.performer == Performer::gpu && !kind.uses_pcie();
+  Cohort& cohort_for(const Cohort& kind, std::uint32_t participant_index) {
+    const Participant& participant = fleet_.participants[participant_index];
+    const Crowd& crowd = crowds_[participant_index];
+    const bool on_device = participant.performer == Performer::gpu && !kind.uses_pcie();
     std::size_t sharing = on_device ? crowd.on_gpu : crowd.on_host;
-    if (seat.performer == Performer::job) sharing = roster_.host_count();
+    if (participant.performer == Performer::job) sharing = rank_table_.host_count();
     const auto [first, last] = fleet_.cohorts_named.equal_range(kind.name);
     for (auto entry = first; entry != last; ++entry) {
       Cohort& cohort = fleet_.cohorts[entry->second];
-      if (cohort.performer == seat.performer && cohort.model == seat.subject.model &&
+      if (cohort.performer == participant.performer && cohort.model == participant.subject.model &&
           cohort.sharing == sharing && cohort.best_time == kind.best_time &&
           cohort.cached == kind.cached && cohort.counter == kind.counter) {
         return cohort;
@@ -154,23 +157,23 @@ class Fleet::FileReader {
     }
     fleet_.cohorts_named.emplace(kind.name, fleet_.cohorts.size());
     Cohort& cohort = fleet_.cohorts.emplace_back(kind);
-    cohort.performer = seat.performer;
-    cohort.model = seat.subject.model;
+    cohort.performer = participant.performer;
+    cohort.model = participant.subject.model;
     cohort.sharing = sharing;
     return cohort;
   }
 
   Fleet& fleet_;
-  const Roster& roster_;
-  std::map<std::tuple<Performer, int, std::optional<int>>, std::uint32_t> seats_;
+  const RankTable& rank_table_;
+  std::map<std::tuple<Performer, int, std::optional<int>>, std::uint32_t> participants_;
   std::map<std::uint32_t, Crowd> crowds_;
   std::string untimed_;
 };
 
 void Fleet::add(const std::string& file, const Result& result) {
   files.push_back({file});
-  const Roster roster(file, result);
-  for (const RankInfo& rank : roster.ranks()) {
+  const RankTable rank_table(file, result);
+  for (const RankInfo& rank : rank_table.ranks()) {
     if (!rank.host.empty()) hosts.insert(rank.host);
   }
   const auto note = [&](const std::string& what) { files_noted[what].push_back(file); };
@@ -182,22 +185,23 @@ void Fleet::add(const std::string& file, const Result& result) {
     if (failure.kind != Failure::Kind::hang) continue;
     incomplete.push_back(fmt::format("{} hung in {}: {}", file, failure.name, failure.reason));
   }
-  lost_cases.add(file, result, roster);
+  lost_cases.add(file, result, rank_table);
   if (!result.drill.empty()) drills.push_back(fmt::format("{} (--inject={})", file, result.drill));
   if (!result.checked) note("the data were not checked for wrong values");
   for (const std::string& warning : result.warnings) note(warning);
-  std::ranges::move(faults(result, roster), std::back_inserter(findings));
+  std::ranges::move(faults(result, rank_table), std::back_inserter(findings));
   if (result.timings_meaningless) {
     note("times from sanitizer mode mean nothing and were not judged");
     return;
   }
-  std::ranges::move(slow_groups(result, roster), std::back_inserter(findings));
+  std::ranges::move(slow_groups(result, rank_table), std::back_inserter(findings));
   files.back().groups_judged = std::ranges::any_of(result.rows, has_comparable_groups);
-  if (std::ranges::any_of(roster.ranks(),
-                          [&](const RankInfo& rank) { return roster.ranks_on_gpu(rank) > 1; })) {
+  if (std::ranges::any_of(rank_table.ranks(), [&](const RankInfo& rank) {
+        return rank_table.ranks_on_gpu(rank) > 1;
+      })) {
     note("ranks shared a GPU, so their rates are not that GPU's");
   }
-  FileReader reader(*this, roster);
+  FileReader reader(*this, rank_table);
   for (const CaseRows& rows : rows_by_case(result)) reader.add(rows);
   if (!reader.untimed().empty()) {
     incomplete.push_back(fmt::format("{} has an impossible time in {}", file, reader.untimed()));

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "support/core/case_name.h"
-#include "support/core/result.h"
+#include "support/core/results/case_name.h"
+#include "support/core/results/result.h"
 #include "tools/assay/check/conditions.h"
 #include "tools/assay/check/finding.h"
 #include "tools/assay/check/lost_cases.h"
@@ -20,19 +20,19 @@ namespace assay {
 enum class Performer { gpu, cpu, job };
 
 // One performer in one file.
-struct Seat {
+struct Participant {
   Subject subject;
   Performer performer = Performer::gpu;
   std::uint32_t identity = 0;  // the same for the same hardware in every file
   std::uint32_t file = 0;
-  Figures limits;
+  Metrics limits;
   std::uint16_t events = 0;  // over all its cases
 };
 
 struct Reading {
   double time_ns = 0;
   double rate = 0;  // in the cohort's counter
-  std::uint32_t seat = 0;
+  std::uint32_t participant = 0;
   Conditions conditions;
 };
 
@@ -70,7 +70,7 @@ class Fleet {
 
   std::vector<FileSummary> files;
   std::set<std::string> hosts;
-  std::vector<Seat> seats;
+  std::vector<Participant> participants;
   std::vector<Cohort> cohorts;
   std::multimap<std::string, std::size_t> cohorts_named;
   std::vector<Finding> findings;  // those that one file shows by itself

@@ -7,18 +7,18 @@
 
 namespace assay {
 
-void LostCases::add(const std::string& file, const Result& result, const Roster& roster) {
+void LostCases::add(const std::string& file, const Result& result, const RankTable& rank_table) {
   if (result.context.facts.contains("imported_from")) return;  // its absences are rounded figures
-  const std::string kind =
-      fmt::format("{} on {}: {}", roster.ranks().size(), roster.host_count(), roster.job().model);
+  const std::string kind = fmt::format("{} on {}: {}", rank_table.ranks().size(),
+                                       rank_table.host_count(), rank_table.job().model);
   for (const std::string& name : measured_cases(result)) measured_.emplace(kind, name);
-  for (const Absence& absence : result.unavailable) {
-    if (absence.name.find('/') == std::string::npos) continue;
-    Loss& loss = losses_[{kind, absence.name}];
+  for (const Skipped& skipped : result.unavailable) {
+    if (skipped.name.find('/') == std::string::npos) continue;
+    Loss& loss = losses_[{kind, skipped.name}];
     // On many sound nodes only some neighbours have peer access.
-    const bool by_some_ranks = absence.rank && !absence.name.starts_with("copy/peer/");
+    const bool by_some_ranks = skipped.rank && !skipped.name.starts_with("copy/peer/");
     if (loss.files == 0 || (by_some_ranks && !loss.by_some_ranks))
-      loss = {file, absence.reason, loss.files, by_some_ranks};
+      loss = {file, skipped.reason, loss.files, by_some_ranks};
     ++loss.files;
   }
 }

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "support/core/result.h"
-#include "tools/assay/check/roster.h"
+#include "support/core/results/result.h"
+#include "tools/assay/check/rank_table.h"
 
 namespace assay {
 
@@ -21,7 +21,7 @@ class LostCases {
     std::vector<std::string> warnings;
   };
 
-  void add(const std::string& file, const Result& result, const Roster& roster);
+  void add(const std::string& file, const Result& result, const RankTable& rank_table);
   Remarks remarks(const LostCases* baseline) const;
 
  private:

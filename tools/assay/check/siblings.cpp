@@ -8,8 +8,10 @@
 namespace assay {
 
 std::vector<std::vector<Reading>> by_identity(const Cohort& cohort,
-                                              const std::vector<Seat>& seats) {
-  const auto identity = [&](const Reading& reading) { return seats[reading.seat].identity; };
+                                              const std::vector<Participant>& participants) {
+  const auto identity = [&](const Reading& reading) {
+    return participants[reading.participant].identity;
+  };
   std::vector<Reading> readings = cohort.readings;
   std::ranges::sort(readings, {}, [&](const Reading& reading) {
     return std::pair(identity(reading), reading.time_ns);
@@ -24,10 +26,12 @@ std::vector<std::vector<Reading>> by_identity(const Cohort& cohort,
 
 // Faults only ever slow a GPU down. So the middle of an even count is its faster candidate, and the
 // spread comes from the faster half, which no number of slow GPUs up to half can widen.
-Usual usual_in(const Cohort& cohort, const std::vector<Seat>& seats, double majority_margin) {
+Usual usual_in(const Cohort& cohort, const std::vector<Participant>& participants,
+               double majority_margin) {
   constexpr double kQuartileInDeviations = 0.6745;
   std::vector<Reading> members;
-  for (const auto& own : by_identity(cohort, seats)) members.push_back(own[(own.size() - 1) / 2]);
+  for (const auto& own : by_identity(cohort, participants))
+    members.push_back(own[(own.size() - 1) / 2]);
   std::ranges::sort(members, {}, &Reading::time_ns);
   const std::size_t middle = (members.size() - 1) / 2;
   const std::size_t quarter = (members.size() - 1) / 4;
@@ -44,12 +48,13 @@ Usual usual_in(const Cohort& cohort, const std::vector<Seat>& seats, double majo
   return usual;
 }
 
-std::map<std::optional<int>, Cohort> by_link(const Cohort& cohort, const std::vector<Seat>& seats) {
+std::map<std::optional<int>, Cohort> by_link(const Cohort& cohort,
+                                             const std::vector<Participant>& participants) {
   Cohort kind = cohort;
   kind.readings.clear();
   std::map<std::optional<int>, Cohort> links;
   for (const Reading& reading : cohort.readings) {
-    const std::optional<int> device = seats[reading.seat].subject.device;
+    const std::optional<int> device = participants[reading.participant].subject.device;
     links.try_emplace(device, kind).first->second.readings.push_back(reading);
   }
   return links;

@@ -19,13 +19,16 @@ struct Usual {
 
 // If at least two members, a quarter of all, beat the middle one by more than `majority_margin`
 // (a logarithm), most of the cohort is slow and those set what is usual.
-Usual usual_in(const Cohort& cohort, const std::vector<Seat>& seats, double majority_margin);
+Usual usual_in(const Cohort& cohort, const std::vector<Participant>& participants,
+               double majority_margin);
 
 // The readings of each piece of hardware, fastest first.
-std::vector<std::vector<Reading>> by_identity(const Cohort& cohort, const std::vector<Seat>& seats);
+std::vector<std::vector<Reading>> by_identity(const Cohort& cohort,
+                                              const std::vector<Participant>& participants);
 
 // A peer copy goes to the next GPU, and the links of one node may differ by design. So those of
 // each ordinal are a cohort apart.
-std::map<std::optional<int>, Cohort> by_link(const Cohort& cohort, const std::vector<Seat>& seats);
+std::map<std::optional<int>, Cohort> by_link(const Cohort& cohort,
+                                             const std::vector<Participant>& participants);
 
 }  // namespace assay

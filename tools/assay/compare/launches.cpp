@@ -110,7 +110,7 @@ void Launches::add(const std::string& file, const Result& result) {
     entry(failure.name).failure =
         failure.rank ? fmt::format("rank {}: {}", *failure.rank, reason) : reason;
   }
-  for (const Absence& absence : result.unavailable) unavailable_[absence.name] = absence.reason;
+  for (const Skipped& skipped : result.unavailable) unavailable_[skipped.name] = skipped.reason;
 }
 
 }  // namespace assay

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "support/core/result.h"
+#include "support/core/results/result.h"
 #include "tools/assay/results/environment.h"
 
 namespace assay {
@@ -46,7 +46,7 @@ class Launches {
   std::size_t count_ = 0;
   std::vector<CaseLaunches> cases_;
   std::unordered_map<std::string, std::size_t> index_;
-  Facts unavailable_;
+  Attributes unavailable_;
   Environment environment_;
   std::vector<std::string> incomplete_;
   std::vector<std::string> warnings_;

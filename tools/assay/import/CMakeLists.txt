@@ -2,8 +2,8 @@ assay_library(import
   command_line.cpp
   cublas_reader.cpp
   cursor.cpp
-  debris.cpp
   findings.cpp
+  import_context.cpp
   import_log.cpp
   nccl_reader.cpp
   nccl_run.cpp
@@ -12,12 +12,12 @@ assay_library(import
   osu_reader.cpp
   osu_table.cpp
   row_store.cpp
-  spool.cpp
+  spill_buffer.cpp
   stream_reader.cpp
   stream_run.cpp
   stream_table.cpp
-  surroundings.cpp)
-target_link_libraries(assay_import PUBLIC assay_core)
+  strip_markup.cpp)
+target_link_libraries(assay_import PUBLIC assay_logs)
 
 assay_library(import_command import_command.cpp)
 target_link_libraries(assay_import_command PUBLIC assay_command PRIVATE assay_import)

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "support/core/collective.h"
+#include "support/core/collectives/collective.h"
 #include "support/core/text.h"
 
 namespace assay::logs {

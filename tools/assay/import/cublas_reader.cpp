@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "support/core/case_name.h"
+#include "support/core/results/case_name.h"
 #include "tools/assay/import/phrases.h"
 #include "tools/assay/import/readers.h"
 
@@ -9,7 +9,7 @@ namespace {
 
 class CublasReader final : public Reader {
  public:
-  CublasReader(Surroundings& log, std::string host) : log_(log), host_(std::move(host)) {}
+  CublasReader(ImportContext& log, std::string host) : log_(log), host_(std::move(host)) {}
 
   void add_openings(Openings& openings) const override { phrases().add_to(openings); }
 
@@ -162,7 +162,7 @@ class CublasReader final : public Reader {
     findings.add(std::move(row), run.verdict == Verdict::passed);
   }
 
-  Surroundings& log_;
+  ImportContext& log_;
   std::string host_;
   std::optional<Run> run_;
   bool seen_ = false;
@@ -170,7 +170,7 @@ class CublasReader final : public Reader {
 
 }  // namespace
 
-std::unique_ptr<Reader> cublas_reader(Surroundings& log, std::string host) {
+std::unique_ptr<Reader> cublas_reader(ImportContext& log, std::string host) {
   return std::make_unique<CublasReader>(log, std::move(host));
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "support/core/result.h"
+#include "support/core/results/result.h"
 #include "tools/assay/import/row_store.h"
 
 namespace assay::logs {

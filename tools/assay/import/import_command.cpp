@@ -7,9 +7,9 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "support/core/collective.h"
+#include "support/core/collectives/collective.h"
 #include "support/core/files.h"
-#include "support/core/result_json.h"
+#include "support/core/results/result_json.h"
 #include "support/core/text.h"
 #include "tools/assay/import/command_line.h"
 #include "tools/assay/import/import_log.h"
@@ -46,7 +46,7 @@ void write_json(const Result& summary, const logs::RowStore& rows, int descripto
   start(frame.before_failures);
   for (const Failure& failure : summary.failures) add(failure);
   start(frame.before_unavailable);
-  for (const Absence& absence : summary.unavailable) add(absence);
+  for (const Skipped& skipped : summary.unavailable) add(skipped);
   start(frame.before_rows);
   rows.for_each(add);
   write_all(descriptor, text + frame.end, name);

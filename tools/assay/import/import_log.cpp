@@ -7,11 +7,11 @@
 #include <fmt/core.h>
 
 #include "support/core/errors.h"
-#include "support/core/line_prefix.h"
 #include "support/core/text.h"
-#include "tools/assay/import/debris.h"
 #include "tools/assay/import/readers.h"
+#include "tools/assay/import/strip_markup.h"
 #include "tools/assay/import/words.h"
+#include "tools/assay/logs/line_prefix.h"
 
 namespace assay {
 namespace logs {
@@ -23,7 +23,7 @@ constexpr std::size_t kMostSources = 16384;
 // The lines of one rank or host. Several may print their tables at once.
 class Source {
  public:
-  Source(Surroundings& log, const std::string& host)
+  Source(ImportContext& log, const std::string& host)
       : readers_{nccl_reader(log), osu_reader(log), stream_reader(log, host),
                  cublas_reader(log, host)} {}
 
@@ -55,7 +55,7 @@ class Source {
 class Importer {
  public:
   explicit Importer(const ImportHints& hints) : log_(hints) {
-    Surroundings::add_openings(openings_);
+    ImportContext::add_openings(openings_);
     Source(log_, "").add_openings(openings_);
   }
 
@@ -67,7 +67,7 @@ class Importer {
       if (held_.empty()) source_ = &source_of(bare);
     }
     if (line.number > 1 && held_.empty() && !in_long_line_ && is_chatter(text)) return;
-    text = without_debris(text, cleaned_);
+    text = strip_markup(text, cleaned_);
     if (!held_.empty()) {
       joined_ = held_;
       text = joined_.append(text);
@@ -121,7 +121,7 @@ class Importer {
     return at.rest();
   }
 
-  Surroundings log_;
+  ImportContext log_;
   Openings openings_;
   std::deque<Source> sources_;
   std::map<std::pair<std::string, int>, std::size_t> labels_;

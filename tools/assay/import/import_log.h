@@ -2,10 +2,10 @@
 
 #include <string>
 
-#include "support/core/line_reader.h"
-#include "support/core/result.h"
+#include "support/core/results/result.h"
 #include "tools/assay/import/findings.h"
 #include "tools/assay/import/hints.h"
+#include "tools/assay/logs/line_reader.h"
 
 // Reads the logs of nccl-tests, OSU, STREAM and their kin. docs/import.md has the rules.
 // All throw UsageError, naming the known formats, if the input holds none of them.

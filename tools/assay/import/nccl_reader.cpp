@@ -21,7 +21,7 @@ bool is_amd(std::string_view device) {
 
 class NcclReader final : public Reader {
  public:
-  explicit NcclReader(Surroundings& log) : log_(log) {}
+  explicit NcclReader(ImportContext& log) : log_(log) {}
 
   void add_openings(Openings& openings) const override { phrases().add_to(openings); }
 
@@ -262,7 +262,7 @@ class NcclReader final : public Reader {
   void read_algorithm(Cursor& at) {
     at.skip_blanks();
     if (!is_letter(at.peek())) return;
-    Facts details;
+    Attributes details;
     for (const char* key : {"algorithm", "protocol", "channels"}) details[key] = at.word();
     for (std::size_t i = 1; i <= open_->halves; ++i) {
       run_->algorithms[run_->measurements.size() - i] = details;
@@ -301,7 +301,7 @@ class NcclReader final : public Reader {
     return run_.has_value();
   }
 
-  Surroundings& log_;
+  ImportContext& log_;
   const NcclLayout usual_ = NcclLayout::usual();
   std::optional<NcclRun> run_;
   std::optional<NcclLayout> layout_;
@@ -314,6 +314,8 @@ class NcclReader final : public Reader {
 
 }  // namespace
 
-std::unique_ptr<Reader> nccl_reader(Surroundings& log) { return std::make_unique<NcclReader>(log); }
+std::unique_ptr<Reader> nccl_reader(ImportContext& log) {
+  return std::make_unique<NcclReader>(log);
+}
 
 }  // namespace assay::logs

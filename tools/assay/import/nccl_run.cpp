@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "support/core/collective.h"
+#include "support/core/collectives/collective.h"
 
 namespace assay::logs {
 namespace {
@@ -63,7 +63,7 @@ double tolerance_of(DataType type) {
 
 class Namer {
  public:
-  Namer(const NcclRun& run, Surroundings& log) : run_(run), log_(log), sample_(fastest(run)) {
+  Namer(const NcclRun& run, ImportContext& log) : run_(run), log_(log), sample_(fastest(run)) {
     std::vector<CommandLine> commands = run.commands;
     std::erase_if(commands, [&](const CommandLine& command) {
       return !command.program.ends_with("_perf") ||
@@ -183,7 +183,7 @@ class Namer {
   }
 
   const NcclRun& run_;
-  Surroundings& log_;
+  ImportContext& log_;
   const Measurement* sample_;
   CommandLine command_;
   std::string operation_;
@@ -220,7 +220,7 @@ void add_rates(Row& row, const Measurement& measurement, const NcclRun& run, con
 
 }  // namespace
 
-void hand_over(const NcclRun& run, Surroundings& log) {
+void hand_over(const NcclRun& run, ImportContext& log) {
   const Namer namer(run, log);
   std::vector<RankInfo> ranks;
   ranks.reserve(run.ranks.size());

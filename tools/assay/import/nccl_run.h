@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "tools/assay/import/import_context.h"
 #include "tools/assay/import/nccl_table.h"
-#include "tools/assay/import/surroundings.h"
 
 namespace assay::logs {
 
@@ -37,11 +37,11 @@ struct NcclRun {
   bool rccl = false;
   bool cpu_time = false;
   std::deque<Measurement> measurements;
-  std::map<std::size_t, Facts> algorithms;  // by the index of a measurement
+  std::map<std::size_t, Attributes> algorithms;  // by the index of a measurement
   Footer footer = Footer::none;
 };
 
 // Names the measurements, judges them, and adds them to the findings.
-void hand_over(const NcclRun& run, Surroundings& log);
+void hand_over(const NcclRun& run, ImportContext& log);
 
 }  // namespace assay::logs

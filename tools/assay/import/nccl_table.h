@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "support/core/data_type.h"
+#include "support/core/numeric/data_type.h"
 #include "tools/assay/import/cursor.h"
 
 // The columns and rows of an nccl-tests table.

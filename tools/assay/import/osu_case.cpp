@@ -45,7 +45,7 @@ std::string root_of(const CommandLine& command) {
 
 }  // namespace
 
-OsuCase::OsuCase(const OsuRun& run, Surroundings& log) : run_(run) {
+OsuCase::OsuCase(const OsuRun& run, ImportContext& log) : run_(run) {
   const auto known = std::ranges::find_if(
       kFlows, [&](const auto& flow) { return contains(run.title.operation, flow.first); });
   if (known != kFlows.end()) flow_ = known->second;
@@ -78,7 +78,7 @@ std::string OsuCase::where() const {
   return buffers == "DD" ? kUnknown : "host";
 }
 
-std::string OsuCase::type(Surroundings& log) const {
+std::string OsuCase::type(ImportContext& log) const {
   if (flow_ == Flow::barrier) return "none";
   std::string type = type_named(run_.datatype);
   if (type.empty()) type = type_named(run_.command.value('T', "type").value_or(""));
@@ -91,7 +91,7 @@ std::string OsuCase::type(Surroundings& log) const {
   return kUnknown;
 }
 
-std::optional<int> OsuCase::ranks(Surroundings& log) const {
+std::optional<int> OsuCase::ranks(ImportContext& log) const {
   const std::string& operation = run_.title.operation;
   const bool pair = !flow_ && !contains(operation, "multi") && !contains(operation, "mbw") &&
                     operation != kUnknown;

@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
-#include "support/core/collective.h"
+#include "support/core/collectives/collective.h"
+#include "tools/assay/import/import_context.h"
 #include "tools/assay/import/osu_table.h"
-#include "tools/assay/import/surroundings.h"
 
 namespace assay::logs {
 
@@ -23,7 +23,7 @@ struct OsuRun {
 // The case of every row in one table, but for its size.
 class OsuCase {
  public:
-  OsuCase(const OsuRun& run, Surroundings& log);
+  OsuCase(const OsuRun& run, ImportContext& log);
 
   std::string name(std::uint64_t bytes) const;
   Row row(OsuRow printed) const;
@@ -33,8 +33,8 @@ class OsuCase {
 
  private:
   std::string where() const;
-  std::string type(Surroundings& log) const;
-  std::optional<int> ranks(Surroundings& log) const;
+  std::string type(ImportContext& log) const;
+  std::optional<int> ranks(ImportContext& log) const;
 
   OsuRun run_;
   std::optional<Flow> flow_;  // empty for point to point

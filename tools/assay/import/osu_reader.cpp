@@ -12,7 +12,7 @@ namespace {
 
 class OsuReader final : public Reader {
  public:
-  explicit OsuReader(Surroundings& log) : log_(log) {}
+  explicit OsuReader(ImportContext& log) : log_(log) {}
 
   void add_openings(Openings& openings) const override { phrases().add_to(openings); }
 
@@ -217,7 +217,7 @@ class OsuReader final : public Reader {
     return true;
   }
 
-  Surroundings& log_;
+  ImportContext& log_;
   Cursor word_{""};
   std::optional<OsuRun> run_;
   std::optional<Table> table_;
@@ -231,6 +231,6 @@ class OsuReader final : public Reader {
 
 }  // namespace
 
-std::unique_ptr<Reader> osu_reader(Surroundings& log) { return std::make_unique<OsuReader>(log); }
+std::unique_ptr<Reader> osu_reader(ImportContext& log) { return std::make_unique<OsuReader>(log); }
 
 }  // namespace assay::logs

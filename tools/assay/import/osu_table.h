@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "support/core/result.h"
+#include "support/core/results/result.h"
 #include "tools/assay/import/cursor.h"
 
 // The title, columns and rows of an OSU table.
@@ -26,7 +26,7 @@ struct OsuRow {
   std::optional<double> gbps;
   std::int64_t iterations = 1;
   std::optional<bool> valid;
-  Figures counters;
+  Metrics counters;
   int decimals = 0;
 };
 

@@ -3,14 +3,14 @@
 #include <memory>
 #include <string>
 
-#include "tools/assay/import/surroundings.h"
+#include "tools/assay/import/import_context.h"
 
 // `host` is the one that the lines are labelled with, or empty.
 namespace assay::logs {
 
-std::unique_ptr<Reader> nccl_reader(Surroundings& log);
-std::unique_ptr<Reader> osu_reader(Surroundings& log);
-std::unique_ptr<Reader> stream_reader(Surroundings& log, std::string host);
-std::unique_ptr<Reader> cublas_reader(Surroundings& log, std::string host);
+std::unique_ptr<Reader> nccl_reader(ImportContext& log);
+std::unique_ptr<Reader> osu_reader(ImportContext& log);
+std::unique_ptr<Reader> stream_reader(ImportContext& log, std::string host);
+std::unique_ptr<Reader> cublas_reader(ImportContext& log, std::string host);
 
 }  // namespace assay::logs

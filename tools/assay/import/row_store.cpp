@@ -36,7 +36,7 @@ void RowStore::add(const Row& row) {
 
 void RowStore::for_each(const std::function<void(const Row&)>& visit) const {
   std::vector<std::uint32_t> seen(case_list_.size());
-  Spool::Reader numbers(numbers_);
+  SpillBuffer::Reader numbers(numbers_);
   Row row;
   for (std::size_t i = 0; i < size_; ++i) {
     const auto case_index = static_cast<std::uint32_t>(numbers.next());

@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "support/core/result.h"
-#include "tools/assay/import/spool.h"
+#include "support/core/results/result.h"
+#include "tools/assay/import/spill_buffer.h"
 
 namespace assay::logs {
 
@@ -35,7 +35,7 @@ class RowStore {
   std::vector<const NamedCase*> case_list_;
   std::map<Row, std::uint32_t, FormOrder> forms_;  // all of a row but its name and its figures
   std::vector<const Row*> form_list_;
-  Spool numbers_;  // for each row: its case, its form and its figures
+  SpillBuffer numbers_;  // for each row: its case, its form and its figures
   std::size_t size_ = 0;
 };
 

@@ -21,7 +21,7 @@ std::optional<std::uint64_t> read_precision(Cursor& at) {
 
 class StreamReader final : public Reader {
  public:
-  StreamReader(Surroundings& log, std::string host) : log_(log), host_(std::move(host)) {}
+  StreamReader(ImportContext& log, std::string host) : log_(log), host_(std::move(host)) {}
 
   void add_openings(Openings& openings) const override {
     phrases().add_to(openings);
@@ -323,7 +323,7 @@ class StreamReader final : public Reader {
     return true;
   }
 
-  Surroundings& log_;
+  ImportContext& log_;
   std::string host_;
   std::optional<StreamRun> run_;
   std::optional<StreamLayout> layout_;
@@ -337,7 +337,7 @@ class StreamReader final : public Reader {
 
 }  // namespace
 
-std::unique_ptr<Reader> stream_reader(Surroundings& log, std::string host) {
+std::unique_ptr<Reader> stream_reader(ImportContext& log, std::string host) {
   return std::make_unique<StreamReader>(log, std::move(host));
 }
 

@@ -6,8 +6,8 @@
 
 #include <fmt/core.h>
 
-#include "support/core/case_name.h"
-#include "support/core/data_type.h"
+#include "support/core/numeric/data_type.h"
+#include "support/core/results/case_name.h"
 #include "support/core/text.h"
 
 namespace assay::logs {
@@ -31,7 +31,7 @@ std::string_view tool_name(Tool tool) {
   return tool == Tool::babel ? "BabelStream" : "STREAM";
 }
 
-std::string where_of(const StreamRun& run, Surroundings& log) {
+std::string where_of(const StreamRun& run, ImportContext& log) {
   std::string model = lower_case(run.implementation);
   if (model.empty()) model = run.command.program.substr(0, run.command.program.find('-'));
   const auto name = run.device.facts.find("device_name");
@@ -50,7 +50,7 @@ std::string where_of(const StreamRun& run, Surroundings& log) {
 // The array size and type of one measurement, from wherever they can be had.
 class Arrays {
  public:
-  Arrays(const StreamRun& run, const StreamRun::Measurement& measurement, Surroundings& log)
+  Arrays(const StreamRun& run, const StreamRun::Measurement& measurement, ImportContext& log)
       : run_(run), measurement_(measurement) {
     element_bytes_ = measurement.element_bytes ? measurement.element_bytes : run.element_bytes;
     if (const auto hint = data_type_named(log.hints.type); hint && !element_bytes_) {
@@ -197,7 +197,7 @@ void add_kernels(Openings& openings) {
   }
 }
 
-void hand_over(const StreamRun& run, Surroundings& log) {
+void hand_over(const StreamRun& run, ImportContext& log) {
   log.findings.recognise(tool_name(run.tool));
   if (const std::string missing = what_is_missing(run); !missing.empty()) {
     log.cut_short(run.first_line, run.last_line,

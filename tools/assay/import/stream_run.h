@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tools/assay/import/surroundings.h"
+#include "tools/assay/import/import_context.h"
 
 namespace assay::logs {
 
@@ -60,6 +60,6 @@ struct StreamRun {
 };
 
 // Names the measurements, judges them, and adds them to the findings.
-void hand_over(const StreamRun& run, Surroundings& log);
+void hand_over(const StreamRun& run, ImportContext& log);
 
 }  // namespace assay::logs

@@ -4,7 +4,6 @@ configure_file(style.cpp.in style.cpp @ONLY)
 
 assay_library(report
   bar_chart.cpp
-  exhibits.cpp
   heat_map.cpp
   line_chart.cpp
   page.cpp
@@ -12,5 +11,6 @@ assay_library(report
   report_command.cpp
   svg.cpp
   sweeps.cpp
+  worst_runs.cpp
   "${CMAKE_CURRENT_BINARY_DIR}/style.cpp")
 target_link_libraries(assay_report PRIVATE assay_check assay_command assay_compare)

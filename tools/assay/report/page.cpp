@@ -53,7 +53,8 @@ std::string folding(std::string_view title, const Table& table) {
 
 std::string verdict_box(const Assessment& assessment) {
   const std::string_view verdict = assessment.verdict();
-  const Facts signs{{"healthy", "✓"}, {"suspect", "▲"}, {"incomplete", "◐"}, {"no reference", "?"}};
+  const Attributes signs{
+      {"healthy", "✓"}, {"suspect", "▲"}, {"incomplete", "◐"}, {"no reference", "?"}};
   std::string word(verdict);
   word.front() = static_cast<char>(std::toupper(word.front()));
   std::string html = fmt::format(
@@ -116,7 +117,7 @@ std::string figures_section(const Fleet& fleet, const Assessment& assessment) {
   return folding("Cases", table) + folding("Where the expected ranges come from", sources);
 }
 
-Table two_columns(const std::string& left, const std::string& right, const Facts& facts) {
+Table two_columns(const std::string& left, const std::string& right, const Attributes& facts) {
   Table table{"ll", {{left, right}}};
   for (const auto& [key, value] : facts) table.rows.push_back({key, value});
   return table;
@@ -127,9 +128,9 @@ Table two_columns(const std::string& left, const std::string& right, const Facts
 void Page::add(const std::string& file, const Result& result, bool in_baseline) {
   (in_baseline ? baseline_ : results_).add(file, result);
   if (in_baseline) return;
-  exhibits_.add(file, result);
-  for (const Absence& absence : result.unavailable)
-    unavailable_.emplace(absence.name, absence.reason);
+  worst_runs_.add(file, result);
+  for (const Skipped& skipped : result.unavailable)
+    unavailable_.emplace(skipped.name, skipped.reason);
 }
 
 std::string Page::baseline_section() const {
@@ -157,12 +158,13 @@ std::string Page::baseline_section() const {
 std::string Page::environment_section(const Fleet& fleet) const {
   Table gpus{"llll", {{"GPU", "Model", "UUID", "Bus id"}}};
   std::set<std::uint32_t> listed;
-  for (const Seat& seat : fleet.seats) {
-    if (seat.performer != Performer::gpu || !listed.insert(seat.identity).second) continue;
-    const Subject& gpu = seat.subject;
+  for (const Participant& participant : fleet.participants) {
+    if (participant.performer != Performer::gpu || !listed.insert(participant.identity).second)
+      continue;
+    const Subject& gpu = participant.subject;
     gpus.rows.push_back({gpu.label(), gpu.model, gpu.uuid, gpu.bus_id});
   }
-  Facts settings = results_.environment().summary();
+  Attributes settings = results_.environment().summary();
   if (!listed.empty()) {
     settings.erase("uuid");
     settings.erase("bus_id");
@@ -186,13 +188,13 @@ std::string Page::html(const std::string& title, const Fleet& fleet,
   section("sizes", "Against size", size_section(panels));
   section("gemm", "GEMM by precision", gemm_section(panels, assessment));
   section("peak", "Against the peak", peak_section(panels, fleet, assessment));
-  section("groups", "Pairs and groups", exhibits_.group_section());
-  section("soak", "Soak", exhibits_.soak_section());
+  section("groups", "Pairs and groups", worst_runs_.group_section());
+  section("soak", "Soak", worst_runs_.soak_section());
   section("baseline", "Against the baseline", baseline_section());
   section("environment", "Environment", environment_section(fleet));
   section("figures", "All figures", figures_section(fleet, assessment));
 
-  const Facts settings = results_.environment().summary();
+  const Attributes settings = results_.environment().summary();
   std::vector<std::string> subtitle;
   for (const char* key : {"device_name", "host", "driver", "date"}) {
     const auto found = settings.find(key);

@@ -4,7 +4,7 @@
 
 #include "tools/assay/check/assessment.h"
 #include "tools/assay/compare/launches.h"
-#include "tools/assay/report/exhibits.h"
+#include "tools/assay/report/worst_runs.h"
 
 namespace assay {
 
@@ -22,8 +22,8 @@ class Page {
 
   Launches results_;
   Launches baseline_;
-  Exhibits exhibits_;
-  Facts unavailable_;
+  WorstRuns worst_runs_;
+  Attributes unavailable_;
 };
 
 }  // namespace assay

@@ -6,8 +6,8 @@
 
 #include "support/core/units.h"
 #include "tools/assay/check/siblings.h"
+#include "tools/assay/report/chart_section.h"
 #include "tools/assay/report/charts.h"
-#include "tools/assay/report/gallery.h"
 
 namespace assay {
 namespace {
@@ -18,9 +18,9 @@ constexpr std::size_t kMostBars = 16;
 constexpr std::size_t kMostSweepPoints = 100;
 
 std::string family_title(const std::string& family) {
-  const Facts titles{{"stream", "Memory"},  {"gemm", "GEMM"}, {"copy", "Copy"},
-                     {"nccl", "NCCL"},      {"mpi", "MPI"},   {"soak", "Soak"},
-                     {"latency", "Latency"}};
+  const Attributes titles{{"stream", "Memory"},  {"gemm", "GEMM"}, {"copy", "Copy"},
+                          {"nccl", "NCCL"},      {"mpi", "MPI"},   {"soak", "Soak"},
+                          {"latency", "Latency"}};
   const auto found = titles.find(family);
   return found == titles.end() ? family : found->second;
 }
@@ -47,7 +47,7 @@ Curve curve_of(const Sweep& sweep, bool as_rate) {
   return curve;
 }
 
-void add_size_charts(const Panel& panel, Gallery& gallery) {
+void add_size_charts(const Panel& panel, ChartSection& section) {
   std::vector<const Sweep*> sweeps;
   for (const Sweep& sweep : panel.sweeps) {
     if (sweep.sizes.front().size < sweep.sizes.back().size) sweeps.push_back(&sweep);
@@ -61,7 +61,7 @@ void add_size_charts(const Panel& panel, Gallery& gallery) {
       for (std::size_t i = first; i < std::min(first + kMostCurves, sweeps.size()); ++i) {
         curves.push_back(curve_of(*sweeps[i], as_rate));
       }
-      gallery.add(
+      section.add(
           line_chart({fmt::format("{}: {}", family_title(panel.family), what), panel.detail}, size,
                      y, std::move(curves)));
     };
@@ -91,7 +91,8 @@ Bar bar_of(const Cohort& cohort, const Reading& reading, const std::string& labe
 }
 
 // A bar for each sweep, at its largest size. Returns the bars.
-std::vector<Bar> add_overview(const Panel& panel, const Assessment& assessment, Gallery& gallery) {
+std::vector<Bar> add_overview(const Panel& panel, const Assessment& assessment,
+                              ChartSection& section) {
   const Summary& first = panel.sweeps.front().sizes.back();
   const bool one_size = std::ranges::all_of(
       panel.sweeps, [&](const Sweep& sweep) { return sweep.sizes.back().size == first.size; });
@@ -110,7 +111,7 @@ std::vector<Bar> add_overview(const Panel& panel, const Assessment& assessment, 
   std::string detail = panel.detail;
   if (one_size && first.size > 0) detail += " · " + size_text(first);
   if (several) detail += " · medians";
-  gallery.add(bar_chart(
+  section.add(bar_chart(
       {fmt::format("{}: {}", family_title(panel.family), rate_title(*first.cohort)), detail},
       bars));
   return bars;
@@ -133,7 +134,7 @@ std::string member_chart(const Panel& panel, const Sweep& sweep, const Summary& 
                          const Fleet& fleet, const Assessment& assessment) {
   const Cohort& cohort = *summary.cohort;
   std::vector<Reading> members;
-  for (const auto& own : by_identity(cohort, fleet.seats)) members.push_back(own.back());
+  for (const auto& own : by_identity(cohort, fleet.participants)) members.push_back(own.back());
   if (members.size() < 2) return {};
   std::string detail = panel.detail;
   const bool all = members.size() <= kMostBars;
@@ -145,8 +146,8 @@ std::string member_chart(const Panel& panel, const Sweep& sweep, const Summary& 
   std::vector<Bar> bars;
   bars.reserve(members.size() + 2);
   for (const Reading& member : members) {
-    bars.push_back(bar_of(cohort, member, fleet.seats[member.seat].subject.label(),
-                          assessment.flagged.contains({summary.index, member.seat})));
+    bars.push_back(bar_of(cohort, member, fleet.participants[member.participant].subject.label(),
+                          assessment.flagged.contains({summary.index, member.participant})));
   }
   if (!all) {
     bars.push_back(bar_of(cohort, summary.middle, "median", false));
@@ -160,28 +161,28 @@ std::string member_chart(const Panel& panel, const Sweep& sweep, const Summary& 
 }  // namespace
 
 std::string size_section(const std::vector<Panel>& panels) {
-  Gallery gallery;
-  for (const Panel& panel : panels) add_size_charts(panel, gallery);
-  return gallery.html(
+  ChartSection section;
+  for (const Panel& panel : panels) add_size_charts(panel, section);
+  return section.html(
       "Both axes are logarithmic. With several GPUs or jobs, a line is their median and the "
       "shading "
       "runs from the slowest to the fastest.");
 }
 
 std::string gemm_section(const std::vector<Panel>& panels, const Assessment& assessment) {
-  Gallery gallery;
+  ChartSection section;
   for (const Panel& panel : panels) {
     if (panel.family != "gemm") continue;
-    gallery.add(share_chart(panel, add_overview(panel, assessment, gallery)));
+    section.add(share_chart(panel, add_overview(panel, assessment, section)));
   }
-  return gallery.html(
+  return section.html(
       "The largest product of each precision and layout. An outline is the hardware's peak, where "
       "it is known.");
 }
 
 std::string peak_section(const std::vector<Panel>& panels, const Fleet& fleet,
                          const Assessment& assessment) {
-  Gallery gallery;
+  ChartSection section;
   // Charts with a suspect come first, at the largest size that shows it.
   const auto add_member_charts = [&](bool with_suspects) {
     for (const Panel& panel : panels) {
@@ -192,7 +193,7 @@ std::string peak_section(const std::vector<Panel>& panels, const Fleet& fleet,
         if ((shown != sweep.sizes.rend()) != with_suspects) continue;
         const Summary& summary = with_suspects ? *shown : sweep.sizes.back();
         if (!with_suspects && summary.cohort->counter.empty()) continue;
-        gallery.add(member_chart(panel, sweep, summary, fleet, assessment));
+        section.add(member_chart(panel, sweep, summary, fleet, assessment));
       }
     }
   };
@@ -201,10 +202,10 @@ std::string peak_section(const std::vector<Panel>& panels, const Fleet& fleet,
     const bool lone_bar =
         panel.sweeps.size() == 1 && panel.sweeps[0].sizes.back().cohort->peak <= 0;
     if (panel.family != "gemm" && (!lone_bar || panels.size() == 1))
-      add_overview(panel, assessment, gallery);
+      add_overview(panel, assessment, section);
   }
   add_member_charts(false);
-  return gallery.html(
+  return section.html(
       "An outline is the hardware's peak, where it is known, and the percentage is the share of "
       "it. "
       "▲ marks a suspect. A GPU that ran a case several times is shown at its slowest.");

@@ -82,8 +82,8 @@ void Environment::add(const Result& result) {
   }
 }
 
-Facts Environment::summary() const {
-  Facts facts;
+Attributes Environment::summary() const {
+  Attributes facts;
   for (const auto& [key, values] : files_with_) facts[key] = listed(values, {}, files_);
   for (const auto& [key, clock] : clocks_) facts[key] = megahertz(clock);
   return facts;

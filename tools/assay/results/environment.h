@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "support/core/result.h"
+#include "support/core/results/result.h"
 #include "support/core/statistics.h"
 
 namespace assay {
@@ -22,7 +22,7 @@ class Environment {
   void add(const Result& result);
 
   // Each key's values in one line, the most common first.
-  Facts summary() const;
+  Attributes summary() const;
 
   // Leaves out what differs between any two runs, such as the date and the job id.
   std::vector<EnvironmentChange> changes_since(const Environment& base) const;

@@ -12,7 +12,7 @@
 
 #include "support/core/errors.h"
 #include "support/core/files.h"
-#include "support/core/result_reader.h"
+#include "support/core/results/result_reader.h"
 #include "support/core/text.h"
 #include "tools/assay/import/import_log.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "support/core/result.h"
+#include "support/core/results/result.h"
 
 // The files that compare, check and report are given.
 namespace assay {

@@ -10,7 +10,7 @@ assay_library(triage
   tool_message.cpp
   triage.cpp
   vendor_code.cpp)
-target_link_libraries(assay_triage PUBLIC assay_core)
+target_link_libraries(assay_triage PUBLIC assay_logs)
 assay_data(vendor_code.txt)
 
 assay_library(triage_command triage_command.cpp)

@@ -4,8 +4,8 @@
 #include <array>
 #include <span>
 
-#include "support/core/line_prefix.h"
 #include "support/core/text.h"
+#include "tools/assay/logs/line_prefix.h"
 #include "tools/assay/triage/scan.h"
 
 namespace assay::triage {

@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
-#include "support/core/line_prefix.h"
 #include "support/core/text.h"
+#include "tools/assay/logs/line_prefix.h"
 #include "tools/assay/triage/scan.h"
 
 namespace assay::triage {
@@ -48,7 +48,7 @@ LogParser::LogParser(FindingTally& findings, Run run) : findings_(&findings) {
   facts_.run = std::move(run);
 }
 
-LogFacts LogParser::read(LineReader& reader) {
+LogAttributes LogParser::read(LineReader& reader) {
   constexpr std::size_t kLongestMessage = 64 * 1024;
   std::string carried;  // the last message of a piece, whose end is in the next piece
   bool continued = false;

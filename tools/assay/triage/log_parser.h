@@ -5,14 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "support/core/line_reader.h"
+#include "tools/assay/logs/line_reader.h"
 #include "tools/assay/triage/job_message.h"
 #include "tools/assay/triage/tally.h"
 
 namespace assay::triage {
 
 // What one log says, apart from its findings.
-struct LogFacts {
+struct LogAttributes {
   bool recognised = false;
   std::uint64_t summaries = 0;
   bool unfinished = false;
@@ -28,7 +28,7 @@ class LogParser {
  public:
   LogParser(FindingTally& findings, Run run);
 
-  LogFacts read(LineReader& reader);
+  LogAttributes read(LineReader& reader);
 
  private:
   // The lines of one rank or host, or all those that have no label.
@@ -64,7 +64,7 @@ class LogParser {
   void finish();
 
   FindingTally* findings_;
-  LogFacts facts_;
+  LogAttributes facts_;
   Counts counts_;
   std::map<std::pair<std::optional<int>, std::string>, Stream> streams_;
   Stream* current_ = nullptr;

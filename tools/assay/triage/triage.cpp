@@ -33,7 +33,7 @@ std::string why_unusable(const LineReader& log) {
 
 void Triage::read(LineReader& log) {
   constexpr std::size_t kMostNotes = 4;
-  LogFacts facts =
+  LogAttributes facts =
       LogParser(findings_, {.log = log.name(), .rank = rank_in_name(log.name())}).read(log);
   // A program may hold a launcher's phrases, but no summary.
   if (!facts.recognised || (log.binary() && facts.summaries == 0)) {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "support/core/line_reader.h"
+#include "tools/assay/logs/line_reader.h"
 #include "tools/assay/triage/finding.h"
 #include "tools/assay/triage/tally.h"
 #include "tools/assay/triage/vendor_code.h"

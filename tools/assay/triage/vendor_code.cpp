@@ -8,8 +8,8 @@
 
 #include "support/core/errors.h"
 #include "support/core/files.h"
-#include "support/core/line_reader.h"
 #include "support/core/text.h"
+#include "tools/assay/logs/line_reader.h"
 #include "tools/assay/triage/location.h"
 
 namespace assay::triage {

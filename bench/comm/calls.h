@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "support/core/collectives/exchange.h"
+#include "support/harness/catalogue.h"
+#include "support/harness/workload.h"
+
+// What the NCCL and the MPI collectives share.
+namespace assay {
+
+struct CallRange {
+  std::string where;
+  std::vector<DataType> types;
+  std::vector<DataType> usual_types;
+  std::vector<Catalogue::Size> sizes;
+};
+
+// Every call of the collective over its types, reductions, places, roots and sizes.
+void for_each_call(const Catalogue& catalogue, const Collective& collective, const CallRange& range,
+                   const std::function<void(const Call&, CaseName, CaseTraits)>& add);
+
+// No rate where nothing moves, and no bus where there is one rank.
+Amount amount_of(const Call& call, const Exchange& exchange, int ranks);
+
+// In place there is one buffer, and the second size is 0.
+std::vector<std::uint64_t> buffer_sizes(const Call& call, const Exchange& exchange);
+
+struct Regions {
+  Region sent;
+  Region received;
+};
+Regions regions_in(Device& device, const std::vector<void*>& buffers, const Call& call,
+                   const Exchange& exchange);
+
+}  // namespace assay

@@ -1,0 +1,59 @@
+#include "bench/comm/mpi_memory.h"
+
+#include <numeric>
+
+namespace assay {
+namespace {
+
+void copy_now(Device& device, void* to, const void* from, const Region& region) {
+  if (region.count == 0) return;
+  device.copy(to, from, region.count * size_of(type_of(region.pattern)));
+  device.synchronize();
+}
+
+}  // namespace
+
+void MpiPlace::describe(CaseTraits& listing) const {
+  listing.uses_gpu = memory != MpiMemory::host;
+  listing.rare_where = rare;
+  if (listing.unavailable.empty()) listing.unavailable = unavailable;
+}
+
+std::vector<MpiPlace> mpi_places(const Catalogue& catalogue) {
+  const Job& job = catalogue.job();
+  if (job.memory.empty()) {
+    return {{"host", MpiMemory::host},
+            {job.vendor, MpiMemory::device, job.no_gpu_mpi, true},
+            {"staged", MpiMemory::staged, job.no_gpu, false, true}};
+  }
+  const std::string& own = catalogue.options().memory;
+  MpiMemory memory = own == "staged" ? MpiMemory::staged : MpiMemory::device;
+  if (own.empty() || own == "host") memory = MpiMemory::host;
+  return {{job.memory, memory, job.no_memory, job.has_device_buffers}};
+}
+
+std::vector<void*> MpiFixture::wire_buffers(const std::vector<void*>& buffers,
+                                            const std::vector<std::uint64_t>& sizes) {
+  if (memory_ != MpiMemory::staged) return buffers;
+  require_memory(host(), std::accumulate(sizes.begin(), sizes.end(), std::uint64_t{0}));
+  std::vector<void*> pinned;
+  pinned.reserve(sizes.size());
+  for (const std::uint64_t bytes : sizes) pinned.push_back(keep(gpu().allocate_pinned(bytes)));
+  return pinned;
+}
+
+void MpiFixture::expect(const Message& message) {
+  output(message.home);
+  if (message.wire != message.home.data)
+    output({&gpu(), message.wire, message.home.count, message.home.pattern});
+}
+
+void MpiFixture::stage_out(const Message& message) const {
+  if (memory_ == MpiMemory::staged) copy_now(gpu(), message.wire, message.home.data, message.home);
+}
+
+void MpiFixture::stage_in(const Message& message) const {
+  if (memory_ == MpiMemory::staged) copy_now(gpu(), message.home.data, message.wire, message.home);
+}
+
+}  // namespace assay

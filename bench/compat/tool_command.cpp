@@ -1,0 +1,157 @@
+#include "bench/compat/tool_command.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "support/comm/launcher.h"
+#include "support/core/text.h"
+
+namespace assay::compat {
+namespace {
+
+constexpr auto kOwnSwitches = std::to_array<std::string_view>(
+    {"benchmark_list_tests", "bind", "share_gpu", "telemetry", "validate"});
+constexpr auto kOwnSettings = std::to_array<std::string_view>(
+    {"benchmark_context", "benchmark_min_time", "benchmark_min_warmup_time", "benchmark_out",
+     "benchmark_out_format", "device", "inject", "memory", "require", "seed", "timeout"});
+
+std::string_view next_word(std::span<const std::string>& rest) {
+  const std::string_view word = rest.front();
+  rest = rest.subspan(1);
+  return word;
+}
+
+std::string_view value_for(std::string_view flag, std::optional<std::string_view> joined,
+                           std::span<const std::string>& rest) {
+  if (joined) return *joined;
+  if (rest.empty()) throw UsageError(fmt::format("{} needs a value", flag));
+  return next_word(rest);
+}
+
+}  // namespace
+
+ToolCommand::ToolCommand(std::string program, std::span<const ToolFlag> flags,
+                         const std::vector<std::string>& arguments)
+    : program_(std::move(program)), flags_(flags) {
+  for (Words rest = arguments; !rest.empty();) {
+    const std::string_view word = next_word(rest);
+    if (word.starts_with("--")) {
+      take_long(word, rest);
+    } else if (word.size() > 1 && word[0] == '-') {
+      take_letters(word, rest);
+    } else {
+      operands_.emplace_back(word);
+    }
+  }
+}
+
+void ToolCommand::take_long(std::string_view word, Words& rest) {
+  const std::size_t equals = word.find('=');
+  const std::string_view flag = word.substr(0, equals);
+  const std::string name(flag.substr(2));
+  std::optional<std::string_view> joined;
+  if (equals != std::string_view::npos) joined = word.substr(equals + 1);
+  const auto known = std::ranges::find(flags_, name, &ToolFlag::name);
+  if (known != flags_.end() && !name.empty()) {
+    take(*known, joined, rest);
+  } else if (std::ranges::count(kOwnSwitches, name) > 0) {
+    own_[name] = joined.value_or("true");
+  } else if (std::ranges::count(kOwnSettings, name) > 0) {
+    own_[name] = value_for(flag, joined, rest);
+  } else {
+    throw UsageError(fmt::format(
+        "{} is not supported as {}: see its --help, or run assay_bench under its own name", flag,
+        program_));
+  }
+}
+
+void ToolCommand::take_letters(std::string_view word, Words& rest) {
+  for (std::size_t i = 1; i < word.size(); ++i) {
+    const auto known = std::ranges::find(flags_, word[i], &ToolFlag::letter);
+    if (known == flags_.end()) {
+      throw UsageError(fmt::format("-{} is not supported as {}: leave it out, or see its --help",
+                                   word[i], program_));
+    }
+    if (!known->value.empty() && i + 1 < word.size()) return take(*known, word.substr(i + 1), rest);
+    take(*known, std::nullopt, rest);
+  }
+}
+
+void ToolCommand::take(const ToolFlag& flag, std::optional<std::string_view> joined, Words& rest) {
+  std::string& value = values_[flag.letter];
+  value = flag.value.empty() ? joined.value_or("")
+                             : value_for(std::string{'-', flag.letter}, joined, rest);
+  if (flag.value.empty() && joined) throw refusal(flag.letter, "give it without a value");
+  if (!flag.instead.empty() && (flag.harmless.empty() || value != flag.harmless))
+    throw refusal(flag.letter, flag.instead);
+}
+
+std::string ToolCommand::text(char letter, std::string_view otherwise) const {
+  return has(letter) ? values_.at(letter) : std::string(otherwise);
+}
+
+std::uint64_t ToolCommand::number(char letter, std::uint64_t otherwise, std::uint64_t least) const {
+  constexpr std::uint64_t kMost = std::uint64_t{1} << 40U;
+  if (!has(letter)) return otherwise;
+  const auto value = parse_number<std::uint64_t>(values_.at(letter));
+  if (!value || *value < least || *value > kMost)
+    throw refusal(letter, fmt::format("give a whole number from {} to {}", least, kMost));
+  return *value;
+}
+
+UsageError ToolCommand::refusal(char letter, std::string_view instead) const {
+  const std::string given = fmt::format("-{} {}", letter, text(letter, ""));
+  return UsageError{fmt::format("{} is not supported as {}: {}", trim(given), program_, instead)};
+}
+
+void ToolCommand::refuse_operands() const {
+  if (operands_.empty()) return;
+  throw UsageError(
+      fmt::format("{} takes no argument '{}': see its --help", program_, operands_[0]));
+}
+
+void ToolCommand::require_one_process() const {
+  if (launcher_tasks() == 1) return;
+  throw UsageError(fmt::format(
+      "the table of {} is for one GPU: start it without a launcher, or run assay_bench under its "
+      "own name, which shows every rank",
+      program_));
+}
+
+void ToolCommand::set(const std::string& own_flag, const std::string& value, char letter) {
+  if (own_.try_emplace(own_flag, value).second || !has(letter)) return;
+  throw UsageError(fmt::format("-{} and --{} set the same thing: give one", letter, own_flag));
+}
+
+std::vector<std::string> ToolCommand::own_arguments() const {
+  std::vector<std::string> arguments;
+  arguments.reserve(own_.size());
+  for (const auto& [name, value] : own_) arguments.push_back(fmt::format("--{}={}", name, value));
+  return arguments;
+}
+
+std::string ToolCommand::line() const {
+  std::string line = program_;
+  for (const auto& [letter, value] : values_)
+    line += fmt::format(" -{}{}{}", letter, value.empty() ? "" : " ", value);
+  for (const std::string& operand : operands_) line += " " + operand;
+  return line;
+}
+
+std::string help_on(std::span<const ToolFlag> flags) {
+  std::string text;
+  for (const ToolFlag& flag : flags) {
+    if (!flag.instead.empty()) continue;
+    const std::string spelling = fmt::format(
+        "-{}{}{} {}", flag.letter, flag.name.empty() ? "" : ", --", flag.name, flag.value);
+    text += fmt::format("  {:<32}{}\n", spelling, flag.help);
+  }
+  text += "\nThese flags of assay_bench work too:\n";
+  for (const std::string_view name : kOwnSettings) text += fmt::format("  --{}=VALUE\n", name);
+  for (const std::string_view name : kOwnSwitches) text += fmt::format("  --{}\n", name);
+  return text;
+}
+
+}  // namespace assay::compat

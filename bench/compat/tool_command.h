@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "support/core/errors.h"
+
+namespace assay::compat {
+
+struct ToolFlag {
+  char letter;
+  std::string_view name;   // its long form, if it has one
+  std::string_view value;  // as --help shows it; empty for a switch
+  std::string_view help;
+  // With `instead`, the flag is refused unless its value is `harmless`.
+  std::string_view instead;
+  std::string_view harmless;
+};
+
+// Another program's command line, and the flags of assay_bench that it comes to.
+// Everything here throws UsageError.
+class ToolCommand {
+ public:
+  // Takes flags as getopt_long does, and those of Assay's own that leave the table its shape.
+  ToolCommand(std::string program, std::span<const ToolFlag> flags,
+              const std::vector<std::string>& arguments);
+
+  const std::string& program() const { return program_; }
+  const std::vector<std::string>& operands() const { return operands_; }
+  bool has(char letter) const { return values_.contains(letter); }
+  std::string text(char letter, std::string_view otherwise) const;
+  std::uint64_t number(char letter, std::uint64_t otherwise, std::uint64_t least = 0) const;
+
+  UsageError refusal(char letter, std::string_view instead) const;
+  void refuse_operands() const;
+  void require_one_process() const;
+
+  // Sets a flag of assay_bench, for the tool's flag `letter`. Without that one it is a default.
+  void set(const std::string& own_flag, const std::string& value, char letter = '\0');
+  std::vector<std::string> own_arguments() const;
+
+  std::string line() const;  // without Assay's own flags, and in one spelling
+
+ private:
+  using Words = std::span<const std::string>;
+
+  void take_long(std::string_view word, Words& rest);
+  void take_letters(std::string_view word, Words& rest);
+  void take(const ToolFlag& flag, std::optional<std::string_view> joined, Words& rest);
+
+  std::string program_;
+  std::span<const ToolFlag> flags_;
+  std::map<char, std::string> values_;
+  std::vector<std::string> operands_;
+  std::map<std::string, std::string> own_;
+};
+
+std::string help_on(std::span<const ToolFlag> flags);
+
+}  // namespace assay::compat

@@ -1,0 +1,177 @@
+#include "kernels/stream.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "bench/families.h"
+#include "bench/soak.h"
+#include "support/harness/fixture.h"
+
+namespace assay {
+namespace {
+
+struct Operation {
+  std::string_view name;
+  StreamOp op;
+  int arrays;
+  int x_factor;  // of the output; both 0 for a sum
+  int y_factor;
+  bool reads_y;
+};
+
+constexpr auto kOperations = std::to_array<Operation>({
+    {"copy", StreamOp::copy, 2, 1, 0, false},
+    {"scale", StreamOp::scale, 2, kStreamScalar, 0, false},
+    {"add", StreamOp::add, 3, 1, 1, true},
+    {"triad", StreamOp::triad, 3, 1, kStreamScalar, true},
+    {"dot", StreamOp::dot, 2, 0, 0, true},
+    {"read", StreamOp::read, 1, 0, 0, false},
+});
+
+constexpr auto kShapes = std::to_array<LaunchShape>({{1024, 100, true},
+                                                     {1024, 100, false},
+                                                     {256, 100, true},
+                                                     {128, 100, false},
+                                                     {256, 75, false},
+                                                     {128, 75, false},
+                                                     {128, 62, false},
+                                                     {128, 50, false}});
+
+constexpr std::uint64_t kLargestUsual = 1'600'000'000;
+constexpr std::uint64_t kTimesTheCache = 4;  // STREAM's rule
+
+template <class Real>
+class Stream final : public Fixture {
+ public:
+  Stream(Operation operation, std::uint64_t count, bool on_gpu)
+      : operation_(operation), count_(count), on_gpu_(on_gpu) {}
+
+  Work prepare() override {
+    Device& where = device(on_gpu_);
+    const std::uint64_t bytes = count_ * sizeof(Real);
+    const bool sums = operation_.x_factor == 0;
+    const auto buffers = allocate(where, {sums ? sizeof(double) : bytes, bytes,
+                                          operation_.reads_y ? bytes : 0, kStreamWorkspaceBytes});
+    call_ = {operation_.op, kType,      count_,        buffers[0],
+             buffers[1],    buffers[2], passes(bytes), buffers[3]};
+
+    const int bits = sums ? kStreamSumBits : std::min(format_of(kType).precision - 3, 30);
+    const auto values = [&](int x_factor, int y_factor) {
+      return Linear<Real>{own_seed(), bits, x_factor, y_factor};
+    };
+    input({&where, buffers[1], count_, values(1, 0)});
+    if (operation_.reads_y) input({&where, buffers[2], count_, values(0, 1)});
+    input({&where, buffers[3], kStreamWorkspaceBytes, Constant{DataType::u8, 0}});
+    if (sums) {
+      output({&where, buffers[0], 1,
+              Constant{DataType::f64, encode_integer(DataType::f64, exact_sum(values(0, 0)))}});
+    } else {
+      output({&where, buffers[0], count_, values(operation_.x_factor, operation_.y_factor)});
+    }
+
+    const std::uint64_t moved = bytes * static_cast<std::uint64_t>(operation_.arrays);
+    cached_ = moved < kTimesTheCache * where.cache_bytes();
+    Work work{.timed_on = where.gpu(),
+              .amount = {.bytes = static_cast<double>(moved),
+                         .peak = on_gpu_ && !cached_ ? gpu().info().pin_gbps : 0},
+              .operations_per_launch = static_cast<double>(call_.passes),
+              .candidates = on_gpu_ ? kShapes.size() : 1};
+    if (cached_) work.details["cached"] = "the arrays are under four times the last cache";
+    return work;
+  }
+
+  std::string choose(std::size_t candidate) override {
+    if (!on_gpu_) return host_vector_codes().front() + (cached_ ? "" : ", streaming stores");
+    shape_ = kShapes.at(candidate);
+    return fmt::format("{} threads a block, {}% occupancy{}", shape_.threads, shape_.occupancy_pct,
+                       shape_.streaming_loads ? ", streaming loads" : "");
+  }
+
+  void launch() override {
+    on_gpu_ ? stream_on_gpu(gpu(), call_, shape_) : stream_on_host(call_, !cached_);
+  }
+
+ private:
+  static constexpr DataType kType = Linear<Real>::type;
+
+  // A small array is read many times in one launch, or the launch would be all that is timed.
+  std::uint64_t passes(std::uint64_t bytes) const {
+    if (operation_.op != StreamOp::read) return 1;
+    return std::clamp<std::uint64_t>((on_gpu_ ? 2 * kGiB : 64 * kMiB) / bytes, 1,
+                                     options().sanitizer_mode ? 2 : 4096);
+  }
+
+  std::int64_t exact_sum(const Linear<Real> values) const {
+    const bool products = operation_.reads_y;
+    std::int64_t sum = 0;
+#pragma omp parallel for reduction(+ : sum) if (count_ > kMiB)
+    for (std::uint64_t i = 0; i < count_; ++i) sum += values.x(i) * (products ? values.y(i) : 1);
+    return sum * static_cast<std::int64_t>(call_.passes);
+  }
+
+  Operation operation_;
+  std::uint64_t count_;
+  bool on_gpu_;
+  bool cached_ = false;
+  StreamCall call_{};
+  LaunchShape shape_ = kShapes.front();
+};
+
+// On the host the quick run takes the smallest size that is still far beyond the cache.
+std::vector<Catalogue::Size> sizes_of(const Catalogue& catalogue, const Operation& operation,
+                                      bool on_gpu) {
+  const std::vector<std::uint64_t> awkward{8, 100'004, 1'048'584};
+  if (operation.op == StreamOp::read) {
+    std::vector<std::uint64_t> sweep = size_range(on_gpu ? kMiB : 16 * kKiB, kGiB);
+    for (const std::uint64_t between : {24, 48, 96}) sweep.push_back(between * kMiB);
+    std::sort(sweep.begin(), sweep.end());
+    return catalogue.sizes(sweep, {}, awkward);
+  }
+  std::uint64_t quick = on_gpu ? kLargestUsual : kLargestUsual / 8;
+  while (quick < std::min(kLargestUsual, kTimesTheCache * catalogue.job().host_cache_bytes))
+    quick *= 2;
+  return catalogue.sizes(size_range(kLargestUsual / 8, kLargestUsual), {quick}, awkward);
+}
+
+void add_operation(Catalogue& catalogue, const Operation& operation, bool on_gpu, DataType type) {
+  const Job& job = catalogue.job();
+  const bool is_triad = operation.op == StreamOp::triad;
+  // Beside a GPU, one figure for the host's memory is enough.
+  const bool usual = on_gpu || !job.no_gpu.empty() || (is_triad && type == DataType::f64);
+  const bool swept = operation.op == StreamOp::read && !catalogue.options().sanitizer_mode;
+  for (const auto [bytes, quick] : sizes_of(catalogue, operation, on_gpu)) {
+    const std::uint64_t count = bytes / size_of(type);
+    CaseName name{"stream", std::string(operation.name), on_gpu ? job.vendor : "host",
+                  std::string(name_of(type))};
+    name.with("bytes", count == 0 ? bytes : count * size_of(type));
+    CaseTraits listing{.quick = quick && usual && !swept,
+                       .uses_gpu = on_gpu,
+                       .unavailable = on_gpu ? job.no_gpu : ""};
+    if (count == 0) listing.impossible = "the size is less than one element";
+    if (type != DataType::f32 && type != DataType::f64)
+      listing.impossible = "STREAM has f32 and f64 only";
+    const MakeFixture make = [=]() -> std::unique_ptr<Fixture> {
+      if (type == DataType::f32) return std::make_unique<Stream<float>>(operation, count, on_gpu);
+      return std::make_unique<Stream<double>>(operation, count, on_gpu);
+    };
+    catalogue.add(name, listing, make);
+    listing.quick &= type == DataType::f64 || !catalogue.options().selection.types.listed.empty();
+    if (is_triad) add_soak(catalogue, "triad", name, listing, make);
+  }
+}
+
+}  // namespace
+
+void add_stream(Catalogue& catalogue) {
+  const std::vector<DataType> types{DataType::f32, DataType::f64};
+  for (const bool on_gpu : {true, false}) {
+    for (const auto& offer : catalogue.types(types, types)) {
+      for (const Operation& operation : kOperations)
+        add_operation(catalogue, operation, on_gpu, offer.item);
+    }
+  }
+}
+
+}  // namespace assay

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+
+#include "support/core/collectives/collective.h"
+#include "support/core/numeric/pattern.h"
+
+namespace assay {
+
+// One call of a collective.
+struct Call {
+  const Collective* collective;
+  DataType type;
+  ReduceOp op = ReduceOp::sum;
+  bool in_place = false;
+  int root = 0;
+  std::uint64_t bytes = 0;  // as asked for
+
+  Flow flow() const { return collective->flow; }
+};
+
+// What one rank sends and must receive in a call.
+struct Exchange {
+  struct Side {
+    std::uint64_t count = 0;
+    std::uint64_t offset = 0;  // in place: where it starts in the one buffer
+    Pattern pattern;
+  };
+
+  Extent extent;
+  Side sent;
+  Side received;
+  bool repeatable = true;  // false if a second call would work on the first one's output
+};
+
+Exchange exchange_of(const Call& call, int rank, int ranks, std::uint64_t seed);
+
+// MPI's reduce_scatter gives the remainder to the first ranks.
+std::uint64_t uneven_share(std::uint64_t count, int rank, int ranks);
+
+}  // namespace assay

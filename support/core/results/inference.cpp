@@ -1,0 +1,43 @@
+#include "support/core/results/inference.h"
+
+#include "support/core/results/case_name.h"
+
+namespace assay {
+
+Description infer_description(std::string_view case_name, const Metrics& counters,
+                              std::size_t hosts) {
+  using enum Component;
+  const std::optional<CaseName> name = CaseName::parse(case_name);
+  if (!name) return {};
+  const std::string& family = name->family;
+  const std::string& operation = name->operation;
+
+  if (name->value("ranks") || name->value("groups") || counters.contains("algbw_GBps")) {
+    const bool in_pairs =
+        family == "mpi" && (operation == "latency" || operation == "bw" || operation == "bibw");
+    return {in_pairs ? Scope::link : Scope::job,
+            component_between(name->where, name->number("ranks").value_or(0), hosts),
+            family == "nccl" ? Steadiness::variable : Steadiness::noisy};
+  }
+  if (name->where == "host") return {Scope::host, cpu, Steadiness::noisy};
+  if (family == "copy" && operation == "peer")
+    return {Scope::link, gpu_links, Steadiness::variable};
+  if (family == "copy" && operation != "d2d") {
+    return {Scope::device, host_link,
+            name->type == "pageable" ? Steadiness::noisy : Steadiness::variable};
+  }
+  if (family == "latency" && operation != "chase") return {Scope::device, cpu, Steadiness::noisy};
+  const bool computes = family == "gemm" || operation == "gemm" || counters.contains("TFLOPS");
+  return {Scope::device, computes ? compute : memory, Steadiness::steady};
+}
+
+void describe_rows(Result& result) {
+  std::set<std::string_view> hosts;
+  for (const RankInfo& rank : result.ranks) hosts.insert(rank.host);
+  for (Row& row : result.rows) {
+    if (!row.description)
+      row.description = infer_description(row.run_name, row.counters, hosts.size());
+  }
+}
+
+}  // namespace assay

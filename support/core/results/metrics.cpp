@@ -1,0 +1,83 @@
+#include "support/core/results/metrics.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+namespace assay {
+namespace {
+
+using enum Better;
+using enum Reduce;
+
+// clang-format off
+constexpr auto kMetrics = std::to_array<Metric>({
+    // key                unit       better   over time  over ranks
+    {"GBps",              "GB/s",    higher,  mean,      minimum},
+    {"best_GBps",         "GB/s",    higher,  maximum,   minimum},
+    {"burst_GBps",        "GB/s",    higher,  maximum,   minimum},
+    {"sustained_GBps",    "GB/s",    higher,  mean,      minimum},
+    {"algbw_GBps",        "GB/s",    higher,  mean,      minimum},
+    {"busbw_GBps",        "GB/s",    higher,  mean,      minimum},
+    {"TFLOPS",            "TFLOP/s", higher,  mean,      minimum},
+    {"best_TFLOPS",       "TFLOP/s", higher,  maximum,   minimum},
+    {"burst_TFLOPS",      "TFLOP/s", higher,  maximum,   minimum},
+    {"sustained_TFLOPS",  "TFLOP/s", higher,  mean,      minimum},
+    {"peak_pct",          "%",       higher,  mean,      minimum},
+    {"overlap_pct",       "%",       higher,  mean,      mean},
+    {"best_time",         "ns",      lower,   minimum,   slowest},
+    {"p50_time",          "ns",      lower,   mean,      slowest},
+    {"p99_time",          "ns",      lower,   mean,      slowest},
+    {"sustained_time",    "ns",      lower,   mean,      slowest},
+    {"min_rank_time",     "ns",      lower,   mean,      minimum},
+    {"mean_rank_time",    "ns",      lower,   mean,      mean},
+    {"max_rank_time",     "ns",      lower,   mean,      maximum},
+    {"samples",           "",        neither, sum,       minimum},
+    {"sample_cv",         "",        lower,   mean,      maximum},
+    {"wrong",             "",        lower,   sum,       sum},
+
+    // Telemetry. An idle PCIe link drops to a slower state, so the best one says what it can do.
+    {"sm_clock_mhz",      "MHz",     higher,  mean,      minimum},
+    {"min_sm_clock_mhz",  "MHz",     higher,  minimum,   minimum},
+    {"memory_clock_mhz",  "MHz",     higher,  mean,      minimum},
+    {"power_w",           "W",       neither, mean,      maximum},
+    {"temperature_c",     "°C",      lower,   maximum,   maximum},
+    {"pcie_generation",   "",        higher,  maximum,   minimum},
+    {"pcie_width",        "lanes",   higher,  maximum,   minimum},
+    {"ecc_corrected",     "",        lower,   sum,       sum},
+    {"ecc_uncorrected",   "",        lower,   sum,       sum},
+    {"pcie_replays",      "",        lower,   sum,       sum},
+    {"other_processes",   "",        lower,   maximum,   maximum},
+});
+// clang-format on
+
+}  // namespace
+
+const Metric& metric_named(std::string_view key) {
+  static constexpr Metric kUnknown;
+  const auto* found = std::ranges::find(kMetrics, key, &Metric::key);
+  return found == kMetrics.end() ? kUnknown : *found;
+}
+
+double reduce(Reduce how, const std::vector<double>& values) {
+  if (how == minimum) return std::ranges::min(values);
+  if (how == maximum || how == slowest) return std::ranges::max(values);
+  const double total = std::accumulate(values.begin(), values.end(), 0.0);
+  return how == sum ? total : total / static_cast<double>(values.size());
+}
+
+std::string_view headline_rate(const Metrics& counters, Component component) {
+  const auto has = [&](std::string_view key) {
+    const auto found = counters.find(key);
+    return found != counters.end() && found->second > 0;
+  };
+  // A kernel that counts both bytes and operations is judged by what limits it.
+  if (component == Component::memory && has("GBps")) return "GBps";
+  for (const std::string_view key :
+       {"busbw_GBps", "algbw_GBps", "TFLOPS", "GBps", "sustained_TFLOPS", "sustained_GBps"}) {
+    if (has(key)) return key;
+  }
+  return {};
+}
+
+}  // namespace assay

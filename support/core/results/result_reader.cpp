@@ -1,0 +1,309 @@
+#include "support/core/results/result_reader.h"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cmath>
+#include <cstdio>
+#include <memory>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "support/core/errors.h"
+#include "support/core/results/inference.h"
+#include "support/core/results/json_document.h"
+#include "support/core/text.h"
+#include "support/core/units.h"
+
+namespace assay {
+namespace {
+
+using Kind = JsonValue::Kind;
+
+constexpr std::uint64_t kLargestFile = 256 * kMiB;
+
+Metrics figures_of(const JsonValue& object, std::initializer_list<std::string_view> except = {}) {
+  Metrics figures;
+  for (const JsonValue& member : object.members()) {
+    if (member.kind() != Kind::number) continue;
+    if (std::find(except.begin(), except.end(), member.key()) != except.end()) continue;
+    figures.emplace_hint(figures.end(), member.key(), member.number());
+  }
+  return figures;
+}
+
+Attributes facts_of(const JsonValue& object) {
+  Attributes facts;
+  for (const JsonValue& member : object.members()) {
+    if (member.kind() == Kind::text) facts.emplace(member.key(), member.text());
+  }
+  return facts;
+}
+
+// Adds members of any shape, such as an object of tuning variables, as text under their own keys.
+void add_as_text(const JsonValue& object, Attributes& facts) {
+  for (const JsonValue& member : object.members()) {
+    if (member.kind() == Kind::text) facts.emplace(member.key(), member.text());
+    if (member.kind() == Kind::number) {
+      facts.emplace(member.key(), fmt::format("{}", member.number()));
+    }
+    if (member.kind() == Kind::boolean) {
+      facts.emplace(member.key(), member.boolean() ? "true" : "false");
+    }
+    if (member.kind() == Kind::object) add_as_text(member, facts);
+  }
+}
+
+Attributes facts_at(const JsonValue& object, std::string_view key) {
+  Attributes facts;
+  if (const auto member = object.find(key)) add_as_text(*member, facts);
+  return facts;
+}
+
+std::optional<int> int_at(const JsonValue& object, std::string_view key) {
+  const auto member = object.find(key);
+  return member ? std::optional(member->small_integer()) : std::nullopt;
+}
+
+std::int64_t integer_at(const JsonValue& object, std::string_view key, std::int64_t otherwise) {
+  const auto member = object.find(key);
+  return member ? member->integer() : otherwise;
+}
+
+// Skips a number under the key: in a stock file that is a counter which happens to share the name.
+template <class Convert>
+auto list_at(const JsonValue& object, std::string_view key, Convert convert) {
+  std::vector<std::invoke_result_t<Convert, JsonValue>> list;
+  const auto member = object.find(key);
+  if (!member || member->kind() == Kind::number) return list;
+  const std::vector<JsonValue> items = member->items();
+  list.reserve(items.size());
+  for (const JsonValue& item : items) list.push_back(std::invoke(convert, item));
+  return list;
+}
+
+Context::Cache cache_of(const JsonValue& cache) {
+  return {cache.text_at("type"), int_at(cache, "level").value_or(0), integer_at(cache, "size", 0),
+          int_at(cache, "num_sharing").value_or(0)};
+}
+
+Context context_of(const JsonValue& context) {
+  return {facts_of(context),
+          int_at(context, "num_cpus").value_or(0),
+          int_at(context, "mhz_per_cpu").value_or(0),
+          context.flag_at("cpu_scaling_enabled"),
+          list_at(context, "caches", cache_of),
+          list_at(context, "load_avg", &JsonValue::number)};
+}
+
+RankInfo rank_of(const JsonValue& rank) {
+  Attributes facts = facts_of(rank);
+  facts.erase("host");
+  return {rank.at("rank").small_integer(), rank.text_at("host"), int_at(rank, "device"),
+          std::move(facts), figures_of(rank, {"rank", "device"})};
+}
+
+Failure failure_of(const JsonValue& entry) {
+  Failure failure{entry.text_at("name"), int_at(entry, "rank"), entry.text_at("reason")};
+  const std::string kind = entry.text_at("kind");
+  if (kind == "error") failure.kind = Failure::Kind::error;
+  if (kind == "hang") failure.kind = Failure::Kind::hang;
+  return failure;
+}
+
+Skipped skipped_of(const JsonValue& entry) {
+  return {entry.text_at("name"), entry.text_at("reason"), int_at(entry, "rank")};
+}
+
+Suspect suspect_of(const JsonValue& entry) {
+  Suspect suspect{entry.text_at("name"), Suspect::Kind::rank,
+                  list_at(entry, "ranks", &JsonValue::small_integer), entry.text_at("host"),
+                  entry.text_at("reason")};
+  const std::string kind = entry.text_at("kind");
+  if (kind == "host") suspect.kind = Suspect::Kind::host;
+  if (kind == "link") suspect.kind = Suspect::Kind::link;
+  return suspect;
+}
+
+Telemetry telemetry_of(const JsonValue& entry) {
+  return {entry.at("rank").small_integer(), figures_of(entry, {"rank"}),
+          list_at(entry, "throttle", &JsonValue::text)};
+}
+
+GroupFigure group_of(const JsonValue& group) {
+  const JsonValue time = group.at("time");
+  return {list_at(group, "ranks", &JsonValue::small_integer), time.number(),
+          group.find("best_time").value_or(time).number(),
+          figures_of(group, {"time", "best_time"})};
+}
+
+Series series_of(const JsonValue& series) {
+  return {series.at("rank").small_integer(),
+          list_at(series, "points", [](const JsonValue& point) { return figures_of(point); })};
+}
+
+double nanoseconds_in(std::string_view unit) {
+  if (unit == "ns" || unit.empty()) return 1;
+  if (unit == "us") return 1e3;
+  if (unit == "ms") return 1e6;
+  if (unit == "s") return 1e9;
+  throw UsageError(fmt::format("the time unit '{}' is not ns, us, ms or s", unit));
+}
+
+// Before 1.5, Google Benchmark marked an aggregate only by the end of its name.
+void read_name(const JsonValue& entry, Row& row) {
+  const std::string name = entry.at("name").text();
+  const std::string run_type = entry.text_at("run_type");
+  row.aggregate = entry.text_at("aggregate_name");
+  if (row.aggregate.empty() && run_type != "iteration") {
+    for (const std::string_view suffix : {"_mean", "_median", "_stddev", "_cv", "_BigO", "_RMS"}) {
+      if (name.ends_with(suffix)) row.aggregate = suffix.substr(1);
+    }
+  }
+  const bool suffixed = !row.aggregate.empty() && name.ends_with("_" + row.aggregate);
+  row.run_name = suffixed ? name.substr(0, name.size() - row.aggregate.size() - 1) : name;
+}
+
+void read_figures(const JsonValue& entry, bool stock, Row& row) {
+  row.family_index = integer_at(entry, "family_index", 0);
+  row.repetitions = integer_at(entry, "repetitions", 1);
+  row.repetition_index = integer_at(entry, "repetition_index", 0);
+  row.iterations = integer_at(entry, "iterations", 1);
+  row.counters = figures_of(
+      entry, {"family_index", "per_family_instance_index", "repetitions", "repetition_index",
+              "threads", "iterations", "real_time", "cpu_time", "slowest_rank"});
+  row.rank_times_ns = list_at(entry, "rank_times", &JsonValue::number);
+  row.telemetry = list_at(entry, "telemetry", telemetry_of);
+  row.groups = list_at(entry, "groups", group_of);
+  row.series = list_at(entry, "series", series_of);
+  if (stock) return;
+  row.statistic = entry.text_at("statistic");
+  row.details = facts_at(entry, "details");
+  row.device = int_at(entry, "device");
+  row.counters.erase("device");
+}
+
+void read_rows(const std::vector<JsonValue>& entries, bool stock, Result& result) {
+  std::set<std::string> without_row;  // repetitions repeat an error
+  result.rows.reserve(entries.size());
+  for (const JsonValue& entry : entries) {
+    Row row;
+    read_name(entry, row);
+    const auto fail = [&](const std::string& reason) {
+      if (!without_row.insert(row.run_name).second) return;
+      result.failures.push_back({row.run_name, std::nullopt, reason, Failure::Kind::error});
+    };
+    const bool ratio = row.aggregate == "cv" || entry.text_at("aggregate_unit") == "percentage";
+    const auto time = entry.find("real_time");
+    row.time_ns =
+        time ? time->number() * (ratio ? 1 : nanoseconds_in(entry.text_at("time_unit"))) : NAN;
+    if (entry.flag_at("error_occurred")) {
+      fail(entry.text_at("error_message"));
+    } else if (entry.find("skip_message") && entry.flag_at("skipped")) {
+      result.unavailable.push_back({row.run_name, entry.text_at("skip_message")});
+    } else if (std::isfinite(row.time_ns)) {
+      read_figures(entry, stock, row);
+      result.rows.push_back(std::move(row));
+    } else if (row.aggregate.empty()) {
+      fail("its real_time is absent or not finite");
+    }
+  }
+}
+
+// "failed" does not say whether every row was checked, but the rows do.
+bool all_checked(std::string_view validation, const std::vector<Row>& rows) {
+  if (validation == "passed" || validation == "incomplete") return true;
+  if (validation == "not checked") return false;
+  return std::all_of(rows.begin(), rows.end(), [](const Row& row) {
+    return !row.aggregate.empty() || row.counters.contains("wrong");
+  });
+}
+
+void read_assay(const JsonValue& assay, Result& result) {
+  const std::int64_t schema = integer_at(assay, "schema", kSchema);
+  if (schema > kSchema) {
+    throw UsageError(fmt::format(
+        "its schema {} is newer than {}, the last that this version reads; upgrade Assay", schema,
+        kSchema));
+  }
+  result.complete = assay.flag_at("complete");
+  result.drill = assay.text_at("drill");
+  result.timings_meaningless = assay.flag_at("timings_meaningless");
+  result.stopped = assay.text_at("stopped");
+  if (const auto planned = int_at(assay, "planned")) result.planned = std::max(*planned, 0);
+  result.ranks = list_at(assay, "ranks", rank_of);
+  if (const auto failures = assay.find("failures")) {
+    for (const JsonValue& entry : failures->items()) result.failures.push_back(failure_of(entry));
+  }
+  result.unavailable = list_at(assay, "unavailable", skipped_of);
+  result.suspects = list_at(assay, "suspects", suspect_of);
+  result.warnings = list_at(assay, "warnings", &JsonValue::text);
+  result.environment = facts_at(assay, "environment");
+  result.configuration = facts_at(assay, "configuration");
+  if (assay.text_at("validation") == "failed" && result.failures.empty()) {
+    result.failures.push_back({"unknown", std::nullopt, "the file says that validation failed"});
+  }
+}
+
+}  // namespace
+
+Result parse_result(std::string_view text) {
+  if (trim(text).empty()) throw UsageError("it is empty");
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    throw UsageError("it is UTF-16; save it as UTF-8");
+  }
+  const JsonDocument document(text);
+  const JsonValue root = document.root();
+  const auto context = root.find("context");
+  const auto assay = root.find("assay");
+  if (!root.find("benchmarks") && !(root.cut_off() && (context || assay))) {
+    throw UsageError("it has no \"benchmarks\" list, so it is not a benchmark result");
+  }
+  Result result;
+  result.complete = true;
+  if (assay) read_assay(*assay, result);
+  if (context) result.context = context_of(*context);
+  read_rows(root.items_at("benchmarks"), !assay, result);
+  describe_rows(result);
+  result.checked = assay && all_checked(assay->text_at("validation"), result.rows);
+  if (root.cut_off()) {
+    result.complete = false;
+    if (result.stopped.empty()) result.stopped = "the file is cut off";
+  }
+  return result;
+}
+
+std::string read_json_text(const std::filesystem::path& path) {
+  const auto close = [](std::FILE* file) { std::fclose(file); };
+  const auto system_error = [] { return UsageError(std::generic_category().message(errno)); };
+  const auto require_within_limit = [](std::uint64_t size) {
+    if (size <= kLargestFile) return;
+    throw UsageError(fmt::format("it is larger than the limit of {}", format_bytes(kLargestFile)));
+  };
+  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"), close);
+  if (!file) throw system_error();
+  std::string text;
+  std::error_code not_regular;
+  if (const auto size = std::filesystem::file_size(path, not_regular); !not_regular) {
+    require_within_limit(size);
+    text.reserve(size);
+  }
+  std::array<char, 64 * kKiB> block;
+  while (const std::size_t size = std::fread(block.data(), 1, block.size(), file.get())) {
+    require_within_limit(text.size() + size);
+    text.append(block.data(), size);
+  }
+  if (std::ferror(file.get()) != 0) throw system_error();
+  return text;
+}
+
+Result read_result(const std::filesystem::path& path) {
+  try {
+    return parse_result(read_json_text(path));
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("cannot read '{}': {}", path.string(), error.what()));
+  }
+}
+
+}  // namespace assay

@@ -1,0 +1,128 @@
+#include "support/harness/cli/option_values.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "support/core/errors.h"
+#include "support/core/text.h"
+
+namespace assay {
+namespace {
+
+template <class Item>
+Choice<Item> parse_choice(std::string_view text, std::string_view noun, const std::string& known,
+                          const auto& named) {
+  if (text == "all") return {{}, true};
+  Choice<Item> choice;
+  for (const std::string_view word : split(text, ',')) {
+    const std::optional<Item> item = named(word);
+    if (!item)
+      throw UsageError(fmt::format("unknown {} '{}': expected {} or all", noun, word, known));
+    choice.listed.push_back(*item);
+  }
+  return choice;
+}
+
+template <class Item>
+std::string names_of(const std::vector<Item>& items) {
+  std::vector<std::string> names;
+  names.reserve(items.size());
+  for (const Item item : items) names.emplace_back(name_of(item));
+  return join(names, ", ");
+}
+
+std::optional<int> rank_named(std::string_view word) {
+  const auto rank = parse_number<int>(word);
+  return rank && *rank >= 0 ? rank : std::nullopt;
+}
+
+bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::find(words.begin(), words.end(), word) != words.end();
+}
+
+}  // namespace
+
+Choice<DataType> parse_types(std::string_view text) {
+  return parse_choice<DataType>(text, "type", names_of(all_data_types()), data_type_named);
+}
+
+Choice<ReduceOp> parse_ops(std::string_view text) {
+  return parse_choice<ReduceOp>(text, "reduction", names_of(all_reduce_ops()), reduce_op_named);
+}
+
+Choice<int> parse_roots(std::string_view text) {
+  return parse_choice<int>(text, "root", "ranks", rank_named);
+}
+
+std::vector<std::string> parse_required(std::string_view text) {
+  std::vector<std::string> required;
+  for (const std::string_view word : split(text, ',')) {
+    if (!is_among(word, {"cuda", "rocm", "nccl", "gpu_mpi"})) {
+      throw UsageError(
+          fmt::format("unknown back end '{}': expected cuda, rocm, nccl or gpu_mpi", word));
+    }
+    required.emplace_back(word);
+  }
+  return required;
+}
+
+Drill parse_drill(std::string_view text) {
+  constexpr auto kKinds =
+      std::to_array<std::pair<std::string_view, Drill::Kind>>({{"wrong", Drill::Kind::wrong},
+                                                               {"omit", Drill::Kind::omit},
+                                                               {"slow", Drill::Kind::slow},
+                                                               {"hang", Drill::Kind::hang},
+                                                               {"crash", Drill::Kind::crash}});
+  const auto parts = split(text, ':');
+  const auto* kind = std::find_if(kKinds.begin(), kKinds.end(),
+                                  [&](const auto& entry) { return entry.first == parts[0]; });
+  const auto rank = parts.size() > 1 ? rank_named(parts[1]) : std::nullopt;
+  if (kind == kKinds.end() || !rank) {
+    throw UsageError(fmt::format(
+        "bad drill '{}': expected wrong, omit, slow, hang or crash, then :RANK[:CASE_REGEX]",
+        text));
+  }
+  const std::size_t pattern = std::min(text.size(), parts[0].size() + parts[1].size() + 2);
+  return {kind->second, *rank, NameFilter(std::string(text.substr(pattern))), std::string(text)};
+}
+
+void parse_min_time(std::string_view text, TimingOptions& pace) {
+  constexpr std::uint64_t kMostIterations = 1'000'000'000;
+  pace.iterations = 0;
+  if (!text.ends_with('x')) {
+    pace.min_seconds = parse_seconds(text);
+    if (pace.min_seconds == 0) pace.iterations = 1;
+    return;
+  }
+  pace.iterations = parse_number<std::uint64_t>(text.substr(0, text.size() - 1)).value_or(0);
+  if (pace.iterations == 0 || pace.iterations > kMostIterations) {
+    throw UsageError(fmt::format("bad count '{}': expected 1x to {}x", text, kMostIterations));
+  }
+}
+
+double parse_positive_seconds(std::string_view text) {
+  const double seconds = parse_seconds(text);
+  if (seconds == 0) throw UsageError(fmt::format("bad duration '{}': it must be above 0", text));
+  return seconds;
+}
+
+bool parse_truth(std::string_view text) {
+  const std::string word = lower_case(text);
+  if (is_among(word, {"", "true", "t", "yes", "y", "on", "1"})) return true;
+  if (is_among(word, {"false", "f", "no", "n", "off", "0"})) return false;
+  throw UsageError(fmt::format("expected true or false, not '{}'", text));
+}
+
+void parse_context(std::string_view text, Attributes& context) {
+  for (const std::string_view pair : split(text, ',')) {
+    const std::size_t equals = pair.find('=');
+    if (equals == 0 || equals == std::string_view::npos) {
+      throw UsageError(fmt::format("expected KEY=VALUE, not '{}'", pair));
+    }
+    context[std::string(pair.substr(0, equals))] = pair.substr(equals + 1);
+  }
+}
+
+}  // namespace assay

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/core/numeric/data_type.h"
+#include "support/core/results/result.h"
+#include "support/core/units.h"
+#include "support/harness/cli/name_filter.h"
+
+namespace assay {
+
+struct Drill {
+  enum class Kind { none, wrong, omit, slow, hang, crash };
+  Kind kind = Kind::none;
+  int rank = 0;
+  NameFilter cases;
+  std::string text;
+};
+
+// A list flag that also takes `all`.
+template <class Item>
+struct Choice {
+  std::vector<Item> listed;
+  bool all = false;
+};
+
+// Which cases run.
+struct Selection {
+  std::string filter;
+  std::vector<std::uint64_t> sizes;
+  std::vector<Shape> shapes;
+  Choice<DataType> types;
+  Choice<ReduceOp> ops;
+  Choice<int> roots;
+  std::uint64_t batch = 1;
+  bool graph = false;
+  bool registered = false;
+  std::string groups;
+  int max_rounds = 32;
+  double soak_seconds = 0;
+};
+
+// How long each is timed.
+struct TimingOptions {
+  double min_seconds = 0.1;
+  std::uint64_t iterations = 0;  // if not 0, instead of min_seconds
+  double warm_up_seconds = 0;
+  std::uint64_t warm_up_launches = 0;
+  int repetitions = 1;
+  bool interleave = false;
+};
+
+// Where the results go.
+struct Destination {
+  std::string format = "console";
+  std::string file;
+  std::string file_format = "json";
+  bool resume = false;
+  bool only_aggregates_shown = false;
+  bool only_aggregates_kept = false;
+  std::optional<bool> colour;
+  std::string time_unit;
+  Attributes context;
+};
+
+// docs/usage.md describes every flag.
+struct Options {
+  Selection selection;
+  TimingOptions pace;
+  Destination destination;
+  Drill drill;
+  std::string memory;
+  std::optional<int> device;
+  std::vector<std::string> required;
+  std::string perf_counters;
+  double timeout_seconds = 120;
+  std::uint64_t seed = 1;
+  bool list = false;
+  bool mean_over_ranks = false;
+  bool percentiles = false;
+  bool validate = true;
+  bool telemetry = true;
+  bool bind = true;
+  bool share_gpu = false;
+  bool sanitizer_mode = false;
+
+  std::string answer;        // to --help or --version; nothing runs then
+  Attributes configuration;  // the flags that all ranks, and a resumed run, must share
+};
+
+// Throws UsageError. BENCHMARK_* variables count as their flags do in Google Benchmark.
+Options parse_options(const std::vector<std::string>& arguments);
+
+}  // namespace assay

@@ -1,0 +1,196 @@
+#include "support/harness/measure/case_run.h"
+
+#include <algorithm>
+#include <cmath>
+#include <csignal>
+#include <cstdlib>
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "support/harness/measure/clock.h"
+#include "support/harness/measure/tuner.h"
+#include "support/harness/report/print_error.h"
+
+namespace assay {
+namespace {
+
+constexpr double kWarmUp = 10 * kMillisecond;
+constexpr int kRestMs = 250;
+constexpr double kGpuSample = 4 * kMillisecond;
+constexpr double kHostSample = 1 * kMillisecond;
+
+// Profilers, sanitizers and blocking launches wait for each kernel, the holding one too.
+bool launches_are_serialised() {
+  const char* blocking = std::getenv("CUDA_LAUNCH_BLOCKING");
+  const auto set = [](const char* name) { return std::getenv(name) != nullptr; };
+  return (blocking != nullptr && *blocking == '1') || set("CUDA_INJECTION64_PATH") ||
+         set("NV_COMPUTE_PROFILER_PERFWORKS_DIR") || set("NV_SANITIZER_INJECTION_PORT_BASE");
+}
+
+Drill::Kind drill_for(const RunContext& context, const Case& its_case) {
+  const Drill& drill = context.options.drill;
+  return drill.rank == context.lockstep.rank() && drill.cases.matches(its_case.name)
+             ? drill.kind
+             : Drill::Kind::none;
+}
+
+}  // namespace
+
+CaseRun::CaseRun(const RunContext& context, const Case& its_case, Workload& workload,
+                 Communicator* communicator)
+    : context_(context),
+      case_(its_case),
+      workload_(workload),
+      communicator_(communicator),
+      drill_(drill_for(context, its_case)) {
+  workload_.attach({&context.options, &context.resources, communicator,
+                    [&watchdog = context.lockstep.watchdog()] { watchdog.note_progress(); }});
+}
+
+CaseRun::~CaseRun() { workload_.release(); }
+
+void CaseRun::step(const char* phase, const std::function<void()>& action) {
+  context_.lockstep.attempt(phase, communicator_ == nullptr ? [] {} : action);
+}
+
+void CaseRun::joint_step(const char* phase, const std::function<void()>& action) {
+  context_.lockstep.attempt(phase, communicator_ == nullptr ? [] {} : action,
+                            case_.listing.among_ranks);
+}
+
+void CaseRun::open() {
+  const Options& options = context_.options;
+  Watchdog& watchdog = context_.lockstep.watchdog();
+  if (case_.listing.among_ranks) {
+    joint_step("communicator creation", [&] {
+      const auto waiting = watchdog.waiting();
+      workload_.connect();
+    });
+  }
+  step("set-up", [&] {
+    work_ = workload_.prepare();
+    const bool may_hold = !options.sanitizer_mode && context_.resources.ranks_on_gpu == 1 &&
+                          !launches_are_serialised();
+    sampler_.emplace(
+        workload_, work_, *communicator_, watchdog,
+        Sampler::SamplerOptions{may_hold, options.percentiles, drill_ == Drill::Kind::slow});
+  });
+  joint_step("warm-up", [&] {
+    if (work_.candidates > 0) work_.details["algorithm"] = choose_candidate();
+    sampler_->complete([&] { workload_.launch(); });
+  });
+  if (!options.sanitizer_mode) warm_up();
+  if (options.validate) step("set-up", [&] { workload_.reset(); });
+}
+
+// A sanitizer gets to see a second candidate, which may be another kernel, but times none.
+std::string CaseRun::choose_candidate() {
+  if (work_.candidates == 1) return workload_.choose(0);
+  if (!context_.options.sanitizer_mode) return choose_fastest(workload_, work_, *sampler_);
+  workload_.choose(1);
+  sampler_->complete([&] { workload_.launch(); });
+  return workload_.choose(0);
+}
+
+// Also finds the wall time of a launch, from which every rank sizes its samples and slices alike.
+void CaseRun::warm_up() {
+  const TimingOptions& pace = context_.options.pace;
+  double spent = 0;
+  for (std::uint64_t launches = 1, done = 0;;) {
+    double wall = 0;
+    joint_step("warm-up", [&] {
+      const std::int64_t start = now_ns();
+      sampler_->record(launches);
+      wall = ns_since(start);
+    });
+    wall = context_.lockstep.maximum({wall}).front();
+    launch_ns_ = std::max(1.0, wall / static_cast<double>(launches));
+    if (sampler_) sampler_->pace(launch_ns_, work_.timed_on == nullptr ? kHostSample : kGpuSample);
+    spent += wall;
+    done += launches;
+    const double planned = pace.iterations > 0 ? launch_ns_ * static_cast<double>(pace.iterations)
+                                               : pace.min_seconds * kSecond / 10;
+    const double wanted = std::max(pace.warm_up_seconds * kSecond, std::min(kWarmUp, planned));
+    if (spent >= wanted && done >= pace.warm_up_launches) break;
+    const std::uint64_t left = std::max(
+        launches_in(wanted - spent), pace.warm_up_launches - std::min(done, pace.warm_up_launches));
+    launches = std::min({left, 8 * launches, launches_in(kSlice)});
+  }
+  if (sampler_) sampler_->discard();
+}
+
+std::uint64_t CaseRun::launches_in(double nanoseconds) const {
+  return static_cast<std::uint64_t>(std::max(1.0, std::ceil(nanoseconds / launch_ns_)));
+}
+
+// Google Benchmark's short probes are never reported, so they need no rest.
+void CaseRun::rest_before(double nanoseconds) {
+  const TimingOptions& pace = context_.options.pace;
+  const bool is_probe = pace.iterations == 0 && nanoseconds < pace.min_seconds * kSecond / 2;
+  if (!work_.needs_rest || is_probe || context_.options.sanitizer_mode) return;
+  rest_gpu(kRestMs);
+}
+
+void CaseRun::sampling(const std::function<void()>& action) {
+  Monitor* monitor =
+      case_.listing.uses_gpu && communicator_ != nullptr ? context_.monitor : nullptr;
+  const std::unique_ptr<Monitor, void (*)(Monitor*)> stops(
+      monitor, [](Monitor* started) { started->set_sampling(false); });
+  if (monitor != nullptr) monitor->set_sampling(true);
+  action();
+}
+
+Timing CaseRun::time(std::uint64_t launches) {
+  Timing timing;
+  wall_ns_ = 0;
+  rest_before(launch_ns_ * static_cast<double>(launches));
+  const std::uint64_t slices = (launches - 1) / launches_in(kSlice) + 1;
+  sampling([&] {
+    for (std::uint64_t i = 0; i < slices; ++i) {
+      joint_step("timing", [&] {
+        inject_hang_or_crash();
+        const std::int64_t start = now_ns();
+        sampler_->record(launches / slices + (i < launches % slices ? 1 : 0));
+        wall_ns_ += ns_since(start);
+        if (i + 1 == slices) timing = sampler_->take();
+      });
+    }
+  });
+  if (case_.listing.among_ranks) {
+    joint_step("timing", [&] {
+      if (!work_.overlaps) return;
+      timing.extras["overlap_pct"] =
+          sampler_->overlap_pct(std::min(launches, launches_in(kSlice / 8)), timing.mean_ns);
+    });
+  }
+  return timing;
+}
+
+void CaseRun::validate() {
+  if (!context_.options.validate) return;
+  if (context_.lockstep.on_any_rank(!work_.repeatable)) {
+    step("validation", [&] { workload_.reset(); });
+    joint_step("validation", [&] { sampler_->complete([&] { workload_.launch_for_check(); }); });
+  }
+  step("validation", [&] {
+    if (!workload_.has_output()) return;
+    inject_corruption();
+    if (const Finding finding = workload_.check()) throw WrongData(*finding);
+  });
+  checked_ = context_.lockstep.on_any_rank(communicator_ != nullptr && workload_.has_output());
+}
+
+void CaseRun::inject_hang_or_crash() {
+  while (drill_ == Drill::Kind::hang) pause();
+  if (drill_ != Drill::Kind::crash) return;
+  print_error(fmt::format("drill: rank {} crashes in {}", context_.lockstep.rank(), case_.name));
+  raise(SIGKILL);
+}
+
+void CaseRun::inject_corruption() {
+  if (drill_ == Drill::Kind::wrong) workload_.corrupt_output();
+  if (drill_ == Drill::Kind::omit) workload_.poison_output();
+}
+
+}  // namespace assay

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+
+#include "support/device/monitor.h"
+#include "support/harness/catalogue.h"
+#include "support/harness/measure/clock.h"
+#include "support/harness/measure/sampler.h"
+#include "support/harness/sync/lockstep.h"
+
+namespace assay {
+
+// What all cases of a run share.
+struct RunContext {
+  const Options& options;
+  RankResources& resources;
+  Lockstep& lockstep;
+  Monitor* monitor;  // may be null
+};
+
+// A workload while it holds its buffers. Every rank of the job makes each call, and each call may
+// throw CaseError. A rank without a team is idle, and only keeps in step.
+class CaseRun {
+ public:
+  CaseRun(const RunContext& context, const Case& its_case, Workload& workload,
+          Communicator* communicator);
+  ~CaseRun();
+  CaseRun(const CaseRun&) = delete;
+  CaseRun& operator=(const CaseRun&) = delete;
+
+  void open();  // prepares, tunes, warms up and poisons
+  Timing time(std::uint64_t launches);
+  Timing soak(double seconds);
+  void validate();
+
+  std::uint64_t launches_in(double nanoseconds) const;
+  double wall_ns() const { return wall_ns_; }  // of the last time(), barriers included
+  const Work& work() const { return work_; }
+  bool checked() const { return checked_; }
+
+ private:
+  // Ranks meet after each slice, so that none waits long for one that is still making progress.
+  static constexpr double kSlice = 250 * kMillisecond;
+
+  void step(const char* phase, const std::function<void()>& action);
+  void joint_step(const char* phase, const std::function<void()>& action);  // may communicate
+  std::string choose_candidate();
+  void warm_up();
+  void rest_before(double nanoseconds);
+  void sampling(const std::function<void()>& action);
+  double checked_sample(double seconds_in, bool late);
+  void inject_hang_or_crash();  // the hang and crash drills
+  void inject_corruption();     // the wrong and omit drills
+
+  const RunContext& context_;
+  const Case& case_;
+  Workload& workload_;
+  Communicator* communicator_;
+  Drill::Kind drill_;
+  Work work_;
+  std::optional<Sampler> sampler_;
+  double launch_ns_ = 1;
+  double wall_ns_ = 0;
+  bool checked_ = false;
+};
+
+}  // namespace assay

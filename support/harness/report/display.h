@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "support/core/errors.h"
+#include "support/core/results/result.h"
+
+namespace assay {
+
+struct Verdict {
+  ExitCode code = ExitCode::passed;
+  std::string line;
+};
+
+// Shows a run as it goes, on rank 0. `result` holds everything up to that moment.
+class Display {
+ public:
+  using Print = std::function<void(const std::string&)>;
+
+  Display() = default;
+  Display(const Display&) = delete;
+  Display& operator=(const Display&) = delete;
+  virtual ~Display() = default;
+
+  virtual void begin(const Result& result, const std::vector<std::string>& case_names) = 0;
+  virtual void show(const Result& result, const std::vector<Row>& rows) = 0;  // of one case
+  virtual void show(const Result& result, const Failure& failure) = 0;
+  virtual void show(const Result& result, const Skipped& skipped) = 0;
+  virtual void end(const Result& result, const Verdict& verdict) = 0;
+};
+
+using MakeDisplay = std::function<std::unique_ptr<Display>(Display::Print)>;
+
+Verdict verdict_on(const Result& result);
+
+// "rank 2 (node7, GPU 2)"
+std::string rank_label(const Result& result, int rank);
+
+}  // namespace assay

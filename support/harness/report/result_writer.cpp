@@ -1,0 +1,198 @@
+#include "support/harness/report/result_writer.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <utility>
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "support/comm/launcher.h"
+#include "support/core/collectives/localise.h"
+#include "support/core/files.h"
+#include "support/core/results/result_csv.h"
+#include "support/core/results/result_json.h"
+#include "support/harness/measure/clock.h"
+#include "support/harness/report/console.h"
+#include "support/harness/report/print_error.h"
+#include "support/harness/report/rows.h"
+
+namespace assay {
+namespace {
+
+std::vector<Suspect> suspects_in(const Result& result) {
+  if (!result.configuration.contains("groups") || result.timings_meaningless) return {};
+  std::vector<std::string> hosts;
+  hosts.reserve(result.ranks.size());
+  for (const RankInfo& rank : result.ranks) hosts.push_back(rank.host);
+  std::vector<Suspect> suspects;
+  for (const Row& row : result.rows) {
+    if (row.repetitions > 1 && row.aggregate != "median") continue;
+    const std::vector<Suspect> found = localise(row, hosts);
+    suspects.insert(suspects.end(), found.begin(), found.end());
+  }
+  return suspects;
+}
+
+}  // namespace
+
+ResultWriter::ResultWriter(const Destination& destination, Result start,
+                           const MakeDisplay& make_display)
+    : destination_(destination),
+      result_(std::move(start)),
+      start_ns_(now_ns()),
+      on_terminal_(output_reaches_a_terminal()) {
+  const auto to_output = [this](const std::string& text) { print(text); };
+  if (make_display) {
+    screen_ = make_display(to_output);
+  } else if (destination.format == "console") {
+    const bool colour =
+        destination.colour.value_or(on_terminal_ && std::getenv("NO_COLOR") == nullptr);
+    screen_ = std::make_unique<Console>(to_output, colour, destination.time_unit);
+  }
+  if (destination.file.empty()) return;
+  if (destination.file_format == "console") {
+    file_console_ = std::make_unique<Console>(
+        [this](const std::string& text) { console_text_ += text; }, false, destination.time_unit);
+  }
+  if (destination.file_format == "json" && !is_stream(destination.file))
+    file_.emplace(destination.file);
+}
+
+void ResultWriter::begin(const std::vector<std::string>& case_names, const Result& earlier) {
+  const std::lock_guard lock(mutex_);
+  result_.planned = case_names.size();
+  result_.rows = earlier.rows;
+  result_.failures = earlier.failures;
+  finished_ = finished_cases(earlier).size();
+  if (file_console_) file_console_->begin(result_, case_names);
+  if (screen_) screen_->begin(result_, case_names);
+  for (const Failure& failure : earlier.failures) show(failure);
+  if (file_) file_->extend(result_);
+}
+
+void ResultWriter::show_progress(const std::string& case_name) {
+  if (!on_terminal_ || destination_.format != "console") return;
+  const std::lock_guard lock(mutex_);
+  constexpr std::size_t kNarrowestTerminal = 79;  // a line that wraps cannot be erased
+  const std::string line =
+      fmt::format("[{}/{}] {}", finished_ + 1, result_.planned.value_or(0), case_name);
+  print(line.substr(0, kNarrowestTerminal) + "\r");
+  progress_shown_ = true;
+}
+
+template <class Entry>
+void ResultWriter::show(const Entry& entry) {
+  if (file_console_) file_console_->show(result_, entry);
+  if (screen_) screen_->show(result_, entry);
+}
+
+// The file comes first, because standard output may block for ever.
+template <class Entry>
+void ResultWriter::save_and_show(const Entry& entry, bool changes_head) {
+  ++finished_;
+  try {
+    if (file_) changes_head ? file_->replace(result_) : file_->extend(result_);
+  } catch (const WriteError&) {
+    show(entry);
+    throw;
+  }
+  show(entry);
+}
+
+void ResultWriter::add(const std::vector<Row>& repetitions) {
+  const std::lock_guard lock(mutex_);
+  const std::vector<Row> aggregates = aggregates_of(repetitions);
+  const auto rows = [&](bool only_aggregates) {
+    std::vector<Row> all =
+        only_aggregates && !aggregates.empty() ? std::vector<Row>{} : repetitions;
+    all.insert(all.end(), aggregates.begin(), aggregates.end());
+    return all;
+  };
+  for (Row& row : rows(destination_.only_aggregates_kept)) result_.rows.push_back(std::move(row));
+  save_and_show(rows(destination_.only_aggregates_shown));
+}
+
+void ResultWriter::add(const Failure& failure) {
+  const std::lock_guard lock(mutex_);
+  const auto is_wrong = [](const Failure& any) { return any.kind == Failure::Kind::wrong; };
+  const bool changes_validation =
+      is_wrong(failure) && std::ranges::none_of(result_.failures, is_wrong);
+  result_.failures.push_back(failure);
+  save_and_show(failure, changes_validation);
+}
+
+void ResultWriter::add(const Skipped& skipped) {
+  const std::lock_guard lock(mutex_);
+  result_.unavailable.push_back(skipped);
+  save_and_show(skipped);
+}
+
+ExitCode ResultWriter::end(const std::string& stopped) {
+  const std::lock_guard lock(mutex_);
+  result_.stopped = stopped;
+  result_.complete = stopped.empty();
+  if (!stopped.empty()) print_error(stopped);
+  return conclude();
+}
+
+// The lock is never given back, so that the main thread cannot write after this.
+ExitCode ResultWriter::stop(const std::string& case_name, const Stop& stop) {
+  if (!mutex_.try_lock_for(std::chrono::seconds(1)) || ended_) return ExitCode::incomplete;
+  result_.stopped = stop.reason;
+  const bool has_row = !result_.rows.empty() && result_.rows.back().run_name == case_name;
+  const bool has_failed = !result_.failures.empty() && result_.failures.back().name == case_name;
+  if (stop.cause != Stop::Cause::signal && !case_name.empty() && !has_row && !has_failed) {
+    result_.failures.push_back(
+        {case_name, stop.rank, stop.reason,
+         stop.cause == Stop::Cause::hang ? Failure::Kind::hang : Failure::Kind::error});
+  }
+  return conclude();
+}
+
+ExitCode ResultWriter::conclude() {
+  ended_ = true;
+  result_.suspects = suspects_in(result_);
+  const auto timed_verdict = [this] {
+    Verdict verdict = verdict_on(result_);
+    verdict.line += fmt::format(", in {:.1f} s", ns_since(start_ns_) / kSecond);
+    return verdict;
+  };
+  if (file_console_) file_console_->end(result_, timed_verdict());
+  try {
+    if (file_) file_->replace(result_);
+    if (!file_ && !destination_.file.empty())
+      write_file(destination_.file, rendered(destination_.file_format));
+  } catch (const WriteError& error) {
+    if (result_.stopped != error.what()) print_error(error.what());
+    result_.complete = false;
+  }
+  const Verdict verdict = timed_verdict();
+  if (screen_) {
+    screen_->end(result_, verdict);
+  } else {
+    // In the other order, Open MPI 5's mpirun may move half a line of the result to standard error.
+    std::fprintf(stderr, "%s\n", verdict.line.c_str());
+    print(rendered(destination_.format));
+  }
+  return output_lost_ ? worse(verdict.code, ExitCode::incomplete) : verdict.code;
+}
+
+std::string ResultWriter::rendered(const std::string& format) const {
+  if (format == "console") return console_text_;
+  return format == "csv" ? to_csv(result_) : to_json(result_);
+}
+
+// A closed pipe does not stop the run, whose file may be what matters.
+void ResultWriter::print(const std::string& text) {
+  const std::string erase = std::exchange(progress_shown_, false) ? "\033[K" : "";
+  try {
+    if (!output_lost_) write_all(STDOUT_FILENO, erase + text, "standard output");
+  } catch (const WriteError& error) {
+    output_lost_ = true;
+    print_error(error.what());
+  }
+}
+
+}  // namespace assay

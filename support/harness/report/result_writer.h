@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "support/harness/cli/options.h"
+#include "support/harness/report/display.h"
+#include "support/harness/report/result_file.h"
+#include "support/harness/sync/node_heartbeats.h"
+
+namespace assay {
+
+// Rank 0's account of a run: the result so far, its file, and what is shown. A failed write of the
+// file throws WriteError.
+class ResultWriter {
+ public:
+  // `make_display` replaces the console, if it is given.
+  ResultWriter(const Destination& destination, Result start, const MakeDisplay& make_display);
+
+  // `earlier` holds the finished cases of a run that is being resumed.
+  void begin(const std::vector<std::string>& case_names, const Result& earlier);
+  void show_progress(const std::string& case_name);
+  void add(const std::vector<Row>& repetitions);
+  void add(const Failure& failure);
+  void add(const Skipped& skipped);
+
+  // With a reason, the run is incomplete.
+  ExitCode end(const std::string& stopped);
+
+  // From the watchdog's thread, just before the process ends.
+  ExitCode stop(const std::string& case_name, const Stop& stop);
+
+ private:
+  template <class Entry>
+  void show(const Entry& entry);
+  template <class Entry>
+  void save_and_show(const Entry& entry, bool changes_head = false);
+  void print(const std::string& text);
+  std::string rendered(const std::string& format) const;
+  ExitCode conclude();
+
+  const Destination& destination_;
+  Result result_;
+  std::optional<ResultFile> file_;
+  std::unique_ptr<Display> screen_;        // null if standard output gets JSON or CSV
+  std::unique_ptr<Display> file_console_;  // for --benchmark_out_format=console
+  std::string console_text_;
+  std::size_t finished_ = 0;
+  std::int64_t start_ns_;
+  bool on_terminal_;
+  bool progress_shown_ = false;
+  bool output_lost_ = false;
+  bool ended_ = false;
+  std::timed_mutex mutex_;
+};
+
+}  // namespace assay

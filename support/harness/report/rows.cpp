@@ -1,0 +1,186 @@
+#include "support/harness/report/rows.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "support/core/statistics.h"
+
+namespace assay {
+namespace {
+
+void add_rate(Metrics& figures, const std::string& prefix, const Amount& amount, double time_ns) {
+  if (amount.flops > 0) figures[prefix + "TFLOPS"] = amount.flops / time_ns / 1e3;
+  if (amount.bytes > 0 && !amount.is_collective) figures[prefix + "GBps"] = amount.bytes / time_ns;
+}
+
+Metrics rates_of(const Timing& timing) {
+  const Amount& amount = timing.amount;
+  Metrics figures;
+  add_rate(figures, "", amount, timing.mean_ns);
+  if (amount.peak > 0 && !figures.empty())
+    figures["peak_pct"] = 100 * figures.begin()->second / amount.peak;
+  add_rate(figures, "best_", amount, timing.best_ns);
+  if (amount.is_collective && amount.bytes > 0) {
+    figures["algbw_GBps"] = amount.bytes / timing.mean_ns;
+    if (amount.bus_factor > 0)
+      figures["busbw_GBps"] = amount.bus_factor * amount.bytes / timing.mean_ns;
+  }
+  return figures;
+}
+
+// The slowest member's timing, with each time replaced by the members' maximum or mean.
+Timing combined(const std::vector<const Timing*>& members, bool by_mean) {
+  const auto over_members = [&](bool mean, const auto& figure) {
+    double result = 0;
+    for (const Timing* member : members) {
+      result = mean ? result + figure(*member) / static_cast<double>(members.size())
+                    : std::max(result, figure(*member));
+    }
+    return result;
+  };
+  Timing all =
+      **std::max_element(members.begin(), members.end(),
+                         [](const Timing* a, const Timing* b) { return a->mean_ns < b->mean_ns; });
+  all.mean_ns = over_members(by_mean, [](const Timing& member) { return member.mean_ns; });
+  all.best_ns = over_members(by_mean, [](const Timing& member) { return member.best_ns; });
+  for (auto& extra : all.extras) {
+    extra.second =
+        over_members(by_mean || !extra.first.ends_with("_time"),
+                     [&](const Timing& member) { return member.extras.at(extra.first); });
+  }
+  return all;
+}
+
+void add_headline(Row& row, const Timing& timing) {
+  row.iterations = static_cast<std::int64_t>(timing.launches);
+  row.time_ns = timing.mean_ns;
+  row.counters = rates_of(timing);
+  row.counters.insert(timing.extras.begin(), timing.extras.end());
+  row.counters["samples"] = static_cast<double>(timing.samples);
+  row.counters["best_time"] = timing.best_ns;
+  if (timing.samples > 1) row.counters["sample_cv"] = timing.sample_cv;
+  if (const auto sustained = row.counters.extract("sustained_time")) {
+    add_rate(row.counters, "sustained_", timing.amount, sustained.mapped());
+    add_rate(row.counters, "burst_", timing.amount, timing.best_ns);
+  }
+}
+
+// A rank's own time is the mean over the rounds that it took part in.
+void add_rank_times(Row& row, const std::vector<RankReport>& reports, std::size_t repetition) {
+  RunningStatistics over_ranks;
+  std::vector<double> times;
+  for (const RankReport& report : reports) {
+    RunningStatistics own;
+    for (const Timing& timing : report.repetitions.at(repetition)) {
+      if (timing.launches > 0) own.add(timing.mean_ns);
+    }
+    if (own.count() == 0) return;
+    times.push_back(own.mean());
+    over_ranks.add(own.mean());
+  }
+  row.counters["min_rank_time"] = over_ranks.minimum();
+  row.counters["mean_rank_time"] = over_ranks.mean();
+  row.counters["max_rank_time"] = *std::max_element(times.begin(), times.end());
+  row.rank_times_ns = std::move(times);
+}
+
+void add_rank_records(Row& row, const std::vector<RankReport>& reports, std::size_t repetition) {
+  for (std::size_t rank = 0; rank < reports.size(); ++rank) {
+    const Telemetry& telemetry = reports[rank].telemetry;
+    if (!telemetry.figures.empty())
+      row.telemetry.push_back({static_cast<int>(rank), telemetry.figures, telemetry.throttle});
+    const Timing& timing = reports[rank].repetitions.at(repetition).front();
+    if (timing.series.empty()) continue;
+    row.series.push_back({static_cast<int>(rank), timing.series});
+    for (Metrics& point : row.series.back().points)
+      add_rate(point, "", timing.amount, point.extract("time").mapped());
+  }
+}
+
+double aggregate(const std::string& name, const std::vector<double>& values) {
+  RunningStatistics statistics;
+  for (const double value : values) statistics.add(value);
+  if (name == "mean") return statistics.mean();
+  if (name == "median") return median(values);
+  if (name == "stddev") return statistics.standard_deviation();
+  return statistics.mean() == 0 ? 0 : statistics.standard_deviation() / statistics.mean();
+}
+
+}  // namespace
+
+std::vector<Row> reduce_to_rows(const Case& its_case, const std::vector<RankReport>& reports,
+                                bool mean_over_ranks) {
+  Group everyone(reports.size());
+  std::iota(everyone.begin(), everyone.end(), 0);
+  const std::vector<Round> rounds =
+      its_case.rounds ? *its_case.rounds : std::vector<Round>{{everyone}};
+  const char* over_ranks = mean_over_ranks ? statistic::kMeanOverRanks : statistic::kMaxOverRanks;
+  std::vector<Row> rows(reports.front().repetitions.size());
+  for (std::size_t repetition = 0; repetition < rows.size(); ++repetition) {
+    Row& row = rows[repetition];
+    row = {.run_name = its_case.name,
+           .family_index = its_case.index,
+           .repetitions = std::ssize(rows),
+           .repetition_index = static_cast<std::int64_t>(repetition),
+           .statistic = reports.size() == 1 ? statistic::kMean : over_ranks};
+    for (std::size_t round = 0; round < rounds.size(); ++round) {
+      for (const Group& group : rounds[round]) {
+        std::vector<const Timing*> members;
+        for (const int rank : group)
+          members.push_back(&reports.at(rank).repetitions.at(repetition).at(round));
+        const Timing timing = combined(members, mean_over_ranks);
+        if (timing.mean_ns > row.time_ns) add_headline(row, timing);
+        if (its_case.rounds)
+          row.groups.push_back(
+              {group, timing.mean_ns, combined(members, false).best_ns, rates_of(timing)});
+      }
+    }
+    if (reports.size() > 1) add_rank_times(row, reports, repetition);
+    add_rank_records(row, reports, repetition);
+  }
+  return rows;
+}
+
+std::vector<Row> aggregates_of(const std::vector<Row>& repetitions) {
+  if (repetitions.size() < 2) return {};
+  std::vector<Row> rows;
+  for (const std::string name : {"mean", "median", "stddev", "cv"}) {
+    const auto over_rows = [&](const auto& figure) {
+      std::vector<double> values;
+      values.reserve(repetitions.size());
+      for (const Row& row : repetitions) values.push_back(figure(row));
+      return aggregate(name, values);
+    };
+    Row& row = rows.emplace_back(repetitions.front());
+    row.aggregate = name;
+    row.iterations = row.repetitions;
+    row.series.clear();
+    row.time_ns = over_rows([](const Row& each) { return each.time_ns; });
+    std::erase_if(row.counters, [&](const auto& counter) {
+      return !std::all_of(repetitions.begin(), repetitions.end(),
+                          [&](const Row& each) { return each.counters.contains(counter.first); });
+    });
+    for (auto& counter : row.counters)
+      counter.second = over_rows([&](const Row& each) { return each.counters.at(counter.first); });
+    if (name == "stddev" || name == "cv") {
+      row.rank_times_ns.clear();
+      row.groups.clear();
+      row.telemetry.clear();
+    }
+    for (std::size_t i = 0; i < row.rank_times_ns.size(); ++i) {
+      row.rank_times_ns[i] = over_rows([&](const Row& each) { return each.rank_times_ns[i]; });
+    }
+    for (std::size_t i = 0; i < row.groups.size(); ++i) {
+      GroupFigure& group = row.groups[i];
+      group.time_ns = over_rows([&](const Row& each) { return each.groups[i].time_ns; });
+      group.best_ns = over_rows([&](const Row& each) { return each.groups[i].best_ns; });
+      for (auto& rate : group.counters)
+        rate.second =
+            over_rows([&](const Row& each) { return each.groups[i].counters.at(rate.first); });
+    }
+  }
+  return rows;
+}
+
+}  // namespace assay

@@ -1,0 +1,189 @@
+#include "support/harness/startup/discovery.h"
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <set>
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "support/comm/mpi_library.h"
+#include "support/comm/nccl.h"
+#include "support/core/text.h"
+#include "support/device/host.h"
+#include "support/harness/startup/environment.h"
+#include "support/harness/startup/placement.h"
+#include "support/harness/sync/serialize.h"
+
+namespace assay {
+namespace {
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+std::string machine_id() {
+  std::string id;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> id;
+  return id.empty() ? host_name() : id;
+}
+
+// The little that every rank must know of every other.
+struct RankSummary {
+  std::string host;
+  std::string machine;
+  std::string cores;
+  std::string vendor;  // of its GPU, if it has one
+  std::string memory;
+};
+
+std::vector<RankSummary> exchange_summaries(Lockstep& lockstep, const RankSummary& own) {
+  const std::string text =
+      join({own.host, own.machine, own.cores, own.vendor, own.memory}, {"\0", 1});
+  std::vector<RankSummary> summaries;
+  for (const std::string& each :
+       lockstep.together([&](const Communicator& all) { return all.gather_to_all(text); })) {
+    const auto views = split(each, '\0');
+    const std::vector<std::string> fields(views.begin(), views.end());
+    summaries.push_back({fields.at(0), fields.at(1), fields.at(2), fields.at(3), fields.at(4)});
+  }
+  return summaries;
+}
+
+struct GpuSearch {
+  std::unique_ptr<Gpu> gpu;
+  std::string absence;
+  std::string fault;
+};
+
+GpuSearch search_for_gpu(const Options& options, int local_rank) {
+  try {
+    return {find_gpu(options.device, local_rank)};
+  } catch (const Unavailable& absence) {
+    return {nullptr, absence.what()};
+  } catch (const GpuFault& fault) {
+    return {nullptr, fault.what(), fault.what()};
+  }
+}
+
+std::string why_no_gpu_mpi(const GpuSearch& search) {
+  if (!search.gpu) return search.absence;
+  if (mpi_is_gpu_aware(search.gpu->where())) return {};
+  return "this MPI library does not take GPU buffers: use a GPU-aware one, or --memory=staged";
+}
+
+std::string why_no_memory(const std::string& memory, const GpuSearch& search) {
+  if (memory.empty() || memory == "host") return {};
+  if (memory == "staged") return search.absence;
+  if (memory != built_gpu_vendor()) return fmt::format("this build has no {} support", memory);
+  return why_no_gpu_mpi(search);
+}
+
+// Ranks without --memory keep theirs on the host, once any rank has the flag.
+std::string memory_of(const std::vector<RankSummary>& summaries) {
+  std::set<std::string> kinds;
+  for (const RankSummary& summary : summaries) kinds.insert(summary.memory);
+  if (kinds.size() > 1 && kinds.erase("") > 0) kinds.insert("host");
+  return kinds.size() == 1 ? *kinds.begin() : "mixed";
+}
+
+Job agree_on_job(const Options& options, Lockstep& lockstep, const GpuSearch& search,
+                 const Placement& placement) {
+  const Gpu* gpu = search.gpu.get();
+  const auto summaries = exchange_summaries(
+      lockstep, {host_name(), machine_id(), std::to_string(placement.node_cores),
+                 gpu == nullptr ? "" : std::string(gpu->where()), options.memory});
+  Job job{.ranks = lockstep.size(), .memory = memory_of(summaries)};
+  std::set<std::string> vendors;
+  for (const RankSummary& summary : summaries) {
+    job.hosts.push_back(summary.host);
+    job.machines.push_back(summary.machine);
+    job.machine_cores.push_back(std::stoi(summary.cores));
+    job.has_device_buffers |= summary.memory == "cuda" || summary.memory == "rocm";
+    if (!summary.vendor.empty()) vendors.insert(summary.vendor);
+  }
+  const std::string built = lockstep.from_rank_zero(std::string(built_gpu_vendor()));
+  if (!vendors.empty() || !built.empty()) job.vendor = vendors.empty() ? built : *vendors.begin();
+  job.no_gpu = lockstep.first_reason(search.absence);
+  job.gpu_fault = lockstep.first_reason(search.fault);
+  // A node that has lost its GPUs must not turn a cluster's run into a host-only pass.
+  if (job.gpu_fault.empty() && !vendors.empty() && !job.no_gpu.empty() && job.memory != "mixed") {
+    job.gpu_fault = job.no_gpu + ", though other ranks have a GPU";
+  }
+  if (job.no_gpu.empty() && vendors.size() > 1)
+    job.no_gpu = "the ranks have GPUs of different vendors";
+  const std::string no_library =
+      lockstep.first_reason(nccl_version().empty() ? "this build has no NCCL or RCCL" : "");
+  job.no_nccl = job.no_gpu.empty() ? no_library : job.no_gpu;
+  const std::string unaware = lockstep.first_reason(why_no_gpu_mpi(search));
+  job.no_gpu_mpi = job.no_gpu.empty() ? unaware : job.no_gpu;
+  job.no_memory = lockstep.first_reason(why_no_memory(options.memory, search));
+  job.has_peer_gpu = !lockstep.on_any_rank(gpu == nullptr || gpu->info().visible < 2);
+  job.host_cache_bytes = static_cast<std::uint64_t>(
+      lockstep.maximum({static_cast<double>(placement.cache_bytes)}).front());
+  return job;
+}
+
+RankMetadata describe_rank(const Options& options, const Discovery& discovery,
+                           const Placement& placement, const Attributes& versions) {
+  RankMetadata own{
+      {{"binding", placement.binding}}, discovery.resources.gpu_limits, build_versions()};
+  own.versions.insert(versions.begin(), versions.end());
+  if (!placement.cpu_model.empty()) own.facts["cpu"] = placement.cpu_model;
+  if (!discovery.job.memory.empty())
+    own.facts["memory"] = options.memory.empty() ? "host" : options.memory;
+  if (!discovery.resources.gpu) return own;
+  const GpuInfo& gpu = discovery.resources.gpu->info();
+  own.facts.insert({{"device_name", gpu.name},
+                    {"uuid", gpu.uuid},
+                    {"bus_id", gpu.bus_id},
+                    {"ecc", gpu.ecc ? "on" : "off"}});
+  own.figures["device"] = gpu.ordinal;
+  if (gpu.pin_gbps > 0) own.figures["pin_GBps"] = gpu.pin_gbps;
+  own.versions.insert(gpu.versions.begin(), gpu.versions.end());
+  if (const std::string driver = discovery.nvml ? discovery.nvml->driver_version() : "";
+      !driver.empty())
+    own.versions["driver"] = driver;
+  return own;
+}
+
+}  // namespace
+
+Discovery discover_job(const Options& options, Lockstep& lockstep, const Communicator& node,
+                       const Attributes& versions) {
+  Discovery discovery;
+  GpuSearch search;
+  lockstep.attempt("start-up", [&] {
+    search = search_for_gpu(options, node.rank());
+    if (search.gpu) discovery.nvml = Nvml::open(search.gpu->info().bus_id);
+    if (discovery.nvml) discovery.resources.gpu_limits = discovery.nvml->limits();
+  });
+  Placement placement;
+  lockstep.attempt(
+      "start-up",
+      [&] {
+        const auto waiting = lockstep.watchdog().waiting();
+        placement = place_rank(node, search.gpu && options.bind ? search.gpu->info().bus_id : "");
+        discovery.resources.host = std::make_unique<Host>(node.size(), placement.cache_bytes);
+      },
+      true);
+  discovery.job = agree_on_job(options, lockstep, search, placement);
+  discovery.resources.gpu = std::move(search.gpu);
+
+  const std::string crowding = lockstep.first_reason(placement.warning);
+  std::vector<RankMetadata> metadata;
+  for (const std::string& bytes :
+       lockstep.to_rank_zero(pack(describe_rank(options, discovery, placement, versions)))) {
+    metadata.push_back(unpack<RankMetadata>(bytes));
+  }
+  if (lockstep.rank() == 0) {
+    discovery.result = describe_run(options, discovery.job, metadata);
+    if (!crowding.empty()) discovery.result.warnings.push_back(crowding);
+  }
+  return discovery;
+}
+
+}  // namespace assay

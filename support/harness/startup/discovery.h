@@ -1,0 +1,21 @@
+#pragma once
+
+#include "support/device/nvml.h"
+#include "support/harness/job.h"
+#include "support/harness/sync/lockstep.h"
+
+namespace assay {
+
+// What the start of a run finds out. It creates no GPU context.
+struct Discovery {
+  Job job;
+  RankResources resources;
+  std::unique_ptr<Nvml> nvml;  // may be null
+  Result result;               // on rank 0: ranks, environment, warnings and absent back ends
+};
+
+// Collective. `versions` are of the libraries that only the workloads know.
+Discovery discover_job(const Options& options, Lockstep& lockstep, const Communicator& node,
+                       const Attributes& versions);
+
+}  // namespace assay

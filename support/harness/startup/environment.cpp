@@ -1,0 +1,146 @@
+#include "support/harness/startup/environment.h"
+
+#include <array>
+#include <cstdlib>
+#include <ctime>
+#include <filesystem>
+#include <map>
+#include <set>
+
+#include <benchmark/benchmark.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "support/comm/launcher.h"
+#include "support/comm/mpi_library.h"
+#include "support/comm/nccl.h"
+#include "support/core/collectives/rounds.h"
+#include "support/core/results/tuning_variables.h"
+#include "support/core/text.h"
+#include "support/core/version.h"
+
+namespace assay {
+namespace {
+
+std::string local_date() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 40> text{};
+  std::strftime(text.data(), text.size(), "%FT%T%z", localtime_r(&now, &parts));
+  std::string date = text.data();
+  return date.insert(date.size() - 2, ":");
+}
+
+Context context_of(const Options& options, const std::string& host) {
+  const benchmark::CPUInfo& cpu = benchmark::CPUInfo::Get();
+  std::error_code ignored;
+  Context context{
+      .facts = {{"date", local_date()},
+                {"host_name", host},
+                {"executable", std::filesystem::read_symlink("/proc/self/exe", ignored).string()}},
+      .num_cpus = cpu.num_cpus,
+      .mhz_per_cpu = static_cast<int>(cpu.cycles_per_second / 1e6),
+      .cpu_scaling_enabled = cpu.scaling == benchmark::CPUInfo::ENABLED,
+      .load_avg = cpu.load_avg};
+  for (const auto& cache : cpu.caches)
+    context.caches.push_back({cache.type, cache.level, cache.size, cache.num_sharing});
+  context.facts.insert(options.destination.context.begin(), options.destination.context.end());
+  return context;
+}
+
+std::vector<std::string> version_warnings(const std::vector<RankMetadata>& ranks) {
+  std::map<std::string, std::map<std::string, std::vector<int>>> ranks_with;
+  for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
+    for (const auto& [key, value] : ranks[rank].versions)
+      ranks_with[key][value].push_back(static_cast<int>(rank));
+  }
+  std::vector<std::string> warnings;
+  for (const auto& [key, values] : ranks_with) {
+    if (values.size() < 2) continue;
+    std::vector<std::string> parts;
+    parts.reserve(values.size());
+    for (const auto& [value, holders] : values)
+      parts.push_back(fmt::format("{} on rank {}", value, number_ranges(holders)));
+    warnings.push_back(fmt::format(
+        "the ranks differ in {} ({}): install one build and one set of libraries everywhere", key,
+        join(parts, "; ")));
+  }
+  return warnings;
+}
+
+std::string pairs_left_out(const Selection& selection, const Job& job) {
+  if (selection.groups != "pairs") return {};
+  std::size_t timed = 0;
+  for (const Round& round : pair_rounds(job.hosts, selection.max_rounds)) timed += round.size();
+  const std::size_t all = job.hosts.size() * (job.hosts.size() - 1) / 2;
+  if (timed == all) return {};
+  return fmt::format(
+      "{} of the {} pairs are timed, so one slow link may be missed: raise --max_rounds", timed,
+      all);
+}
+
+// NCCL has no call that names its transport, so this is what the job's shape and settings allow.
+std::string nccl_transport(const Job& job) {
+  if (job.ranks == 1) return "none (one rank)";
+  if (const char* network = std::getenv("NCCL_NET");
+      network != nullptr && tuning_variables(environ).contains("NCCL_NET")) {
+    return fmt::format("{} between nodes (NCCL_NET)", network);
+  }
+  const bool one_host = std::set(job.hosts.begin(), job.hosts.end()).size() == 1;
+  return one_host ? "within one node" : "between nodes, as NCCL chooses";
+}
+
+Attributes environment_of(const Job& job, const std::vector<RankMetadata>& ranks) {
+  Attributes environment = tuning_variables(environ);
+  environment.merge(launcher_facts());
+  std::set<std::string> ecc;
+  for (const RankMetadata& rank : ranks) {
+    environment.insert(rank.versions.begin(), rank.versions.end());
+    if (rank.facts.contains("ecc")) ecc.insert(rank.facts.at("ecc"));
+  }
+  if (!ecc.empty()) environment["ecc"] = ecc.size() == 1 ? *ecc.begin() : "mixed";
+  if (const std::string transport = mpi_transport(); !transport.empty())
+    environment["mpi_transport"] = transport;
+  if (job.no_nccl.empty()) environment["nccl_transport"] = nccl_transport(job);
+  return environment;
+}
+
+}  // namespace
+
+Attributes build_versions() {
+  Attributes versions{{"assay", std::string(version())},
+                      {"commit", std::string(commit())},
+                      {"compiler", std::string(compiler())},
+                      {"google_benchmark", ASSAY_BENCHMARK_VERSION},
+                      {"mpi", mpi_version()}};
+  if (const std::string nccl = nccl_version(); !nccl.empty()) versions["nccl"] = nccl;
+  return versions;
+}
+
+Result describe_run(const Options& options, const Job& job,
+                    const std::vector<RankMetadata>& ranks) {
+  Result result;
+  result.context = context_of(options, job.hosts.front());
+  result.checked = options.validate;
+  result.drill = options.drill.text;
+  result.timings_meaningless = options.sanitizer_mode;
+  result.configuration = options.configuration;
+  result.environment = environment_of(job, ranks);
+  result.warnings = version_warnings(ranks);
+  if (std::string left_out = pairs_left_out(options.selection, job); !left_out.empty())
+    result.warnings.push_back(std::move(left_out));
+  for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
+    RankInfo& info = result.ranks.emplace_back(RankInfo{
+        static_cast<int>(rank), job.hosts[rank], {}, ranks[rank].facts, ranks[rank].figures});
+    if (const auto device = info.figures.extract("device"))
+      info.device = static_cast<int>(device.mapped());
+  }
+  for (const Skipped& skipped :
+       {Skipped{job.vendor, job.no_gpu}, Skipped{"nccl", job.no_nccl},
+        Skipped{"gpu_mpi", job.no_gpu_mpi}, Skipped{"--memory", job.no_memory}}) {
+    if (!skipped.reason.empty()) result.unavailable.push_back(skipped);
+  }
+  return result;
+}
+
+}  // namespace assay

@@ -1,0 +1,187 @@
+#include "support/harness/startup/preflight.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "support/core/text.h"
+#include "support/harness/sync/serialize.h"
+
+namespace assay {
+namespace {
+
+std::string shown(const Attributes& facts, const std::string& key) {
+  const auto fact = facts.find(key);
+  return fact == facts.end() ? "unset" : fmt::format("'{}'", fact->second);
+}
+
+// FNV-1a, which unlike std::hash is the same in every build.
+std::string digest_of(const std::vector<std::string_view>& lines) {
+  std::uint64_t hash = 0xcbf29ce484222325U;
+  for (const std::string_view line : lines) {
+    for (const unsigned char byte : line) hash = (hash ^ byte) * 0x100000001b3U;
+  }
+  return std::to_string(hash);
+}
+
+void require_usable_flags(const Options& options, int ranks) {
+  const auto require_rank = [&](std::string_view flag, int rank) {
+    if (rank < ranks) return;
+    throw UsageError(fmt::format("{}: rank {} is out of range in a job of {}", flag, rank,
+                                 counted(static_cast<std::size_t>(ranks), "rank")));
+  };
+  require_rank("--inject", options.drill.rank);
+  for (const int root : options.selection.roots.listed) require_rank("--root", root);
+  if (options.pace.interleave && ranks > 1) {
+    throw UsageError(
+        "random interleaving is seeded in each process, so it works with one rank only");
+  }
+}
+
+std::string skipped_of(const std::string& back_end, const Job& job) {
+  if (back_end == "nccl") return job.no_nccl;
+  if (back_end == "gpu_mpi")
+    return job.memory == "mixed" && job.has_device_buffers ? job.no_memory : job.no_gpu_mpi;
+  if (!job.no_gpu.empty()) return job.no_gpu;
+  return back_end == job.vendor ? "" : fmt::format("the GPUs are {} devices", job.vendor);
+}
+
+// NCCL refuses two ranks on one GPU unless it takes them for different hosts.
+void let_nccl_share(int rank, bool one_node) {
+  setenv("NCCL_HOSTID", fmt::format("assay-rank-{}", rank).c_str(), 0);
+  if (!one_node) return;
+  setenv("NCCL_SOCKET_IFNAME", "lo", 0);
+  setenv("NCCL_IB_DISABLE", "1", 0);
+}
+
+}  // namespace
+
+std::vector<std::string> differences(const Attributes& here, const Attributes& there,
+                                     std::string_view where_there) {
+  Attributes keys = here;
+  keys.insert(there.begin(), there.end());
+  std::vector<std::string> found;
+  for (const auto& [key, unused] : keys) {
+    if (shown(here, key) == shown(there, key)) continue;
+    found.push_back(fmt::format("{} is {} here, but {} {}", key, shown(here, key),
+                                shown(there, key), where_there));
+  }
+  return found;
+}
+
+void require_same_flags(const Options& options, Lockstep& lockstep) {
+  Attributes own = options.configuration;
+  if (!options.drill.text.empty()) own["inject"] = options.drill.text;
+  const auto first = unpack<Attributes>(lockstep.from_rank_zero(pack(own)));
+  const bool is_written = !lockstep.from_rank_zero(options.destination.file).empty();
+  lockstep.attempt("start-up", [&] {
+    if (const auto found = differences(own, first, "on rank 0"); !found.empty()) {
+      throw UsageError(fmt::format(
+          "the ranks' plans differ: {}. Give all the same flags and BENCHMARK_* variables",
+          join(found, "; ")));
+    }
+    if (!is_written && !options.destination.file.empty()) {
+      throw UsageError("only rank 0 writes the result, and it has no --benchmark_out");
+    }
+    require_usable_flags(options, lockstep.size());
+  });
+}
+
+void require_same_cases(const std::vector<Case>& cases, Lockstep& lockstep) {
+  std::vector<std::string> own;
+  own.reserve(cases.size());
+  for (const Case& entry : cases)
+    own.push_back(entry.name + (entry.listing.unavailable.empty() ? "" : " (unavailable)"));
+  const std::string digest = digest_of({own.begin(), own.end()});
+  if (!lockstep.on_any_rank(lockstep.from_rank_zero(digest) != digest)) return;
+  const std::string listed = lockstep.from_rank_zero(join(own, "\n"));
+  lockstep.attempt("start-up", [&] {
+    const auto first = split(listed, '\n');
+    const auto [here, there] = std::mismatch(own.begin(), own.end(), first.begin(), first.end());
+    if (here == own.end() && there == first.end()) return;
+    throw UsageError(
+        fmt::format("the ranks' plans differ: case {} is {} here, but {} on rank 0. Run one "
+                    "release of Assay everywhere",
+                    here - own.begin() + 1, here == own.end() ? "absent" : *here,
+                    there == first.end() ? "absent" : *there));
+  });
+}
+
+void require_back_ends(const Options& options, const Job& job, const std::vector<Case>& cases,
+                       Lockstep& lockstep) {
+  lockstep.attempt("start-up", [&] {
+    const auto drilled = [&](const Case& entry) { return options.drill.cases.matches(entry.name); };
+    if (std::none_of(cases.begin(), cases.end(), drilled)) {
+      throw UsageError(
+          fmt::format("--inject={} matches none of the selected cases", options.drill.text));
+    }
+    const auto wants_gpu = [](const Case& entry) { return entry.listing.uses_gpu; };
+    if (!job.gpu_fault.empty() &&
+        (options.selection.filter.empty() || std::any_of(cases.begin(), cases.end(), wants_gpu))) {
+      throw GpuFault(job.gpu_fault);
+    }
+    for (const std::string& back_end : options.required) {
+      if (const std::string reason = skipped_of(back_end, job); !reason.empty()) {
+        throw Unavailable(fmt::format("{} is required, but unavailable: {}", back_end, reason));
+      }
+    }
+  });
+}
+
+void claim_gpu(const Options& options, const std::vector<Case>& cases, Discovery& discovery,
+               Lockstep& lockstep, const Communicator& node) {
+  Gpu* gpu = discovery.resources.gpu.get();
+  const bool needed =
+      gpu != nullptr && std::any_of(cases.begin(), cases.end(), [](const Case& entry) {
+        return entry.listing.uses_gpu && entry.listing.unavailable.empty();
+      });
+  const auto on_node = [&](const std::string& own) {
+    return lockstep.together([&](const Communicator& /*all*/) { return node.gather_to_all(own); });
+  };
+  const std::string uuid = needed ? gpu->info().uuid : "";
+  const char* host_id = std::getenv("NCCL_HOSTID");
+  const auto uuids = on_node(uuid);
+  const auto host_ids = on_node(host_id == nullptr ? "" : host_id);
+  const auto ranks = on_node(std::to_string(lockstep.rank()));
+  std::vector<int> sharers;
+  std::set<std::string> their_host_ids;
+  for (std::size_t i = 0; needed && i < uuids.size(); ++i) {
+    if (uuids[i] != uuid) continue;
+    sharers.push_back(std::stoi(ranks[i]));
+    their_host_ids.insert(host_ids[i]);
+  }
+  const bool anyone_shares = lockstep.on_any_rank(sharers.size() > 1);
+  lockstep.attempt("start-up", [&] {
+    // An NCCL_HOSTID for each rank is no accident either.
+    if (!options.share_gpu && their_host_ids.size() < sharers.size()) {
+      throw UsageError(
+          fmt::format("ranks {} share GPU {} ({}): start one rank for each GPU, or pass "
+                      "--share_gpu to test correctness only",
+                      number_ranges(sharers), gpu->info().ordinal, uuid));
+    }
+  });
+  if (anyone_shares) {
+    let_nccl_share(lockstep.rank(), node.size() == lockstep.size());
+    discovery.result.warnings.emplace_back(
+        "ranks share a GPU and take turns on it, so their times measure neither it nor a fabric");
+    if (discovery.job.no_nccl.empty())
+      discovery.result.environment["nccl_transport"] = "network, between ranks that share a GPU";
+  }
+  const bool has_nccl = std::any_of(cases.begin(), cases.end(), [](const Case& entry) {
+    return entry.name.starts_with("nccl/");
+  });
+  if (lockstep.on_any_rank(needed && has_nccl && !anyone_shares && gpu->info().visible == 1 &&
+                           node.size() > 1)) {
+    discovery.result.warnings.emplace_back(
+        "each rank sees one GPU. If a device cgroup hides the others, NCCL cannot reach its peers: "
+        "use --gpus-per-node with --gpu-bind=none");
+  }
+  discovery.resources.ranks_on_gpu = std::max(1, static_cast<int>(sharers.size()));
+  lockstep.attempt("start-up", [&] {
+    if (needed) gpu->activate();
+  });
+}
+
+}  // namespace assay

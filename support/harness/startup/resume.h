@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "support/core/results/result.h"
+
+namespace assay {
+
+// The finished cases of an earlier run's file; none if there is no file yet. Notes in `present`
+// what must not be forgotten about that run. Throws UsageError if it had another configuration.
+Result finished_earlier(const std::filesystem::path& file,
+                        const std::vector<std::string>& case_names, Result& present);
+
+}  // namespace assay

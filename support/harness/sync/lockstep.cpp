@@ -1,0 +1,77 @@
+#include "support/harness/sync/lockstep.h"
+
+#include <fmt/core.h>
+
+namespace assay {
+
+std::string CaseError::located() const {
+  return everywhere ? what() : fmt::format("rank {}: {}", rank, what());
+}
+
+void Lockstep::attempt(const char* phase, const std::function<void()>& step, bool communicates) {
+  using Kind = CaseError::Kind;
+  watchdog_.enter_phase(phase);
+  int severity = 0;
+  std::string reason;
+  const auto note = [&](Kind kind, const char* text) {
+    severity = static_cast<int>(kind);
+    reason = text;
+  };
+  try {
+    step();
+  } catch (const WrongData& error) {
+    note(Kind::wrong, error.what());
+    watchdog_.note_wrong_data();
+  } catch (const UsageError& error) {
+    note(Kind::usage, error.what());
+  } catch (const Unavailable& error) {
+    note(Kind::unavailable, error.what());
+  } catch (const std::bad_alloc&) {
+    note(Kind::unavailable, "out of host memory");
+  } catch (const std::exception& error) {
+    note(Kind::error, error.what());
+  }
+  if (communicates && severity > 0) watchdog_.note_error(reason);
+  agree(severity, reason);
+}
+
+// One small allreduce, however many ranks there are, unless something went wrong.
+void Lockstep::agree(int severity, const std::string& reason) {
+  const std::int64_t ranks = size();
+  const auto worst = together([&](const Communicator& all) {
+    return all.maximum_patiently({severity * ranks + (ranks - 1 - rank()), -severity});
+  });
+  const std::int64_t gravest = worst[0] / ranks;
+  if (gravest == 0) return;
+  watchdog_.note_error({});
+  const auto kind = static_cast<CaseError::Kind>(gravest);
+  const auto source = static_cast<int>(ranks - 1 - worst[0] % ranks);
+  if (kind == CaseError::Kind::wrong) watchdog_.note_wrong_data();
+  throw CaseError(kind, source, -worst[1] == gravest,
+                  together([&](const Communicator& all) { return all.broadcast(reason, source); }));
+}
+
+std::vector<double> Lockstep::maximum(const std::vector<double>& values) {
+  return together([&](const Communicator& all) { return all.maximum(values); });
+}
+
+bool Lockstep::on_any_rank(bool condition) { return maximum({condition ? 1.0 : 0.0}).front() > 0; }
+
+std::string Lockstep::from_rank_zero(const std::string& text) {
+  return together([&](const Communicator& all) { return all.broadcast(text); });
+}
+
+std::vector<std::string> Lockstep::to_rank_zero(const std::string& text) {
+  return together([&](const Communicator& all) { return all.gather(text); });
+}
+
+std::string Lockstep::first_reason(const std::string& own) {
+  try {
+    agree(own.empty() ? 0 : static_cast<int>(CaseError::Kind::unavailable), own);
+  } catch (const CaseError& error) {
+    return error.located();
+  }
+  return {};
+}
+
+}  // namespace assay

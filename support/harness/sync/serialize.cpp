@@ -1,0 +1,34 @@
+#include "support/harness/sync/serialize.h"
+
+#include <nlohmann/json.hpp>
+
+namespace assay {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Amount, bytes, flops, peak, is_collective, bus_factor)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timing, launches, samples, mean_ns, best_ns, sample_cv, extras,
+                                   amount, series)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Telemetry, rank, figures, throttle)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankReport, repetitions, telemetry)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankMetadata, facts, figures, versions)
+
+// MessagePack keeps every bit of a double, and any bytes in a text.
+template <class Message>
+std::string pack(const Message& message) {
+  std::string bytes;
+  nlohmann::json::to_msgpack(nlohmann::json(message), bytes);
+  return bytes;
+}
+
+template <class Message>
+Message unpack(const std::string& bytes) {
+  return nlohmann::json::from_msgpack(bytes).get<Message>();
+}
+
+template std::string pack(const Attributes&);
+template std::string pack(const RankMetadata&);
+template std::string pack(const RankReport&);
+template Attributes unpack(const std::string&);
+template RankMetadata unpack(const std::string&);
+template RankReport unpack(const std::string&);
+
+}  // namespace assay

@@ -1,0 +1,248 @@
+#include "support/harness/sync/watchdog.h"
+
+#include <algorithm>
+#include <csignal>
+#include <vector>
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "support/core/text.h"
+#include "support/harness/measure/clock.h"
+#include "support/harness/report/print_error.h"
+
+namespace assay {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr milliseconds kPeriod(50);
+// A waiting rank allows this much more, so that the one that is stuck speaks first.
+constexpr double kWaitersGrace = 1 * kSecond;
+// And rank 0, which has the file, speaks before another node's exit gets it killed.
+constexpr double kOtherNodesGrace = 2.5 * kSecond;
+constexpr double kStartUpGrace = 2 * kSecond;
+constexpr double kAfterError = 10 * kSecond;
+constexpr double kFrozen = 1 * kSecond;
+
+// A signal handler can reach nothing else.
+std::atomic<int>& received_signal() {
+  static std::atomic<int> signal{0};
+  return signal;
+}
+
+void handle_signals(void (*handler)(int)) {
+  struct sigaction action{};
+  action.sa_handler = handler;
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+  struct sigaction hang_up{};
+  sigaction(SIGHUP, nullptr, &hang_up);
+  if (hang_up.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, nullptr);  // nohup stays nohup
+}
+
+const char* signal_name(int signal) {
+  if (signal == SIGINT) return "SIGINT";
+  return signal == SIGTERM ? "SIGTERM" : "SIGHUP";
+}
+
+// Those that are stopped or stuck alone; failing that, those that have met the others least often.
+std::vector<int> missing_ranks(const NodeHeartbeats& heartbeats, double timeout_ns) {
+  std::vector<int> stuck;
+  std::vector<int> behind;
+  std::int64_t most_meetings = 0;
+  for (int i = 0; i < heartbeats.size(); ++i)
+    most_meetings = std::max<std::int64_t>(most_meetings, heartbeats.slot(i).meetings);
+  for (int i = 0; i < heartbeats.size(); ++i) {
+    const NodeHeartbeats::Slot& slot = heartbeats.slot(i);
+    if (slot.leaving) continue;
+    if (ns_since(slot.heartbeat_ns) > kFrozen ||
+        (!slot.waiting && ns_since(slot.progress_ns) > timeout_ns / 2)) {
+      stuck.push_back(slot.rank);
+    }
+    if (slot.meetings < most_meetings) behind.push_back(slot.rank);
+  }
+  return stuck.empty() ? behind : stuck;
+}
+
+}  // namespace
+
+Watchdog::Watchdog(double timeout_seconds, int rank)
+    : timeout_ns_(timeout_seconds * kSecond), heartbeats_(std::make_unique<NodeHeartbeats>(rank)) {
+  received_signal() = 0;
+  handle_signals([](int signal) { received_signal() = signal; });
+  thread_ = std::thread([this] { watch(); });
+}
+
+Watchdog::~Watchdog() {
+  {
+    const std::lock_guard lock(mutex_);
+    closing_ = true;
+  }
+  closed_.notify_all();
+  thread_.join();
+  handle_signals(SIG_DFL);
+}
+
+void Watchdog::join(const Communicator& node, int rank, int ranks) {
+  heartbeats_->own().rank = rank;
+  std::unique_ptr<NodeHeartbeats> shared = NodeHeartbeats::shared(node, rank);
+  const std::lock_guard lock(mutex_);
+  ranks_ = ranks;
+  if (shared) heartbeats_ = std::move(shared);
+}
+
+void Watchdog::on_stop(OnAbort on_abort) {
+  const std::lock_guard lock(mutex_);
+  on_abort_ = std::move(on_abort);
+}
+
+void Watchdog::enter_case(std::string name) {
+  const std::lock_guard lock(mutex_);
+  case_name_ = std::move(name);
+}
+
+void Watchdog::enter_phase(const char* phase) {
+  phase_ = phase;
+  note_progress();
+}
+
+void Watchdog::enter_shutdown() {
+  enter_phase("shutdown");
+  heartbeats_->own().waiting = true;
+}
+
+void Watchdog::note_progress() { heartbeats_->own().progress_ns = now_ns(); }
+
+void Watchdog::note_meeting() {
+  ++heartbeats_->own().meetings;
+  note_progress();
+}
+
+void Watchdog::note_error(std::string error) {
+  const std::lock_guard lock(mutex_);
+  error_ = std::move(error);
+}
+
+void Watchdog::abandon(const std::string& error) {
+  const std::lock_guard lock(mutex_);
+  const int rank = heartbeats_->own().rank;
+  end_job(
+      {Stop::Cause::error, rank, fmt::format("rank {} failed {}: {}", rank, position(), error)});
+}
+
+void Watchdog::watch() {
+  std::unique_lock lock(mutex_);
+  std::int64_t awake_since = now_ns();
+  while (!closed_.wait_for(lock, kPeriod, [this] { return closing_; })) {
+    // Time spent suspended, as by Ctrl-Z or the scheduler, is no hang.
+    if (ns_since(heartbeats_->own().heartbeat_ns) > kFrozen) awake_since = now_ns();
+    heartbeats_->own().heartbeat_ns = now_ns();
+    if (const auto stop = heartbeats_->alarm()) end_job(*stop);
+    if (const auto stop = find_death()) end_job(*stop);
+    if (const int signal = received_signal()) {
+      end_job({Stop::Cause::signal, std::nullopt,
+               fmt::format("rank {} received {} {}", heartbeats_->own().rank.load(),
+                           signal_name(signal), position())});
+    }
+    if (const auto stop = find_hang(awake_since)) end_job(*stop);
+  }
+}
+
+std::string Watchdog::position() const {
+  return fmt::format("during {}{}{}", phase_.load(), case_name_.empty() ? "" : " of ", case_name_);
+}
+
+std::optional<Stop> Watchdog::find_death() const {
+  for (int i = 0; i < heartbeats_->size(); ++i) {
+    if (heartbeats_->is_alive(i) || heartbeats_->slot(i).leaving) continue;
+    const int rank = heartbeats_->slot(i).rank;
+    return Stop{Stop::Cause::error, rank, fmt::format("rank {} died {}", rank, position())};
+  }
+  return std::nullopt;
+}
+
+std::optional<Stop> Watchdog::find_hang(std::int64_t awake_since) const {
+  const NodeHeartbeats::Slot& own = heartbeats_->own();
+  std::int64_t last = std::max<std::int64_t>(own.progress_ns, awake_since);
+  double patience = error_.empty() ? timeout_ns_ : std::min(timeout_ns_, kAfterError);
+  if (ranks_ == 0) patience += kStartUpGrace;
+  if (own.waiting) {
+    for (int i = 0; i < heartbeats_->size(); ++i)
+      last = std::max<std::int64_t>(last, heartbeats_->slot(i).progress_ns);
+    if (error_.empty())
+      patience += heartbeats_->slot(0).rank == 0 ? kWaitersGrace : kOtherNodesGrace;
+  }
+  if (ns_since(last) < patience) return std::nullopt;
+  if (!error_.empty()) {
+    return Stop{Stop::Cause::error, own.rank.load(),
+                fmt::format("rank {} failed {}, and the others cannot go on: {}", own.rank.load(),
+                            position(), error_)};
+  }
+  const std::string hang =
+      fmt::format("timed out after {:g} s without progress {}", timeout_ns_ / kSecond, position());
+  if (ranks_ == 0)
+    return Stop{Stop::Cause::hang, std::nullopt,
+                hang + ": MPI did not start; some rank may be missing"};
+  const std::vector<int> missing = missing_ranks(*heartbeats_, timeout_ns_);
+  if (missing.empty()) {
+    return Stop{Stop::Cause::hang, std::nullopt,
+                hang + (heartbeats_->size() == ranks_
+                            ? ": every rank arrived, so the operation itself is stuck"
+                            : ": every rank of this node arrived; one that is stuck "
+                              "on another names itself on standard error")};
+  }
+  return Stop{Stop::Cause::hang, missing.front(),
+              fmt::format("{}: rank{} {} did not arrive", hang, missing.size() > 1 ? "s" : "",
+                          number_ranges(missing))};
+}
+
+// The launcher kills every rank once one exits, so the others let rank 0 write its file first.
+void Watchdog::end_job(const Stop& own_finding) {
+  constexpr milliseconds kHardLimit(3000);
+  constexpr double kForRankZero = 2 * kSecond;
+  const int code = static_cast<int>(exit_code_.load());
+  std::thread([code, kHardLimit] {
+    std::this_thread::sleep_for(kHardLimit);
+    _exit(code);
+  }).detach();
+  const bool first = heartbeats_->raise_alarm(own_finding);
+  const Stop stop = heartbeats_->alarm().value_or(own_finding);
+  for (int i = 0; i < heartbeats_->size(); ++i) heartbeats_->wake(i);
+  const bool is_rank_zero = heartbeats_->own().rank == 0;
+  const std::int64_t start = now_ns();
+  while (!is_rank_zero && heartbeats_->slot(0).rank == 0 && heartbeats_->is_alive(0) &&
+         heartbeats_->reported_code() == 0 && ns_since(start) < kForRankZero) {
+    std::this_thread::sleep_for(kPeriod / 5);
+  }
+  if (is_rank_zero && on_abort_) exit_code_ = worse(exit_code_, on_abort_(case_name_, stop));
+  // Every node gets the same signal, which is worth one line only.
+  if (is_rank_zero ||
+      (first && stop.cause != Stop::Cause::signal && heartbeats_->reported_code() == 0)) {
+    print_error(stop.reason);
+    heartbeats_->reported_code() = static_cast<int>(exit_code_.load());
+  }
+  _exit(static_cast<int>(
+      worse(exit_code_, static_cast<ExitCode>(heartbeats_->reported_code().load()))));
+}
+
+void watch_exit(double timeout_seconds, ExitCode code) {
+  struct Timer {
+    double seconds;
+    ExitCode code;
+
+    ~Timer() {
+      std::thread([seconds = seconds, code = code] {
+        std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+        print_error(
+            fmt::format("timed out after {:g} s during shutdown, in a library's exit", seconds));
+        _exit(static_cast<int>(worse(code, ExitCode::incomplete)));
+      }).detach();
+    }
+  };
+  // Made last, it is destroyed first.
+  static const Timer timer{timeout_seconds, code};
+}
+
+}  // namespace assay

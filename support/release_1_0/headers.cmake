@@ -1,0 +1,38 @@
+# Keeps each header path of release 1.0 working in the installed package, with 1.0's names.
+
+set(include_folder "${CMAKE_INSTALL_INCLUDEDIR}/assay")
+set(aliases support/release_1_0/aliases.h)
+install(FILES ${aliases} DESTINATION "${include_folder}/support/release_1_0")
+
+# assay_release_1_0_header(OLD_PATH [PRESENT_PATH]), both under support/ and without .h
+function(assay_release_1_0_header old)
+  if(ARGN)
+    set(text "#pragma once\n\n#include \"support/${ARGN}.h\"\n")
+  else()
+    file(READ "support/${old}.h" text)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "support/${old}.h")
+  endif()
+  set(header "${PROJECT_BINARY_DIR}/release_1_0/${old}.h")
+  file(WRITE "${header}" "${text}\n#include \"${aliases}\"\n")
+  cmake_path(GET old PARENT_PATH folder)
+  install(FILES "${header}" DESTINATION "${include_folder}/support/${folder}")
+  list(REMOVE_ITEM public_headers ${old})
+  set(public_headers ${public_headers} PARENT_SCOPE)
+endfunction()
+
+assay_release_1_0_header(comm/team comm/communicator)
+assay_release_1_0_header(core/case_name core/results/case_name)
+assay_release_1_0_header(core/data_type core/numeric/data_type)
+assay_release_1_0_header(core/number core/numeric/number)
+assay_release_1_0_header(core/pattern core/numeric/pattern)
+assay_release_1_0_header(core/portable core/numeric/portable)
+assay_release_1_0_header(core/reduction core/numeric/reduction)
+assay_release_1_0_header(core/result core/results/result)
+assay_release_1_0_header(core/rounds core/collectives/rounds)
+assay_release_1_0_header(harness/display harness/report/display)
+assay_release_1_0_header(harness/name_filter harness/cli/name_filter)
+assay_release_1_0_header(harness/options harness/cli/options)
+foreach(unmoved IN ITEMS device/gpu harness/catalogue harness/fixture harness/job harness/suite
+                         harness/workload validation/region)
+  assay_release_1_0_header(${unmoved})
+endforeach()

@@ -1,0 +1,10 @@
+set(sources compat_test.cpp mpi_buffers_test.cpp one_gpu_test.cpp own_kernels_test.cpp)
+if(ASSAY_HAVE_NCCL)
+  list(APPEND sources nccl_test.cpp)
+  add_compile_definitions(ASSAY_TEST_NCCL)
+endif()
+assay_test(gpu
+  SOURCES ${sources}
+  LIBRARIES assay_bench_test_support
+  NEEDS assay assay_bench
+  PROPERTIES PROCESSORS 3)

@@ -1,9 +1,0 @@
-assay_test(core SOURCES
-  collective_test.cpp
-  lines_test.cpp
-  localise_test.cpp
-  names_test.cpp
-  reduction_test.cpp
-  result_reader_test.cpp
-  rounds_test.cpp
-  tuning_variables_test.cpp)

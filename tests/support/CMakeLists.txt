@@ -1,0 +1,23 @@
+assay_test(layers
+  SOURCES ../kernels/host_stream_test.cpp harness/name_filter_test.cpp harness/result_file_test.cpp
+          harness/rows_test.cpp validation/gemm_check_test.cpp validation/region_test.cpp
+  LIBRARIES assay_harness assay_kernels)
+
+add_executable(faulty_bench harness/faulty_bench.cpp)
+set_target_properties(faulty_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+target_link_libraries(faulty_bench PRIVATE assay_harness)
+
+assay_test(harness
+  SOURCES harness/drills_test.cpp harness/flags_test.cpp harness/interruption_test.cpp harness/lockstep_test.cpp
+          harness/preflight_test.cpp
+  LIBRARIES assay_bench_test_support
+  NEEDS assay_bench faulty_bench
+  PROPERTIES PROCESSORS 2)
+
+if(ASSAY_HAVE_CUDA)
+  add_library(old_driver MODULE harness/old_driver.cpp)
+  set_target_properties(old_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/old-driver")
+  add_dependencies(harness_test old_driver)
+  target_compile_definitions(harness_test PRIVATE ASSAY_TEST_CUDA=${CUDAToolkit_VERSION_MAJOR})
+endif()

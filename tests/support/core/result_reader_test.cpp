@@ -1,0 +1,150 @@
+#include "support/core/results/result_reader.h"
+
+#include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
+
+#include "support/core/errors.h"
+#include "support/core/results/result_json.h"
+#include "tests/common/scratch.h"
+
+namespace assay {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+Result everything() {
+  Row row{"mpi/allreduce/host/f32/bytes:8/ranks:2/manual_time", "", 3, 2, 1, 77, 1234.56789012345};
+  row.statistic = statistic::kMaxOverRanks;
+  row.counters = {{"GBps", 0.1 + 0.2}, {"wrong", 0}};
+  row.details = {{"algorithm", "NaN \"tile\" \\ Infinity"}};
+  row.device = 5;
+  row.rank_times_ns = {1000.25, 1234.5};
+  row.telemetry = {{1, {{"power_w", 699.5}}, {"power_cap", "hw_thermal"}}};
+  row.groups = {{{0, 1}, 12.5, 11, {{"busbw_GBps", 3}}}};
+  row.series = {{1, {{{"seconds", 1}, {"TFLOPS", 700.1}}, {{"seconds", 2}}}}};
+  Row spread{row.run_name, "cv", 3, 2, 0, 2, 0.015};
+  return {{{{"date", "today"}}, 4, 2100, true, {{"Data", 1, 32768, 2}}, {0.5, 1}},
+          {row, spread},
+          false,
+          true,
+          "slow:1",
+          true,
+          "SIGTERM in timing",
+          9,
+          {{0, "a", 3, {{"uuid", "GPU-1"}}, {{"pin_GBps", 3352.3}}}, {1, "b"}},
+          {{"x", 1, "element 4"},
+           {"y", std::nullopt, "stuck", Failure::Kind::hang},
+           {"z", 0, "lost", Failure::Kind::error}},
+          {{"nccl", "not built"}},
+          {{"s", Suspect::Kind::link, {0, 1}, "", "slow"}, {"t", Suspect::Kind::host, {1}, "b"}},
+          {"a warning"},
+          {{"NCCL_ALGO", "Ring"}},
+          {{"sizes", "8"}}};
+}
+
+constexpr std::string_view kStock = R"({
+  "context": {"host_name": "h", "num_cpus": 2, "json_schema_version": 1},
+  "benchmarks": [
+    {"name": "BM_a/8", "run_type": "iteration", "real_time": 1.5, "time_unit": "ms", "series": 2},
+    {"name": "BM_a/8_cv", "run_type": "aggregate", "aggregate_name": "cv", "real_time": 0.02,
+     "aggregate_unit": "percentage", "time_unit": "ms", "misses": NaN, "gain": -Infinity},
+    {"name": "BM_a_BigO", "run_type": "aggregate", "aggregate_name": "BigO", "big_o": "N"},
+    {"name": "BM_old_mean", "real_time": 2, "time_unit": "us"},
+    {"name": "BM_b", "error_occurred": true, "error_message": "no file", "real_time": 0},
+    {"name": "BM_b", "error_occurred": true, "error_message": "no file", "real_time": 0},
+    {"name": "BM_c", "skipped": true, "skip_message": "no AVX", "real_time": 0},
+    {"name": "BM_d", "real_time": NaN}
+  ]
+})";
+
+TEST(ResultReader, LosesNothingThatWasWritten) {
+  const std::string text = to_json(everything());
+  const Result read = parse_result(text);
+  EXPECT_EQ(to_json(read), text);
+  EXPECT_TRUE(read.checked);
+  EXPECT_EQ(read.rows.at(0).counters, everything().rows.at(0).counters);
+  EXPECT_EQ(read.ranks.at(0).facts, everything().ranks.at(0).facts);
+  EXPECT_EQ(to_json(parse_result(to_json(Result{}))), to_json(Result{}));
+}
+
+// A real file of each schema. These must open, whole, in every later release.
+TEST(ResultReader, OpensARealFileOfSchema1Whole) {
+  const std::string path = test::source_path("tests/data/schema-1.json");
+  EXPECT_EQ(nlohmann::json::parse(to_json(read_result(path))),
+            nlohmann::json::parse(test::read_file(path)));
+}
+
+TEST(ResultReader, TakesAByteOrderMarkCrlfAndPadding) {
+  const std::string text = to_json(everything());
+  std::string saved = "\xef\xbb\xbf";
+  for (const char c : text) saved += c == '\n' ? std::string(5000, ' ') + "\r\n" : std::string{c};
+  EXPECT_EQ(to_json(parse_result(saved)), text);
+}
+
+TEST(ResultReader, ReadsStockGoogleBenchmark) {
+  const Result result = parse_result(kStock);
+  EXPECT_TRUE(result.complete);
+  EXPECT_FALSE(result.checked);
+  ASSERT_EQ(result.rows.size(), 3U);
+  EXPECT_EQ(result.rows[0].time_ns, 1.5e6);
+  EXPECT_EQ(result.rows[0].counters, (Metrics{{"series", 2}}));
+  EXPECT_EQ(result.rows[1].run_name, "BM_a/8");
+  EXPECT_EQ(result.rows[1].time_ns, 0.02);
+  EXPECT_TRUE(result.rows[1].counters.empty());
+  EXPECT_EQ(result.rows[2].run_name, "BM_old");
+  EXPECT_EQ(result.rows[2].aggregate, "mean");
+  ASSERT_EQ(result.failures.size(), 2U);
+  EXPECT_EQ(result.failures[0].reason, "no file");
+  EXPECT_EQ(result.failures[1].name, "BM_d");
+  ASSERT_EQ(result.unavailable.size(), 1U);
+  EXPECT_EQ(result.unavailable[0].reason, "no AVX");
+}
+
+TEST(ResultReader, ACutAnywhereKeepsOnlyWholeRowsAndIsIncomplete) {
+  const std::size_t first_row_end = kStock.find("2},\n    {") + 2;
+  for (std::size_t size = kStock.find("\"host_name"); size < kStock.size(); ++size) {
+    const Result result = parse_result(kStock.substr(0, size));
+    EXPECT_FALSE(result.complete) << size;
+    EXPECT_EQ(result.rows.empty(), size < first_row_end) << size;
+  }
+}
+
+TEST(ResultReader, NamesTheFileAndTheCause) {
+  const test::Scratch scratch;
+  const std::vector<std::pair<std::string, std::string>> inputs{
+      {" \n", "empty"},
+      {"hello", "not valid JSON"},
+      {"{\n\"benchmarks\": [}", "line 2"},
+      {R"({"benchmarks": []} {"benchmarks": []})", "not valid JSON"},
+      {R"({"benchmarks": [], "a": 01})", "not valid JSON"},
+      {R"({"benchmarks": [], "a": 1.})", "not valid JSON"},
+      {R"({"benchmarks": [], "a": 1e})", "not valid JSON"},
+      {R"({"benchmarks": [], "a": "\x"})", "not valid JSON"},
+      {R"({"benchmarks": [],})", "not valid JSON"},
+      {"{\"benchmarks\": [], \"a\": \"\xff\"}", "not valid JSON"},
+      {"[1]", "an object"},
+      {R"({"cases": []})", "not a benchmark result"},
+      {R"({"benchmarks": 3})", "a list in \"benchmarks\""},
+      {R"({"benchmarks": [{"real_time": 1}]})", "\"name\""},
+      {R"({"benchmarks": [{"name": "a", "real_time": "1"}]})", "a number in \"real_time\""},
+      {R"({"benchmarks": [{"name": "a", "real_time": 1, "time_unit": "h"}]})", "unit 'h'"},
+      {R"({"benchmarks": [], "assay": {"schema": 2, "ranks": {}}})", "schema 2 is newer"},
+      {R"({"benchmarks": [], "assay": {"ranks": [{"rank": 1e12}]}})", "smaller number"},
+      {"{\"benchmarks\": " + std::string(100'000, '['), "limit of 32 levels"},
+      {"\xff\xfe{", "UTF-16"}};
+  for (const auto& [text, cause] : inputs) {
+    const std::string path = scratch.write("bad.json", text);
+    EXPECT_THAT([&] { read_result(path); },
+                ThrowsMessage<UsageError>(AllOf(HasSubstr(path), HasSubstr(cause))));
+  }
+  std::filesystem::resize_file(scratch.path("bad.json"), 300'000'000);
+  EXPECT_THAT([&] { read_result(scratch.path("bad.json")); },
+              ThrowsMessage<UsageError>(HasSubstr("limit of 256 MiB")));
+  EXPECT_THAT([&] { read_result(scratch.path("absent.json")); },
+              ThrowsMessage<UsageError>(HasSubstr("No such file")));
+}
+
+}  // namespace
+}  // namespace assay

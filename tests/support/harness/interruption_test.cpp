@@ -1,0 +1,184 @@
+#include <csignal>
+#include <filesystem>
+#include <random>
+#include <set>
+#include <thread>
+
+#include <sched.h>
+
+#include "tests/common/bench.h"
+
+namespace assay::test {
+namespace {
+
+using namespace testing;
+
+class Interruption : public BenchTest {
+ protected:
+  // The third case would last for hours.
+  Arguments endless() const {
+    return {"--benchmark_filter=mpi/allreduce/host/f32.*out", "--sizes=4,8,12",
+            "--inject=hang:0:bytes:12"};
+  }
+
+  void wait_for_rows(std::size_t rows) const {
+    ASSERT_TRUE(
+        eventually([&] { return std::filesystem::exists(file) && result().rows.size() >= rows; }));
+  }
+};
+
+TEST_F(Interruption, ASignalIsExit3AndKeepsTheFinishedCases) {
+  for (const int signal : {SIGINT, SIGTERM}) {
+    std::filesystem::remove(file);
+    Process job(command(1, endless()), variables);
+    wait_for_rows(2);
+    EXPECT_FALSE(result().complete);
+    kill(job.pid(), signal);
+    EXPECT_THAT(job.wait(), ExitsWith(3));
+    EXPECT_FALSE(result().complete);
+    EXPECT_EQ(result().rows.size(), 2U);
+    EXPECT_THAT(result().stopped, HasSubstr(signal == SIGINT ? "SIGINT" : "SIGTERM"));
+  }
+}
+
+TEST_F(Interruption, AStoppedRankIsNamedAndDoesNotOutliveTheJob) {
+  for (const int rank : {0, 2}) {
+    std::filesystem::remove(file);
+    Process job(
+        command(3, {"--benchmark_filter=barrier", "--benchmark_min_time=1h", short_timeout()}),
+        variables);
+    wait_for_rows(0);
+    kill(process_of_rank(job, rank), SIGSTOP);
+    const Finished finished = job.wait();
+    EXPECT_THAT(finished, ExitsWith(3));
+    EXPECT_THAT(finished.err, HasSubstr("rank " + std::to_string(rank) + " did not arrive"));
+    EXPECT_TRUE(eventually([&] { return job.living().empty(); }));
+  }
+}
+
+TEST_F(Interruption, AFullDiskIsExit3AndLeavesAValidFile) {
+  const Arguments limited{"prlimit", "--fsize=20000"};
+  const Arguments flags{"--benchmark_filter=stream/copy/host/f32", "--sizes=4:400:+4",
+                        "--benchmark_format=csv"};
+  variables["PMIX_MCA_gds"] = "hash";  // its shared-memory store is a file too
+  const Finished finished = run(limited + command(1, flags), variables);
+  EXPECT_THAT(finished, ExitsWith(3));
+  EXPECT_THAT(finished.err, HasSubstr("cannot write"));
+  EXPECT_FALSE(result().complete);
+  EXPECT_THAT(result().rows, SizeIs(AllOf(Gt(5), Lt(100))));
+  EXPECT_THAT(bench(2, flags + Arguments{"--benchmark_out=/dev/full"}), ExitsWith(3));
+  EXPECT_EQ(passing(1, flags + Arguments{"--resume"}).rows.size(), 100U);
+}
+
+TEST_F(Interruption, ResumingRepeatsNothingAndRemembersWrongData) {
+  const Arguments flags{"--benchmark_filter=stream/copy/host/f32", "--sizes=4,8,12,16", "--resume"};
+  EXPECT_THAT(bench(2, flags + Arguments{"--inject=hang:1:bytes:8", short_timeout()}),
+              ExitsWith(3));
+  const double first = result().rows.at(0).time_ns;
+  EXPECT_THAT(bench(2, flags + Arguments{"--inject=wrong:1:bytes:12"}), ExitsWith(1));
+  EXPECT_THAT(bench(2, flags), ExitsWith(1));
+  const Result all = result();
+  EXPECT_TRUE(all.complete);
+  EXPECT_EQ(all.rows.at(0).time_ns, first);
+  EXPECT_EQ(all.rows.size(), 3U);
+  EXPECT_THAT(all.failures, ElementsAre(Field(&Failure::name, HasSubstr("bytes:12"))));
+  EXPECT_THAT(all.warnings, Contains(HasSubstr("rank 1 did not arrive")));
+  EXPECT_THAT(all.drill, Not(IsEmpty()));
+}
+
+TEST_F(Interruption, ResumingAnotherConfigurationSaysWhatDiffers) {
+  passing(1, {"--benchmark_filter=barrier"});
+  const std::string before = read_file(file);
+  const auto refusal = [&](int ranks, const Arguments& flags) {
+    const Finished finished =
+        bench(ranks, Arguments{"--benchmark_filter=barrier", "--resume"} + flags);
+    EXPECT_THAT(finished, ExitsWith(2));
+    return finished.err;
+  };
+  EXPECT_THAT(refusal(1, {"--validate=false"}),
+              HasSubstr("validate is 'false' here, but 'true' in the file"));
+  EXPECT_THAT(refusal(2, {}), HasSubstr("the rank count is '2' here, but '1' in the file"));
+  variables["NCCL_ALGO"] = "Tree";
+  EXPECT_THAT(refusal(1, {}), HasSubstr("NCCL_ALGO"));
+  EXPECT_EQ(read_file(file), before);
+}
+
+TEST_F(Interruption, ResumingOnFewerThreadsIsRefused) {
+  const Arguments flags{"--benchmark_filter=barrier", "--resume"};
+  if (passing(1, flags).ranks.at(0).facts.at("binding").starts_with("1 thread"))
+    GTEST_SKIP() << "this machine has one core";
+  const Arguments one_core{"taskset", "-c", std::to_string(sched_getcpu())};
+  const Finished finished = run(one_core + command(1, flags), variables);
+  EXPECT_THAT(finished, ExitsWith(2));
+  EXPECT_THAT(finished.err, HasSubstr("the thread count of rank 0 is '1' here"));
+}
+
+TEST_F(Interruption, ResumingACompleteFileDoesNotPassItsFiguresForNew) {
+  const Arguments flags{"--benchmark_filter=barrier", "--resume"};
+  variables.insert({{"SLURM_JOB_ID", "100"}, {"TZ", "UTC"}});
+  const std::string date = passing(1, flags).context.facts.at("date");
+  variables["SLURM_JOB_ID"] = "200";
+  variables["TZ"] = "UTC+5";
+  EXPECT_THAT(bench(1, flags).out, HasSubstr("none of its figures is measured again"));
+  EXPECT_EQ(result().context.facts.at("date"), date);
+  EXPECT_EQ(result().environment.at("slurm_job_id"), "100");
+}
+
+TEST_F(Interruption, WrongDataIsSavedAtOnceWhenRepetitionsAreInterleaved) {
+  Process job(command(1, {"--benchmark_filter=stream/copy/host/f32", "--sizes=4K,8K",
+                          "--benchmark_min_time=1s", "--benchmark_repetitions=1000",
+                          "--benchmark_enable_random_interleaving", "--inject=wrong:0:bytes:4096"}),
+              variables);
+  ASSERT_TRUE(
+      eventually([&] { return std::filesystem::exists(file) && !result().failures.empty(); }));
+  kill(job.pid(), SIGKILL);
+  job.wait();
+  EXPECT_THAT(result().failures, ElementsAre(Field(&Failure::kind, Failure::Kind::wrong)));
+}
+
+TEST_F(Interruption, AHangInALibrarysExitIsExit3) {
+  program = build_path("tests/faulty_bench");
+  variables["FAULTY_EXIT"] = "1";
+  const Finished finished = bench(1, {"--benchmark_filter=healthy", short_timeout()});
+  EXPECT_THAT(finished, ExitsWith(3));
+  EXPECT_THAT(finished.err, HasSubstr("during shutdown"));
+}
+
+// The moments are counted in bytes of the file, so that they spread alike on any machine.
+TEST_F(Interruption, FiftyKillsLeaveValidFilesThatResumeCompletes) {
+  constexpr std::size_t kCases = 400;
+  const Arguments flags{"--benchmark_filter=stream/copy/host/f32", "--sizes=4:1600:+4",
+                        "--benchmark_min_time=1x"};
+  variables["OMP_NUM_THREADS"] = "1";
+  std::mt19937 random(50);
+  int cut_short = 0;
+  for (int i = 0; i < 50; ++i) {
+    const int ranks = i % 5 == 0 ? 2 : 1;
+    const std::uintmax_t bytes = i < 3 ? 0 : random() % 200'000;
+    std::filesystem::remove(file);
+    {
+      Process job(command(ranks, flags), variables);
+      std::error_code absent;
+      ASSERT_TRUE(eventually([&] {
+        return bytes == 0 || (std::filesystem::file_size(file, absent) >= bytes && !absent);
+      }));
+      std::this_thread::sleep_for(std::chrono::microseconds(random() % 5000));
+      const pid_t victim = ranks == 1 ? 0 : process_of_rank(job, i % 2);
+      kill(victim > 0 ? victim : job.pid(), SIGKILL);
+      job.wait();
+    }
+    const Result left = std::filesystem::exists(file) ? result() : Result{};
+    if (!left.complete && !left.rows.empty()) ++cut_short;
+    const Result all = passing(ranks, flags + Arguments{"--resume"});
+    const auto names = row_names(all);
+    ASSERT_TRUE(all.complete);
+    ASSERT_EQ(names.size(), kCases);
+    ASSERT_EQ(std::set(names.begin(), names.end()).size(), kCases);
+    for (std::size_t row = 0; row < left.rows.size(); ++row)
+      ASSERT_EQ(all.rows[row].time_ns, left.rows[row].time_ns);
+  }
+  EXPECT_GE(cut_short, 10);
+}
+
+}  // namespace
+}  // namespace assay::test

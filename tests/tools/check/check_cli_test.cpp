@@ -1,0 +1,114 @@
+#include <gmock/gmock.h>
+
+#include "support/core/results/json_document.h"
+#include "support/core/results/result_json.h"
+#include "tests/common/process.h"
+#include "tests/tools/sample_results.h"
+
+namespace assay::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+TEST(CheckCommand, NamesTheSuspectOfAFolderAsJson) {
+  const Scratch scratch;
+  scratch.write("a.json", to_json(node("a", {100, 100})));
+  scratch.write("b.json", to_json(node("b", {100, 80})));
+  const Finished done = run_assay({"check", scratch.folder(), "--format=json"});
+  EXPECT_EQ(done.status, 1) << done;
+  const JsonDocument json(done.out);
+  const auto suspects = json.root().items_at("suspects");
+  ASSERT_EQ(suspects.size(), 1U);
+  EXPECT_EQ(suspects[0].text_at("host"), "b");
+  EXPECT_EQ(suspects[0].at("device").integer(), 1);
+  EXPECT_EQ(suspects[0].at("rank").integer(), 1);
+  EXPECT_EQ(suspects[0].text_at("case"), kTriad);
+  EXPECT_THAT(suspects[0].text_at("reason"), AllOf(HasSubstr("80.00 GB/s"), HasSubstr("100.0")));
+  EXPECT_EQ(run_assay({"check", scratch.folder(), "--threshold=25%"}).status, 0);
+}
+
+TEST(CheckCommand, TellsTheSameOrdinalOfTwoHostsApartInImportedRows) {
+  Result log{.complete = true, .checked = true};
+  for (const std::string host : {"a", "b"}) {
+    for (int device = 0; device < 2; ++device) {
+      const double rate = host == "b" && device == 1 ? 80 : 100;
+      log.ranks.push_back(
+          {static_cast<int>(log.ranks.size()), host, device, {{"device_name", "Acme G1"}}});
+      log.rows.push_back({.run_name = kTriad,
+                          .time_ns = 1e6 / rate,
+                          .counters = {{"GBps", rate}},
+                          .details = {{"host", host}},
+                          .device = device});
+    }
+  }
+  const Scratch scratch;
+  const JsonDocument json(
+      run_assay({"check", scratch.write("log.json", to_json(log)), "--format=json"}).out);
+  const auto suspects = json.root().items_at("suspects");
+  ASSERT_EQ(suspects.size(), 1U);
+  EXPECT_EQ(suspects[0].text_at("host"), "b");
+}
+
+TEST(CheckCommand, TakesABaselineAndRangesAndCanRequireOne) {
+  const Scratch scratch;
+  const std::string lone = scratch.write("lone.json", to_json(node("a", {100})));
+  const std::string golden = scratch.write("golden.json", to_json(node("g", {120})));
+  const std::string range = R"({"ranges": [{"devices": ["Acme G1"], "cases": ["stream/"],
+      "counter": "GBps", "high": 200, "source": "the contract", "low": )";
+  EXPECT_EQ(run_assay({"check", lone}).status, 0);
+  EXPECT_EQ(run_assay({"check", lone, "--require_reference"}).status, 3);
+  EXPECT_EQ(run_assay({"check", "--baseline", golden, lone}).status, 1);
+  for (const auto& [end, status] :
+       {std::pair{"90}]}", 0}, {"110}]}", 1}, {"300}]}", 2}, {"9", 2}}) {
+    const std::string ranges = scratch.write("ranges.json", range + end);
+    EXPECT_EQ(run_assay({"check", lone, "--require_reference", "--ranges", ranges}).status, status);
+  }
+}
+
+TEST(CheckCommand, ARowWithWrongElementsIsAFailureAndNamesStayText) {
+  const Scratch scratch;
+  Result result = node(kHostileName, {100, 100});
+  result.rows[0].counters["wrong"] = 3;
+  const Finished done = run_assay({"check", scratch.write("a.json", to_json(result))});
+  EXPECT_EQ(done.status, 1);
+  EXPECT_THAT(done.out, AllOf(HasSubstr("wrong data"), Not(HasSubstr("\x1b"))));
+}
+
+TEST(CheckCommand, TakesLogsAndPipes) {
+  const Scratch scratch;
+  const auto log_at = [&](std::string_view name, const std::string& latency) {
+    return scratch.write(name,
+                         "# OSU MPI Latency Test v7.4\n# Datatype: MPI_CHAR.\n"
+                         "# Size       Avg Latency(us)\n8          " +
+                             latency + "\n");
+  };
+  const std::string fast = log_at("fast.log", "1.00");
+  const std::string slow = log_at("slow.log", "2.00");
+  EXPECT_EQ(run_assay({"compare", fast, slow}).status, 1);
+  EXPECT_EQ(run_assay({"check", slow, "--baseline", fast}).status, 1);
+  EXPECT_EQ(run_assay({"report", fast, "-o", scratch.path("page.html")}).status, 0);
+  const std::string json = scratch.write("no-extension", to_json(node("a", {100, 50})));
+  EXPECT_EQ(run_assay({"check", json}).status, 1);
+  for (const std::string& input : {slow, json}) {
+    const Finished done = run({"sh", "-c", R"(cat "$1" | "$0" check - --baseline "$2")",
+                               build_path("bin/assay"), input, fast});
+    EXPECT_EQ(done.status, 1) << done;
+  }
+  const Finished done = run_assay({"check", scratch.write("notes.txt", "hello\n")});
+  EXPECT_EQ(done.status, 2);
+  EXPECT_THAT(done.err, HasSubstr("notes.txt"));
+}
+
+TEST(CheckCommand, OneUnreadableFileOfManyIsNamed) {
+  const Scratch scratch;
+  for (int i = 0; i < 20; ++i) scratch.write(std::to_string(i) + ".json", to_json(node("a", {1})));
+  scratch.write("13.json", R"({"assay": {"schema": 2}, "benchmarks": []})");
+  const Finished done = run_assay({"check", scratch.folder()});
+  EXPECT_EQ(done.status, 2);
+  EXPECT_THAT(done.err, AllOf(HasSubstr("13.json"), HasSubstr("schema 2")));
+}
+
+}  // namespace
+}  // namespace assay::test

@@ -1,0 +1,189 @@
+#include <cmath>
+
+#include <gmock/gmock.h>
+
+#include "tests/tools/sample_results.h"
+#include "tools/assay/compare/comparison.h"
+
+namespace assay {
+namespace {
+
+using test::launch;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using Verdict = CaseChange::Verdict;
+
+Launches side(const std::vector<Result>& results) {
+  Launches launches;
+  for (const Result& result : results) launches.add("file", result);
+  return launches;
+}
+
+Launches launches_at(const std::vector<double>& times) {
+  Launches launches;
+  for (const double time : times) launches.add("file", launch({{"a", time}}));
+  return launches;
+}
+
+Launches repetitions_at(const std::vector<double>& times) {
+  Result result = launch({});
+  for (const double time : times) result.rows.push_back({.run_name = "a", .time_ns = time});
+  return side({result});
+}
+
+Verdict verdict(const Launches& base, const Launches& next) {
+  return compare(base, next, 0.05).cases.at(0).verdict;
+}
+
+// Five launches in which every case has noise of its own, on top of the launch's luck.
+Launches noisy(std::mt19937& random, int cases, double noise, double first_case_factor = 1) {
+  std::normal_distribution<double> normal(0, noise);
+  Launches launches;
+  for (int i = 0; i < 5; ++i) {
+    const double luck = normal(random) / 2;
+    Result result = launch({});
+    for (int c = 0; c < cases; ++c) {
+      const double time = 1000 * std::exp(luck + normal(random)) * (c == 0 ? first_case_factor : 1);
+      result.rows.push_back({.run_name = std::to_string(c), .time_ns = time});
+    }
+    launches.add("file", result);
+  }
+  return launches;
+}
+
+TEST(Compare, OneBuildAgainstItselfRegressesAtMostOnceInTwenty) {
+  constexpr int kComparisons = 200;
+  std::mt19937 random(6);
+  for (const int cases : {1, 40}) {
+    for (const auto& [noise, threshold] : {std::pair{0.03, 0.02}, {0.2, 0.05}, {0.05, 0.0}}) {
+      int alarms = 0;
+      for (int i = 0; i < kComparisons; ++i) {
+        const Launches base = noisy(random, cases, noise);
+        const Comparison comparison = compare(base, noisy(random, cases, noise), threshold);
+        alarms += comparison.exit_code() == ExitCode::passed ? 0 : 1;
+      }
+      EXPECT_LE(alarms, kComparisons / 20) << cases << " cases, noise " << noise;
+    }
+  }
+}
+
+TEST(Compare, CatchesThreePercentAmongManyQuietCases) {
+  std::mt19937 random(7);
+  for (int i = 0; i < 20; ++i) {
+    const Launches base = noisy(random, 40, 0.003);
+    const Comparison comparison = compare(base, noisy(random, 40, 0.003, 1.03), 0.02);
+    EXPECT_EQ(comparison.cases[0].verdict, Verdict::regression);
+    EXPECT_EQ(comparison.count(Verdict::same), 39U);
+  }
+}
+
+TEST(Compare, TheUncertaintyIsStudentsInterval) {
+  const auto spaced = [](double middle) {
+    return launches_at({middle * std::exp(-0.01), middle, middle * std::exp(0.01)});
+  };
+  const CaseChange change = compare(spaced(100), spaced(110), 0.05).cases.at(0);
+  EXPECT_NEAR(*change.change, 0.1, 1e-9);
+  // The 97.5% point of t with 4 degrees of freedom is 2.776445.
+  EXPECT_NEAR(std::log1p(*change.uncertainty), 2.776445 * 0.01 * std::sqrt(2.0 / 3), 1e-7);
+}
+
+TEST(Compare, ARegressionExceedsBothTheThresholdAndTheNoise) {
+  const Launches base = launches_at({99, 100, 101});
+  EXPECT_EQ(verdict(base, launches_at({109, 110, 111})), Verdict::regression);
+  EXPECT_EQ(verdict(base, launches_at({104, 104, 104})), Verdict::same);
+  EXPECT_EQ(verdict(base, launches_at({89, 90, 91})), Verdict::improvement);
+  const Comparison unsure = compare(base, launches_at({90, 110, 140}), 0.05);
+  EXPECT_EQ(unsure.cases[0].verdict, Verdict::inconclusive);
+  EXPECT_EQ(unsure.exit_code(), ExitCode::passed);
+}
+
+TEST(Compare, AnyNumberOfLaunchesCatchesATenfoldSlowdown) {
+  const std::vector<double> times{100, 103, 98, 101};
+  for (std::ptrdiff_t before = 1; before <= 4; ++before) {
+    for (std::ptrdiff_t after = 1; after <= 4; ++after) {
+      std::vector<double> slow(times.begin(), times.begin() + after);
+      for (double& time : slow) time *= 10;
+      EXPECT_EQ(verdict(launches_at({times.begin(), times.begin() + before}), launches_at(slow)),
+                Verdict::regression);
+    }
+  }
+}
+
+TEST(Compare, OneLaunchASideGoesByItsOwnSpread) {
+  EXPECT_EQ(verdict(launches_at({100}), launches_at({105})), Verdict::same);
+  EXPECT_EQ(verdict(launches_at({100}), launches_at({106})), Verdict::regression);
+  EXPECT_EQ(verdict(repetitions_at({99, 100, 101}), repetitions_at({109, 110, 111})),
+            Verdict::regression);
+  EXPECT_EQ(verdict(repetitions_at({80, 100, 120}), repetitions_at({90, 110, 130})),
+            Verdict::inconclusive);
+
+  Result sampled = launch({{"a", 110}});
+  sampled.rows[0].counters = {{"sample_cv", 0.2}, {"samples", 1e6}};
+  EXPECT_EQ(verdict(launches_at({100}), side({sampled})), Verdict::inconclusive);
+
+  Result aggregates = launch({});
+  aggregates.rows = {{"a", "mean", 0, 9, 0, 9, 150},
+                     {"a", "median", 0, 9, 0, 9, 110},
+                     {"a", "stddev", 0, 9, 0, 9, 30}};
+  const Comparison comparison = compare(launches_at({100}), side({aggregates}), 0.05);
+  EXPECT_NEAR(*comparison.cases.at(0).change, 0.1, 1e-9);
+  EXPECT_EQ(comparison.cases.at(0).verdict, Verdict::inconclusive);
+  EXPECT_THAT(comparison.advice, HasSubstr("More launches"));
+}
+
+TEST(Compare, TheSlowestGpuOfALogSetsItsTime) {
+  Result log = launch({{"a", 100}, {"a", 100}, {"a", 115}});
+  for (int device = 0; device < 3; ++device) log.rows[device].device = device;
+  EXPECT_EQ(verdict(launches_at({100}), side({log})), Verdict::regression);
+}
+
+TEST(Compare, NeverPassesOnWhatItCouldNotCompare) {
+  const Result good = launch({{"a", 1}, {"b", 1}});
+  const auto code = [](const Result& base, const Result& next) {
+    return compare(side({base}), side({next}), 0.05).exit_code();
+  };
+  Result unfinished = good;
+  unfinished.complete = false;
+  Result sanitized = good;
+  sanitized.timings_meaningless = true;
+  EXPECT_EQ(code(good, launch({{"a", 1}})), ExitCode::incomplete);
+  EXPECT_EQ(code(launch({}), good), ExitCode::incomplete);
+  EXPECT_EQ(code(good, launch({{"a", 0}, {"b", 0}})), ExitCode::incomplete);
+  EXPECT_EQ(code(unfinished, good), ExitCode::incomplete);
+  EXPECT_EQ(code(good, unfinished), ExitCode::incomplete);
+  EXPECT_EQ(code(good, sanitized), ExitCode::incomplete);
+  EXPECT_EQ(code(good, launch({{"a", 2}})), ExitCode::bad_verdict);
+  EXPECT_EQ(code(launch({{"a", 1}}), good), ExitCode::passed);
+}
+
+TEST(Compare, ACaseThatFailedInOneLaunchHasFailed) {
+  Result broken = launch({});
+  broken.failures = {{"a", 3, "element 7 is wrong"}};
+  const Comparison comparison = compare(launches_at({1}), side({launch({{"a", 1}}), broken}), 0.05);
+  EXPECT_EQ(comparison.cases.at(0).verdict, Verdict::failed);
+  EXPECT_EQ(comparison.cases.at(0).note, "rank 3: element 7 is wrong");
+  EXPECT_EQ(comparison.exit_code(), ExitCode::bad_verdict);
+}
+
+TEST(Compare, ShowsWhatChangedAroundTheCases) {
+  Result before = test::node("n1", {3000});
+  before.environment = {{"driver", "570"}, {"nccl", "2.28"}, {"slurm_job_id", "1"}};
+  before.rows[0].telemetry = {{0, {{"sm_clock_mhz", 1980}}}};
+  Result after = test::node("n1", {3000}, "Acme G2");
+  after.environment = {
+      {"driver", "580"}, {"nccl", "2.28"}, {"slurm_job_id", "2"}, {"NCCL_ALGO", "Tree"}};
+  after.rows[0].telemetry = {{0, {{"sm_clock_mhz", 1400}}}};
+  after.rows[0].statistic = statistic::kBest;
+  after.drill = "slow:0";
+  const Comparison comparison = compare(side({before}), side({after}), 0.05);
+  std::vector<std::string> changes;
+  for (const auto& [key, was, is] : comparison.environment_changes) {
+    changes.insert(changes.end(), {key, was, is});
+  }
+  EXPECT_THAT(changes, ElementsAre("NCCL_ALGO", "", "Tree", "device_name", "Acme G1", "Acme G2",
+                                   "driver", "570", "580", "sm_clock_mhz", "1980", "1400"));
+  EXPECT_THAT(comparison.warnings, ElementsAre(HasSubstr("statistic"), HasSubstr("drill")));
+}
+
+}  // namespace
+}  // namespace assay

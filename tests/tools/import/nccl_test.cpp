@@ -1,0 +1,174 @@
+#include <gmock/gmock.h>
+
+#include "tests/tools/import/samples.h"
+
+namespace assay::test {
+namespace {
+
+using testing::Contains;
+using testing::EndsWith;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::StartsWith;
+
+std::string bare_table() { return without_lines(sample("nccl"), {"mpirun", "Rank", "INFO"}); }
+
+TEST(Nccl, GivesNativeNamesAndThePrintedFigures) {
+  const Result result = imported(sample("nccl"));
+  ASSERT_EQ(result.rows.size(), 6U);
+  const Row& row = result.rows[3];
+  EXPECT_EQ(name_of(row), "nccl/all_reduce/cuda/f32/op:sum/place:in/bytes:1048576/ranks:4");
+  EXPECT_DOUBLE_EQ(row.time_ns, 131'100);
+  EXPECT_EQ(row.counters, (Metrics{{"algbw_GBps", 8}, {"busbw_GBps", 12}, {"wrong", 0}}));
+  EXPECT_EQ(row.iterations, 40);
+  EXPECT_EQ(row.statistic, statistic::kMeanOverRanks);
+  EXPECT_DOUBLE_EQ(result.rows[0].counters.at("busbw_GBps"), 0.075);
+  EXPECT_TRUE(result.complete && result.checked);
+  EXPECT_THAT(result.warnings, IsEmpty());
+  ASSERT_EQ(result.ranks.size(), 4U);
+  EXPECT_EQ(result.ranks[3].host, "b2");
+  EXPECT_EQ(result.ranks[3].device, 1);
+  EXPECT_EQ(result.ranks[3].facts.at("device_name"), "NVIDIA H100");
+}
+
+TEST(Nccl, ReadsTheOlderLayouts) {
+  const Result old = imported(sample("nccl-old"));
+  ASSERT_EQ(old.rows.size(), 4U);
+  EXPECT_EQ(name_of(old.rows[0]), "nccl/all_gather/rocm/f32/place:out/bytes:4194304/ranks:2");
+  EXPECT_NEAR(old.rows[0].counters.at("algbw_GBps"), 20, 0.01);  // as it is defined today
+  EXPECT_EQ(old.rows[0].iterations, 30);
+
+  const Result oldest = imported(
+      "./broadcast_perf -g 2\nnThread 1 nGpus 2 minBytes 8 maxBytes 8\n"
+      "#   Rank  0 on a1 device  0 [0x10] Tesla P100\n#   Rank  1 on a1 device  1 [0x20] Tesla "
+      "P100\n"
+      "#  bytes N type root time algbw busbw res\n"
+      "  8000000 2000000 float 1 0.800 10.00 10.00 0e+00\n Out of bounds values : 0 OK\n");
+  ASSERT_EQ(oldest.rows.size(), 1U);
+  EXPECT_EQ(name_of(oldest.rows[0]),
+            "nccl/broadcast/cuda/f32/place:out/root:1/bytes:8000000/ranks:2");
+  EXPECT_DOUBLE_EQ(oldest.rows[0].time_ns, 800'000);
+}
+
+TEST(Nccl, FindsColumnsFromTheHeader) {
+  const Result result = imported(
+      "# size count type redop root time algbw busbw #wrong i_min i_max time algbw busbw #wrong "
+      "i_min i_max timestamp\n"
+      "8000 4000 half max 0 4.00 2.00 2.00 0 3.50 4.50 8.00 1.00 1.00 0 7.50 8.50 2026-01-02 "
+      "03:04:05\n",
+      {.collective = "reduce", .ranks = 2});
+  ASSERT_EQ(result.rows.size(), 2U);
+  EXPECT_EQ(name_of(result.rows[1]), "nccl/reduce/cuda/f16/op:max/place:in/bytes:8000/ranks:2");
+  EXPECT_DOUBLE_EQ(result.rows[1].time_ns, 8000);
+}
+
+TEST(Nccl, WhatIsNotStatedIsUnknownOrComesFromAFlag) {
+  const Result bare = imported(bare_table());
+  EXPECT_EQ(name_of(bare.rows.at(0)),
+            "nccl/unknown/cuda/f32/op:sum/place:out/bytes:1024/ranks:unknown");
+  EXPECT_THAT(bare.warnings, Contains(HasSubstr("--collective")));
+  EXPECT_THAT(bare.warnings, Contains(HasSubstr("--ranks")));
+  EXPECT_EQ(imported(bare_table(), {.collective = "all_reduce", .ranks = 4}).rows.at(0).run_name,
+            imported(sample("nccl")).rows.at(0).run_name);
+}
+
+TEST(Nccl, AFlagNeverOverridesTheLog) {
+  const Result stated = imported(sample("nccl"), {.collective = "reduce", .ranks = 8});
+  EXPECT_EQ(stated.rows.at(0).run_name, imported(sample("nccl")).rows.at(0).run_name);
+  EXPECT_EQ(stated.warnings.size(), 2U);
+  EXPECT_EQ(imported(bare_table(), {.collective = "broadcast", .ranks = 8}).rows.at(0).run_name,
+            imported(bare_table()).rows.at(0).run_name);
+}
+
+TEST(Nccl, APartialListOfDevicesIsNoRankCount) {
+  const std::string log = without_lines(sample("nccl"), {"mpirun", "INFO", "on b2"});
+  EXPECT_THAT(name_of(imported(log).rows.at(0)), EndsWith("ranks:unknown"));
+}
+
+TEST(Nccl, ACommandServesOneRun) {
+  const Result result = imported(sample("nccl") + bare_table());
+  EXPECT_EQ(result.rows.at(6).run_name, imported(bare_table()).rows.at(0).run_name);
+}
+
+TEST(Nccl, SettingsThatChangeTheMeaningShow) {
+  const auto first = [](std::string_view from, std::string_view to) {
+    return imported(replaced(sample("nccl"), from, to)).rows.at(0);
+  };
+  EXPECT_THAT(name_of(first("graph: 0", "graph: 5")), EndsWith("/ranks:4/graph:1"));
+  EXPECT_THAT(name_of(first("-g 1", "-g 1 -R 1")), EndsWith("/ranks:4/registered:1"));
+  EXPECT_THAT(name_of(first("3 Group  0", "3 Group  1")), EndsWith("/groups:split"));
+  EXPECT_THAT(name_of(first(" time ", " cputime ")), EndsWith("/time:cpu"));
+  EXPECT_EQ(first("-g 1", "-g 1 -a 3").statistic, statistic::kMaxOverRanks);
+}
+
+TEST(Nccl, AnUncheckedRunIsNotMarkedAsChecked) {
+  for (const std::string& log : {replaced(sample("nccl"), "      0", "    N/A"),
+                                 replaced(sample("nccl"), "validation: 1", "validation: 0")}) {
+    const Result result = imported(log);
+    EXPECT_FALSE(result.checked);
+    EXPECT_FALSE(result.rows.at(0).counters.contains("wrong"));
+  }
+}
+
+TEST(Nccl, WrongDataHasNoRow) {
+  const Result result = imported(replaced(sample("nccl"), "12.00      0", "12.00  1.2e+06"));
+  EXPECT_EQ(failed_names(result),
+            Names{"nccl/all_reduce/cuda/f32/op:sum/place:in/bytes:1048576/ranks:4"});
+  EXPECT_EQ(result.rows.size(), 5U);
+
+  const std::string failed = replaced(sample("nccl-old"), "0 OK", "1 FAILED");
+  for (const char* error : {"1e-03", "nan", "1e-06*"}) {
+    EXPECT_EQ(failed_names(imported(replaced(failed, "3e-08", error))),
+              Names{"nccl/all_gather/rocm/f32/place:out/bytes:8388608/ranks:2"});
+  }
+  EXPECT_EQ(failed_names(imported(failed)), Names{"nccl/all_gather/rocm/unknown"});
+}
+
+TEST(Nccl, JoinsARowThatOtherOutputSplit) {
+  const std::string noise = "a1:11:11 [0] NCCL INFO Channel 00/02 : 0 1 2 3\n";
+  std::string log = replaced(sample("nccl"), "-1   104.9", "-1" + noise + "   104.9");
+  log = replaced(log, "150.00      0", "150.00      0" + noise + noise);
+  const Result result = imported(log);
+  ASSERT_EQ(result.rows.size(), 6U);
+  EXPECT_DOUBLE_EQ(result.rows[2].time_ns, 104'900);
+  EXPECT_DOUBLE_EQ(result.rows[5].time_ns, 13'422'000);
+  EXPECT_THAT(result.warnings, IsEmpty());
+}
+
+TEST(Nccl, NeverJoinsTheHalvesOfTwoRows) {
+  std::string log =
+      replaced(sample("nccl"), "   104.9  10.00  15.00      0   131.1   8.00  12.00      0", "");
+  log = replaced(log, "  1073741824  268435456  float   sum   -1", "");
+  const Result result = imported(log);
+  EXPECT_EQ(result.rows.size(), 2U);
+  EXPECT_THAT(result.failures, IsEmpty());
+  EXPECT_THAT(result.warnings, Contains(StartsWith("line 13: looks like data")));
+  EXPECT_THAT(result.warnings, Contains(StartsWith("line 14: looks like data")));
+}
+
+TEST(Nccl, ReportsAGarbledRowByItsLine) {
+  for (const char* garbled : {"1O4.9", "104,9", "", "-104.9", "???"}) {
+    const Result result = imported(replaced(sample("nccl"), "104.9", garbled));
+    EXPECT_EQ(result.rows.size(), 4U) << garbled;
+    EXPECT_THAT(result.failures, IsEmpty());
+    EXPECT_THAT(result.warnings, Contains(StartsWith("line 13: looks like data"))) << garbled;
+  }
+}
+
+TEST(Nccl, ARunThatDiedIsNotHiddenByTheNext) {
+  for (const char* end : {"#   ", "# Out of"}) {
+    const std::string log = sample("nccl");
+    const Result result = imported(log.substr(0, log.find(end)) + "a1: Bus error\n" + log);
+    EXPECT_FALSE(result.complete);
+    EXPECT_THAT(result.stopped, HasSubstr("Bus error"));
+  }
+}
+
+TEST(Nccl, ATimeOfZeroHasNoRow) {
+  const Result result = imported(replaced(sample("nccl"), "25.60   0.04", "0.00    inf"));
+  EXPECT_EQ(result.rows.size(), 5U);
+  EXPECT_EQ(result.unavailable.size(), 1U);
+}
+
+}  // namespace
+}  // namespace assay::test

@@ -1,0 +1,110 @@
+#include "tools/assay/import/import_context.h"
+
+#include <fmt/core.h>
+
+namespace assay::logs {
+
+void ImportContext::start_line(std::uint64_t number, Cursor at) {
+  line = number;
+  at.skip_blanks();
+  line_start = at.rest().data();
+  commands.start_line();
+  at.take("[");
+  if (at.name().empty() || at.peek() != '@') return;
+  at.advance(1);
+  const std::string_view host = at.text({":", " "});
+  if (at.find("$ ", 200) || at.find("# ", 200)) prompt_host = host;
+}
+
+const Phrases<ImportContext>& ImportContext::phrases() {
+  using S = ImportContext;
+  static constexpr Phrases<S> kPhrases{{"Segmentation fault", &S::death},
+                                       {"Process received signal", &S::death},
+                                       {"Caught signal", &S::death},
+                                       {"exited on signal", &S::death},
+                                       {"exited with non-zero status", &S::death},
+                                       {"non-zero exit code", &S::death},
+                                       {"Bus error", &S::death},
+                                       {"core dumped", &S::death},
+                                       {"Killed", &S::death},
+                                       {"Terminated", &S::death},
+                                       {"Out Of Memory", &S::death},
+                                       {"Exited with exit code", &S::death},
+                                       {"CANCELLED AT", &S::death},
+                                       {"BAD TERMINATION", &S::death},
+                                       {"MPI_ABORT was invoked", &S::death},
+                                       {"MPI_ERRORS_ARE_FATAL", &S::death},
+                                       {"Fatal error in", &S::death},
+                                       {"^C", &S::death},
+                                       {"Test NCCL failure", &S::test_failure},
+                                       {"Test CUDA failure", &S::test_failure},
+                                       {"Test HIP failure", &S::test_failure},
+                                       {"Test timeout (", &S::test_failure},
+                                       {"nranks", &S::communicator},
+                                       {"world_size=", &S::communicator},
+                                       {"NCCL version", &S::nccl_version},
+                                       {"RCCL version", &S::rccl_version}};
+  return kPhrases;
+}
+
+void ImportContext::add_openings(Openings& openings) {
+  phrases().add_to(openings);
+  CommandLines::add_openings(openings);
+}
+
+bool ImportContext::read(Cursor& at) {
+  word_ = at;
+  return phrases().read(*this, at) || commands.read(at);
+}
+
+bool ImportContext::death(Cursor& at) {
+  if (is_letter(at.peek())) return false;
+  // The first message of a burst names the cause.
+  constexpr std::uint64_t kBurst = 20;
+  if (death_.empty() || line > last_death_line_ + kBurst) {
+    death_line_ = line;
+    death_ = word_.text({"*", " ("});
+  }
+  last_death_line_ = line;
+  return true;
+}
+
+bool ImportContext::test_failure(Cursor& /*at*/) {
+  findings.recognise("nccl-tests");
+  findings.cut_short(line, word_.text({" .. "}));
+  return true;
+}
+
+bool ImportContext::communicator(Cursor& at) {
+  constexpr std::size_t kReach = 60;
+  const auto count = at.integer();
+  if (!count || *count == 0 || *count > kMostRanks) return false;
+  const bool ending = Cursor(at).find("Destroy", kReach) || Cursor(at).find("Abort", kReach);
+  if (!ending) communicator_ranks = static_cast<int>(*count);
+  return true;
+}
+
+bool ImportContext::nccl_version(Cursor& at) {
+  at.take(":");
+  const std::string_view version = at.word();
+  if (version.empty() || !is_digit(version[0])) return false;
+  rccl = rccl || contains(version, "hip");
+  findings.note_environment("nccl", version.substr(0, version.find_first_not_of("0123456789.")));
+  return true;
+}
+
+bool ImportContext::rccl_version(Cursor& at) {
+  rccl = true;
+  return nccl_version(at);
+}
+
+void ImportContext::cut_short(std::uint64_t first_line, std::uint64_t last_line,
+                              std::string_view what) {
+  if (died_since(first_line)) {
+    findings.cut_short(death_line_, fmt::format("{}: {}", what, death_));
+  } else {
+    findings.cut_short(last_line, what);
+  }
+}
+
+}  // namespace assay::logs

@@ -1,0 +1,145 @@
+#include "tools/assay/logs/line_prefix.h"
+
+#include "support/core/text.h"
+
+namespace assay {
+namespace {
+
+constexpr auto kNowhere = std::string_view::npos;
+constexpr std::size_t kLongestPrefix = 160;
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+constexpr bool is_host_character(char c) {
+  return is_letter(c) || is_digit(c) || c == '-' || c == '_' || c == '.';
+}
+
+template <class Predicate>
+std::size_t span_of(std::string_view text, Predicate belongs) {
+  std::size_t length = 0;
+  while (length < text.size() && belongs(text[length])) ++length;
+  return length;
+}
+
+std::size_t spaces(std::string_view text) {
+  return span_of(text, [](char c) { return c == ' ' || c == '\t'; });
+}
+
+// In a shape, 9 is a digit, _ a digit or a space, A a letter, / a date's separator and T the
+// separator of date and time.
+bool has_shape(std::string_view text, std::string_view shape) {
+  if (text.size() < shape.size()) return false;
+  for (std::size_t i = 0; i < shape.size(); ++i) {
+    const char c = text[i];
+    const char s = shape[i];
+    const bool fits = c == s || ((s == '9' || s == '_') && is_digit(c)) ||
+                      (s == 'A' && is_letter(c)) || (s == '/' && c == '-') ||
+                      ((s == '_' || s == 'T') && c == ' ');
+    if (!fits) return false;
+  }
+  return true;
+}
+
+std::size_t time_length(std::string_view text) {
+  for (const std::string_view shape : {"9999/99/99T99:99:99", "99:99:99", "AAA _9 99:99:99",
+                                       "AAA AAA _9 99:99:99 9999", "99/99/9999 99:99:99"}) {
+    if (!has_shape(text, shape)) continue;
+    return shape.size() + span_of(text.substr(shape.size()), [](char c) {
+             return is_digit(c) || c == '.' || c == ',' || c == 'Z' || c == '+' || c == '-' ||
+                    c == ':';
+           });
+  }
+  return 0;
+}
+
+// "3: ", with or without text after it.
+std::size_t rank_label(std::string_view text, Unprefixed& line) {
+  const std::size_t digits = span_of(text, is_digit);
+  const std::string_view rest = text.substr(digits);
+  if (digits == 0 || !(rest == ":" || rest.starts_with(": ") || rest.starts_with(":\t"))) return 0;
+  if (!line.rank) line.rank = parse_number<int>(text.substr(0, digits));
+  return digits + 1;
+}
+
+std::size_t stream_tag(std::string_view text) {
+  for (const std::string_view tag : {"<stdout>:", "<stderr>:", "<stddiag>:"}) {
+    if (text.starts_with(tag)) return tag.size();
+  }
+  return 0;
+}
+
+std::optional<int> rank_in_brackets(std::string_view inside, std::string_view after) {
+  if (const auto comma = inside.rfind(','); comma != kNowhere) {
+    const bool tagged = stream_tag(after) > 0 || after.starts_with('[');
+    return tagged ? parse_number<int>(inside.substr(comma + 1)) : std::nullopt;
+  }
+  for (const std::string_view word : {"rank", "Rank", "default"}) {
+    if (inside.starts_with(word)) inside.remove_prefix(word.size());
+  }
+  return inside.starts_with('-') ? std::nullopt : parse_number<int>(trim(inside));
+}
+
+std::size_t bracketed(std::string_view text, Unprefixed& line) {
+  const auto close = text.find(']');
+  if (close == kNowhere) return 0;
+  const std::string_view inside = text.substr(1, close - 1);
+  const std::string_view after = text.substr(close + 1);
+  const std::size_t length = close + (after.starts_with(':') ? 2 : 1);
+  if (time_length(inside) > 0) return length;
+  if (const auto rank = rank_in_brackets(inside, after)) {
+    if (!line.rank) line.rank = rank;
+    return length;
+  }
+  if (inside.starts_with("pod/") || stream_tag(after) > 0) {
+    line.host = inside.substr(0, inside.find(':'));
+    return length;
+  }
+  const bool seconds = inside.find('.') != kNowhere && parse_number<double>(trim(inside));
+  return seconds ? length : 0;
+}
+
+std::size_t host_label(std::string_view text, Unprefixed& line) {
+  const std::string_view host = text.substr(0, span_of(text, is_host_character));
+  const std::string_view rest = text.substr(host.size());
+  if (!line.host.empty() || host.find_first_of("0123456789") == kNowhere) return 0;
+  if (!is_letter(host.front()) && host.find('.') == host.rfind('.')) return 0;
+  const std::size_t gap = spaces(rest);
+  std::size_t length = 0;
+  if (rest == ":" || rest.starts_with(": ")) {
+    length = 1;
+  } else if (gap > 0 && rest.substr(gap).starts_with('|')) {
+    length = gap + 1;
+  } else if (gap == 1) {
+    length = rank_label(rest.substr(1), line);
+    if (length > 0) ++length;
+  }
+  if (length == 0) return 0;
+  line.host = host;
+  return host.size() + length;
+}
+
+std::size_t prefix_length(std::string_view text, Unprefixed& line) {
+  if (text.empty()) return 0;
+  if (text.front() == '>') return 1;
+  if (text.front() == '<') return stream_tag(text);
+  if (text.front() == '[') return bracketed(text, line);
+  if (!is_digit(text.front()) && !is_letter(text.front())) return 0;
+  if (const std::size_t length = rank_label(text, line)) return length;
+  if (const std::size_t length = time_length(text)) return length;
+  return host_label(text, line);
+}
+
+}  // namespace
+
+Unprefixed strip_prefixes(std::string_view line) {
+  Unprefixed result{line};
+  for (;;) {
+    const std::size_t indent = spaces(result.text);
+    const std::size_t length = prefix_length(result.text.substr(indent, kLongestPrefix), result);
+    if (length == 0) return result;
+    result.text.remove_prefix(indent + length);
+    if (result.text.starts_with(' ')) result.text.remove_prefix(1);
+  }
+}
+
+}  // namespace assay
