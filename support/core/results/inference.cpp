@@ -31,12 +31,16 @@ Description infer_description(std::string_view case_name, const Metrics& counter
   return {Scope::device, computes ? compute : memory, Steadiness::steady};
 }
 
-void describe_rows(Result& result) {
+std::size_t host_count(const Result& result) {
   std::set<std::string_view> hosts;
   for (const RankInfo& rank : result.ranks) hosts.insert(rank.host);
+  return hosts.size();
+}
+
+void describe_rows(Result& result) {
+  const std::size_t hosts = host_count(result);
   for (Row& row : result.rows) {
-    if (!row.description)
-      row.description = infer_description(row.run_name, row.counters, hosts.size());
+    if (!row.description) row.description = infer_description(row.run_name, row.counters, hosts);
   }
 }
 

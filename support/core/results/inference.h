@@ -9,6 +9,8 @@ namespace assay {
 Description infer_description(std::string_view case_name, const Metrics& counters,
                               std::size_t hosts);
 
+std::size_t host_count(const Result& result);
+
 // Gives each row that lacks a description the inferred one.
 void describe_rows(Result& result);
 

@@ -7,6 +7,9 @@
 #include <fmt/compile.h>
 #include <nlohmann/json.hpp>
 
+#include "support/core/results/case_name.h"
+#include "support/core/text.h"
+
 namespace assay {
 namespace {
 
@@ -122,19 +125,52 @@ Json suspect_json(const Suspect& suspect) {
   return object;
 }
 
+Json metrics_json(const Metrics& metrics) { return with_figures(Json::object(), metrics); }
+
+Json telemetry_json(const Telemetry& telemetry) {
+  Json object = with_figures({{"rank", telemetry.rank}}, telemetry.figures);
+  if (!telemetry.throttle.empty()) object["throttle"] = telemetry.throttle;
+  return object;
+}
+
+// Bits and addresses are text, since most readers of JSON round a number above 2^53.
+Json mismatch_json(const Mismatch& mismatch) {
+  Json object{{"rank", mismatch.rank}};
+  if (mismatch.device) object["device"] = *mismatch.device;
+  if (mismatch.sm) object["sm"] = *mismatch.sm;
+  if (mismatch.index) object["index"] = *mismatch.index;
+  if (mismatch.count) object["count"] = *mismatch.count;
+  if (mismatch.address) object["address"] = fmt::format("{:#x}", *mismatch.address);
+  if (mismatch.expected_bits) object["expected"] = fmt::format("{:#x}", *mismatch.expected_bits);
+  if (mismatch.actual_bits) object["actual"] = fmt::format("{:#x}", *mismatch.actual_bits);
+  if (!mismatch.text.empty()) object["text"] = mismatch.text;
+  return object;
+}
+
+Json parameters_json(const CaseName& name) {
+  Json object = Json::object();
+  for (const auto& [key, text] : name.keys) {
+    if (const auto whole = parse_number<std::int64_t>(text)) {
+      object[key] = *whole;
+    } else if (const auto real = parse_number<double>(text); real && std::isfinite(*real)) {
+      object[key] = *real;
+    } else {
+      object[key] = text;
+    }
+  }
+  return object;
+}
+
 void add_rank_data(Json& object, const Row& row) {
   const auto& times = row.rank_times_ns;
   if (!times.empty()) {
     object["rank_times"] = times;
     object["slowest_rank"] = std::max_element(times.begin(), times.end()) - times.begin();
   }
-  if (!row.telemetry.empty()) {
-    object["telemetry"] = array_of(row.telemetry, [](const Telemetry& telemetry) {
-      Json entry = with_figures({{"rank", telemetry.rank}}, telemetry.figures);
-      if (!telemetry.throttle.empty()) entry["throttle"] = telemetry.throttle;
-      return entry;
-    });
-  }
+  if (!row.rank_best_times_ns.empty()) object["rank_best_times"] = row.rank_best_times_ns;
+  if (!row.rank_counters.empty())
+    object["rank_counters"] = array_of(row.rank_counters, metrics_json);
+  if (!row.telemetry.empty()) object["telemetry"] = array_of(row.telemetry, telemetry_json);
   if (!row.groups.empty()) {
     object["groups"] = array_of(row.groups, [](const GroupFigure& group) {
       return with_figures(
@@ -143,9 +179,8 @@ void add_rank_data(Json& object, const Row& row) {
     });
   }
   if (!row.series.empty()) {
-    const auto point = [](const Metrics& figures) { return with_figures(Json::object(), figures); };
-    object["series"] = array_of(row.series, [&](const Series& series) {
-      return Json{{"rank", series.rank}, {"points", array_of(series.points, point)}};
+    object["series"] = array_of(row.series, [](const Series& series) {
+      return Json{{"rank", series.rank}, {"points", array_of(series.points, metrics_json)}};
     });
   }
 }
@@ -205,6 +240,13 @@ std::string to_json(const Row& row) {
   object.add("cpu_time", row.time_ns);
   object.add("time_unit", "ns");
   if (!row.statistic.empty()) object.add("statistic", row.statistic);
+  if (row.description) {
+    object.add("scope", name_of(row.description->scope));
+    object.add("component", name_of(row.description->component));
+    object.add("steadiness", name_of(row.description->steadiness));
+  }
+  if (const auto name = CaseName::parse(row.run_name))
+    object.add_json("parameters", dump(parameters_json(*name)));
   for (const auto& [key, value] : row.counters) object.add(key, value);
   if (row.device) object.add("device", std::int64_t{*row.device});
   if (!row.details.empty()) {
@@ -220,10 +262,14 @@ std::string to_json(const Row& row) {
 
 std::string to_json(const Failure& failure) {
   constexpr std::array kKinds{"wrong", "error", "hang"};
-  return dump({{"name", failure.name},
-               {"rank", failure.rank ? Json(*failure.rank) : Json()},
-               {"kind", kKinds.at(static_cast<std::size_t>(failure.kind))},
-               {"reason", failure.reason}});
+  Json object{{"name", failure.name},
+              {"rank", failure.rank ? Json(*failure.rank) : Json()},
+              {"kind", kKinds.at(static_cast<std::size_t>(failure.kind))},
+              {"reason", failure.reason}};
+  if (!failure.mismatches.empty())
+    object["mismatches"] = array_of(failure.mismatches, mismatch_json);
+  if (!failure.telemetry.empty()) object["telemetry"] = array_of(failure.telemetry, telemetry_json);
+  return dump(object);
 }
 
 std::string to_json(const Skipped& skipped) {

@@ -104,11 +104,46 @@ RankInfo rank_of(const JsonValue& rank) {
           std::move(facts), figures_of(rank, {"rank", "device"})};
 }
 
+Telemetry telemetry_of(const JsonValue& entry) {
+  return {entry.at("rank").small_integer(), figures_of(entry, {"rank"}),
+          list_at(entry, "throttle", &JsonValue::text)};
+}
+
+std::optional<std::uint64_t> count_at(const JsonValue& object, std::string_view key) {
+  const auto member = object.find(key);
+  return member ? std::optional<std::uint64_t>(member->integer()) : std::nullopt;
+}
+
+std::optional<std::uint64_t> hex_at(const JsonValue& object, std::string_view key) {
+  const std::string text = object.text_at(key);
+  if (text.empty()) return std::nullopt;
+  std::uint64_t bits = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] =
+      std::from_chars(text.data() + (text.starts_with("0x") ? 2 : 0), end, bits, 16);
+  if (error == std::errc{} && stop == end) return bits;
+  throw UsageError(fmt::format("expected a hexadecimal number in \"{}\"", key));
+}
+
+Mismatch mismatch_of(const JsonValue& entry) {
+  return {.text = entry.text_at("text"),
+          .count = count_at(entry, "count"),
+          .index = count_at(entry, "index"),
+          .address = hex_at(entry, "address"),
+          .expected_bits = hex_at(entry, "expected"),
+          .actual_bits = hex_at(entry, "actual"),
+          .sm = int_at(entry, "sm"),
+          .device = int_at(entry, "device"),
+          .rank = entry.at("rank").small_integer()};
+}
+
 Failure failure_of(const JsonValue& entry) {
   Failure failure{entry.text_at("name"), int_at(entry, "rank"), entry.text_at("reason")};
   const std::string kind = entry.text_at("kind");
   if (kind == "error") failure.kind = Failure::Kind::error;
   if (kind == "hang") failure.kind = Failure::Kind::hang;
+  failure.mismatches = list_at(entry, "mismatches", mismatch_of);
+  failure.telemetry = list_at(entry, "telemetry", telemetry_of);
   return failure;
 }
 
@@ -124,11 +159,6 @@ Suspect suspect_of(const JsonValue& entry) {
   if (kind == "host") suspect.kind = Suspect::Kind::host;
   if (kind == "link") suspect.kind = Suspect::Kind::link;
   return suspect;
-}
-
-Telemetry telemetry_of(const JsonValue& entry) {
-  return {entry.at("rank").small_integer(), figures_of(entry, {"rank"}),
-          list_at(entry, "throttle", &JsonValue::text)};
 }
 
 GroupFigure group_of(const JsonValue& group) {
@@ -174,6 +204,9 @@ void read_figures(const JsonValue& entry, bool stock, Row& row) {
       entry, {"family_index", "per_family_instance_index", "repetitions", "repetition_index",
               "threads", "iterations", "real_time", "cpu_time", "slowest_rank"});
   row.rank_times_ns = list_at(entry, "rank_times", &JsonValue::number);
+  row.rank_best_times_ns = list_at(entry, "rank_best_times", &JsonValue::number);
+  row.rank_counters =
+      list_at(entry, "rank_counters", [](const JsonValue& rank) { return figures_of(rank); });
   row.telemetry = list_at(entry, "telemetry", telemetry_of);
   row.groups = list_at(entry, "groups", group_of);
   row.series = list_at(entry, "series", series_of);
@@ -184,8 +217,24 @@ void read_figures(const JsonValue& entry, bool stock, Row& row) {
   row.counters.erase("device");
 }
 
+// A later release may know a scope or a component that this one does not.
+Description description_of(const JsonValue& entry, const Row& row, std::size_t hosts) {
+  const auto word = [&](std::string_view key) {
+    const auto member = entry.find(key);
+    return member && member->kind() == Kind::text ? member->text() : std::string();
+  };
+  const auto scope = scope_named(word("scope"));
+  const auto component = component_named(word("component"));
+  const auto steadiness = steadiness_named(word("steadiness"));
+  if (scope && component && steadiness) return {*scope, *component, *steadiness};
+  const Description inferred = infer_description(row.run_name, row.counters, hosts);
+  return {scope.value_or(inferred.scope), component.value_or(inferred.component),
+          steadiness.value_or(inferred.steadiness)};
+}
+
 void read_rows(const std::vector<JsonValue>& entries, bool stock, Result& result) {
   std::set<std::string> without_row;  // repetitions repeat an error
+  const std::size_t hosts = host_count(result);
   result.rows.reserve(entries.size());
   for (const JsonValue& entry : entries) {
     Row row;
@@ -204,6 +253,7 @@ void read_rows(const std::vector<JsonValue>& entries, bool stock, Result& result
       result.unavailable.push_back({row.run_name, entry.text_at("skip_message")});
     } else if (std::isfinite(row.time_ns)) {
       read_figures(entry, stock, row);
+      row.description = description_of(entry, row, hosts);
       result.rows.push_back(std::move(row));
     } else if (row.aggregate.empty()) {
       fail("its real_time is absent or not finite");
@@ -265,7 +315,6 @@ Result parse_result(std::string_view text) {
   if (assay) read_assay(*assay, result);
   if (context) result.context = context_of(*context);
   read_rows(root.items_at("benchmarks"), !assay, result);
-  describe_rows(result);
   result.checked = assay && all_checked(assay->text_at("validation"), result.rows);
   if (root.cut_off()) {
     result.complete = false;

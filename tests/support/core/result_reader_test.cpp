@@ -21,10 +21,16 @@ Result everything() {
   row.details = {{"algorithm", "NaN \"tile\" \\ Infinity"}};
   row.device = 5;
   row.rank_times_ns = {1000.25, 1234.5};
+  row.rank_best_times_ns = {990.5, 1200};
+  row.rank_counters = {{{"sms_tested", 132}}, {}};
+  row.description = {Scope::link, Component::host_link, Steadiness::steady};
   row.telemetry = {{1, {{"power_w", 699.5}}, {"power_cap", "hw_thermal"}}};
   row.groups = {{{0, 1}, 12.5, 11, {{"busbw_GBps", 3}}}};
   row.series = {{1, {{{"seconds", 1}, {"TFLOPS", 700.1}}, {{"seconds", 2}}}}};
   Row spread{row.run_name, "cv", 3, 2, 0, 2, 0.015};
+  spread.description = row.description;
+  const std::vector<Mismatch> mismatches{{"element 4", 2, 4, 0x7f0000000010, ~0ULL, 0, 131, 3, 1},
+                                         {}};
   return {{{{"date", "today"}}, 4, 2100, true, {{"Data", 1, 32768, 2}}, {0.5, 1}},
           {row, spread},
           false,
@@ -34,7 +40,7 @@ Result everything() {
           "SIGTERM in timing",
           9,
           {{0, "a", 3, {{"uuid", "GPU-1"}}, {{"pin_GBps", 3352.3}}}, {1, "b"}},
-          {{"x", 1, "element 4"},
+          {{"x", 1, "element 4", Failure::Kind::wrong, mismatches, row.telemetry},
            {"y", std::nullopt, "stuck", Failure::Kind::hang},
            {"z", 0, "lost", Failure::Kind::error}},
           {{"nccl", "not built"}},
@@ -72,8 +78,32 @@ TEST(ResultReader, LosesNothingThatWasWritten) {
 // A real file of each schema. These must open, whole, in every later release.
 TEST(ResultReader, OpensARealFileOfSchema1Whole) {
   const std::string path = test::source_path("tests/data/schema-1.json");
-  EXPECT_EQ(nlohmann::json::parse(to_json(read_result(path))),
-            nlohmann::json::parse(test::read_file(path)));
+  const auto changes = nlohmann::json::diff(nlohmann::json::parse(test::read_file(path)),
+                                            nlohmann::json::parse(to_json(read_result(path))));
+  for (const auto& change : changes) {
+    EXPECT_EQ(change["op"], "add") << change;
+    EXPECT_THAT(change["path"].get<std::string>(),
+                testing::ContainsRegex("/(scope|component|steadiness|parameters)$"));
+  }
+}
+
+TEST(ResultWriter, WritesParametersAsNumbersAndBitsAsHex) {
+  const Row row{"a/b/host/f32/op:sum/bytes:17179869184/root:-1/share:0.5/x:nan/manual_time"};
+  EXPECT_EQ(nlohmann::json::parse(to_json(row))["parameters"],
+            R"({"op": "sum", "bytes": 17179869184, "root": -1, "share": 0.5, "x": "nan"})"_json);
+  EXPECT_EQ(nlohmann::json::parse(to_json(everything().failures[0]))["mismatches"],
+            R"([{"rank": 1, "device": 3, "sm": 131, "index": 4, "count": 2, "text": "element 4",
+                 "address": "0x7f0000000010", "expected": "0xffffffffffffffff", "actual": "0x0"},
+                {"rank": 0}])"_json);
+}
+
+TEST(ResultReader, InfersEachPartOfADescriptionThatIsAbsentOrUnknown) {
+  const Result result = parse_result(R"({"assay": {}, "benchmarks": [{"real_time": 1,
+    "name": "gemm/nn/cuda/f32/manual_time", "scope": "host", "component": "qubits"}]})");
+  const Description description = result.rows.at(0).description.value();
+  EXPECT_EQ(description.scope, Scope::host);
+  EXPECT_EQ(description.component, Component::compute);
+  EXPECT_EQ(description.steadiness, Steadiness::steady);
 }
 
 TEST(ResultReader, TakesAByteOrderMarkCrlfAndPadding) {

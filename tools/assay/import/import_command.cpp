@@ -9,6 +9,7 @@
 
 #include "support/core/collectives/collective.h"
 #include "support/core/files.h"
+#include "support/core/results/inference.h"
 #include "support/core/results/result_json.h"
 #include "support/core/text.h"
 #include "tools/assay/import/command_line.h"
@@ -48,7 +49,7 @@ void write_json(const Result& summary, const logs::RowStore& rows, int descripto
   start(frame.before_unavailable);
   for (const Skipped& skipped : summary.unavailable) add(skipped);
   start(frame.before_rows);
-  rows.for_each(add);
+  rows.for_each(host_count(summary), add);
   write_all(descriptor, text + frame.end, name);
 }
 

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "support/core/errors.h"
+#include "support/core/results/inference.h"
 #include "support/core/text.h"
 #include "tools/assay/import/readers.h"
 #include "tools/assay/import/strip_markup.h"
@@ -152,7 +153,7 @@ Result import_log(LineReader lines, const ImportHints& hints) {
   const logs::Findings findings = read_log(lines, hints);
   Result result = findings.summary();
   result.rows.reserve(findings.rows().size());
-  findings.rows().for_each([&](const Row& row) { result.rows.push_back(row); });
+  findings.rows().for_each(host_count(result), [&](const Row& row) { result.rows.push_back(row); });
   return result;
 }
 

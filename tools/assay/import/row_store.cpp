@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "support/core/results/inference.h"
+
 namespace assay::logs {
 namespace {
 
@@ -34,14 +36,18 @@ void RowStore::add(const Row& row) {
   }
 }
 
-void RowStore::for_each(const std::function<void(const Row&)>& visit) const {
+void RowStore::for_each(std::size_t hosts, const std::function<void(const Row&)>& visit) const {
   std::vector<std::uint32_t> seen(case_list_.size());
+  std::vector<Description> descriptions;
   SpillBuffer::Reader numbers(numbers_);
   Row row;
   for (std::size_t i = 0; i < size_; ++i) {
     const auto case_index = static_cast<std::uint32_t>(numbers.next());
     const auto& [name, its_case] = *case_list_[case_index];
     row = *form_list_[static_cast<std::size_t>(numbers.next())];
+    if (case_index == descriptions.size())
+      descriptions.push_back(infer_description(name, row.counters, hosts));
+    row.description = descriptions[case_index];
     row.run_name = name;
     row.family_index = case_index;
     row.repetitions = its_case.rows;

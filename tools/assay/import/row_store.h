@@ -18,8 +18,9 @@ class RowStore {
   void add(const Row& row);
   std::size_t size() const { return size_; }
 
-  // In the order of the log. Rows of one name are numbered as its repetitions.
-  void for_each(const std::function<void(const Row&)>& visit) const;
+  // In the order of the log. Rows of one name are numbered as its repetitions, and described
+  // as run on that many hosts.
+  void for_each(std::size_t hosts, const std::function<void(const Row&)>& visit) const;
 
  private:
   struct Case {
