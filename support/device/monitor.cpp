@@ -1,44 +1,65 @@
 #include "support/device/monitor.h"
 
-#include <algorithm>
-#include <chrono>
-#include <cmath>
 #include <utility>
 
 namespace assay {
+namespace {
 
-bool is_clear_of_power_cap(const Metrics& gauges, const Metrics& limits) {
-  const auto share = [&](const char* gauge, const char* limit) {
-    const bool known = gauges.contains(gauge) && limits.contains(limit);
-    return known ? gauges.at(gauge) / limits.at(limit) : std::nan("");
-  };
-  const double clock = share("sm_clock_mhz", "max_sm_clock_mhz");
-  return clock >= 1 || (clock >= 0.98 && share("power_w", "power_limit_w") < 0.5);
+constexpr std::chrono::milliseconds kSamplePeriod(25);
+// The counter lags the load, and is slow to read, so short cases never ask for it.
+constexpr double kSecondsBeforeEnergy = 0.2;
+// A step is seen up to one period late, which over this long is an error of at most 5%.
+constexpr double kSecondsOfEnergy = 0.5;
+
+// NVML still names the power cap for a while after the load that met it has ended.
+bool is_at_full_clock(const Metrics& gauges, const Metrics& limits) {
+  const auto clock = gauges.find("sm_clock_mhz");
+  const auto most = limits.find("max_sm_clock_mhz");
+  return clock != gauges.end() && most != limits.end() && clock->second >= 0.98 * most->second;
 }
 
-void Monitor::Summary::add(const Metrics& sample, const std::vector<std::string>& reasons) {
-  for (const auto& [key, value] : sample) {
-    gauges[key].add(value);
-    highest[key] = std::max(highest[key], value);
+}  // namespace
+
+void PowerMeter::read(double seconds, double joules) {
+  const std::optional<double> previous = std::exchange(counter_, joules);
+  if (!previous || joules == *previous) return;
+  if (stepped_at_ && joules > *previous) {
+    seconds_ += seconds - *stepped_at_;
+    joules_ += joules - *previous;
   }
-  throttle.insert(reasons.begin(), reasons.end());
+  stepped_at_ = seconds;
 }
 
-// An idle PCIe link drops to a slower state, so the best one seen says what it can do.
+void PowerMeter::pause() { counter_ = stepped_at_ = std::nullopt; }
+
+std::optional<double> PowerMeter::watts() const {
+  return seconds_ < kSecondsOfEnergy ? std::nullopt : std::optional(joules_ / seconds_);
+}
+
+void Monitor::Summary::add(const Metrics& sample) {
+  for (const auto& [key, value] : sample) {
+    Reduced& so_far = metrics[key];
+    const Reduce how = metric_named(key).over_time;
+    if (++so_far.samples == 1 || how == Reduce::mean) {
+      so_far.value += (value - so_far.value) / so_far.samples;
+    } else {
+      so_far.value = reduce(how, {so_far.value, value});
+    }
+  }
+}
+
 Metrics Monitor::Summary::figures() const {
   Metrics figures;
-  for (const auto& [key, values] : gauges) {
-    const bool by_highest = key == "temperature_c" || key.starts_with("pcie_");
-    figures[key] = by_highest ? highest.at(key) : values.mean();
-    if (key == "sm_clock_mhz") figures["min_sm_clock_mhz"] = values.minimum();
-  }
+  for (const auto& [key, reduced] : metrics) figures[key] = reduced.value;
+  if (const auto watts = power.watts()) figures["power_w"] = *watts;
   return figures;
 }
 
-Monitor::Monitor(std::unique_ptr<Nvml> nvml, int own_processes)
+Monitor::Monitor(std::shared_ptr<const Nvml> nvml, int own_processes)
     : nvml_(std::move(nvml)),
       own_processes_(own_processes),
       limits_(nvml_->limits()),
+      counters_(nvml_->counters()),
       thread_([this] { watch(); }) {}
 
 Monitor::~Monitor() {
@@ -50,18 +71,19 @@ Monitor::~Monitor() {
   thread_.join();
 }
 
-void Monitor::begin_case() {
-  counters_at_start_ = nvml_->counters();
+void Monitor::begin_case(std::int64_t id) {
   const std::lock_guard lock(mutex_);
-  ++case_number_;
-  case_ = {};
+  current_ = id;
   interval_ = {};
 }
 
 void Monitor::set_sampling(bool on) {
   std::unique_lock lock(mutex_);
   sampling_ = on;
-  const bool too_short_for_a_sample = !on && case_.gauges.empty();
+  switched_at_ = Clock::now();
+  cases_[current_].power.pause();
+  interval_.power.pause();
+  const bool too_short_for_a_sample = !on && cases_[current_].metrics.empty();
   lock.unlock();
   changed_.notify_all();
   if (too_short_for_a_sample) sample();
@@ -69,49 +91,55 @@ void Monitor::set_sampling(bool on) {
 
 Metrics Monitor::take_interval() {
   const std::lock_guard lock(mutex_);
-  return std::exchange(interval_, {}).figures();
+  Metrics figures = interval_.figures();
+  interval_.metrics.clear();
+  if (interval_.power.watts()) interval_.power.restart();
+  return figures;
 }
 
 Telemetry Monitor::end_case() {
-  Telemetry telemetry;
-  {
-    const std::lock_guard lock(mutex_);
-    telemetry.figures = case_.figures();
-    telemetry.throttle.assign(case_.throttle.begin(), case_.throttle.end());
-  }
+  Metrics counts;
   for (const auto& [key, count] : nvml_->counters()) {
-    const auto start = counters_at_start_.find(key);
-    if (start != counters_at_start_.end() && count >= start->second) {
-      telemetry.figures[key] = count - start->second;
-    }
+    const auto [last, is_new] = counters_.try_emplace(key, count);
+    if (!is_new && count >= last->second) counts[key] = count - last->second;
+    last->second = count;
   }
   // Counted, because a container's process ids mean nothing to the driver. One that hides even our
   // own processes says nothing about others.
-  if (const auto all = nvml_->compute_processes(); all && *all >= own_processes_) {
-    telemetry.figures["other_processes"] = *all - own_processes_;
-  }
-  return telemetry;
+  if (const auto all = nvml_->compute_processes(); all && *all >= own_processes_)
+    counts["other_processes"] = *all - own_processes_;
+  const std::lock_guard lock(mutex_);
+  Summary& summary = cases_[current_];
+  summary.add(counts);
+  return {0, summary.figures(), {summary.throttle.begin(), summary.throttle.end()}};
 }
 
+// NVML is asked without the lock, so that the timing thread never waits for it.
 void Monitor::sample() {
   std::unique_lock lock(mutex_);
-  const unsigned case_number = case_number_;
+  const Clock::time_point began = switched_at_;
   lock.unlock();
-  const Metrics gauges = nvml_->gauges();
+  const auto seconds = [&] { return std::chrono::duration<double>(Clock::now() - began).count(); };
+  const auto joules = seconds() < kSecondsBeforeEnergy ? std::nullopt : nvml_->energy_joules();
+  const double read_at = seconds();
+  Metrics gauges = nvml_->gauges();
+  if (gauges.contains("sm_clock_mhz")) gauges["min_sm_clock_mhz"] = gauges["sm_clock_mhz"];
   auto reasons = nvml_->throttle_reasons();
-  if (is_clear_of_power_cap(gauges, limits_)) std::erase(reasons, "power_cap");
+  if (is_at_full_clock(gauges, limits_)) std::erase(reasons, "power_cap");
   lock.lock();
-  if (case_number != case_number_) return;
-  case_.add(gauges, reasons);
-  interval_.add(gauges, reasons);
+  if (began != switched_at_) return;  // the timed work ended meanwhile
+  for (Summary* summary : {&cases_[current_], &interval_}) {
+    summary->add(gauges);
+    summary->throttle.insert(reasons.begin(), reasons.end());
+    if (joules) summary->power.read(read_at, *joules);
+  }
 }
 
 void Monitor::watch() {
-  constexpr std::chrono::milliseconds kPeriod(25);
   std::unique_lock lock(mutex_);
   while (!closing_) {
     changed_.wait(lock, [this] { return sampling_ || closing_; });
-    if (changed_.wait_for(lock, kPeriod, [this] { return !sampling_ || closing_; })) continue;
+    if (changed_.wait_for(lock, kSamplePeriod, [this] { return !sampling_ || closing_; })) continue;
     lock.unlock();
     sample();
     lock.lock();

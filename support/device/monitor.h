@@ -1,55 +1,81 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
+#include <cstdint>
 #include <map>
 #include <mutex>
 #include <set>
 #include <thread>
 
-#include "support/core/statistics.h"
 #include "support/device/nvml.h"
 
 namespace assay {
 
-// NVML still names the power cap for a while after the load that met it has ended.
-bool is_clear_of_power_cap(const Metrics& gauges, const Metrics& limits);
+// Mean power from the GPU's energy counter, which moves in steps about 100 ms apart. Only whole
+// steps count, and too few of them give no figure.
+class PowerMeter {
+ public:
+  void read(double seconds, double joules);
+  void pause();  // what happens until the next reading does not count
+  std::optional<double> watts() const;
+  void restart() { seconds_ = joules_ = 0; }
+
+ private:
+  std::optional<double> counter_;
+  std::optional<double> stepped_at_;
+  double seconds_ = 0;
+  double joules_ = 0;
+};
 
 // Samples a GPU's telemetry from a thread of its own, only while work is being timed.
 class Monitor {
  public:
-  Monitor(std::unique_ptr<Nvml> nvml, int own_processes);
+  Monitor(std::shared_ptr<const Nvml> nvml, int own_processes);
   ~Monitor();
   Monitor(const Monitor&) = delete;
   Monitor& operator=(const Monitor&) = delete;
 
-  void begin_case();
+  // Begins a case, or resumes one whose repetitions are interleaved with other cases.
+  void begin_case(std::int64_t id);
   void set_sampling(bool on);
   Metrics take_interval();  // the gauges since the last call, for a time series
+
+  // All that was seen of the case so far. Errors count from the previous end_case() on, so call
+  // this after validation.
   Telemetry end_case();
 
  private:
-  struct Summary {
-    std::map<std::string, RunningStatistics> gauges;
-    Metrics highest;
-    std::set<std::string> throttle;
+  using Clock = std::chrono::steady_clock;
 
-    void add(const Metrics& sample, const std::vector<std::string>& reasons);
+  // Each metric, reduced over time as the table of metrics says.
+  struct Summary {
+    struct Reduced {
+      double value = 0;
+      double samples = 0;
+    };
+    std::map<std::string, Reduced> metrics;
+    std::set<std::string> throttle;
+    PowerMeter power;
+
+    void add(const Metrics& sample);
     Metrics figures() const;
   };
 
   void sample();
   void watch();
 
-  std::unique_ptr<Nvml> nvml_;
+  std::shared_ptr<const Nvml> nvml_;
   int own_processes_;
   Metrics limits_;
-  Metrics counters_at_start_;
+  Metrics counters_;  // as last read
   std::mutex mutex_;
   std::condition_variable changed_;
   bool sampling_ = false;
   bool closing_ = false;
-  unsigned case_number_ = 0;
-  Summary case_;
+  Clock::time_point switched_at_;  // when sampling last began or ended
+  std::int64_t current_ = 0;
+  std::map<std::int64_t, Summary> cases_;
   Summary interval_;
   std::thread thread_;
 };

@@ -1,130 +1,245 @@
 #include "support/device/nvml.h"
 
-#include <array>
+#include <bit>
+#include <cstdint>
+#include <set>
 
-#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include "support/device/nvml_api.h"
 
 namespace assay {
+namespace nvml {
 namespace {
 
-// From NVML's stable ABI. Its header is absent from many toolkits, so the build does without.
-constexpr int kSuccess = 0;
-constexpr int kInsufficientSize = 7;
-constexpr int kFunctionNotFound = 13;
-constexpr int kClockSm = 1;
-constexpr int kClockMemory = 2;
-constexpr int kDieSensor = 0;
-constexpr int kCorrected = 0;
-constexpr int kUncorrected = 1;
-constexpr int kSinceDriverLoad = 0;
-constexpr unsigned kInstantPower = 186;
-constexpr int kUnsignedInt = 1;
-constexpr auto kThrottleBits = std::to_array<std::pair<unsigned long long, const char*>>({
-    {0x02, "clock_setting"},
-    {0x04, "power_cap"},
-    {0x08, "hw_slowdown"},
-    {0x10, "sync_boost"},
-    {0x20, "sw_thermal"},
-    {0x40, "hw_thermal"},
-    {0x80, "power_brake"},
+constexpr auto kThrottleBits = std::to_array<std::pair<Count, const char*>>({
+    {kClockSetting, "clock_setting"},
+    {kPowerCap, "power_cap"},
+    {kHwSlowdown, "hw_slowdown"},
+    {kSyncBoost, "sync_boost"},
+    {kSwThermal, "sw_thermal"},
+    {kHwThermal, "hw_thermal"},
+    {kPowerBrake, "power_brake"},
 });
 
-struct FieldValue {
-  unsigned field = 0;
-  unsigned scope = 0;
-  long long timestamp = 0;
-  long long latency = 0;
-  int type = 0;
-  int status = 0;
-  alignas(8) unsigned value = 0;  // the first bytes of a union
-};
+using Reading = std::optional<double>;
 
-}  // namespace
-
-template <class... Arguments>
-int Nvml::call(const char* function, Arguments... arguments) const {
-  const auto entry = reinterpret_cast<int (*)(Arguments...)>(dlsym(library_, function));
-  return entry == nullptr ? kFunctionNotFound : entry(arguments...);
+// For a function whose last parameter receives the answer.
+template <class Value = unsigned, class Call, class... Arguments>
+Reading ask(const Call& call, Arguments... arguments) {
+  Value value = 0;
+  return call(arguments..., &value) == kSuccess ? Reading(static_cast<double>(value)) : Reading();
 }
 
-template <class Value, class... Selectors>
-void Nvml::read(Metrics& into, const char* key, double scale, const char* function,
-                Selectors... selectors) const {
-  Value value = 0;
-  if (call(function, device_, selectors..., &value) == kSuccess) {
-    into[key] = scale * static_cast<double>(value);
+template <class Call, class... Arguments>
+std::string ask_text(const Call& call, Arguments... arguments) {
+  constexpr unsigned kLength = 96;
+  std::array<char, kLength + 1> text{};
+  return call(arguments..., text.data(), kLength) == kSuccess ? text.data() : "";
+}
+
+Reading ask_field(const Api& api, Device device, unsigned field, unsigned scope = 0) {
+  FieldValue value{field, scope};
+  if (api.DeviceGetFieldValues(device, 1, &value) != kSuccess || value.status != kSuccess)
+    return {};
+  switch (value.type) {
+    case ValueType::f64:
+      return std::bit_cast<double>(value.bits);
+    case ValueType::u16:
+      return static_cast<std::uint16_t>(value.bits);
+    case ValueType::u32:
+      return static_cast<std::uint32_t>(value.bits);
+    case ValueType::i32:
+      return static_cast<std::int32_t>(value.bits);
+    default:
+      return static_cast<double>(static_cast<std::int64_t>(value.bits));
   }
 }
+
+void keep(Metrics& figures, const char* key, Reading reading, double divisor = 1) {
+  if (reading) figures[key] = *reading / divisor;
+}
+
+void add_memory_health(const Api& api, Device device, Metrics& health) {
+  const auto& ecc = api.DeviceGetTotalEccErrors;
+  keep(health, "lifetime_ecc_corrected", ask<Count>(ecc, device, kCorrected, kLifetime));
+  keep(health, "lifetime_ecc_uncorrected", ask<Count>(ecc, device, kUncorrected, kLifetime));
+  if (unsigned now = 0, next = 0; api.DeviceGetEccMode(device, &now, &next) == kSuccess)
+    health.insert({{"ecc_mode", now}, {"pending_ecc_mode", next}});
+  if (unsigned corrected = 0, uncorrected = 0, pending = 0, failed = 0;
+      api.DeviceGetRemappedRows(device, &corrected, &uncorrected, &pending, &failed) == kSuccess) {
+    health.insert({{"remapped_rows_corrected", corrected},
+                   {"remapped_rows_uncorrected", uncorrected},
+                   {"remap_pending", pending},
+                   {"remap_failed", failed}});
+  } else {  // GPUs before Ampere retire whole pages instead
+    keep(health, "remap_pending", ask_field(api, device, kPagesPendingRetirement));
+  }
+  if (SramStatus sram; api.DeviceGetSramEccErrorStatus(device, &sram) == kSuccess)
+    health["sram_threshold_exceeded"] = sram.threshold_exceeded;
+  if (RepairStatus repair; api.DeviceGetRepairStatus(device, &repair) == kSuccess)
+    health["repair_pending"] = repair.channel_pending | repair.tpc_pending;
+  keep(health, "memory_unrepairable", ask(api.DeviceGetUnrepairableMemoryFlag_v1, device));
+}
+
+// From Hopper on the state is a field, and an idle link may sleep to save power.
+std::optional<bool> is_link_up(const Api& api, Device device, unsigned link) {
+  Reading state = ask_field(api, device, kLinkState, link);
+  if (!state) state = ask(api.DeviceGetNvLinkState, device, link);
+  if (!state) return {};
+  return state == kLinkActive || state == kLinkAsleep;
+}
+
+void add_nvlink_health(const Api& api, Device device, Metrics& health) {
+  const auto add = [&](const char* key, Reading count) {
+    if (count) health[key] += *count;
+  };
+  const auto links = static_cast<unsigned>(ask_field(api, device, kLinkCount).value_or(0));
+  std::optional<unsigned> active_link;
+  for (unsigned link = 0; link < links; ++link) {
+    const std::optional<bool> up = is_link_up(api, device, link);
+    if (!up) continue;
+    health["nvlinks_active"] += *up ? 1 : 0;
+    health["nvlinks_inactive"] += *up ? 0 : 1;
+    if (!*up) continue;
+    active_link = link;
+    add("nvlink_replays", ask_field(api, device, kLinkReplays, link));
+    add("nvlink_crc_errors", ask_field(api, device, kLinkCrcErrors, link));
+    add("nvlink_recoveries", ask_field(api, device, kLinkRecoveries, link));
+    add("nvlink_failed_recoveries", ask_field(api, device, kLinkFailedRecoveries, link));
+  }
+  if (!active_link) return;
+  const Reading speed = ask_field(api, device, kLinkSpeed, *active_link);
+  keep(health, "nvlink_GBps", speed ? speed : ask_field(api, device, kCommonLinkSpeed), 1e3);
+  if (const Reading remote = ask<int>(api.DeviceGetNvLinkRemoteDeviceType, device, *active_link))
+    health["nvswitch"] = remote == kLinkToSwitch ? 1 : 0;
+}
+
+std::optional<FabricInfo> fabric_of(const Api& api, Device device) {
+  FabricInfo fabric;
+  if (api.DeviceGetGpuFabricInfoV(device, &fabric) != kSuccess || fabric.state == 0 ||
+      (fabric.state == kFabricReady && fabric.status == kNotSupported)) {
+    return {};
+  }
+  return fabric;
+}
+
+void add_fabric_health(const FabricInfo& fabric, Metrics& health) {
+  health["fabric_state"] = fabric.state;
+  if (fabric.state != kFabricReady) return;
+  health["fabric_error"] = fabric.status;
+  for (const auto& [key, shift] : {std::pair{"fabric_degraded", kDegradedShift},
+                                   std::pair{"fabric_unhealthy", kUnhealthyShift}}) {
+    const unsigned answer = fabric.health_mask >> shift & 3U;
+    if (answer != 0) health[key] = answer == 1 ? 1 : 0;
+  }
+}
+
+// Nodes whose NVLinks end inside them all report a cluster UUID of zeros.
+std::string domain_of(const FabricInfo& fabric) {
+  if (fabric.state != kFabricReady || fabric.status != kSuccess ||
+      fabric.cluster_uuid == FabricInfo().cluster_uuid) {
+    return {};
+  }
+  std::string uuid = fmt::format("{:02x}", fmt::join(fabric.cluster_uuid, ""));
+  for (const std::size_t place : {20, 16, 12, 8}) uuid.insert(place, "-");
+  return fmt::format("{}.{}", uuid, fabric.clique);
+}
+
+}  // namespace
+}  // namespace nvml
+
+Nvml::Nvml(std::unique_ptr<const nvml::Api> api) : api_(std::move(api)) {}
 
 // The library is never unloaded, because NCCL and MPI may be using it too.
 std::unique_ptr<Nvml> Nvml::open(const std::string& bus_id) {
-  void* library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
+  using namespace nvml;
+  void* library = dlopen("libnvidia-ml.so.1", RTLD_LAZY | RTLD_LOCAL);
   if (library == nullptr) return nullptr;
-  std::unique_ptr<Nvml> nvml(new Nvml(library));
-  nvml->started_ = nvml->call("nvmlInit_v2") == kSuccess;
-  if (!nvml->started_ ||
-      nvml->call("nvmlDeviceGetHandleByPciBusId_v2", bus_id.c_str(), &nvml->device_) != kSuccess) {
-    return nullptr;
+  const Api api{library};
+  if (api.Init_v2() != kSuccess) return nullptr;
+  std::unique_ptr<Nvml> gpu(new Nvml(std::make_unique<Api>(api)));
+  if (api.DeviceGetHandleByPciBusId_v2(bus_id.c_str(), &gpu->device_) != kSuccess) return nullptr;
+  if (EventSet events = nullptr; api.EventSetCreate(&events) == kSuccess) {
+    if (api.DeviceRegisterEvents(gpu->device_, kXidEvent, events) == kSuccess) {
+      gpu->xid_events_ = events;
+    } else {
+      api.EventSetFree(events);
+    }
   }
-  return nvml;
+  return gpu;
 }
 
 Nvml::~Nvml() {
-  if (started_) call("nvmlShutdown");
+  if (xid_events_ != nullptr) api_->EventSetFree(xid_events_);
+  api_->Shutdown();
 }
 
-std::string Nvml::driver_version() const {
-  constexpr unsigned kLength = 80;
-  std::array<char, kLength + 1> version{};
-  call("nvmlSystemGetDriverVersion", version.data(), kLength);
-  return version.data();
+std::string Nvml::driver_version() const { return nvml::ask_text(api_->SystemGetDriverVersion); }
+
+Attributes Nvml::identity() const {
+  using namespace nvml;
+  Attributes facts{{"serial", ask_text(api_->DeviceGetSerial, device_)},
+                   {"part_number", ask_text(api_->DeviceGetBoardPartNumber, device_)},
+                   {"vbios", ask_text(api_->DeviceGetVbiosVersion, device_)}};
+  if (const Reading module = ask(api_->DeviceGetModuleId, device_))
+    facts["module_id"] = fmt::format("{:.0f}", *module);
+  if (PciInfo pci{}; api_->DeviceGetPciInfo_v3(device_, &pci) == kSuccess)
+    facts["pci_id"] = fmt::format("{:04x}:{:04x}", pci.id & 0xffffU, pci.id >> 16);
+  if (const auto fabric = fabric_of(*api_, device_)) facts["nvlink_domain"] = domain_of(*fabric);
+  std::erase_if(facts, [](const auto& fact) { return fact.second.empty(); });
+  return facts;
 }
 
 Metrics Nvml::limits() const {
+  using namespace nvml;
   Metrics figures;
-  read<unsigned>(figures, "max_sm_clock_mhz", 1, "nvmlDeviceGetMaxClockInfo", kClockSm);
-  read<unsigned>(figures, "max_memory_clock_mhz", 1, "nvmlDeviceGetMaxClockInfo", kClockMemory);
-  read<unsigned>(figures, "power_limit_w", 1e-3, "nvmlDeviceGetEnforcedPowerLimit");
-  read<unsigned>(figures, "max_pcie_generation", 1, "nvmlDeviceGetMaxPcieLinkGeneration");
-  read<unsigned>(figures, "max_pcie_width", 1, "nvmlDeviceGetMaxPcieLinkWidth");
+  keep(figures, "max_sm_clock_mhz", ask(api_->DeviceGetMaxClockInfo, device_, kClockSm));
+  keep(figures, "max_memory_clock_mhz", ask(api_->DeviceGetMaxClockInfo, device_, kClockMemory));
+  keep(figures, "power_limit_w", ask(api_->DeviceGetEnforcedPowerLimit, device_), 1e3);
+  keep(figures, "max_pcie_generation", ask(api_->DeviceGetMaxPcieLinkGeneration, device_));
+  keep(figures, "gpu_pcie_generation", ask(api_->DeviceGetGpuMaxPcieLinkGeneration, device_));
+  keep(figures, "max_pcie_width", ask(api_->DeviceGetMaxPcieLinkWidth, device_));
   return figures;
 }
 
 Metrics Nvml::gauges() const {
+  using namespace nvml;
   Metrics figures;
-  read<unsigned>(figures, "sm_clock_mhz", 1, "nvmlDeviceGetClockInfo", kClockSm);
-  read<unsigned>(figures, "memory_clock_mhz", 1, "nvmlDeviceGetClockInfo", kClockMemory);
-  // From Ampere on, the older call gives the mean of the last second, which is longer than a case.
-  FieldValue power{.field = kInstantPower};
-  if (call("nvmlDeviceGetFieldValues", device_, 1, &power) == kSuccess &&
-      power.status == kSuccess && power.type == kUnsignedInt) {
-    figures["power_w"] = 1e-3 * power.value;
-  } else {
-    read<unsigned>(figures, "power_w", 1e-3, "nvmlDeviceGetPowerUsage");
-  }
-  read<unsigned>(figures, "temperature_c", 1, "nvmlDeviceGetTemperature", kDieSensor);
-  read<unsigned>(figures, "pcie_generation", 1, "nvmlDeviceGetCurrPcieLinkGeneration");
-  read<unsigned>(figures, "pcie_width", 1, "nvmlDeviceGetCurrPcieLinkWidth");
+  keep(figures, "sm_clock_mhz", ask(api_->DeviceGetClockInfo, device_, kClockSm));
+  keep(figures, "memory_clock_mhz", ask(api_->DeviceGetClockInfo, device_, kClockMemory));
+  keep(figures, "temperature_c", ask(api_->DeviceGetTemperature, device_, kDieSensor));
+  // A GPU without that sensor answers 0.
+  if (const Reading memory = ask_field(*api_, device_, kMemoryTemperature); memory > 0)
+    figures["memory_temperature_c"] = *memory;
+  keep(figures, "pcie_generation", ask(api_->DeviceGetCurrPcieLinkGeneration, device_));
+  keep(figures, "pcie_width", ask(api_->DeviceGetCurrPcieLinkWidth, device_));
   return figures;
 }
 
 Metrics Nvml::counters() const {
+  using namespace nvml;
   Metrics figures;
-  const char* ecc = "nvmlDeviceGetTotalEccErrors";
-  read<unsigned long long>(figures, "ecc_corrected", 1, ecc, kCorrected, kSinceDriverLoad);
-  read<unsigned long long>(figures, "ecc_uncorrected", 1, ecc, kUncorrected, kSinceDriverLoad);
-  read<unsigned>(figures, "pcie_replays", 1, "nvmlDeviceGetPcieReplayCounter");
+  const auto& ecc = api_->DeviceGetTotalEccErrors;
+  keep(figures, "ecc_corrected", ask<Count>(ecc, device_, kCorrected, kSinceDriverLoad));
+  keep(figures, "ecc_uncorrected", ask<Count>(ecc, device_, kUncorrected, kSinceDriverLoad));
+  keep(figures, "pcie_replays", ask(api_->DeviceGetPcieReplayCounter, device_));
   return figures;
 }
 
+std::optional<double> Nvml::energy_joules() const {
+  const auto millijoules = nvml::ask<nvml::Count>(api_->DeviceGetTotalEnergyConsumption, device_);
+  return millijoules ? std::optional(*millijoules / 1e3) : std::nullopt;
+}
+
 std::vector<std::string> Nvml::throttle_reasons() const {
-  unsigned long long bits = 0;
-  if (call("nvmlDeviceGetCurrentClocksEventReasons", device_, &bits) != kSuccess &&
-      call("nvmlDeviceGetCurrentClocksThrottleReasons", device_, &bits) != kSuccess) {
+  nvml::Count bits = 0;
+  if (api_->DeviceGetCurrentClocksEventReasons(device_, &bits) != nvml::kSuccess &&
+      api_->DeviceGetCurrentClocksThrottleReasons(device_, &bits) != nvml::kSuccess) {
     return {};
   }
   std::vector<std::string> reasons;
-  for (const auto& [bit, name] : kThrottleBits) {
+  for (const auto& [bit, name] : nvml::kThrottleBits) {
     if ((bits & bit) != 0) reasons.emplace_back(name);
   }
   return reasons;
@@ -133,10 +248,47 @@ std::vector<std::string> Nvml::throttle_reasons() const {
 // With no room for entries, NVML only counts them.
 std::optional<int> Nvml::compute_processes() const {
   unsigned count = 0;
-  void* entries = nullptr;
-  const int status = call("nvmlDeviceGetComputeRunningProcesses_v3", device_, &count, entries);
-  if (status != kSuccess && status != kInsufficientSize) return std::nullopt;
+  const int status = api_->DeviceGetComputeRunningProcesses_v3(device_, &count, nullptr);
+  if (status != nvml::kSuccess && status != nvml::kInsufficientSize) return std::nullopt;
   return static_cast<int>(count);
+}
+
+Metrics Nvml::health() const {
+  using namespace nvml;
+  if (unsigned celsius = 0; api_->DeviceGetTemperature(device_, kDieSensor, &celsius) == kGpuIsLost)
+    return {{"lost", 1}};
+  Metrics health = gauges();
+  std::erase_if(health, [](const auto& gauge) { return metric_named(gauge.first).unit == "MHz"; });
+  health.merge(counters());
+  keep(health, "recovery_action", ask_field(*api_, device_, kRecoveryAction));
+  keep(health, "power_limit_w", ask(api_->DeviceGetEnforcedPowerLimit, device_), 1e3);
+  keep(health, "default_power_limit_w", ask(api_->DeviceGetPowerManagementDefaultLimit, device_),
+       1e3);
+  if (unsigned now = 0, next = 0; api_->DeviceGetMigMode(device_, &now, &next) == kSuccess)
+    health["mig_mode"] = now;
+  add_memory_health(*api_, device_, health);
+  add_nvlink_health(*api_, device_, health);
+  if (const auto fabric = fabric_of(*api_, device_)) add_fabric_health(*fabric, health);
+  return health;
+}
+
+// A failing GPU can raise events without end, so the wait for an empty queue has a limit.
+std::optional<std::vector<int>> Nvml::take_xids() {
+  constexpr int kMostEvents = 1000;
+  if (xid_events_ == nullptr) return std::nullopt;
+  std::set<int> xids;
+  nvml::Event event{};
+  for (int i = 0; i < kMostEvents; ++i) {
+    if (api_->EventSetWait_v2(xid_events_, &event, 0) != nvml::kSuccess) break;
+    xids.insert(static_cast<int>(event.data));
+  }
+  return std::vector(xids.begin(), xids.end());
+}
+
+bool Nvml::cannot_reach(const std::string& bus_id) const {
+  nvml::Device other = nullptr;
+  const int status = api_->DeviceGetHandleByPciBusId_v2(bus_id.c_str(), &other);
+  return status != nvml::kSuccess && status != nvml::kNoPermission;
 }
 
 }  // namespace assay

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,8 +8,12 @@
 #include "support/core/results/result.h"
 
 namespace assay {
+namespace nvml {
+struct Api;
+}
 
-// Read-only questions about one GPU. What NVML does not answer is left out.
+// Read-only questions about one GPU. What NVML does not answer is left out. docs/results.md
+// explains each key.
 class Nvml {
  public:
   // Null without the library, or if it does not know the GPU.
@@ -20,24 +23,28 @@ class Nvml {
   Nvml& operator=(const Nvml&) = delete;
 
   std::string driver_version() const;
-  Metrics limits() const;    // max_sm_clock_mhz, power_limit_w, max_pcie_width, ...
-  Metrics gauges() const;    // sm_clock_mhz, power_w, temperature_c, pcie_width, ...
+  Attributes identity() const;  // serial, pci_id, nvlink_domain, ...
+  Metrics limits() const;       // max_sm_clock_mhz, power_limit_w, max_pcie_width, ...
+
+  // Quick enough to ask during or between cases.
+  Metrics gauges() const;    // sm_clock_mhz, temperature_c, pcie_width, ...
   Metrics counters() const;  // ecc_corrected, ecc_uncorrected, pcie_replays
+  std::optional<double> energy_joules() const;
   std::vector<std::string> throttle_reasons() const;
   std::optional<int> compute_processes() const;
 
+  Metrics health() const;  // remapped rows, lifetime ECC counts, NVLink, the fabric, ...
+  std::optional<std::vector<int>> take_xids();  // since open() or the last call
+
+  // True if NVML cannot reach another GPU of this node, though it is allowed to.
+  bool cannot_reach(const std::string& bus_id) const;
+
  private:
-  explicit Nvml(void* library) : library_(library) {}
+  explicit Nvml(std::unique_ptr<const nvml::Api> api);
 
-  template <class... Arguments>
-  int call(const char* function, Arguments... arguments) const;
-  template <class Value, class... Selectors>
-  void read(Metrics& into, const char* key, double scale, const char* function,
-            Selectors... selectors) const;
-
-  void* library_;
+  std::unique_ptr<const nvml::Api> api_;
   void* device_ = nullptr;
-  bool started_ = false;
+  void* xid_events_ = nullptr;  // null if NVML does not deliver them
 };
 
 }  // namespace assay

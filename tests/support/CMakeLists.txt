@@ -3,6 +3,11 @@ assay_test(layers
           harness/rows_test.cpp validation/gemm_check_test.cpp validation/region_test.cpp
   LIBRARIES assay_harness assay_kernels)
 
+# A program of its own, so that the real NVML is never loaded before the stand-in.
+assay_test(device
+  SOURCES device/monitor_test.cpp device/nvml_test.cpp
+  LIBRARIES assay_device assay_bench_test_support)
+
 add_executable(faulty_bench harness/faulty_bench.cpp)
 set_target_properties(faulty_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
 target_link_libraries(faulty_bench PRIVATE assay_harness)

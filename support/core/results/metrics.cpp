@@ -42,6 +42,7 @@ constexpr auto kMetrics = std::to_array<Metric>({
     {"memory_clock_mhz",  "MHz",     higher,  mean,      minimum},
     {"power_w",           "W",       neither, mean,      maximum},
     {"temperature_c",     "°C",      lower,   maximum,   maximum},
+    {"memory_temperature_c", "°C",   lower,   maximum,   maximum},
     {"pcie_generation",   "",        higher,  maximum,   minimum},
     {"pcie_width",        "lanes",   higher,  maximum,   minimum},
     {"ecc_corrected",     "",        lower,   sum,       sum},

@@ -9,6 +9,12 @@ std::string fact_or(const Attributes& facts, std::string_view key, std::string_v
   return found == facts.end() ? std::string(otherwise) : found->second;
 }
 
+std::vector<std::string> abnormal_throttling(const Telemetry& telemetry) {
+  std::vector<std::string> reasons = telemetry.throttle;
+  std::erase(reasons, "power_cap");
+  return reasons;
+}
+
 std::size_t wrong_cases(const Result& result) {
   return static_cast<std::size_t>(
       std::ranges::count(result.failures, Failure::Kind::wrong, &Failure::kind));

@@ -38,6 +38,20 @@ struct Telemetry {
   std::vector<std::string> throttle;
 };
 
+// The throttle reasons that are worth a flag. Any GPU under full load reaches its power limit.
+std::vector<std::string> abnormal_throttling(const Telemetry& telemetry);
+
+// What a GPU, a node or an RDMA port said about itself at both ends of the run.
+struct Health {
+  std::string kind;  // gpu, node or port
+  std::string host;
+  std::string name;         // a GPU's bus id, or a port such as mlx5_0:1
+  std::optional<int> rank;  // the first that used the GPU
+  Attributes facts;
+  Metrics before;
+  Metrics after;  // empty if the run never got there
+};
+
 struct GroupFigure {
   std::vector<int> ranks;
   double time_ns = 0;
@@ -136,6 +150,7 @@ struct Result {
   std::vector<std::string> warnings;
   Attributes environment;
   Attributes configuration;  // what --resume must find unchanged
+  std::vector<Health> health;
 };
 
 std::size_t wrong_cases(const Result& result);

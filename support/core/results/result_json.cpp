@@ -185,6 +185,16 @@ void add_rank_data(Json& object, const Row& row) {
   }
 }
 
+Json health_json(const Health& health) {
+  Json object{{"kind", health.kind}, {"host", health.host}};
+  if (!health.name.empty()) object["name"] = health.name;
+  if (health.rank) object["rank"] = *health.rank;
+  object = with_facts(std::move(object), health.facts);
+  object["before"] = with_figures(Json::object(), health.before);
+  if (!health.after.empty()) object["after"] = with_figures(Json::object(), health.after);
+  return object;
+}
+
 const char* validation_of(const Result& result) {
   if (wrong_cases(result) > 0) return "failed";
   if (!result.checked) return "not checked";
@@ -199,6 +209,7 @@ Json assay_json(const Result& result) {
   if (!result.stopped.empty()) object["stopped"] = result.stopped;
   if (result.planned) object["planned"] = *result.planned;
   object["ranks"] = array_of(result.ranks, rank_json);
+  if (!result.health.empty()) object["health"] = array_of(result.health, health_json);
   object["environment"] = with_facts(Json::object(), result.environment);
   object["configuration"] = with_facts(Json::object(), result.configuration);
   object["warnings"] = result.warnings;

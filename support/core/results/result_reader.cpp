@@ -137,6 +137,15 @@ Mismatch mismatch_of(const JsonValue& entry) {
           .rank = entry.at("rank").small_integer()};
 }
 
+Health health_of(const JsonValue& entry) {
+  Health health{entry.text_at("kind"), entry.text_at("host"), entry.text_at("name"),
+                int_at(entry, "rank"), facts_of(entry)};
+  for (const char* key : {"kind", "host", "name"}) health.facts.erase(key);
+  if (const auto before = entry.find("before")) health.before = figures_of(*before);
+  if (const auto after = entry.find("after")) health.after = figures_of(*after);
+  return health;
+}
+
 Failure failure_of(const JsonValue& entry) {
   Failure failure{entry.text_at("name"), int_at(entry, "rank"), entry.text_at("reason")};
   const std::string kind = entry.text_at("kind");
@@ -283,6 +292,7 @@ void read_assay(const JsonValue& assay, Result& result) {
   result.stopped = assay.text_at("stopped");
   if (const auto planned = int_at(assay, "planned")) result.planned = std::max(*planned, 0);
   result.ranks = list_at(assay, "ranks", rank_of);
+  result.health = list_at(assay, "health", health_of);
   if (const auto failures = assay.find("failures")) {
     for (const JsonValue& entry : failures->items()) result.failures.push_back(failure_of(entry));
   }

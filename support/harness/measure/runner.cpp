@@ -52,7 +52,8 @@ void Runner::open(const Case& its_case, Workload& workload) {
   current_ = &its_case;
   context_.lockstep.watchdog().enter_case(its_case.name);
   range_.emplace(its_case.name);
-  if (its_case.listing.uses_gpu && context_.monitor != nullptr) context_.monitor->begin_case();
+  if (its_case.listing.uses_gpu && context_.monitor != nullptr)
+    context_.monitor->begin_case(its_case.index);
   if (its_case.rounds) return;
   Record& record = records_[current_];
   guarded(record, [&] {

@@ -45,8 +45,8 @@ std::string percent_text(std::optional<double> value) {
 std::string troubles_of(const Row& row) {
   std::map<std::string, std::vector<int>> ranks_with;
   for (const Telemetry& telemetry : row.telemetry) {
-    if (!telemetry.throttle.empty())
-      ranks_with["throttled: " + join(telemetry.throttle, ", ")].push_back(telemetry.rank);
+    if (const auto reasons = abnormal_throttling(telemetry); !reasons.empty())
+      ranks_with["throttled: " + join(reasons, ", ")].push_back(telemetry.rank);
     for (const char* key :
          {"ecc_corrected", "ecc_uncorrected", "pcie_replays", "other_processes"}) {
       if (figure(telemetry.figures, key).value_or(0) > 0) ranks_with[key].push_back(telemetry.rank);

@@ -47,7 +47,9 @@ Result everything() {
           {{"s", Suspect::Kind::link, {0, 1}, "", "slow"}, {"t", Suspect::Kind::host, {1}, "b"}},
           {"a warning"},
           {{"NCCL_ALGO", "Ring"}},
-          {{"sizes", "8"}}};
+          {{"sizes", "8"}},
+          {{"gpu", "a", "0000:18:00.0", 0, {{"xids", "79"}}, {{"ecc_mode", 1}}, {{"ecc_mode", 0}}},
+           {"node", "b", "", std::nullopt, {}, {{"gpus_on_bus", 8}}}}};
 }
 
 constexpr std::string_view kStock = R"({
@@ -72,6 +74,7 @@ TEST(ResultReader, LosesNothingThatWasWritten) {
   EXPECT_TRUE(read.checked);
   EXPECT_EQ(read.rows.at(0).counters, everything().rows.at(0).counters);
   EXPECT_EQ(read.ranks.at(0).facts, everything().ranks.at(0).facts);
+  EXPECT_EQ(read.health.at(0).after, everything().health.at(0).after);
   EXPECT_EQ(to_json(parse_result(to_json(Result{}))), to_json(Result{}));
 }
 

@@ -2,7 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include "support/device/monitor.h"
 #include "support/device/peaks.h"
 #include "support/harness/report/console.h"
 #include "support/harness/startup/placement.h"
@@ -65,9 +64,11 @@ TEST(Console, FlagsAThrottledRankAndShowsEachGpusOwnRate) {
   Console console([&](const std::string& line) { text += line; }, false, "");
   const Result result{.ranks = {{0, "n1", 0}, {1, "n\033[1m", 3}}};
   const std::vector<RankReport> reports{
-      {{{timing(100, 50)}}}, {{{timing(300, 150)}}, {0, {{"sm_clock_mhz", 900}}, {"hw_thermal"}}}};
+      {{{timing(100, 50)}}, {0, {{"sm_clock_mhz", 1700}}, {"power_cap"}}},
+      {{{timing(300, 150)}}, {0, {{"sm_clock_mhz", 900}}, {"hw_thermal", "power_cap"}}}};
   console.show(result, reduce_to_rows({"stream/triad"}, reports, false));
   EXPECT_THAT(text, HasSubstr("throttled: hw_thermal (rank 1)"));
+  EXPECT_THAT(text, testing::Not(HasSubstr("power_cap")));
   EXPECT_THAT(text, testing::ContainsRegex("rank 0 .n1, GPU 0. +100.0 ns +60.00 GB/s"));
   EXPECT_THAT(text, testing::Not(HasSubstr("\033")));
 }
@@ -78,14 +79,6 @@ TEST(Placement, BindsNearTheGpuOnlyIfTheLauncherDidNot) {
   EXPECT_THAT(cpus_to_bind(all, {0}, {2, 3}), ElementsAre());
   EXPECT_THAT(cpus_to_bind(all, all, all), ElementsAre());
   EXPECT_THAT(cpus_to_bind(all, all, {8, 9}), ElementsAre());
-}
-
-TEST(Monitor, DropsAPowerCapOnlyWhereClockAndPowerRuleItOut) {
-  const Metrics limits{{"max_sm_clock_mhz", 1980}, {"power_limit_w", 700}};
-  EXPECT_TRUE(is_clear_of_power_cap({{"sm_clock_mhz", 1965}, {"power_w", 134}}, limits));
-  EXPECT_FALSE(is_clear_of_power_cap({{"sm_clock_mhz", 1965}, {"power_w", 650}}, limits));
-  EXPECT_FALSE(is_clear_of_power_cap({{"sm_clock_mhz", 900}, {"power_w", 134}}, limits));
-  EXPECT_FALSE(is_clear_of_power_cap({{"sm_clock_mhz", 1980}}, {}));
 }
 
 TEST(Peaks, AreAbsentForWhatIsUnknown) {
