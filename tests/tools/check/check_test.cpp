@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "support/core/results/inference.h"
 #include "tests/common/scratch.h"
 #include "tests/tools/sample_results.h"
 #include "tools/assay/check/formats.h"
@@ -19,7 +20,10 @@ constexpr const char* kH200 = "NVIDIA H200";
 
 Fleet fleet_of(const std::vector<Result>& results) {
   Fleet fleet;
-  for (const Result& result : results) fleet.add(std::to_string(fleet.files.size()), result);
+  for (Result result : results) {
+    describe_rows(result);
+    fleet.add(std::to_string(fleet.files.size()), result);
+  }
   return fleet;
 }
 
@@ -59,6 +63,21 @@ TEST(Check, ImportedRowsOfDifferentDevicesAreSiblings) {
     log.rows.back().device = device;
   }
   EXPECT_THAT(named(check({log})), ElementsAre("0 GPU 1"));
+}
+
+TEST(Check, GoesByARowsDescriptionAndNotByItsFamily) {
+  Result result = node("n", {100, 100, 50});
+  result.rows[0].run_name = "custom/scan/cuda/f32/manual_time";
+  EXPECT_THAT(named(check({result})), ElementsAre("n GPU 2"));
+  result.rows[0].run_name = test::kTriad;
+  result.rows[0].description = {Scope::job, Component::gpu_links, Steadiness::variable};
+  EXPECT_THAT(named(check({result})), IsEmpty());
+}
+
+TEST(Check, AThrottleReasonOfALaterReleaseDoesNotVanish) {
+  Result result = node("n", {100, 100, 50});
+  result.rows[0].telemetry = {{2, {}, {"new_reason"}}};
+  EXPECT_THAT(check({result}).suspects.at(0).cause, HasSubstr("does not know"));
 }
 
 TEST(Check, SlowGpusCannotHideEachOther) {

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "support/core/results/inference.h"
 #include "support/core/results/result_json.h"
 #include "tests/common/process.h"
 #include "tests/tools/sample_results.h"
@@ -16,7 +17,8 @@ using testing::Not;
 std::string page_of(const std::vector<Result>& results) {
   Fleet fleet;
   Page page;
-  for (const Result& result : results) {
+  for (Result result : results) {
+    describe_rows(result);
     fleet.add("file", result);
     page.add("file", result, false);
   }
@@ -48,9 +50,10 @@ TEST(Report, PutsTheVerdictFirstAndThenEverySection) {
   EXPECT_THAT(done.out, HasSubstr("1 suspect: n GPU 5."));
   const std::string html = read_file(scratch.path("page.html"));
   std::size_t place = 0;
-  for (const char* part : {"1 suspect: n GPU 5.", "thermal throttling", "NCCL: bus bandwidth",
-                           "<title>bf16: ", "▲ n GPU 5", "<title>ranks 0, 5: 401.5 us",
-                           "n: temperature", "7 regressions", "580.1"}) {
+  for (const char* part :
+       {"1 suspect: n GPU 5.", "thermal throttling", "GPU links (nccl): bus bandwidth",
+        "<title>bf16: ", "▲ n GPU 5", "<title>ranks 0, 5: 401.5 us", "n: temperature",
+        "7 regressions", "580.1"}) {
     place = html.find(part, place);
     ASSERT_NE(place, std::string::npos) << part;
   }
@@ -66,6 +69,13 @@ TEST(Report, BadInputLeavesTheOldPage) {
   EXPECT_EQ(run_assay({"report", good}).status, 2);
   EXPECT_EQ(run_assay({"report", good, "-o", good}).status, 2);
   EXPECT_EQ(read_file(page), "old");
+}
+
+TEST(Report, PlotsAFamilyThatItHasNeverHeardOf) {
+  Result result = node("n", {1, 1});
+  result.rows = {row_at_rates("custom/fft/cuda/f32/manual_time", "TFLOPS", 1e6, {40, 20})};
+  EXPECT_THAT(page_of({result}),
+              AllOf(HasSubstr("Compute (custom): rate"), HasSubstr("▲ n GPU 1")));
 }
 
 TEST(Report, NamesStayText) {

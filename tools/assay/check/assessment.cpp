@@ -24,8 +24,7 @@ constexpr double kShortestSteadyNs = 50'000;
 constexpr double kNever = std::numeric_limits<double>::infinity();
 
 bool is_steady(const Cohort& cohort) {
-  return cohort.performer == Performer::gpu && cohort.parts->family != "latency" &&
-         cohort.parts->type != "pageable" &&
+  return cohort.scope == Scope::device && cohort.description.steadiness != Steadiness::noisy &&
          std::ranges::max(cohort.readings, {}, &Reading::time_ns).time_ns >= kShortestSteadyNs;
 }
 
@@ -59,8 +58,8 @@ struct Reference {
 
 class Assessor {
  public:
-  Assessor(const Fleet& fleet, const Standards& standards)
-      : fleet_(fleet), standards_(standards), floor_(-std::log1p(-standards.threshold)) {
+  Assessor(const Fleet& fleet, const Criteria& criteria)
+      : fleet_(fleet), criteria_(criteria), floor_(-std::log1p(-criteria.threshold)) {
     for (const Cohort& cohort : fleet.cohorts) result_.figures += cohort.readings.size();
     deviations_ = normal_multiplier(result_.figures);
   }
@@ -72,13 +71,13 @@ class Assessor {
     }
     for (std::size_t i = 0; i < fleet_.cohorts.size(); ++i) {
       const Cohort& cohort = fleet_.cohorts[i];
-      cohort.is_peer_copy() ? judge_links(cohort, i) : judge(cohort, i);
+      cohort.is_link_per_gpu() ? judge_links(cohort, i) : judge(cohort, i);
     }
-    take_census();
+    count_hardware();
     remark_on_lost_cases();
     copy_remarks(fleet_, "");
-    if (standards_.baseline != nullptr) remark_on(*standards_.baseline);
-    if (standards_.require_reference && !result_.without_reference.empty()) {
+    if (criteria_.baseline != nullptr) remark_on(*criteria_.baseline);
+    if (criteria_.require_reference && !result_.without_reference.empty()) {
       result_.incomplete.push_back("there is no reference for " + result_.without_reference[0]);
     }
     return std::move(result_);
@@ -98,14 +97,14 @@ class Assessor {
   }
 
   const Cohort* in_baseline(const Cohort& cohort) const {
-    return standards_.baseline != nullptr ? counterpart(cohort, *standards_.baseline) : nullptr;
+    return criteria_.baseline != nullptr ? counterpart(cohort, *criteria_.baseline) : nullptr;
   }
 
   std::optional<Usual> usual_in_baseline(const Cohort& cohort) const {
-    const Fleet* baseline = standards_.baseline;
+    const Fleet* baseline = criteria_.baseline;
     const Cohort* other = in_baseline(cohort);
     if (other == nullptr) return std::nullopt;
-    if (!cohort.is_peer_copy()) return usual_in(*other, baseline->participants, kNever);
+    if (!cohort.is_link_per_gpu()) return usual_in(*other, baseline->participants, kNever);
     const auto links = by_link(*other, baseline->participants);
     const auto same =
         links.find(fleet_.participants[cohort.readings.front().participant].subject.device);
@@ -123,8 +122,8 @@ class Assessor {
     const std::size_t count = cohort.readings.size();
     std::vector<Reference> references;
     const Usual usual = usual_in(cohort, fleet_.participants, steady ? floor : kNever);
-    if (usual.members > 1 && (cohort.performer != Performer::cpu || spans_hosts(cohort))) {
-      const double least = cohort.performer == Performer::cpu ? floor_ * kRanksSharingCpus : floor;
+    if (usual.members > 1 && (cohort.scope != Scope::host || spans_hosts(cohort))) {
+      const double least = cohort.scope == Scope::host ? floor_ * kRanksSharingCpus : floor;
       references.push_back({"siblings", fmt::format("usual among {} siblings", usual.members),
                             usual, margin(usual, least)});
       result_.by_siblings += count;
@@ -133,7 +132,7 @@ class Assessor {
       references.push_back({"baseline", "of the baseline", *before, margin(*before, floor)});
       result_.by_baseline += count;
     }
-    if (const ExpectedRange* range = range_for(cohort, standards_.ranges)) {
+    if (const ExpectedRange* range = range_for(cohort, criteria_.ranges)) {
       references.push_back({"range", "at the low end of the expected range", {}, 0, range});
       result_.by_range += count;
       result_.sources.insert(range->source);
@@ -207,7 +206,7 @@ class Assessor {
       evidence +=
           fmt::format(" (slow in {} of {} runs)", std::ranges::count_if(own, slow), own.size());
     }
-    const Norms norms{&participant.limits, reference.usual.sm_clock_mhz, cohort.uses_pcie()};
+    const Norms norms{&participant.limits, reference.usual.sm_clock_mhz, cohort.leaves_gpu()};
     return {participant.subject,
             cohort.name,
             reference.basis,
@@ -228,7 +227,7 @@ class Assessor {
     return true;
   }
 
-  void take_census() {
+  void count_hardware() {
     std::vector<bool> file_judged(fleet_.files.size());
     std::set<std::uint32_t> judged;
     for (std::size_t i = 0; i < fleet_.participants.size(); ++i) {
@@ -240,7 +239,7 @@ class Assessor {
     std::map<std::string, std::size_t> gpus_on;
     for (const std::string& host : fleet_.hosts) gpus_on[host] = 0;
     for (const Participant& participant : fleet_.participants) {
-      if (participant.performer != Performer::gpu) continue;
+      if (participant.scope != Scope::device) continue;
       const std::string events = alarming_events(participant.events);
       if (!events.empty() &&
           !named_.contains(participant.subject.label() + participant.subject.uuid)) {
@@ -277,7 +276,7 @@ class Assessor {
   }
 
   void remark_on_lost_cases() {
-    const Fleet* baseline = standards_.baseline;
+    const Fleet* baseline = criteria_.baseline;
     auto remarks = fleet_.lost_cases.remarks(baseline != nullptr ? &baseline->lost_cases : nullptr);
     std::ranges::move(remarks.incomplete, std::back_inserter(result_.incomplete));
     std::ranges::move(remarks.warnings, std::back_inserter(result_.warnings));
@@ -309,7 +308,7 @@ class Assessor {
   }
 
   const Fleet& fleet_;
-  const Standards& standards_;
+  const Criteria& criteria_;
   double floor_;
   double deviations_ = 0;
   std::vector<bool> judged_participants_ = std::vector<bool>(fleet_.participants.size());
@@ -331,8 +330,8 @@ std::string_view Assessment::verdict() const {
   return without_reference.empty() ? "healthy" : "no reference";
 }
 
-Assessment assess(const Fleet& fleet, const Standards& standards) {
-  return Assessor(fleet, standards).run();
+Assessment assess(const Fleet& fleet, const Criteria& criteria) {
+  return Assessor(fleet, criteria).run();
 }
 
 }  // namespace assay

@@ -13,7 +13,7 @@ namespace assay {
 
 inline constexpr const char* kDefaultShortfall = "8%";
 
-struct Standards {
+struct Criteria {
   double threshold = 0;             // the least shortfall in rate that is a finding
   const Fleet* baseline = nullptr;  // may be absent
   std::vector<ExpectedRange> ranges;
@@ -26,7 +26,7 @@ struct Assessment {
 
   std::vector<Finding> suspects;
   std::size_t findings_left_out = 0;
-  std::set<std::pair<std::size_t, std::uint32_t>> flagged;  // cohort and seat
+  std::set<std::pair<std::size_t, std::uint32_t>> flagged;  // cohort and participant
   std::vector<std::string> incomplete;
   std::vector<std::string> warnings;
   std::vector<std::string> drills;
@@ -48,6 +48,6 @@ struct Assessment {
   std::string_view verdict() const;  // suspect, incomplete, no reference or healthy
 };
 
-Assessment assess(const Fleet& fleet, const Standards& standards);
+Assessment assess(const Fleet& fleet, const Criteria& criteria);
 
 }  // namespace assay

@@ -10,7 +10,7 @@
 
 namespace assay {
 
-void Inspection::add_flags(CLI::App& app) {
+void CheckRun::add_flags(CLI::App& app) {
   app.add_option("RESULTS", results_, "Result files, logs, or folders of JSON files")->required();
   app.add_option("--baseline", baselines_, "Results from known-good hardware; may be repeated")
       ->type_name("PATH")
@@ -25,35 +25,35 @@ void Inspection::add_flags(CLI::App& app) {
                "Exit 3 if a GPU or file has nothing to be judged by");
 }
 
-Assessment Inspection::run(const Output& output, const Watcher& watch) {
+Assessment CheckRun::run(const Output& output, const OnResult& on_result) {
   Fleet baseline;
-  Standards standards{parse_threshold(threshold_),
-                      baselines_.empty() ? nullptr : &baseline,
-                      {},
-                      require_reference_};
-  if (standards.threshold >= 1) throw UsageError("bad threshold: no rate falls short by 100%");
+  Criteria criteria{parse_threshold(threshold_),
+                    baselines_.empty() ? nullptr : &baseline,
+                    {},
+                    require_reference_};
+  if (criteria.threshold >= 1) throw UsageError("bad threshold: no rate falls short by 100%");
   const std::vector<std::string> files = result_files(results_);
   const std::vector<std::string> baseline_files = result_files(baselines_);
   for (const auto& inputs : {files, baseline_files, {ranges_}}) output.require_usable(inputs);
-  if (!ranges_.empty()) standards.ranges = read_ranges(ranges_);
+  if (!ranges_.empty()) criteria.ranges = read_ranges(ranges_);
   for (ExpectedRange& range : read_ranges(data_file("expected_ranges.json"))) {
-    standards.ranges.push_back(std::move(range));
+    criteria.ranges.push_back(std::move(range));
   }
   for (const bool in_baseline : {true, false}) {
     for_each_result(in_baseline ? baseline_files : files,
                     [&](const std::string& file, const Result& result) {
                       (in_baseline ? baseline : fleet_).add(file, result);
-                      if (watch) watch(file, result, in_baseline);
+                      if (on_result) on_result(file, result, in_baseline);
                     });
   }
-  return assess(fleet_, standards);
+  return assess(fleet_, criteria);
 }
 
 Action add_check(CLI::App& app) {
-  const auto inspection = std::make_shared<Inspection>();
+  const auto check = std::make_shared<CheckRun>();
   const auto output = std::make_shared<Output>();
   app.description("Find the slow or faulty GPU, rank or host in one node's results or a fleet's");
-  inspection->add_flags(app);
+  check->add_flags(app);
   output->add_flags(app);
   app.footer(
       "Each GPU is set against its siblings, the baseline and a table of expected ranges.\n"
@@ -61,8 +61,8 @@ Action add_check(CLI::App& app) {
       "Examples:\n"
       "  assay check node17.json\n"
       "  assay check fleet/ --baseline=golden.json --format=json -o suspects.json");
-  return [inspection, output] {
-    const Assessment assessment = inspection->run(*output);
+  return [check, output] {
+    const Assessment assessment = check->run(*output);
     output->write(output->format == "json" ? to_json(assessment) : to_text(assessment));
     return assessment.exit_code();
   };

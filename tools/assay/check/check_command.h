@@ -11,13 +11,13 @@ namespace assay {
 Action add_check(CLI::App& app);
 
 // The flags and the work that check and report share.
-class Inspection {
+class CheckRun {
  public:
   void add_flags(CLI::App& app);
 
-  // Reads every file once, and shows each result to `watch` on the way.
-  using Watcher = std::function<void(const std::string& file, const Result&, bool in_baseline)>;
-  Assessment run(const Output& output, const Watcher& watch = {});
+  // Reads every file once, and shows each result to `on_result` on the way.
+  using OnResult = std::function<void(const std::string& file, const Result&, bool in_baseline)>;
+  Assessment run(const Output& output, const OnResult& on_result = {});
 
   const Fleet& fleet() const { return fleet_; }
 

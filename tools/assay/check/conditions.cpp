@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 
 #include <fmt/core.h>
 
@@ -29,7 +30,9 @@ constexpr auto kEvents = std::to_array<Event>({
     {"ecc_uncorrected", "uncorrected ECC errors", false},
     {"ecc_corrected", "corrected ECC errors", true},
     {"pcie_replays", "PCIe replays", true},
+    {"", "throttled for a reason that this release does not know", false},
 });
+static_assert(kEvents.size() <= std::numeric_limits<Events>::digits, "widen Events");
 
 constexpr double kLowClock = 0.95;
 constexpr int kHotCelsius = 80;
@@ -39,7 +42,7 @@ double figure(const Metrics& figures, std::string_view key) {
   return found == figures.end() ? 0 : found->second;
 }
 
-std::vector<std::string> meanings(std::uint16_t events, bool alarming_only) {
+std::vector<std::string> meanings(Events events, bool alarming_only) {
   std::vector<std::string> found;
   for (std::size_t i = 0; i < kEvents.size(); ++i) {
     if ((events >> i & 1U) != 0 && (kEvents[i].alarming || !alarming_only)) {
@@ -59,10 +62,11 @@ Conditions conditions_of(const Telemetry& telemetry) {
   Conditions conditions{small("sm_clock_mhz"),  small("memory_clock_mhz"), small("power_w"),
                         small("temperature_c"), small("pcie_generation"),  small("pcie_width")};
   for (std::size_t i = 0; i < kEvents.size(); ++i) {
-    if (std::ranges::count(telemetry.throttle, kEvents[i].key) > 0 ||
-        figure(telemetry.figures, kEvents[i].key) > 0) {
-      conditions.events |= 1U << i;
-    }
+    if (figure(telemetry.figures, kEvents[i].key) > 0) conditions.events |= Events{1} << i;
+  }
+  for (const std::string& reason : telemetry.throttle) {
+    const auto* event = std::ranges::find(kEvents.begin(), kEvents.end() - 1, reason, &Event::key);
+    conditions.events |= Events{1} << (event - kEvents.begin());
   }
   return conditions;
 }
@@ -94,6 +98,6 @@ std::string likely_cause(const Conditions& conditions, const Norms& norms) {
   return join(causes, ", ");
 }
 
-std::string alarming_events(std::uint16_t events) { return join(meanings(events, true), ", "); }
+std::string alarming_events(Events events) { return join(meanings(events, true), ", "); }
 
 }  // namespace assay

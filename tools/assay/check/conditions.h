@@ -7,6 +7,9 @@
 
 namespace assay {
 
+// A bit for each throttle reason, and for each count that grew.
+using Events = std::uint32_t;
+
 // The telemetry of one GPU in one case, small enough to keep for a whole fleet. 0 is unknown.
 struct Conditions {
   std::uint16_t sm_clock_mhz = 0;
@@ -15,7 +18,7 @@ struct Conditions {
   std::uint16_t temperature_c = 0;
   std::uint16_t pcie_generation = 0;
   std::uint16_t pcie_width = 0;
-  std::uint16_t events = 0;  // a bit for each throttle reason or count that grew
+  Events events = 0;
 
   bool operator==(const Conditions&) const = default;
 };
@@ -32,6 +35,6 @@ struct Norms {
 std::string likely_cause(const Conditions& conditions, const Norms& norms);
 
 // Events that no sound, well-cooled GPU shows, whatever its speed; or "".
-std::string alarming_events(std::uint16_t events);
+std::string alarming_events(Events events);
 
 }  // namespace assay

@@ -60,7 +60,7 @@ std::vector<ExpectedRange> read_ranges(const std::filesystem::path& path) {
 
 const ExpectedRange* range_for(const Cohort& cohort, const std::vector<ExpectedRange>& ranges) {
   // A range is for hardware that one rank or job has to itself.
-  if (!cohort.parts || (cohort.sharing > 1 && cohort.performer != Performer::job)) return nullptr;
+  if (!cohort.parts || (cohort.sharing > 1 && cohort.scope != Scope::job)) return nullptr;
   const auto applies = [&](const ExpectedRange& range) {
     const auto starts_name = [&](const std::string& start) {
       return cohort.name.starts_with(start);

@@ -14,12 +14,11 @@ namespace {
 constexpr double kShortestNs = 1e-6;
 constexpr double kLongestNs = 1e18;
 
-Performer performer_of(const std::optional<CaseName>& name) {
-  if (!name) return Performer::job;
-  for (const std::string_view family : {"stream", "gemm", "copy", "latency", "soak"}) {
-    if (name->family == family) return name->where == "host" ? Performer::cpu : Performer::gpu;
-  }
-  return Performer::job;
+// Whom a row's times belong to. Where ranks drive links together, that is the job, and the row's
+// groups tell the links apart.
+Scope owner_of(const Description& description, const std::optional<CaseName>& name) {
+  if (description.scope != Scope::link) return description.scope;
+  return name && !name->value("ranks") ? Scope::device : Scope::job;
 }
 
 double counter_of(const Row& row, std::string_view key) {
@@ -27,25 +26,19 @@ double counter_of(const Row& row, std::string_view key) {
   return found == row.counters.end() ? 0 : found->second;
 }
 
-std::string rate_counter(const Row& row) {
-  for (const char* key :
-       {"busbw_GBps", "algbw_GBps", "TFLOPS", "GBps", "sustained_TFLOPS", "sustained_GBps"}) {
-    if (counter_of(row, key) > 0) return key;
-  }
-  return {};
-}
-
 }  // namespace
 
-bool Cohort::uses_pcie() const {
-  return parts && parts->family == "copy" && parts->operation != "d2d";
+bool Cohort::leaves_gpu() const {
+  return description.component == Component::host_link ||
+         description.component == Component::gpu_links;
 }
 
-bool Cohort::is_peer_copy() const { return uses_pcie() && parts && parts->operation == "peer"; }
+bool Cohort::is_link_per_gpu() const {
+  return description.scope == Scope::link && scope == Scope::device;
+}
 
 std::string_view Cohort::unit() const {
-  if (counter.empty()) return "ns";
-  return counter.ends_with("TFLOPS") ? "TFLOP/s" : "GB/s";
+  return counter.empty() ? "ns" : metric_named(counter).unit;
 }
 
 std::string Cohort::text(double figure) const {
@@ -58,14 +51,14 @@ class Fleet::FileReader {
  public:
   FileReader(Fleet& fleet, const RankTable& rank_table) : fleet_(fleet), rank_table_(rank_table) {}
 
-  // Each performer's reading is its median repetition.
+  // Each participant's reading is its median repetition.
   void add(const CaseRows& rows) {
     const Row& first = *rows.rows.front();
-    Cohort kind{first.run_name, CaseName::parse(first.run_name)};
-    kind.performer = performer_of(kind.parts);
+    Cohort kind{first.run_name, CaseName::parse(first.run_name), first.description.value()};
+    kind.scope = owner_of(kind.description, kind.parts);
     kind.best_time = first.statistic == statistic::kBest;
     kind.cached = first.details.contains("cached");
-    kind.counter = rate_counter(first);
+    kind.counter = headline_rate(first.counters, kind.description.component);
     if (counter_of(first, "peak_pct") > 0) {
       kind.peak = counter_of(first, kind.counter) / counter_of(first, "peak_pct") * 100;
     }
@@ -89,7 +82,7 @@ class Fleet::FileReader {
   const std::string& untimed() const { return untimed_; }  // a case with an impossible time
 
  private:
-  struct Crowd {
+  struct Sharing {
     std::size_t on_gpu = 1;
     std::size_t on_host = 1;
   };
@@ -100,11 +93,11 @@ class Fleet::FileReader {
     for (const Telemetry& entry : row.telemetry) telemetry[entry.rank] = &entry;
     const auto reading = [&](const RankInfo& rank, double time) {
       const auto own = telemetry.find(rank.rank);
-      return Reading{time, time > 0 ? work / time : 0, participant_of(rank, kind.performer),
+      return Reading{time, time > 0 ? work / time : 0, participant_of(rank, kind.scope),
                      own == telemetry.end() ? Conditions{} : conditions_of(*own->second)};
     };
     const auto& ranks = rank_table_.ranks();
-    if (kind.performer != Performer::job) {
+    if (kind.scope != Scope::job) {
       if (row.device) return {reading(rank_table_.with_device(row), row.time_ns)};
       if (ranks.size() == 1) return {reading(ranks.front(), row.time_ns)};
       std::vector<Reading> readings;
@@ -114,42 +107,40 @@ class Fleet::FileReader {
       }
       if (!readings.empty()) return readings;
     }
-    Reading whole{row.time_ns, counter_of(row, kind.counter),
-                  participant_of(ranks[0], Performer::job)};
+    Reading whole{row.time_ns, counter_of(row, kind.counter), participant_of(ranks[0], Scope::job)};
     for (const Telemetry& entry : row.telemetry) {
       whole.conditions.events |= conditions_of(entry).events;
     }
     return {whole};
   }
 
-  std::uint32_t participant_of(const RankInfo& rank, Performer performer) {
+  std::uint32_t participant_of(const RankInfo& rank, Scope scope) {
     const auto next = static_cast<std::uint32_t>(fleet_.participants.size());
-    const auto [entry, added] =
-        participants_.try_emplace({performer, rank.rank, rank.device}, next);
+    const auto [entry, added] = participants_.try_emplace({scope, rank.rank, rank.device}, next);
     if (!added) return entry->second;
-    const bool job = performer == Performer::job;
-    const bool gpu = performer == Performer::gpu;
+    const bool job = scope == Scope::job;
+    const bool gpu = scope == Scope::device;
     std::string key = gpu ? rank_table_.gpu_key(rank) : rank_table_.cpu_key(rank);
     if (job) key = rank_table_.job_key();
     const auto fresh = static_cast<std::uint32_t>(fleet_.identities_.size());
-    fleet_.participants.push_back(
-        {job ? rank_table_.job() : rank_table_.subject(rank, gpu), performer,
-         fleet_.identities_.try_emplace(key, fresh).first->second,
-         static_cast<std::uint32_t>(fleet_.files.size() - 1), rank.figures});
-    crowds_[next] = {rank_table_.ranks_on_gpu(rank), rank_table_.ranks_on_host(rank)};
+    fleet_.participants.push_back({job ? rank_table_.job() : rank_table_.subject(rank, gpu), scope,
+                                   fleet_.identities_.try_emplace(key, fresh).first->second,
+                                   static_cast<std::uint32_t>(fleet_.files.size() - 1),
+                                   rank.figures});
+    sharing_[next] = {rank_table_.ranks_on_gpu(rank), rank_table_.ranks_on_host(rank)};
     return next;
   }
 
   Cohort& cohort_for(const Cohort& kind, std::uint32_t participant_index) {
     const Participant& participant = fleet_.participants[participant_index];
-    const Crowd& crowd = crowds_[participant_index];
-    const bool on_device = participant.performer == Performer::gpu && !kind.uses_pcie();
-    std::size_t sharing = on_device ? crowd.on_gpu : crowd.on_host;
-    if (participant.performer == Performer::job) sharing = rank_table_.host_count();
+    const Sharing& ranks = sharing_[participant_index];
+    const bool on_device = participant.scope == Scope::device && !kind.leaves_gpu();
+    std::size_t sharing = on_device ? ranks.on_gpu : ranks.on_host;
+    if (participant.scope == Scope::job) sharing = rank_table_.host_count();
     const auto [first, last] = fleet_.cohorts_named.equal_range(kind.name);
     for (auto entry = first; entry != last; ++entry) {
       Cohort& cohort = fleet_.cohorts[entry->second];
-      if (cohort.performer == participant.performer && cohort.model == participant.subject.model &&
+      if (cohort.scope == participant.scope && cohort.model == participant.subject.model &&
           cohort.sharing == sharing && cohort.best_time == kind.best_time &&
           cohort.cached == kind.cached && cohort.counter == kind.counter) {
         return cohort;
@@ -157,7 +148,7 @@ class Fleet::FileReader {
     }
     fleet_.cohorts_named.emplace(kind.name, fleet_.cohorts.size());
     Cohort& cohort = fleet_.cohorts.emplace_back(kind);
-    cohort.performer = participant.performer;
+    cohort.scope = participant.scope;
     cohort.model = participant.subject.model;
     cohort.sharing = sharing;
     return cohort;
@@ -165,8 +156,8 @@ class Fleet::FileReader {
 
   Fleet& fleet_;
   const RankTable& rank_table_;
-  std::map<std::tuple<Performer, int, std::optional<int>>, std::uint32_t> participants_;
-  std::map<std::uint32_t, Crowd> crowds_;
+  std::map<std::tuple<Scope, int, std::optional<int>>, std::uint32_t> participants_;
+  std::map<std::uint32_t, Sharing> sharing_;
   std::string untimed_;
 };
 

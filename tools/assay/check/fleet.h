@@ -16,17 +16,14 @@
 
 namespace assay {
 
-// A collective has one time for all its ranks, so what is judged there is the job.
-enum class Performer { gpu, cpu, job };
-
-// One performer in one file.
+// One GPU, one rank's share of a host, or one whole job, in one file.
 struct Participant {
   Subject subject;
-  Performer performer = Performer::gpu;
+  Scope scope = Scope::device;
   std::uint32_t identity = 0;  // the same for the same hardware in every file
   std::uint32_t file = 0;
   Metrics limits;
-  std::uint16_t events = 0;  // over all its cases
+  Events events = 0;  // over all its cases
 };
 
 struct Reading {
@@ -40,7 +37,8 @@ struct Reading {
 struct Cohort {
   std::string name;
   std::optional<CaseName> parts;
-  Performer performer = Performer::gpu;
+  Description description;
+  Scope scope = Scope::device;  // of its participants: device, host or job
   std::string model;
   std::size_t sharing = 1;  // ranks on the GPU, or on the host's memory and links; a job's hosts
   bool best_time = false;
@@ -49,8 +47,8 @@ struct Cohort {
   double peak = 0;      // the hardware's, in that counter, or 0
   std::vector<Reading> readings;
 
-  bool uses_pcie() const;
-  bool is_peer_copy() const;
+  bool leaves_gpu() const;       // its data cross a link
+  bool is_link_per_gpu() const;  // each GPU's time is that of its link to a neighbour
   std::string_view unit() const;
   double figure(const Reading& reading) const {
     return counter.empty() ? reading.time_ns : reading.rate;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "support/core/results/inference.h"
 #include "support/core/text.h"
 #include "tools/assay/results/presentation.h"
 
@@ -16,7 +17,8 @@ void LostCases::add(const std::string& file, const Result& result, const RankTab
     if (skipped.name.find('/') == std::string::npos) continue;
     Loss& loss = losses_[{kind, skipped.name}];
     // On many sound nodes only some neighbours have peer access.
-    const bool by_some_ranks = skipped.rank && !skipped.name.starts_with("copy/peer/");
+    const bool by_some_ranks =
+        skipped.rank && infer_description(skipped.name, {}, 1).scope != Scope::link;
     if (loss.files == 0 || (by_some_ranks && !loss.by_some_ranks))
       loss = {file, skipped.reason, loss.files, by_some_ranks};
     ++loss.files;

@@ -159,8 +159,7 @@ std::string Page::environment_section(const Fleet& fleet) const {
   Table gpus{"llll", {{"GPU", "Model", "UUID", "Bus id"}}};
   std::set<std::uint32_t> listed;
   for (const Participant& participant : fleet.participants) {
-    if (participant.performer != Performer::gpu || !listed.insert(participant.identity).second)
-      continue;
+    if (participant.scope != Scope::device || !listed.insert(participant.identity).second) continue;
     const Subject& gpu = participant.subject;
     gpus.rows.push_back({gpu.label(), gpu.model, gpu.uuid, gpu.bus_id});
   }
@@ -186,7 +185,7 @@ std::string Page::html(const std::string& title, const Fleet& fleet,
   };
   section("suspects", "Suspects", suspects_section(assessment));
   section("sizes", "Against size", size_section(panels));
-  section("gemm", "GEMM by precision", gemm_section(panels, assessment));
+  section("compute", "Compute by precision", compute_section(panels, assessment));
   section("peak", "Against the peak", peak_section(panels, fleet, assessment));
   section("groups", "Pairs and groups", worst_runs_.group_section());
   section("soak", "Soak", worst_runs_.soak_section());

@@ -1,6 +1,7 @@
 #include "tools/assay/report/rate_sections.h"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 
@@ -17,18 +18,17 @@ using Scale = Axis::Scale;
 constexpr std::size_t kMostBars = 16;
 constexpr std::size_t kMostSweepPoints = 100;
 
-std::string family_title(const std::string& family) {
-  const Attributes titles{{"stream", "Memory"},  {"gemm", "GEMM"}, {"copy", "Copy"},
-                          {"nccl", "NCCL"},      {"mpi", "MPI"},   {"soak", "Soak"},
-                          {"latency", "Latency"}};
-  const auto found = titles.find(family);
-  return found == titles.end() ? family : found->second;
+std::string title_of(const Panel& panel) {
+  constexpr auto kTitles = std::to_array<std::string_view>(
+      {"Memory", "Compute", "Host link", "GPU links", "Network", "CPU"});
+  return fmt::format("{} ({})", kTitles.at(static_cast<std::size_t>(panel.component)),
+                     panel.family);
 }
 
 std::string rate_title(const Cohort& cohort) {
   if (cohort.counter.empty()) return "time";
   if (cohort.counter == "busbw_GBps") return "bus bandwidth";
-  return cohort.counter.ends_with("TFLOPS") ? "rate" : "bandwidth";
+  return cohort.unit() == "GB/s" ? "bandwidth" : "rate";
 }
 
 Curve curve_of(const Sweep& sweep, bool as_rate) {
@@ -53,21 +53,20 @@ void add_size_charts(const Panel& panel, ChartSection& section) {
     if (sweep.sizes.front().size < sweep.sizes.back().size) sweeps.push_back(&sweep);
   }
   const Cohort& cohort = *panel.sweeps.front().sizes.front().cohort;
-  const bool gemm = panel.family == "gemm";
-  const Axis size = gemm ? Axis{"M = N = K", Scale::log_side} : Axis{"size", Scale::log_bytes};
+  const bool square = !sweeps.empty() && sweeps.front()->sizes.back().is_square();
+  const Axis size = square ? Axis{"M = N = K", Scale::log_side} : Axis{"size", Scale::log_bytes};
   for (std::size_t first = 0; first < sweeps.size(); first += kMostCurves) {
     const auto add = [&](bool as_rate, const std::string& what, const Axis& y) {
       std::vector<Curve> curves;
       for (std::size_t i = first; i < std::min(first + kMostCurves, sweeps.size()); ++i) {
         curves.push_back(curve_of(*sweeps[i], as_rate));
       }
-      section.add(
-          line_chart({fmt::format("{}: {}", family_title(panel.family), what), panel.detail}, size,
-                     y, std::move(curves)));
+      section.add(line_chart({fmt::format("{}: {}", title_of(panel), what), panel.detail}, size, y,
+                             std::move(curves)));
     };
     if (!cohort.counter.empty())
       add(true, rate_title(cohort), {std::string(cohort.unit()), Scale::log});
-    if (!gemm) add(false, "time of one operation", {"time", Scale::log_time});
+    if (!square) add(false, "time of one operation", {"time", Scale::log_time});
   }
 }
 
@@ -111,9 +110,8 @@ std::vector<Bar> add_overview(const Panel& panel, const Assessment& assessment,
   std::string detail = panel.detail;
   if (one_size && first.size > 0) detail += " · " + size_text(first);
   if (several) detail += " · medians";
-  section.add(bar_chart(
-      {fmt::format("{}: {}", family_title(panel.family), rate_title(*first.cohort)), detail},
-      bars));
+  section.add(
+      bar_chart({fmt::format("{}: {}", title_of(panel), rate_title(*first.cohort)), detail}, bars));
   return bars;
 }
 
@@ -126,7 +124,7 @@ std::string share_chart(const Panel& panel, std::vector<Bar> bars) {
     bar.peak = 1;
     bar.text = fmt::format("{:.1f}%", bar.value * 100);
   }
-  return bar_chart({"GEMM: share of the peak", panel.detail}, bars);
+  return bar_chart({title_of(panel) + ": share of the peak", panel.detail}, bars);
 }
 
 // Every member of a small cohort in order, or the slowest of a large one. Empty for one member.
@@ -153,7 +151,7 @@ std::string member_chart(const Panel& panel, const Sweep& sweep, const Summary& 
     bars.push_back(bar_of(cohort, summary.middle, "median", false));
     bars.push_back(bar_of(cohort, summary.fastest, "fastest", false));
   }
-  std::string title = fmt::format("{}: {}", family_title(panel.family), sweep.label);
+  std::string title = fmt::format("{}: {}", title_of(panel), sweep.label);
   if (summary.size > 0) title += ", " + size_text(summary);
   return bar_chart({title, detail}, bars);
 }
@@ -169,14 +167,14 @@ std::string size_section(const std::vector<Panel>& panels) {
       "runs from the slowest to the fastest.");
 }
 
-std::string gemm_section(const std::vector<Panel>& panels, const Assessment& assessment) {
+std::string compute_section(const std::vector<Panel>& panels, const Assessment& assessment) {
   ChartSection section;
   for (const Panel& panel : panels) {
-    if (panel.family != "gemm") continue;
+    if (panel.component != Component::compute) continue;
     section.add(share_chart(panel, add_overview(panel, assessment, section)));
   }
   return section.html(
-      "The largest product of each precision and layout. An outline is the hardware's peak, where "
+      "The largest case of each precision. An outline is the hardware's peak, where "
       "it is known.");
 }
 
@@ -201,7 +199,7 @@ std::string peak_section(const std::vector<Panel>& panels, const Fleet& fleet,
   for (const Panel& panel : panels) {
     const bool lone_bar =
         panel.sweeps.size() == 1 && panel.sweeps[0].sizes.back().cohort->peak <= 0;
-    if (panel.family != "gemm" && (!lone_bar || panels.size() == 1))
+    if (panel.component != Component::compute && (!lone_bar || panels.size() == 1))
       add_overview(panel, assessment, section);
   }
   add_member_charts(false);

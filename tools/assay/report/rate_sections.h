@@ -10,7 +10,7 @@
 namespace assay {
 
 std::string size_section(const std::vector<Panel>& panels);
-std::string gemm_section(const std::vector<Panel>& panels, const Assessment& assessment);
+std::string compute_section(const std::vector<Panel>& panels, const Assessment& assessment);
 std::string peak_section(const std::vector<Panel>& panels, const Fleet& fleet,
                          const Assessment& assessment);
 

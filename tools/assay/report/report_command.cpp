@@ -13,7 +13,7 @@ namespace assay {
 namespace {
 
 struct Options {
-  Inspection inspection;
+  CheckRun check;
   std::string title = "Assay benchmark report";
   Output page;
   Output verdict;
@@ -22,11 +22,11 @@ struct Options {
 ExitCode run(Options& options) {
   if (options.page.path.empty()) throw UsageError("-o needs the name of a file");
   Page page;
-  const Assessment assessment = options.inspection.run(
+  const Assessment assessment = options.check.run(
       options.page, [&](const std::string& file, const Result& result, bool in_baseline) {
         page.add(file, result, in_baseline);
       });
-  options.page.write(page.html(options.title, options.inspection.fleet(), assessment));
+  options.page.write(page.html(options.title, options.check.fleet(), assessment));
   options.verdict.write(options.verdict.format == "json" ? to_json(assessment)
                                                          : to_text(assessment) + "Report: " +
                                                                printable(options.page.path) + '\n');
@@ -38,7 +38,7 @@ ExitCode run(Options& options) {
 Action add_report(CLI::App& app) {
   const auto options = std::make_shared<Options>();
   app.description("Write the verdict of check, with charts, as one offline HTML file");
-  options->inspection.add_flags(app);
+  options->check.add_flags(app);
   app.add_option("-o,--output", options->page.path, "The HTML file")->type_name("FILE")->required();
   app.add_option("--title", options->title, "The page's heading");
   app.add_option("--format", options->verdict.format, "Format of the verdict on standard output")

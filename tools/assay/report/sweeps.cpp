@@ -12,24 +12,24 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-bool is_square(const CaseName& name) {
-  return name.family == "gemm" && name.value("m") == name.value("n") &&
+bool has_equal_sides(const CaseName& name) {
+  return name.value("m") && name.value("m") == name.value("n") &&
          name.value("m") == name.value("k");
 }
 
-// The name without its family, back end and size. A GEMM leads with its precision.
+// The name without its family, back end and size. Arithmetic leads with its precision.
 Words words_of(const Cohort& cohort) {
   const CaseName& name = *cohort.parts;
   Words words{name.operation, name.type};
-  if (name.family == "gemm") std::swap(words[0], words[1]);
+  if (cohort.description.component == Component::compute) std::swap(words[0], words[1]);
   for (const auto& [key, value] : name.keys) {
     const bool side = key == "m" || key == "n" || key == "k";
-    if (key == "bytes" || (side && is_square(name))) continue;
+    if (key == "bytes" || (side && has_equal_sides(name))) continue;
     words.push_back(fmt::format("{}:{}", key, value));
   }
   if (cohort.sharing > 1) {
-    words.push_back(cohort.performer == Performer::job ? counted(cohort.sharing, "host")
-                                                       : fmt::format("{} at once", cohort.sharing));
+    words.push_back(cohort.scope == Scope::job ? counted(cohort.sharing, "host")
+                                               : fmt::format("{} at once", cohort.sharing));
   }
   if (cohort.best_time) words.emplace_back("best time");
   std::erase(words, "none");
@@ -49,7 +49,7 @@ Panel panel_of(SweepsByWords sweeps) {
   Words detail{first.model, first.parts->where};
   detail.insert(detail.end(), common.begin(), common.end());
   std::erase(detail, "");
-  Panel panel{first.parts->family, join(detail, " · ")};
+  Panel panel{first.parts->family, first.description.component, join(detail, " · ")};
   for (auto& [words, sizes] : sweeps) {
     std::erase_if(words, [&](const auto& word) { return std::ranges::count(common, word) > 0; });
     std::ranges::stable_sort(sizes, {}, &Summary::size);
@@ -59,6 +59,8 @@ Panel panel_of(SweepsByWords sweeps) {
 }
 
 }  // namespace
+
+bool Summary::is_square() const { return cohort->parts && has_equal_sides(*cohort->parts); }
 
 std::string Summary::text() const {
   const auto figure = [&](const Reading& reading) { return cohort->text(cohort->figure(reading)); };
@@ -72,7 +74,7 @@ Summary summarise(const Fleet& fleet, std::size_t cohort) {
   std::vector<Reading> readings = own.readings;
   std::ranges::sort(readings, {}, &Reading::time_ns);
   const std::uint64_t size =
-      own.parts ? own.parts->number(is_square(*own.parts) ? "m" : "bytes").value_or(0) : 0;
+      own.parts ? own.parts->number(has_equal_sides(*own.parts) ? "m" : "bytes").value_or(0) : 0;
   return {&own,           cohort, size, readings.front(), readings[(readings.size() - 1) / 2],
           readings.back()};
 }
@@ -86,7 +88,7 @@ std::vector<Panel> panels_of(const Fleet& fleet) {
     if (!cohort.parts) continue;
     // Copies inside a GPU are a hundred times as fast as those over its link.
     const Words key{cohort.parts->family, cohort.parts->where, cohort.model, cohort.counter,
-                    cohort.uses_pcie() ? "link" : ""};
+                    std::string(name_of(cohort.description.component))};
     const std::size_t panel = panel_index.try_emplace(key, grouped.size()).first->second;
     if (panel == grouped.size()) grouped.emplace_back();
     const Words words = words_of(cohort);
@@ -102,8 +104,7 @@ std::vector<Panel> panels_of(const Fleet& fleet) {
 
 std::string size_text(const Summary& summary) {
   if (summary.size == 0) return {};
-  return summary.cohort->parts->family == "gemm" ? fmt::format("{}³", summary.size)
-                                                 : format_bytes(summary.size);
+  return summary.is_square() ? fmt::format("{}³", summary.size) : format_bytes(summary.size);
 }
 
 }  // namespace assay

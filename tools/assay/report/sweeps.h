@@ -17,6 +17,7 @@ struct Summary {
   Reading middle;
   Reading slowest;
 
+  bool is_square() const;    // a matrix product whose three sides are `size`
   std::string text() const;  // the middle figure, and the others if they differ
 };
 
@@ -26,9 +27,10 @@ struct Sweep {
   std::vector<Summary> sizes;
 };
 
-// The sweeps that can share a chart: of one family, back end, model and unit.
+// The sweeps that can share a chart: of one family, component, back end, model and unit.
 struct Panel {
   std::string family;
+  Component component = Component::cpu;
   std::string detail;  // what all its sweeps have in common
   std::vector<Sweep> sweeps;
 };

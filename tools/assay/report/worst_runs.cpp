@@ -30,11 +30,9 @@ Caption caption_of(const KeptRun& run, std::string_view what) {
 }
 
 std::optional<double> rate_of(const GroupFigure& group) {
-  for (const char* key : {"busbw_GBps", "GBps", "algbw_GBps"}) {
-    const auto found = group.counters.find(key);
-    if (found != group.counters.end() && found->second > 0) return found->second;
-  }
-  return std::nullopt;
+  const std::string_view key = headline_rate(group.counters, Component::gpu_links);
+  if (key.empty()) return std::nullopt;
+  return group.counters.find(key)->second;
 }
 
 std::string group_hover(const GroupFigure& group, const RankTable& rank_table) {
@@ -105,19 +103,17 @@ std::string group_bars(const KeptRun& run) {
 struct Quantity {
   std::string_view key;
   std::string_view title;
-  std::string_view unit;
-  bool worst_is_high;
 };
 
-constexpr auto kQuantities =
-    std::to_array<Quantity>({{"TFLOPS", "rate", "TFLOP/s", false},
-                             {"GBps", "bandwidth", "GB/s", false},
-                             {"sm_clock_mhz", "SM clock", "MHz", false},
-                             {"power_w", "power", "W", true},
-                             {"temperature_c", "temperature", "°C", true}});
+constexpr auto kQuantities = std::to_array<Quantity>({{"TFLOPS", "rate"},
+                                                      {"GBps", "bandwidth"},
+                                                      {"sm_clock_mhz", "SM clock"},
+                                                      {"power_w", "power"},
+                                                      {"temperature_c", "temperature"}});
 
 // A long series is thinned to the worst point of each stretch, so that no dip is lost.
 Curve curve_of(const Series& series, const Quantity& quantity, const RankTable& rank_table) {
+  const Metric& metric = metric_named(quantity.key);
   Curve curve{rank_table.subject(series.rank, "").label()};
   const std::size_t stretch = (series.points.size() + kMostPoints - 1) / kMostPoints;
   std::size_t last_stretch = std::numeric_limits<std::size_t>::max();
@@ -128,13 +124,13 @@ Curve curve_of(const Series& series, const Quantity& quantity, const RankTable& 
     if (seconds == figures.end() || found == figures.end()) continue;
     const double y = found->second;
     if (i / stretch == last_stretch) {
-      if ((y > curve.points.back().y) != quantity.worst_is_high) continue;
+      if ((y > curve.points.back().y) == (metric.better == Better::higher)) continue;
       curve.points.pop_back();
     }
     last_stretch = i / stretch;
     curve.points.push_back({seconds->second, y, y, y,
                             fmt::format("{}, {:.4g} s: {} {}", curve.label, seconds->second,
-                                        format_figure(y), quantity.unit)});
+                                        format_figure(y), metric.unit)});
   }
   return curve;
 }
@@ -165,7 +161,7 @@ void add_soak_charts(const KeptRun& run, ChartSection& section) {
     for (const auto& [rate, series] : shown)
       curves.push_back(curve_of(*series, quantity, run.rank_table));
     section.add(line_chart(caption_of(run, std::string(quantity.title) + selection), {"seconds"},
-                           {std::string(quantity.unit)}, std::move(curves)));
+                           {std::string(metric_named(quantity.key).unit)}, std::move(curves)));
   }
 }
 
@@ -201,7 +197,8 @@ std::string WorstRuns::group_section() const {
       const auto& groups = run.row.groups;
       if (groups.empty()) continue;
       const bool pairs =
-          kind.find("/groups:pairs/") != std::string::npos &&
+          (run.row.description->scope == Scope::link ||
+           kind.find("/groups:pairs/") != std::string::npos) &&
           std::ranges::all_of(groups, [](const auto& g) { return g.ranks.size() == 2; });
       section.add(pairs ? pair_chart(run) : group_bars(run));
     }
