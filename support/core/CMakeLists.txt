@@ -10,6 +10,7 @@ assay_library(core
   collectives/collective.cpp
   collectives/exchange.cpp
   collectives/localise.cpp
+  collectives/nccl_log.cpp
   collectives/rounds.cpp
   files.cpp
   numeric/data_type.cpp
