@@ -33,7 +33,6 @@ endif()
 
 assay_library(harness
   harness/catalogue.cpp
-  harness/cli/name_filter.cpp
   harness/cli/option_values.cpp
   harness/cli/options.cpp
   harness/fixture.cpp

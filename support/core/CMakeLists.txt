@@ -13,6 +13,7 @@ assay_library(core
   collectives/nccl_log.cpp
   collectives/rounds.cpp
   files.cpp
+  name_filter.cpp
   numeric/data_type.cpp
   numeric/reduction.cpp
   results/case_name.cpp

@@ -30,7 +30,7 @@ assay_release_1_0_header(core/reduction core/numeric/reduction)
 assay_release_1_0_header(core/result core/results/result)
 assay_release_1_0_header(core/rounds core/collectives/rounds)
 assay_release_1_0_header(harness/display harness/report/display)
-assay_release_1_0_header(harness/name_filter harness/cli/name_filter)
+assay_release_1_0_header(harness/name_filter core/name_filter)
 assay_release_1_0_header(harness/options harness/cli/options)
 foreach(unmoved IN ITEMS device/gpu harness/catalogue harness/fixture harness/job harness/suite
                          harness/workload validation/region)

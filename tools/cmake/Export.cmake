@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 # Under support/. Each opens with what it is for and an example, and compiles as C++17 for nvcc.
 set(public_headers
   comm/communicator comm/nccl
-  core/errors core/units
+  core/errors core/name_filter core/units
   core/collectives/collective core/collectives/exchange core/collectives/rounds
   core/numeric/data_type core/numeric/number core/numeric/pattern core/numeric/portable
   core/numeric/reduction
@@ -12,7 +12,7 @@ set(public_headers
   core/results/result
   device/device device/gpu
   harness/catalogue harness/fixture harness/job harness/suite harness/workload
-  harness/cli/name_filter harness/cli/options harness/report/display
+  harness/cli/options harness/report/display
   validation/region)
 include(support/release_1_0/headers.cmake)
 install(FILES support/assay.h DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/assay")

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "support/core/name_filter.h"
 #include "support/core/numeric/data_type.h"
 #include "support/core/results/result.h"
 #include "support/core/units.h"
-#include "support/harness/cli/name_filter.h"
 
 namespace assay {
 

@@ -1,4 +1,4 @@
-#include "support/harness/cli/name_filter.h"
+#include "support/core/name_filter.h"
 
 #include <gtest/gtest.h>
 
