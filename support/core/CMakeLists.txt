@@ -9,6 +9,8 @@ add_custom_target(assay_version
 assay_library(core
   collectives/collective.cpp
   collectives/exchange.cpp
+  collectives/judged_groups.cpp
+  collectives/link_suspects.cpp
   collectives/localise.cpp
   collectives/nccl_log.cpp
   collectives/rounds.cpp

@@ -1,223 +1,161 @@
 #include "support/core/collectives/localise.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
-#include <optional>
+#include <queue>
 #include <set>
 
 #include <fmt/core.h>
 
+#include "support/core/collectives/judged_groups.h"
+#include "support/core/collectives/link_suspects.h"
 #include "support/core/statistics.h"
-#include "support/core/text.h"
 
 namespace assay {
 namespace {
 
-// Groups are judged by their fastest sample, which noise can only make slower.
-constexpr double kSlow = 1.4;
-// One group with nothing in common with other slow ones is weaker evidence.
-constexpr double kSlowAlone = 1.8;
-constexpr double kShareOfGroups = 0.75;
-
-struct Judged {
-  const GroupFigure* figure;
-  std::set<std::string> hosts;
-  std::size_t port_load = 0;  // across hosts: the ranks of the smallest, which all use its ports
-  double ratio = 1;
-  bool explained = false;
-
-  bool slow() const { return ratio >= kSlow; }
-};
-
-double lower_quartile(const std::vector<Judged>& groups, const std::vector<std::size_t>& members,
-                      std::size_t least_load) {
-  std::vector<double> times;
-  for (const std::size_t i : members) {
-    if (groups[i].port_load >= least_load) times.push_back(groups[i].figure->best_ns);
-  }
-  std::sort(times.begin(), times.end());
-  return times[(times.size() - 1) / 4];
-}
-
-// A group is set against those of its size that, like it, do or do not cross hosts. One bad rank
-// of four spoils half of the pairs, so the reference is the lower quartile and not the median.
-// Groups with a lighter load on their ports are faster by nature, and no part of it.
-std::vector<Judged> judge(const Row& row, const std::vector<std::string>& hosts) {
-  const auto known = [&](int rank) {
-    return rank >= 0 && static_cast<std::size_t>(rank) < hosts.size();
-  };
-  std::map<std::string, std::size_t> ranks_on;
-  for (const std::string& host : hosts) ++ranks_on[host];
-  std::vector<Judged> groups;
-  std::map<std::pair<std::size_t, bool>, std::vector<std::size_t>> classes;
-  for (const GroupFigure& figure : row.groups) {
-    const auto& ranks = figure.ranks;
-    if (ranks.empty() || !(figure.best_ns > 0)) continue;
-    if (!std::all_of(ranks.begin(), ranks.end(), known)) continue;
-    Judged group{&figure};
-    for (const int rank : ranks) group.hosts.insert(hosts[static_cast<std::size_t>(rank)]);
-    if (group.hosts.size() > 1) {
-      group.port_load = hosts.size();
-      for (const std::string& host : group.hosts)
-        group.port_load = std::min(group.port_load, ranks_on[host]);
-    }
-    classes[{ranks.size(), group.hosts.size() > 1}].push_back(groups.size());
-    groups.push_back(std::move(group));
-  }
-  for (const auto& [kind, members] : classes) {
-    std::map<std::size_t, double> references;
-    for (const std::size_t i : members) {
-      Judged& group = groups[i];
-      const auto [reference, is_new] = references.try_emplace(group.port_load);
-      if (is_new) reference->second = lower_quartile(groups, members, group.port_load);
-      group.ratio = group.figure->best_ns / reference->second;
-    }
-  }
-  return groups;
-}
-
-bool is_most(std::size_t part, std::size_t whole) {
-  return static_cast<double>(part) >= kShareOfGroups * static_cast<double>(whole);
-}
+// A bad network port slows only the groups that leave the host, and a bad NVLink only those that
+// stay, so a host or rank is a candidate once for each path. A slow GPU slows them all.
+constexpr std::size_t kAnyPath = 3;
+using GroupsByPath = std::array<std::vector<JudgedGroup*>, kAnyPath + 1>;
 
 struct Candidate {
-  Suspect suspect;
-  std::string label;
-  std::vector<Judged*> groups;
-  std::optional<std::ptrdiff_t> place;  // the local rank, if its groups are those within its host
+  int host = 0;
+  int rank = -1;  // negative for the whole host
+  std::size_t path = kAnyPath;
+  std::vector<JudgedGroup*> groups;
 
   // How many slow groups it would newly explain. One that it shares with an earlier suspect is no
   // evidence, so most of its other groups must be slow.
   std::size_t explains() const {
-    std::size_t open = 0;
+    constexpr double kShareOfGroups = 0.75;
+    double open = 0;
     std::size_t slow = 0;
-    for (const Judged* group : groups) {
+    for (const JudgedGroup* group : groups) {
       if (group->explained) continue;
       ++open;
       if (group->slow()) ++slow;
     }
-    return is_most(slow, open) ? slow : 0;
+    return static_cast<double>(slow) >= kShareOfGroups * open ? slow : 0;
   }
-  std::vector<double> slow_ratios() const {
-    std::vector<double> ratios;
-    for (const Judged* group : groups) {
-      if (group->slow()) ratios.push_back(group->ratio);
-    }
-    return ratios;
-  }
-  bool fits() const { return is_most(slow_ratios().size(), groups.size()); }
 };
 
-// A place that is slow on most hosts is their topology, such as a GPU alone on its socket.
-void drop_usual_places(std::vector<Candidate>& all, std::size_t host_count) {
-  std::map<std::optional<std::ptrdiff_t>, std::size_t> slow_hosts;
-  for (const Candidate& candidate : all) ++slow_hosts[candidate.place];
+// What is slow everywhere is the design or the fabric, and no one host's fault: a local rank that
+// is slow on most hosts, such as a GPU alone on its socket, or a path that is slow on all of them.
+void drop_what_is_usual(std::vector<Candidate>& all, const RankLayout& layout) {
+  const auto place = [&](const Candidate& candidate) {
+    return candidate.rank < 0 ? -1 : layout.local_rank[candidate.rank];
+  };
+  std::map<std::pair<int, std::size_t>, std::size_t> slow_hosts;
+  for (const Candidate& candidate : all) ++slow_hosts[{place(candidate), candidate.path}];
+  const std::size_t hosts = layout.names.size();
   std::erase_if(all, [&](const Candidate& candidate) {
-    return candidate.place && 2 * slow_hosts[candidate.place] > host_count;
+    const auto slow_on = [&](auto path) {
+      return slow_hosts[{place(candidate), static_cast<std::size_t>(path)}];
+    };
+    if (candidate.rank < 0) return slow_on(candidate.path) == hosts;
+    if (candidate.path != kAnyPath) return 2 * slow_on(candidate.path) > hosts;
+    return hosts > 2 &&
+           2 * std::max(slow_on(GroupPath::network), slow_on(GroupPath::nvlink_domain)) > hosts;
   });
 }
 
-// A bad network port slows only the groups that leave the host, and a bad NVLink only those that
-// stay, so each kind is a candidate apart.
 // Hosts come first, so that a host with one rank is named as a host.
-std::vector<Candidate> candidates(std::vector<Judged>& groups,
-                                  const std::vector<std::string>& hosts) {
-  enum class Reach { any, within_host, across_hosts };
-  std::map<std::pair<std::string, Reach>, std::vector<Judged*>> by_host;
-  std::map<std::pair<int, Reach>, std::vector<Judged*>> by_rank;
-  std::map<std::string, std::vector<int>> ranks_of;
-  for (std::size_t rank = 0; rank < hosts.size(); ++rank) {
-    ranks_of[hosts[rank]].push_back(static_cast<int>(rank));
-  }
-  for (Judged& group : groups) {
-    const Reach reach = group.hosts.size() > 1 ? Reach::across_hosts : Reach::within_host;
-    for (const std::string& host : group.hosts) by_host[{host, reach}].push_back(&group);
+std::vector<Candidate> candidates(std::vector<JudgedGroup>& groups, const RankLayout& layout) {
+  std::vector<GroupsByPath> of_host(layout.names.size());
+  std::vector<GroupsByPath> of_rank(layout.host_of.size());
+  for (JudgedGroup& group : groups) {
+    const auto path = static_cast<std::size_t>(group.path);
+    for (const int host : group.hosts) of_host[host][path].push_back(&group);
     for (const int rank : group.figure->ranks) {
-      by_rank[{rank, Reach::any}].push_back(&group);
-      by_rank[{rank, reach}].push_back(&group);
+      of_rank[rank][path].push_back(&group);
+      of_rank[rank][kAnyPath].push_back(&group);
     }
   }
   std::vector<Candidate> all;
-  for (const auto& [key, members] : by_host) {
-    if (ranks_of.size() < 2) break;
-    const std::string& host = key.first;
-    all.push_back({{{}, Suspect::Kind::host, ranks_of[host], host}, "host " + host, members});
-  }
-  for (const auto& [key, members] : by_rank) {
-    const std::string& host = hosts[static_cast<std::size_t>(key.first)];
-    all.push_back({{{}, Suspect::Kind::rank, {key.first}, host},
-                   fmt::format("rank {} on {}", key.first, host),
-                   members});
-    const std::vector<int>& neighbours = ranks_of[host];
-    if (key.second == Reach::within_host)
-      all.back().place = std::ranges::find(neighbours, key.first) - neighbours.begin();
-  }
-  std::erase_if(all, [](const Candidate& candidate) { return !candidate.fits(); });
-  drop_usual_places(all, ranks_of.size());
+  const auto add = [&](int host, int rank, GroupsByPath& by_path) {
+    for (std::size_t path = 0; path < by_path.size(); ++path) {
+      Candidate candidate{host, rank, path, std::move(by_path[path])};
+      if (candidate.explains() > 0) all.push_back(std::move(candidate));
+    }
+  };
+  for (int host = 0; host < std::ssize(of_host); ++host) add(host, -1, of_host[host]);
+  for (int rank = 0; rank < std::ssize(of_rank); ++rank)
+    add(layout.host_of[rank], rank, of_rank[rank]);
+  drop_what_is_usual(all, layout);
   return all;
 }
 
-// Where many links are slow with nothing in common, that is the topology: some pairs of a node have
-// NVLink or a socket between them, and others do not. Whole nodes have no such excuse.
-bool slow_ones_are_rare(const std::vector<Judged>& groups, bool across_hosts) {
-  constexpr std::size_t kOneIn = 5;
-  std::size_t alike = 0;
-  std::size_t slow = 0;
-  std::set<int> ranks;
-  bool disjoint = true;
-  for (const Judged& group : groups) {
-    if ((group.hosts.size() > 1) != across_hosts) continue;
-    ++alike;
-    for (const int rank : group.figure->ranks) disjoint &= ranks.insert(rank).second;
-    if (group.slow() && !group.explained) ++slow;
+Suspect suspect_of(const Candidate& candidate, const RankLayout& layout) {
+  std::vector<double> ratios;
+  for (const JudgedGroup* group : candidate.groups) {
+    if (group->slow()) ratios.push_back(group->ratio);
   }
-  return disjoint || slow <= std::max<std::size_t>(1, alike / kOneIn);
+  const std::string& host = layout.names[candidate.host];
+  const std::string evidence =
+      fmt::format("is slow in {} of its {} groups, which take {:.1f} times as long as others",
+                  ratios.size(), candidate.groups.size(), median(ratios));
+  if (candidate.rank < 0) {
+    const std::vector<int>& ranks = layout.ranks_on[candidate.host];
+    return {{}, Suspect::Kind::host, ranks, host, fmt::format("host {} {}", host, evidence)};
+  }
+  const std::string reason = fmt::format("rank {} on {} {}", candidate.rank, host, evidence);
+  return {{}, Suspect::Kind::rank, {candidate.rank}, host, reason};
 }
 
-Suspect lone_group(const Judged& group, const std::vector<std::string>& hosts) {
-  const auto& ranks = group.figure->ranks;
-  const std::string host = group.hosts.size() == 1 ? *group.hosts.begin() : "";
-  const auto on_host = static_cast<std::size_t>(std::count(hosts.begin(), hosts.end(), host));
-  const std::string evidence = fmt::format("{:.1f} times as slow as comparable ones", group.ratio);
-  if (ranks.size() == on_host && on_host < hosts.size()) {
-    return {{}, Suspect::Kind::host, ranks, host, fmt::format("host {} is {}", host, evidence)};
+// Again and again takes the candidate that explains most, and marks its groups.
+std::vector<Suspect> slow_hosts_and_ranks(std::vector<JudgedGroup>& groups,
+                                          const RankLayout& layout) {
+  const std::vector<Candidate> all = candidates(groups, layout);
+  std::priority_queue<std::pair<std::size_t, std::ptrdiff_t>> queue;  // ties go to the first
+  for (std::ptrdiff_t i = 0; i < std::ssize(all); ++i) queue.emplace(all[i].explains(), -i);
+  std::vector<Suspect> suspects;
+  while (!queue.empty() && queue.top().first >= 2) {
+    const auto [explained_before, order] = queue.top();
+    queue.pop();
+    const Candidate& candidate = all[-order];
+    if (const std::size_t now = candidate.explains(); now < explained_before) {
+      queue.emplace(now, order);
+      continue;
+    }
+    suspects.push_back(suspect_of(candidate, layout));
+    for (JudgedGroup* group : candidate.groups) group->explained = true;
   }
-  const std::vector<std::string> names(group.hosts.begin(), group.hosts.end());
-  return {{},
-          Suspect::Kind::link,
-          ranks,
-          host,
-          fmt::format("the link between ranks {} (on {}) is {}", number_ranges(ranks),
-                      join(names, ", "), evidence)};
+  return suspects;
 }
 
 }  // namespace
 
 std::vector<Suspect> localise(const Row& row, const std::vector<std::string>& hosts) {
-  std::vector<Judged> groups = judge(row, hosts);
-  const std::vector<Candidate> all = candidates(groups, hosts);
+  return localise(row, hosts, {});
+}
+
+std::vector<Suspect> localise(const Row& row, const std::vector<std::string>& hosts,
+                              const std::vector<std::string>& domains) {
+  const RankLayout layout(hosts, domains);
+  std::vector<JudgedGroup> groups = judge_groups(row, layout);
+  std::vector<Suspect> found = slow_hosts_and_ranks(groups, layout);
+  std::ranges::move(link_suspects(groups, layout), std::back_inserter(found));
+  if (std::ranges::any_of(groups, [](const JudgedGroup& group) { return group.hosts.size() > 1; }))
+    std::ranges::move(outside_their_domain(layout), std::back_inserter(found));
+
   std::vector<Suspect> suspects;
-  for (;;) {
-    const auto best = std::max_element(all.begin(), all.end(), [](const auto& a, const auto& b) {
-      return a.explains() < b.explains();
-    });
-    if (best == all.end() || best->explains() < 2) break;
-    const std::vector<double> ratios = best->slow_ratios();
-    suspects.push_back(best->suspect);
-    suspects.back().reason =
-        fmt::format("{} is slow in {} of its {} groups, which take {:.1f} times as long as others",
-                    best->label, ratios.size(), best->groups.size(), median(ratios));
-    for (Judged* group : best->groups) group->explained = true;
+  std::set<std::pair<Suspect::Kind, std::vector<int>>> named;  // one may be slow on several paths
+  for (Suspect& suspect : found) {
+    suspect.name = row.run_name;
+    if (named.emplace(suspect.kind, suspect.ranks).second) suspects.push_back(std::move(suspect));
   }
-  const bool rare_within = slow_ones_are_rare(groups, false);
-  const bool rare_across = slow_ones_are_rare(groups, true);
-  for (const Judged& group : groups) {
-    const bool rare = group.hosts.size() > 1 ? rare_across : rare_within;
-    if (!group.explained && group.ratio >= kSlowAlone && rare)
-      suspects.push_back(lone_group(group, hosts));
-  }
-  for (Suspect& suspect : suspects) suspect.name = row.run_name;
   return suspects;
+}
+
+std::vector<std::string> nvlink_domains(const std::vector<RankInfo>& ranks) {
+  std::vector<std::string> domains(ranks.size());
+  for (const RankInfo& rank : ranks) {
+    if (rank.rank >= 0 && rank.rank < std::ssize(ranks))
+      domains[rank.rank] = fact_or(rank.facts, "nvlink_domain");
+  }
+  return domains;
 }
 
 }  // namespace assay

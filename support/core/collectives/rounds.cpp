@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <span>
 
 namespace assay {
@@ -40,22 +41,39 @@ void add_pairs_within(const Group& node, int most_rounds, std::span<Round> round
   }
 }
 
-// Two hosts meet once for each shift of one's local ranks against the other's.
-std::vector<Round> pairs_across(const Round& nodes, int count) {
-  const std::size_t width = largest_size(nodes);
-  const auto meetings = pair_rounds(static_cast<int>(nodes.size()), count);
-  std::vector<Round> rounds(static_cast<std::size_t>(count));
-  for (std::size_t i = 0; i < rounds.size(); ++i) {
-    for (const Group& two : meetings[i * meetings.size() / rounds.size()]) {
-      const Group& a = nodes[two[0]];
-      const Group& b = nodes[two[1]];
-      const std::size_t shifts = std::max(a.size(), b.size());
-      for (std::size_t local = 0; local < a.size() && i % width < shifts; ++local) {
-        const std::size_t other = (local + i % width) % shifts;
-        if (other < b.size())
-          rounds[i].push_back({std::min(a[local], b[other]), std::max(a[local], b[other])});
-      }
+// Each rank of one host with the rank of the other that is `shift` places further on.
+Round pairs_across(const Round& nodes, const Round& meetings, std::size_t shift) {
+  Round round;
+  for (const Group& two : meetings) {
+    const Group& a = nodes[two[0]];
+    const Group& b = nodes[two[1]];
+    const std::size_t places = std::max(a.size(), b.size());
+    for (std::size_t local = 0; local < a.size() && shift < places; ++local) {
+      const std::size_t other = (local + shift) % places;
+      if (other < b.size())
+        round.push_back({std::min(a[local], b[other]), std::max(a[local], b[other])});
     }
+  }
+  return round;
+}
+
+// Under a cap, hosts that are one or two apart meet first. They mostly share a rack, so their times
+// tell a slow host from a slow link between racks, and test NVLink where it spans hosts.
+std::vector<Round> host_meetings(int hosts, int most_rounds) {
+  if (rounds_to_pair(static_cast<std::size_t>(hosts)) <= most_rounds)
+    return pair_rounds(hosts, most_rounds);
+  std::vector<Round> rounds(static_cast<std::size_t>(std::min(4, most_rounds / 2)));
+  std::set<Group> met;
+  for (int i = 0; i < std::ssize(rounds); ++i) {
+    const int distance = 1 + i / 2;
+    for (int host = 0; host + distance < hosts; ++host) {
+      if (host / distance % 2 == i % 2) rounds[i].push_back({host, host + distance});
+    }
+    met.insert(rounds[i].begin(), rounds[i].end());
+  }
+  for (Round& round : pair_rounds(hosts, most_rounds - static_cast<int>(rounds.size()))) {
+    std::erase_if(round, [&](const Group& two) { return met.contains(two); });
+    rounds.push_back(std::move(round));
   }
   return rounds;
 }
@@ -96,23 +114,40 @@ std::vector<Round> pair_rounds(int ranks, int most_rounds) {
 
 std::vector<Round> pair_rounds(const std::vector<std::string>& hosts, int most_rounds) {
   const Round nodes = ranks_by_host(hosts);
-  const std::size_t width = largest_size(nodes);
-  const int across = rounds_to_pair(nodes.size()) * static_cast<int>(width);
-  std::vector<Round> rounds;
-  if (nodes.size() % 2 == 1 && across > 0 && across <= most_rounds) {
-    // Each host in turn is the odd one out, and pairs its own ranks meanwhile.
-    rounds = pairs_across(nodes, across);
-    for (std::size_t i = 0; i < nodes.size(); ++i)
-      add_pairs_within(nodes[i], most_rounds, std::span(rounds).subspan(i * width));
-  } else {
-    const int within =
-        std::min(rounds_to_pair(width), std::max(most_rounds / 2, most_rounds - across));
-    rounds = pairs_across(nodes, std::min(across, most_rounds - within));
-    rounds.insert(rounds.begin(), static_cast<std::size_t>(within), Round{});
-    for (const Group& node : nodes) add_pairs_within(node, within, rounds);
-  }
+  const int within =
+      std::min(rounds_to_pair(largest_size(nodes)),
+               std::max(most_rounds / 2, most_rounds - rounds_to_pair(nodes.size())));
+  std::vector<Round> rounds(static_cast<std::size_t>(within));
+  for (const Group& node : nodes) add_pairs_within(node, within, rounds);
+  for (const Round& meetings : host_meetings(static_cast<int>(nodes.size()), most_rounds - within))
+    rounds.push_back(pairs_across(nodes, meetings, 0));
   std::erase(rounds, Round{});
   return rounds;
+}
+
+std::vector<Round> cross_rail_rounds(const std::vector<std::string>& hosts, int most_rounds) {
+  const Round nodes = ranks_by_host(hosts);
+  const std::size_t shifts = std::max<std::size_t>(largest_size(nodes), 1) - 1;
+  const std::size_t count =
+      std::min(shifts * static_cast<std::size_t>(rounds_to_pair(nodes.size())),
+               static_cast<std::size_t>(most_rounds));
+  const auto meetings = host_meetings(static_cast<int>(nodes.size()), static_cast<int>(count));
+  std::vector<Round> rounds;
+  rounds.reserve(count);
+  for (std::size_t i = 0; i < count; ++i)
+    rounds.push_back(pairs_across(nodes, meetings[i * meetings.size() / count], 1 + i % shifts));
+  std::erase(rounds, Round{});
+  return rounds;
+}
+
+std::size_t pair_count(const std::vector<std::string>& hosts, bool cross_rail) {
+  const auto pairs_in = [](const Round& groups) {
+    std::size_t pairs = 0;
+    for (const Group& group : groups) pairs += group.size() * (group.size() - 1) / 2;
+    return pairs;
+  };
+  const std::size_t usual = pairs_in(node_groups(hosts)) + pairs_in(rail_groups(hosts));
+  return cross_rail ? hosts.size() * (hosts.size() - 1) / 2 - usual : usual;
 }
 
 std::vector<Round> paired_up(const std::vector<Round>& rounds) {

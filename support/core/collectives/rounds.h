@@ -16,9 +16,16 @@ Round rail_groups(const std::vector<std::string>& hosts);
 // Every pair, in n - 1 rounds, or n if n is odd. A cap keeps rounds that are spread evenly.
 std::vector<Round> pair_rounds(int ranks, int most_rounds);
 
-// The same for ranks on several hosts. In a round a host meets one other host, or itself, so that
-// like hosts carry a like load. Up to half of a cap goes to the pairs within hosts.
+// Every pair within a host, and between hosts the ranks of equal local rank, which a rail-only
+// fabric can connect. In a round a host meets one other host, or itself, so that like hosts carry a
+// like load. Up to half of a cap goes to the pairs within hosts.
 std::vector<Round> pair_rounds(const std::vector<std::string>& hosts, int most_rounds);
+
+// The pairs that those leave out: ranks of different hosts and different local ranks.
+std::vector<Round> cross_rail_rounds(const std::vector<std::string>& hosts, int most_rounds);
+
+// How many pairs either of the two holds when it has no cap.
+std::size_t pair_count(const std::vector<std::string>& hosts, bool cross_rail);
 
 // For point-to-point work: the first half of each group with the second. An odd rank out meets the
 // first rank in a round of its own.

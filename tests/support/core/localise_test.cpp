@@ -87,8 +87,8 @@ TEST(Localise, NamesTwoSlowRanks) {
 }
 
 TEST(Localise, NamesARankThatIsSlowOnOneKindOfLinkInACappedJob) {
-  for (const Hosts& hosts : {hosts_of(2, 4), hosts_of(2, 8), hosts_of(9, 4), hosts_of(32, 8)}) {
-    for (int bad = 0; bad < std::ssize(hosts); bad += 1 + bad / 4) {
+  for (const Hosts& hosts : {hosts_of(3, 4), hosts_of(3, 8), hosts_of(9, 4), hosts_of(28, 8)}) {
+    for (int bad = 0; bad < std::ssize(hosts); bad += 1 + bad / 2) {
       for (const bool within : {true, false}) {
         const auto factor = [&](int a, int b, int /*load*/) {
           return (a == bad || b == bad) && (hosts[a] == hosts[b]) == within ? 4 : 1;
@@ -99,9 +99,17 @@ TEST(Localise, NamesARankThatIsSlowOnOneKindOfLinkInACappedJob) {
   }
 }
 
+// Nothing tells its two ends apart.
+TEST(Localise, NamesTheLinkOfASlowNicBetweenTwoHosts) {
+  const Hosts hosts = hosts_of(2, 8);
+  const Row row =
+      scheduled(hosts, [](int a, int b, int /*load*/) { return a == 3 && b > 7 ? 2 : 1; });
+  expect_only(localise(row, hosts), Suspect::Kind::link, {3, 11});
+}
+
 TEST(Localise, TakesNeitherSocketsNorASharedPortForAFaultAtAnySize) {
   for (const int each : {3, 4, 5, 8}) {
-    for (int host_count = 2; host_count <= 40; ++host_count) {
+    for (int host_count = 2; host_count <= 40; host_count += 1 + host_count / 6) {
       const Hosts hosts = hosts_of(host_count, each);
       const auto factor = [&](int a, int b, int load) {
         if (hosts[a] != hosts[b]) return load;

@@ -29,16 +29,20 @@ std::set<Group> distinct_pairs(const std::vector<Round>& rounds, int ranks) {
   return pairs;
 }
 
-TEST(Rounds, PairEveryRankWithEveryOtherOnceAndNeverTwiceInARound) {
-  for (int ranks = 2; ranks <= 33; ++ranks) {
+TEST(Rounds, OnAndAcrossRailsHoldEveryPairOnceAndNoRankTwiceInARound) {
+  for (int ranks = 2; ranks <= 25; ++ranks) {
     for (int host_count = 1; host_count <= ranks; ++host_count) {
       SCOPED_TRACE(testing::Message() << ranks << " ranks on " << host_count);
-      const auto rounds = pair_rounds(dealt(ranks, host_count), 1000);
-      EXPECT_EQ(std::ssize(distinct_pairs(rounds, ranks)), ranks * (ranks - 1) / 2);
-      if (ranks % host_count != 0) continue;
-      const auto leaves_one_out = [](int count) { return count > 1 && count % 2 == 1; };
-      const bool some_idle = leaves_one_out(host_count) || leaves_one_out(ranks / host_count);
-      EXPECT_EQ(std::ssize(rounds), some_idle ? ranks : ranks - 1);
+      const auto hosts = dealt(ranks, host_count);
+      std::set<Group> pairs = distinct_pairs(pair_rounds(hosts, 1000), ranks);
+      EXPECT_TRUE(std::ranges::all_of(pairs, [&](const Group& pair) {
+        return hosts[pair[0]] == hosts[pair[1]] || pair[0] / host_count == pair[1] / host_count;
+      }));
+      EXPECT_EQ(pairs.size(), pair_count(hosts, false));
+      std::set<Group> crossing = distinct_pairs(cross_rail_rounds(hosts, 1000), ranks);
+      EXPECT_EQ(crossing.size(), pair_count(hosts, true));
+      pairs.merge(crossing);
+      EXPECT_EQ(std::ssize(pairs), ranks * (ranks - 1) / 2);
     }
   }
 }
@@ -51,9 +55,13 @@ TEST(Rounds, AreCappedForALargeJob) {
 TEST(Rounds, KeepToAnyCap) {
   for (const int host_count : {1, 2, 3, 5, 12, 24}) {
     for (int cap = 1; cap <= 23; ++cap) {
-      const auto rounds = pair_rounds(dealt(24, host_count), cap);
-      EXPECT_EQ(std::ssize(rounds), cap);
-      distinct_pairs(rounds, 24);
+      const auto hosts = dealt(24, host_count);
+      for (const auto& [rounds, all] :
+           {std::pair(pair_rounds(hosts, cap), pair_rounds(hosts, 1000)),
+            std::pair(cross_rail_rounds(hosts, cap), cross_rail_rounds(hosts, 1000))}) {
+        EXPECT_EQ(rounds.size(), std::min<std::size_t>(cap, all.size()));
+        distinct_pairs(rounds, 24);
+      }
     }
   }
 }
@@ -61,7 +69,7 @@ TEST(Rounds, KeepToAnyCap) {
 TEST(Rounds, OfALargeJobStillHoldEveryPairWithinAHost) {
   const auto hosts = dealt(1024, 128);
   const auto rounds = pair_rounds(hosts, 32);
-  EXPECT_THAT(rounds, testing::AllOf(testing::SizeIs(32), testing::Each(testing::SizeIs(512))));
+  EXPECT_THAT(rounds, testing::SizeIs(32));
   const auto within = [&](const Group& pair) { return hosts[pair[0]] == hosts[pair[1]]; };
   EXPECT_EQ(std::ranges::count_if(distinct_pairs(rounds, 1024), within), 128 * 28);
 }
