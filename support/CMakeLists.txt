@@ -2,8 +2,10 @@
 
 assay_library(device
   device/device.cpp
+  device/health.cpp
   device/host.cpp
   device/monitor.cpp
+  device/node_health.cpp
   device/nvml.cpp
   device/peaks.cpp
   device/profiler_range.cpp

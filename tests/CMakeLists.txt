@@ -30,7 +30,7 @@ if(ASSAY_BENCH)
   target_include_directories(fake_nvml PRIVATE "${PROJECT_SOURCE_DIR}")
   set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1
     LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/fake-nvml")
-  assay_library(bench_test_support common/bench.cpp common/fake_nvml.cpp)
+  assay_library(bench_test_support common/bench.cpp common/fake_nvml.cpp common/fake_sysfs.cpp)
   target_link_libraries(assay_bench_test_support PUBLIC assay_test_support PRIVATE assay_device)
   add_dependencies(assay_bench_test_support fake_nvml)
   add_subdirectory(support)

@@ -2,7 +2,6 @@
 
 #include <bit>
 #include <cstdint>
-#include <set>
 
 #include <fmt/format.h>
 
@@ -273,16 +272,15 @@ Metrics Nvml::health() const {
 }
 
 // A failing GPU can raise events without end, so the wait for an empty queue has a limit.
-std::optional<std::vector<int>> Nvml::take_xids() {
+std::optional<std::vector<int>> Nvml::xids() {
   constexpr int kMostEvents = 1000;
   if (xid_events_ == nullptr) return std::nullopt;
-  std::set<int> xids;
   nvml::Event event{};
   for (int i = 0; i < kMostEvents; ++i) {
     if (api_->EventSetWait_v2(xid_events_, &event, 0) != nvml::kSuccess) break;
-    xids.insert(static_cast<int>(event.data));
+    xids_.insert(static_cast<int>(event.data));
   }
-  return std::vector(xids.begin(), xids.end());
+  return std::vector(xids_.begin(), xids_.end());
 }
 
 bool Nvml::cannot_reach(const std::string& bus_id) const {

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -34,7 +35,7 @@ class Nvml {
   std::optional<int> compute_processes() const;
 
   Metrics health() const;  // remapped rows, lifetime ECC counts, NVLink, the fabric, ...
-  std::optional<std::vector<int>> take_xids();  // since open() or the last call
+  std::optional<std::vector<int>> xids();  // each kind that was raised since open()
 
   // True if NVML cannot reach another GPU of this node, though it is allowed to.
   bool cannot_reach(const std::string& bus_id) const;
@@ -45,6 +46,7 @@ class Nvml {
   std::unique_ptr<const nvml::Api> api_;
   void* device_ = nullptr;
   void* xid_events_ = nullptr;  // null if NVML does not deliver them
+  std::set<int> xids_;
 };
 
 }  // namespace assay

@@ -32,7 +32,7 @@ TEST(Nvml, DescribesASoundGpu) {
                                                    {"fabric_state", 3},
                                                    {"memory_temperature_c", 51},
                                                    {"pcie_width", 16}}));
-  EXPECT_THAT(nvml->take_xids(), Optional(IsEmpty()));
+  EXPECT_THAT(nvml->xids(), Optional(IsEmpty()));
 }
 
 TEST(Nvml, ReadsEachAnswerIntoItsKeyAndLeavesOutWhatIsNotSupported) {
@@ -69,7 +69,7 @@ TEST(Nvml, ReadsEachAnswerIntoItsKeyAndLeavesOutWhatIsNotSupported) {
   for (const std::string& key : keys) EXPECT_THAT(health, Not(Contains(Key(key))));
   EXPECT_THAT(health, Not(Contains(Key("nvlinks_active"))));
   EXPECT_THAT(nvml->identity(), Not(Contains(Key("serial"))));
-  EXPECT_EQ(fake.open()->take_xids(), std::nullopt);
+  EXPECT_EQ(fake.open()->xids(), std::nullopt);
 }
 
 TEST(Nvml, SumsErrorsOverLinksAndTakesASleepingLinkForActive) {
@@ -104,9 +104,9 @@ TEST(Nvml, KeepsGpusApart) {
   fake.set("xids", "79,13,79", {"lost"});
   EXPECT_EQ(fake.open("unknown"), nullptr);
   EXPECT_EQ(fake.open("lost")->health(), (Metrics{{"lost", 1}}));
-  EXPECT_THAT(fake.open("lost")->take_xids(), Optional(ElementsAre(13, 79)));
+  EXPECT_THAT(fake.open("lost")->xids(), Optional(ElementsAre(13, 79)));
   const auto sound = fake.open();
-  EXPECT_THAT(sound->take_xids(), Optional(IsEmpty()));
+  EXPECT_THAT(sound->xids(), Optional(IsEmpty()));
   EXPECT_TRUE(sound->cannot_reach("unknown"));
   EXPECT_FALSE(sound->cannot_reach("forbidden"));
 }

@@ -1,0 +1,90 @@
+#include "support/device/health.h"
+
+#include <cstdlib>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include <fmt/format.h>
+
+#include "support/device/node_health.h"
+
+namespace assay {
+namespace {
+
+using HealthKey = std::tuple<std::string, std::string, std::string>;
+
+HealthKey key_of(const Health& health) { return {health.host, health.kind, health.name}; }
+
+void say_whose(const RankInfo& rank, Health& health) {
+  health.host = rank.host;
+  if (health.kind != "gpu") return;
+  health.name = fact_or(rank.facts, "bus_id");
+  health.rank = rank.rank;
+}
+
+// Slower ports beside the fastest usually serve storage or management, and carry no collective.
+void count_port(const Metrics& port, Metrics& node) {
+  constexpr double kActive = 4;
+  if (!port.contains("state") || port.at("state") != kActive || !port.contains("rate_Gbps")) return;
+  const double rate = port.at("rate_Gbps");
+  if (rate > node["rdma_Gbps"]) node = {{"rdma_Gbps", rate}};
+  if (rate == node["rdma_Gbps"]) ++node["rdma_ports"];
+}
+
+}  // namespace
+
+std::vector<Health> read_health(Nvml* nvml, bool with_node) {
+  const char* root = std::getenv("ASSAY_SYSTEM_ROOT");
+  std::vector<Health> health;
+  if (with_node) health = read_node_health(root == nullptr ? "/" : root, nvml);
+  if (nvml == nullptr) return health;
+  Health& gpu = health.emplace_back(Health{.kind = "gpu", .before = nvml->health()});
+  if (const auto xids = nvml->xids()) {
+    gpu.before["xid_kinds"] = static_cast<double>(xids->size());
+    if (!xids->empty()) gpu.facts["xids"] = fmt::format("{}", fmt::join(*xids, ", "));
+  }
+  return health;
+}
+
+void add_health_before(Result& result, std::vector<std::vector<Health>> readings) {
+  std::set<HealthKey> seen;  // ranks may share a GPU
+  std::map<std::string, Metrics> ports_by_host;
+  for (std::size_t i = 0; i < readings.size(); ++i) {
+    RankInfo& rank = result.ranks.at(i);
+    for (Health& health : readings[i]) {
+      say_whose(rank, health);
+      for (const char* key : {"nvlinks_active", "nvlink_GBps", "nvswitch"}) {
+        if (health.before.contains(key)) rank.figures[key] = health.before.at(key);
+      }
+      if (!seen.insert(key_of(health)).second) continue;
+      if (health.kind == "port") count_port(health.before, ports_by_host[rank.host]);
+      result.health.push_back(std::move(health));
+    }
+  }
+  for (RankInfo& rank : result.ranks) {
+    const Metrics& ports = ports_by_host[rank.host];
+    rank.figures.insert(ports.begin(), ports.end());
+  }
+}
+
+void add_health_after(Result& result, std::vector<std::vector<Health>> readings) {
+  std::map<HealthKey, Health> later;
+  for (std::size_t i = 0; i < readings.size(); ++i) {
+    for (Health& health : readings[i]) {
+      say_whose(result.ranks.at(i), health);
+      later.try_emplace(key_of(health), health);
+    }
+  }
+  for (Health& health : result.health) {
+    const auto found = later.find(key_of(health));
+    if (found == later.end()) {
+      health.after = {{"lost", 1}};
+      continue;
+    }
+    health.after = std::move(found->second.before);
+    for (auto& [key, fact] : found->second.facts) health.facts[key] = std::move(fact);
+  }
+}
+
+}  // namespace assay
