@@ -67,17 +67,21 @@ expect_completion() {
   [[ ${COMPREPLY[*]} == "$1" ]] || fail "'${*:2}' completes to '${COMPREPLY[*]}', not '$1'"
 }
 
-explains_itself() {
+has_man_pages() {
   local pages=$prefix/share/man/man1
-  expect_text "$prefix/share/doc/assay/docs/results.md" schema
-  expect_text "$pages/assay.1" 'assay\\-compare\(1\)'
+  expect_text "$pages/assay.1" 'assay-compare\(1\)'
   expect_text "$pages/assay-compare.1" '^\\fB.*\\-\\-threshold'
-  expect_text "$pages/assay_bench.1" '^\\fB.*\\-\\-sizes LIST'
-  expect_text "$pages/assay_bench.1" '^\.SH "EXAMPLES"'
+  expect_text "$pages/assay_bench.1" '^\\fB\\-\\-sizes\\fR LIST'
+  expect_text "$pages/assay_bench.1" '^\.SH EXAMPLES'
   if command -v groff >/dev/null; then
     expect_exit 0 groff -man -ww -z "$pages"/*.1
     [[ ! -s output ]] || fail "$(<output)"
   fi
+}
+
+explains_itself() {
+  expect_text "$prefix/share/doc/assay/docs/results.md" schema
+  [[ ! -x $(cached ASSAY_HELP2MAN) ]] || has_man_pages
 
   # shellcheck source=tools/install/completion.bash
   source "$prefix/share/bash-completion/completions/assay_bench"

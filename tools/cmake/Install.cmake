@@ -20,9 +20,12 @@ install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 # Man pages come from --help at install time, so an ordinary build never has to run what it made.
 set(man_folder "${PROJECT_BINARY_DIR}/man1")
 file(MAKE_DIRECTORY "${man_folder}")
+find_program(ASSAY_HELP2MAN help2man)
 foreach(program IN LISTS programs)
-  install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND
-    [[${PROJECT_SOURCE_DIR}/tools/install/man-pages]] [[$<TARGET_FILE:${program}>]] [[${man_folder}]])")
+  if(ASSAY_HELP2MAN)
+    install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND
+      [[${PROJECT_SOURCE_DIR}/tools/install/man-pages]] [[$<TARGET_FILE:${program}>]] [[${man_folder}]])")
+  endif()
   install(FILES tools/install/completion.bash RENAME ${program}
           DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")
 endforeach()
