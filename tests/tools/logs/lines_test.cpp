@@ -36,7 +36,10 @@ TEST(LineReader, RemovesWhatATerminalHides) {
 TEST(LineReader, ReadsUtf16) {
   EXPECT_EQ(numbered("\xff\xfe\xb5\0\x3d\xd8\x00\xde\r\0\n\0"s), (Lines{"1 µ\xf0\x9f\x98\x80"}));
   EXPECT_EQ(numbered("\xfe\xff\0x\0\n"s), (Lines{"1 x"}));
-  EXPECT_EQ(numbered("x\0y\0\n\0"s), (Lines{"1 xy"}));
+  EXPECT_EQ(numbered("\xff\xfe\x3d\xd8x\0\n\0y"s), (Lines{"1 x"}));  // halves of characters
+  std::string faces = "\xff\xfe";  // one of them lies across two blocks
+  for (int i = 0; i < 70'000; ++i) faces += "\x3d\xd8\x00\xde"s;
+  EXPECT_EQ(LineReader::from_text(faces).next()->text.size(), 4 * 70'000U);
 }
 
 TEST(LineReader, LosesNothingBetweenBlocks) {

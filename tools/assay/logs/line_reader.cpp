@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <utility>
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <iconv.h>
 #include <unistd.h>
 
 #include "support/core/errors.h"
@@ -20,32 +22,6 @@ constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
 constexpr std::string_view kZeroWidthSpace = "\xe2\x80\x8b";
 constexpr std::string_view kFirstBytesToClean("\x1b\0\xef\xc2\xe2", 5);
 constexpr auto kNone = std::string_view::npos;
-
-enum class Encoding { unknown, utf8, utf16_little, utf16_big };
-
-Encoding encoding_of(std::string_view start) {
-  if (start.starts_with("\xff\xfe")) return Encoding::utf16_little;
-  if (start.starts_with("\xfe\xff")) return Encoding::utf16_big;
-  const std::size_t pairs = std::min(start.size(), kSample) / 2;
-  std::size_t little = 0;
-  std::size_t big = 0;
-  for (std::size_t i = 0; i < pairs; ++i) {
-    if (start[2 * i] != 0 && start[2 * i + 1] == 0) ++little;
-    if (start[2 * i] == 0 && start[2 * i + 1] != 0) ++big;
-  }
-  if (4 * little > 3 * pairs) return Encoding::utf16_little;
-  return 4 * big > 3 * pairs ? Encoding::utf16_big : Encoding::utf8;
-}
-
-void append_utf8(std::string& text, unsigned code) {
-  if (code < 0x80) {
-    text += static_cast<char>(code);
-    return;
-  }
-  unsigned rest = code < 0x800 ? 1 : (code < 0x10000 ? 2 : 3);
-  text += static_cast<char>(0xff80U >> rest | code >> (6 * rest));
-  while (rest-- > 0) text += static_cast<char>(0x80U | (code >> (6 * rest) & 0x3fU));
-}
 
 bool looks_binary(std::string_view start) {
   start = start.substr(0, kSample);
@@ -115,23 +91,25 @@ class LineReader::Source {
   }
   ~Source() {
     if (descriptor_ >= 0) close(descriptor_);
+    if (from_utf16_) iconv_close(*from_utf16_);
   }
   Source(const Source&) = delete;
   Source& operator=(const Source&) = delete;
 
   bool append_block(std::string& text) {
     const std::string_view block = read_block();
-    if (encoding_ == Encoding::unknown) encoding_ = encoding_of(block);
-    if (encoding_ == Encoding::utf8) {
-      text.append(block);
-    } else {
+    if (std::exchange(first_, false) &&
+        (block.starts_with("\xff\xfe") || block.starts_with("\xfe\xff")))
+      from_utf16_ = iconv_open("UTF-8", "UTF-16");
+    if (from_utf16_) {
       append_utf16(block, text);
+    } else {
+      text.append(block);
     }
     return !block.empty();
   }
 
  private:
-  // Only the last block is short, so that no UTF-16 unit is split.
   std::string_view read_block() {
     if (descriptor_ < 0) {
       const std::string_view block = text_.substr(0, kBlock);
@@ -151,19 +129,19 @@ class LineReader::Source {
   }
 
   void append_utf16(std::string_view block, std::string& text) {
-    const std::size_t low = encoding_ == Encoding::utf16_little ? 0 : 1;
-    const auto byte = [&](std::size_t i) -> unsigned {
-      return static_cast<std::uint8_t>(block[i]);
-    };
-    for (std::size_t i = 0; i + 1 < block.size(); i += 2) {
-      const unsigned unit = byte(i + low) | byte(i + 1 - low) << 8U;
-      if (unit < 0xd800 || unit > 0xdfff) {
-        append_utf8(text, unit);
-      } else if (unit >= 0xdc00 && surrogate_ != 0) {
-        append_utf8(text, 0x10000 + ((surrogate_ & 0x3ffU) << 10U | (unit & 0x3ffU)));
-      }
-      surrogate_ = unit >= 0xd800 && unit < 0xdc00 ? unit : 0;
+    undecoded_ += block;
+    char* in = undecoded_.data();
+    std::size_t in_left = undecoded_.size();
+    std::size_t out_left = 2 * in_left;
+    text.resize(text.size() + out_left);
+    char* out = text.data() + text.size() - out_left;
+    while (iconv(*from_utf16_, &in, &in_left, &out, &out_left) != 0 && errno != EINVAL) {
+      if (errno != EILSEQ) cannot_read(path_);
+      in += 2;  // half of a surrogate pair
+      in_left -= 2;
     }
+    text.resize(text.size() - out_left);
+    undecoded_.erase(0, undecoded_.size() - in_left);
   }
 
   std::string path_;
@@ -171,8 +149,9 @@ class LineReader::Source {
   bool ended_ = false;
   std::string_view text_;
   std::string block_;
-  Encoding encoding_ = Encoding::unknown;
-  unsigned surrogate_ = 0;
+  bool first_ = true;
+  std::optional<iconv_t> from_utf16_;
+  std::string undecoded_;  // a character that two blocks share
 };
 
 LineReader::LineReader(const std::string& path)
