@@ -58,6 +58,9 @@ int main(int argc, char** argv) {
     return static_cast<int>(assay::run(argc, argv));
   } catch (const assay::UsageError& error) {
     return assay::fail(error, assay::ExitCode::usage);
+  } catch (const std::bad_alloc&) {
+    return assay::fail(std::runtime_error("ran out of memory; give it fewer or smaller files"),
+                       assay::ExitCode::incomplete);
   } catch (const std::exception& error) {
     return assay::fail(error, assay::ExitCode::incomplete);
   }

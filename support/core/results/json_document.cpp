@@ -1,17 +1,26 @@
 #include "support/core/results/json_document.h"
 
 #include <algorithm>
-#include <charconv>
+#include <array>
+#include <cerrno>
 #include <cmath>
+#include <cstdio>
 #include <limits>
+#include <span>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include "support/core/errors.h"
+#include "support/core/text.h"
+#include "support/core/units.h"
 
 namespace assay {
 namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::uint64_t kLargestFile = 1024 * kMiB;
 
 std::string with_null_for_non_finite(std::string_view text) {
   std::string strict;
@@ -45,51 +54,76 @@ std::string cause_of(std::string_view message) {
   return std::string(message.substr(0, std::min(message.find("; last read"), kLongest)));
 }
 
+// The library's destructor allocates, and so would abort the program when memory has run out.
+void empty_from_the_leaves(Json& value) {
+  if (!value.is_structured()) return;
+  for (Json& child : value) empty_from_the_leaves(child);
+  value.clear();
+}
+
+void require_within(std::size_t count, std::size_t limit, std::string_view what) {
+  if (count >= limit) throw UsageError(fmt::format("it passes the limit of {} {}", limit, what));
+}
+
 }  // namespace
 
-// The events of nlohmann's SAX interface.
+std::string read_json_text(const std::filesystem::path& path) {
+  const auto close = [](std::FILE* file) { std::fclose(file); };
+  const auto system_error = [] { return UsageError(std::generic_category().message(errno)); };
+  const auto require_within_limit = [](std::uint64_t size) {
+    if (size <= kLargestFile) return;
+    throw UsageError(fmt::format("it is larger than the limit of {}", format_bytes(kLargestFile)));
+  };
+  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"), close);
+  if (!file) throw system_error();
+  std::string text;
+  std::error_code not_regular;
+  if (const auto size = std::filesystem::file_size(path, not_regular); !not_regular) {
+    require_within_limit(size);
+    text.reserve(size);
+  }
+  std::array<char, 64 * kKiB> block;
+  while (const std::size_t size = std::fread(block.data(), 1, block.size(), file.get())) {
+    require_within_limit(text.size() + size);
+    text.append(block.data(), size);
+  }
+  if (std::ferror(file.get()) != 0) throw system_error();
+  return text;
+}
+
+// Takes the events of the library's parser. Its own tree is lost at an error, and has no limits.
 class JsonDocument::Builder {
  public:
-  Builder(JsonDocument& document, std::string_view text) : document_(document), text_(text) {}
-
-  // A short cut for sound files, several times as fast as the library, whose lexer is most of the
-  // time of checking a fleet. False for anything doubtful, which parse() then decides.
-  bool skim() {
-    constexpr std::size_t kUsualBytesPerValue = 20;
-    document_.nodes_.reserve(std::min(text_.size() / kUsualBytesPerValue, kMostValues));
-    if (!skim_value()) return false;
-    skip_space();
-    return text_.empty();
+  ~Builder() {
+    for (Json& value : values_) empty_from_the_leaves(value);
   }
 
   // The cause, if the text is not JSON.
-  std::optional<std::string> parse() {
-    document_.nodes_.clear();
-    document_.characters_.clear();
-    if (nlohmann::json::sax_parse(text_.begin(), text_.end(), this)) return std::nullopt;
-    if (error_position_ <= text_.size() || open_.empty()) return error_;
+  std::optional<std::string> parse(std::string_view text) {
+    if (Json::sax_parse(text.begin(), text.end(), this)) return std::nullopt;
+    if (error_position_ <= text.size() || open_.empty()) return error_;
+    cut_off_ = true;
     while (!open_.empty()) {
-      document_.nodes_[open_.back()].cut_off = true;
       close();
+      if (!open_.empty() && !open_.back().is_object) values_.pop_back();
     }
     return std::nullopt;
   }
+  JsonValue root() const { return {values_.front(), nullptr, cut_off_}; }
 
-  bool null() { return add(Kind::null); }
-  bool boolean(bool value) { return add(Kind::boolean, value ? 1 : 0); }
-  bool number_integer(std::int64_t value) { return add(Kind::number, static_cast<double>(value)); }
-  bool number_unsigned(std::uint64_t value) {
-    return add(Kind::number, static_cast<double>(value));
-  }
-  bool number_float(double value, const std::string& /*token*/) { return add(Kind::number, value); }
-  bool string(const std::string& value) { return add(Kind::text, 0, keep(value)); }
-  static bool binary(const nlohmann::json::binary_t& /*value*/) { return false; }
+  bool null() { return add(nullptr); }
+  bool boolean(bool value) { return add(value); }
+  bool number_integer(std::int64_t value) { return add(value); }
+  bool number_unsigned(std::uint64_t value) { return add(value); }
+  bool number_float(double value, const std::string& /*token*/) { return add(value); }
+  bool string(const std::string& value) { return add(value); }
+  static bool binary(const Json::binary_t& /*value*/) { return false; }
   bool key(const std::string& name) {
-    key_ = keep(name);
+    keys_.push_back(name);
     return true;
   }
-  bool start_object(std::size_t /*size*/) { return open(Kind::object); }
-  bool start_array(std::size_t /*size*/) { return open(Kind::list); }
+  bool start_object(std::size_t /*size*/) { return open(true); }
+  bool start_array(std::size_t /*size*/) { return open(false); }
   bool end_object() { return close(); }
   bool end_array() { return close(); }
   bool parse_error(std::size_t position, const std::string& /*token*/,
@@ -100,144 +134,94 @@ class JsonDocument::Builder {
   }
 
  private:
-  void skip_space() {
-    const auto space = [](char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; };
-    while (!text_.empty() && space(text_.front())) text_.remove_prefix(1);
-  }
+  // Its keys and values wait on the stacks until it closes, so that it is allocated once.
+  struct Container {
+    bool is_object;
+    std::size_t first_key;
+    std::size_t first_value;
+  };
 
-  bool take(std::string_view token) {
-    skip_space();
-    if (!text_.starts_with(token)) return false;
-    text_.remove_prefix(token.size());
+  bool add(auto&& value) {
+    require_within(count_++, kMostValues, "values");
+    if (!open_.empty())
+      require_within(values_.size() - open_.back().first_value, kLongestList, "rows in one list");
+    values_.emplace_back(std::forward<decltype(value)>(value));
     return true;
   }
 
-  bool skim_string(Span& span) {
-    if (!take("\"")) return false;
-    bool plain = true;
-    std::size_t end = 0;
-    for (; end < text_.size() && text_[end] != '"'; ++end) {
-      const auto c = static_cast<unsigned char>(text_[end]);
-      plain = plain && c >= ' ' && c < 0x80 && c != '\\';
-      if (c == '\\') ++end;
-    }
-    if (end >= text_.size()) return false;
-    if (plain) {
-      span = keep(text_.substr(0, end));
-    } else {
-      const auto decoded =
-          nlohmann::json::parse(text_.data() - 1, text_.data() + end + 1, nullptr, false);
-      if (!decoded.is_string()) return false;
-      span = keep(decoded.get_ref<const std::string&>());
-    }
-    text_.remove_prefix(end + 1);
-    return true;
-  }
-
-  // from_chars also takes inf, 01 and 1., which JSON does not.
-  bool skim_number() {
-    const auto digit = [&](std::size_t i) {
-      return i < text_.size() && text_[i] >= '0' && text_[i] <= '9';
-    };
-    const std::size_t first = text_.starts_with('-') ? 1 : 0;
-    if (!digit(first) || (text_[first] == '0' && digit(first + 1))) return false;
-    double value = 0;
-    const auto [stop, error] = std::from_chars(text_.data(), text_.data() + text_.size(), value);
-    const auto size = static_cast<std::size_t>(stop - text_.data());
-    const std::size_t point = text_.substr(0, size).find('.');
-    if (error != std::errc{} || (point != std::string_view::npos && !digit(point + 1)))
-      return false;
-    text_.remove_prefix(size);
-    return add(Kind::number, value);
-  }
-
-  // open() bounds the recursion.
-  bool skim_container(Kind kind, std::string_view closer) {
-    open(kind);
-    if (take(closer)) return close();
-    do {
-      if (kind == Kind::object && !(skim_string(key_) && take(":"))) return false;
-      if (!skim_value()) return false;
-    } while (take(","));
-    return take(closer) && close();
-  }
-
-  bool skim_value() {
-    if (take("{")) return skim_container(Kind::object, "}");
-    if (take("[")) return skim_container(Kind::list, "]");
-    if (Span text; text_.starts_with('"')) return skim_string(text) && add(Kind::text, 0, text);
-    if (skim_number()) return true;
-    if (take("true")) return boolean(true);
-    if (take("false")) return boolean(false);
-    return take("null") && null();
-  }
-
-  std::uint32_t count() const { return static_cast<std::uint32_t>(document_.nodes_.size()); }
-
-  Span keep(std::string_view text) {
-    const auto first = static_cast<std::uint32_t>(document_.characters_.size());
-    document_.characters_ += text;
-    return {first, static_cast<std::uint32_t>(text.size())};
-  }
-
-  bool add(Kind kind, double number = 0, Span text = {0, 0}) {
-    if (count() == kMostValues) {
-      throw UsageError(fmt::format("it has more than the limit of {} values", kMostValues));
-    }
-    // An item of a list goes by the list's key in messages.
-    const bool listed = !open_.empty() && document_.nodes_[open_.back()].kind == Kind::list;
-    const Span key = listed ? document_.nodes_[open_.back()].key : key_;
-    document_.nodes_.push_back({number, key, text, count() + 1, kind});
-    return true;
-  }
-
-  bool open(Kind kind) {
-    if (open_.size() == kDeepestNesting) {
-      throw UsageError(fmt::format("it nests deeper than the limit of {} levels", kDeepestNesting));
-    }
-    add(kind);
-    open_.push_back(count() - 1);
+  bool open(bool is_object) {
+    require_within(open_.size(), kDeepestNesting, "levels of nesting");
+    add(is_object ? Json::value_t::object : Json::value_t::array);
+    open_.push_back({is_object, keys_.size(), values_.size()});
     return true;
   }
 
   bool close() {
-    document_.nodes_[open_.back()].end = count();
+    const auto [is_object, first_key, first_value] = open_.back();
+    const std::span children = std::span(values_).subspan(first_value);
+    Json& container = values_[first_value - 1];
+    if (is_object) {
+      auto& members = container.get_ref<Json::object_t&>();
+      members.reserve(children.size());
+      for (std::size_t i = 0; i < children.size(); ++i)
+        members.emplace_back(std::move(keys_[first_key + i]), std::move(children[i]));
+    } else {
+      container.get_ref<Json::array_t&>().assign(std::move_iterator(children.begin()),
+                                                 std::move_iterator(children.end()));
+    }
+    keys_.resize(first_key);
+    values_.resize(first_value);
     open_.pop_back();
     return true;
   }
 
-  JsonDocument& document_;
-  std::string_view text_;
-  std::vector<std::uint32_t> open_;
-  Span key_;
+  std::vector<Container> open_;
+  std::vector<std::string> keys_;
+  std::vector<Json> values_;
+  std::size_t count_ = 0;
+  bool cut_off_ = false;
   std::size_t error_position_ = 0;
   std::string error_;
 };
 
-JsonDocument::JsonDocument(std::string_view text) {
-  if (Builder(*this, text).skim() || !Builder(*this, text).parse()) return;
-  const std::string strict = with_null_for_non_finite(text);
-  if (const auto cause = Builder(*this, strict).parse()) {
+JsonDocument::JsonDocument(std::string_view text) : builder_(std::make_unique<Builder>()) {
+  if (trim(text).empty()) throw UsageError("it is empty");
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    throw UsageError("it is UTF-16; save it as UTF-8");
+  }
+  if (!builder_->parse(text)) return;
+  builder_ = std::make_unique<Builder>();
+  if (const auto cause = builder_->parse(with_null_for_non_finite(text))) {
     throw UsageError("it is not valid JSON: " + *cause);
   }
 }
 
-JsonValue JsonDocument::root() const { return {*this, 0}; }
+JsonDocument::~JsonDocument() = default;
+
+JsonValue JsonDocument::root() const { return builder_->root(); }
 
 void JsonValue::require(bool holds, std::string_view what) const {
   if (holds) return;
-  throw UsageError(index_ == 0 ? fmt::format("expected {} at the top level", what)
-                               : fmt::format("expected {} in \"{}\"", what, key()));
+  throw UsageError(key_ == nullptr ? fmt::format("expected {} at the top level", what)
+                                   : fmt::format("expected {} in \"{}\"", what, *key_));
+}
+
+JsonValue::Kind JsonValue::kind() const {
+  if (value_->is_number()) return Kind::number;
+  if (value_->is_string()) return Kind::text;
+  if (value_->is_array()) return Kind::list;
+  if (value_->is_object()) return Kind::object;
+  return value_->is_boolean() ? Kind::boolean : Kind::null;
 }
 
 bool JsonValue::boolean() const {
-  require(kind() == Kind::boolean, "true or false");
-  return node().number != 0;
+  require(value_->is_boolean(), "true or false");
+  return value_->get<bool>();
 }
 
 double JsonValue::number() const {
-  require(kind() == Kind::number, "a number");
-  return node().number;
+  require(value_->is_number(), "a number");
+  return value_->get<double>();
 }
 
 std::int64_t JsonValue::integer() const {
@@ -254,35 +238,32 @@ int JsonValue::small_integer() const {
 }
 
 std::string JsonValue::text() const {
-  require(kind() == Kind::text, "text");
-  return std::string(view(node().text));
+  require(value_->is_string(), "text");
+  return value_->get<std::string>();
 }
 
 std::vector<JsonValue> JsonValue::items() const {
-  require(kind() == Kind::list, "a list");
+  require(value_->is_array(), "a list");
   std::vector<JsonValue> values;
-  for (std::uint32_t i = index_ + 1; i < node().end; i = document_->nodes_[i].end) {
-    if (!document_->nodes_[i].cut_off) values.emplace_back(*document_, i);
-  }
+  values.reserve(value_->size());
+  for (const Json& item : *value_) values.emplace_back(item, key_);
   return values;
 }
 
 std::vector<JsonValue> JsonValue::members() const {
-  constexpr std::size_t kUsualSize = 32;
-  require(kind() == Kind::object, "an object");
+  require(value_->is_object(), "an object");
   std::vector<JsonValue> values;
-  values.reserve(kUsualSize);
-  for (std::uint32_t i = index_ + 1; i < node().end; i = document_->nodes_[i].end) {
-    if (document_->nodes_[i].kind != Kind::null) values.emplace_back(*document_, i);
+  values.reserve(value_->size());
+  for (const auto& [name, member] : value_->get_ref<const Json::object_t&>()) {
+    if (!member.is_null()) values.emplace_back(member, &name);
   }
   return values;
 }
 
 std::optional<JsonValue> JsonValue::find(std::string_view key) const {
-  require(kind() == Kind::object, "an object");
-  for (std::uint32_t i = index_ + 1; i < node().end; i = document_->nodes_[i].end) {
-    const JsonValue member(*document_, i);
-    if (member.key() == key && member.kind() != Kind::null) return member;
+  require(value_->is_object(), "an object");
+  for (const auto& [name, member] : value_->get_ref<const Json::object_t&>()) {
+    if (name == key && !member.is_null()) return JsonValue(member, &name);
   }
   return std::nullopt;
 }

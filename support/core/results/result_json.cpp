@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include <fmt/compile.h>
+#include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include "support/core/results/case_name.h"
@@ -19,65 +19,22 @@ std::string dump(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-// Building a tree for each row would be most of the time that a large log takes to import.
-class FlatObject {
- public:
-  void add(std::string_view key, std::string_view value) {
-    begin(key);
-    quote(value);
-  }
-  void add(std::string_view key, std::int64_t value) {
-    add_json(key, fmt::format_int(value).c_str());
-  }
-  void add(std::string_view key, double value) {
-    std::array<char, 32> digits{};
-    if (std::isfinite(value))
-      add_json(key, {digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), value)});
-  }
-  void add_json(std::string_view key, std::string_view json) {
-    begin(key);
-    append(json);
-  }
-  std::string finish() {
-    text_.push_back('}');
-    return {text_.data(), text_.size()};
-  }
-
- private:
-  static constexpr std::size_t kUsualSize = 640;
-
-  void begin(std::string_view key) {
-    text_.push_back(text_.size() == 0 ? '{' : ',');
-    quote(key);
-    text_.push_back(':');
-  }
-  void append(std::string_view text) {
-    text_.resize(text_.size() + text.size());
-    text.copy(text_.end() - text.size(), text.size());
-  }
-  void quote(std::string_view value) {
-    unsigned char special = 0;
-    for (const unsigned char c : value)
-      special |= c < ' ' || c > '~' || c == '"' || c == '\\' ? 1 : 0;
-    if (special != 0) return append(dump(std::string(value)));
-    text_.push_back('"');
-    append(value);
-    text_.push_back('"');
-  }
-
-  fmt::basic_memory_buffer<char, kUsualSize> text_;
-};
+void add_figure(Json& object, const std::string& key, double value) {
+  constexpr double kExactIntegers = 9e15;
+  if (!std::isfinite(value)) return;
+  const bool whole = value == std::floor(value) && std::abs(value) < kExactIntegers;
+  object.emplace(key, whole ? Json(static_cast<std::int64_t>(value)) : Json(value));
+}
 
 Json with_figures(Json object, const Metrics& figures) {
-  constexpr double kExactIntegers = 9e15;
-  for (const auto& [key, value] : figures) {
-    if (!std::isfinite(value)) continue;
-    if (value == std::floor(value) && std::abs(value) < kExactIntegers) {
-      object[key] = static_cast<std::int64_t>(value);
-    } else {
-      object[key] = value;
-    }
-  }
+  for (const auto& [key, value] : figures) add_figure(object, key, value);
+  return object;
+}
+
+// An ordered object copies its members, whole, each time it grows.
+Json object_with_room(std::size_t members) {
+  Json object = Json::object();
+  object.get_ref<Json::object_t&>().reserve(members);
   return object;
 }
 
@@ -231,45 +188,46 @@ std::string row_name(const Row& row) {
   return row.aggregate.empty() ? row.run_name : fmt::format("{}_{}", row.run_name, row.aggregate);
 }
 
-std::string to_json(const Row& row) {
-  FlatObject object;
-  object.add("name", row_name(row));
-  object.add("family_index", row.family_index);
-  object.add("per_family_instance_index", std::int64_t{0});
-  object.add("run_name", row.run_name);
-  object.add("run_type", row.aggregate.empty() ? "iteration" : "aggregate");
-  object.add("repetitions", row.repetitions);
-  if (row.aggregate.empty()) {
-    object.add("repetition_index", row.repetition_index);
-  } else {
-    object.add("aggregate_name", row.aggregate);
-    object.add("aggregate_unit", row.aggregate == "cv" ? "percentage" : "time");
+std::string case_json(const Row& row) {
+  Json object{{"name", row_name(row)},
+              {"family_index", row.family_index},
+              {"per_family_instance_index", 0},
+              {"run_name", row.run_name},
+              {"run_type", row.aggregate.empty() ? "iteration" : "aggregate"},
+              {"repetitions", row.repetitions},
+              {"threads", 1},
+              {"time_unit", "ns"}};
+  if (!row.aggregate.empty()) {
+    object["aggregate_name"] = row.aggregate;
+    object["aggregate_unit"] = row.aggregate == "cv" ? "percentage" : "time";
   }
-  object.add("threads", std::int64_t{1});
-  object.add("iterations", row.iterations);
-  object.add("real_time", row.time_ns);
-  object.add("cpu_time", row.time_ns);
-  object.add("time_unit", "ns");
-  if (!row.statistic.empty()) object.add("statistic", row.statistic);
   if (row.description) {
-    object.add("scope", name_of(row.description->scope));
-    object.add("component", name_of(row.description->component));
-    object.add("steadiness", name_of(row.description->steadiness));
+    object["scope"] = name_of(row.description->scope);
+    object["component"] = name_of(row.description->component);
+    object["steadiness"] = name_of(row.description->steadiness);
   }
   if (const auto name = CaseName::parse(row.run_name))
-    object.add_json("parameters", dump(parameters_json(*name)));
-  for (const auto& [key, value] : row.counters) object.add(key, value);
-  if (row.device) object.add("device", std::int64_t{*row.device});
-  if (!row.details.empty()) {
-    FlatObject details;
-    for (const auto& [key, value] : row.details) details.add(key, value);
-    object.add_json("details", details.finish());
-  }
-  Json nested;
-  add_rank_data(nested, row);
-  for (const auto& [key, value] : nested.items()) object.add_json(key, dump(value));
-  return object.finish();
+    object["parameters"] = parameters_json(*name);
+  return dump(object);
 }
+
+std::string to_json(const Row& row, std::string its_case) {
+  constexpr std::size_t kMostOtherKeys = 14;
+  Json object = object_with_room(row.counters.size() + kMostOtherKeys);
+  if (row.aggregate.empty()) object["repetition_index"] = row.repetition_index;
+  object["iterations"] = row.iterations;
+  add_figure(object, "real_time", row.time_ns);
+  add_figure(object, "cpu_time", row.time_ns);
+  if (!row.statistic.empty()) object["statistic"] = row.statistic;
+  object = with_figures(std::move(object), row.counters);
+  if (row.device) object["device"] = *row.device;
+  if (!row.details.empty()) object["details"] = with_facts(Json::object(), row.details);
+  add_rank_data(object, row);
+  its_case.back() = ',';  // joins the two objects
+  return its_case.append(dump(object), 1);
+}
+
+std::string to_json(const Row& row) { return to_json(row, case_json(row)); }
 
 std::string to_json(const Failure& failure) {
   constexpr std::array kKinds{"wrong", "error", "hang"};

@@ -14,6 +14,11 @@ std::string to_json(const Row& row);
 std::string to_json(const Failure& failure);
 std::string to_json(const Skipped& skipped);
 
+// The keys that all repetitions of a case share are most of a row. A writer of many makes them
+// once.
+std::string case_json(const Row& row);
+std::string to_json(const Row& row, std::string its_case);
+
 // The text around the three lists that grow during a run. The entries of a list go in between,
 // separated by commas.
 struct JsonFrame {

@@ -1,11 +1,9 @@
 #include "support/core/results/result_reader.h"
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
+#include <charconv>
 #include <cmath>
-#include <cstdio>
-#include <memory>
+#include <functional>
 #include <set>
 
 #include <fmt/core.h>
@@ -13,15 +11,11 @@
 #include "support/core/errors.h"
 #include "support/core/results/inference.h"
 #include "support/core/results/json_document.h"
-#include "support/core/text.h"
-#include "support/core/units.h"
 
 namespace assay {
 namespace {
 
 using Kind = JsonValue::Kind;
-
-constexpr std::uint64_t kLargestFile = 256 * kMiB;
 
 Metrics figures_of(const JsonValue& object, std::initializer_list<std::string_view> except = {}) {
   Metrics figures;
@@ -309,10 +303,6 @@ void read_assay(const JsonValue& assay, Result& result) {
 }  // namespace
 
 Result parse_result(std::string_view text) {
-  if (trim(text).empty()) throw UsageError("it is empty");
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    throw UsageError("it is UTF-16; save it as UTF-8");
-  }
   const JsonDocument document(text);
   const JsonValue root = document.root();
   const auto context = root.find("context");
@@ -331,30 +321,6 @@ Result parse_result(std::string_view text) {
     if (result.stopped.empty()) result.stopped = "the file is cut off";
   }
   return result;
-}
-
-std::string read_json_text(const std::filesystem::path& path) {
-  const auto close = [](std::FILE* file) { std::fclose(file); };
-  const auto system_error = [] { return UsageError(std::generic_category().message(errno)); };
-  const auto require_within_limit = [](std::uint64_t size) {
-    if (size <= kLargestFile) return;
-    throw UsageError(fmt::format("it is larger than the limit of {}", format_bytes(kLargestFile)));
-  };
-  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"), close);
-  if (!file) throw system_error();
-  std::string text;
-  std::error_code not_regular;
-  if (const auto size = std::filesystem::file_size(path, not_regular); !not_regular) {
-    require_within_limit(size);
-    text.reserve(size);
-  }
-  std::array<char, 64 * kKiB> block;
-  while (const std::size_t size = std::fread(block.data(), 1, block.size(), file.get())) {
-    require_within_limit(text.size() + size);
-    text.append(block.data(), size);
-  }
-  if (std::ferror(file.get()) != 0) throw system_error();
-  return text;
 }
 
 Result read_result(const std::filesystem::path& path) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <string>
 #include <string_view>
 
 #include "support/core/results/result.h"
@@ -16,8 +15,5 @@ Result read_result(const std::filesystem::path& path);
 
 // Throws UsageError with the cause alone.
 Result parse_result(std::string_view text);
-
-// A whole file or pipe, of 256 MiB at most. Throws UsageError with the cause alone.
-std::string read_json_text(const std::filesystem::path& path);
 
 }  // namespace assay

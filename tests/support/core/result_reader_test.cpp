@@ -146,7 +146,10 @@ TEST(ResultReader, ACutAnywhereKeepsOnlyWholeRowsAndIsIncomplete) {
 
 TEST(ResultReader, NamesTheFileAndTheCause) {
   const test::Scratch scratch;
+  std::string too_many_rows = R"({"benchmarks": [)";
+  for (int row = 0; row <= 1'000'000; ++row) too_many_rows += "0,";
   const std::vector<std::pair<std::string, std::string>> inputs{
+      {too_many_rows, "limit of 1000000 rows"},
       {" \n", "empty"},
       {"hello", "not valid JSON"},
       {"{\n\"benchmarks\": [}", "line 2"},
@@ -172,9 +175,9 @@ TEST(ResultReader, NamesTheFileAndTheCause) {
     EXPECT_THAT([&] { read_result(path); },
                 ThrowsMessage<UsageError>(AllOf(HasSubstr(path), HasSubstr(cause))));
   }
-  std::filesystem::resize_file(scratch.path("bad.json"), 300'000'000);
+  std::filesystem::resize_file(scratch.path("bad.json"), 1'100'000'000);
   EXPECT_THAT([&] { read_result(scratch.path("bad.json")); },
-              ThrowsMessage<UsageError>(HasSubstr("limit of 256 MiB")));
+              ThrowsMessage<UsageError>(HasSubstr("limit of 1 GiB")));
   EXPECT_THAT([&] { read_result(scratch.path("absent.json")); },
               ThrowsMessage<UsageError>(HasSubstr("No such file")));
 }

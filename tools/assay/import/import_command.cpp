@@ -21,7 +21,7 @@ namespace {
 constexpr std::size_t kBlock = 65536;
 constexpr std::size_t kMostShown = 20;
 
-struct Options {
+struct ImportOptions {
   std::string log;
   ImportHints hints;
   Output output;
@@ -36,20 +36,24 @@ void write_json(const Result& summary, const logs::RowStore& rows, int descripto
     text += heading;
     first = true;
   };
-  const auto add = [&](const auto& entry) {
+  const auto add = [&](const std::string& entry) {
     text += first ? "\n    " : ",\n    ";
-    text += to_json(entry);
+    text += entry;
     first = false;
     if (text.size() < kBlock) return;
     write_all(descriptor, text, name);
     text.clear();
   };
   start(frame.before_failures);
-  for (const Failure& failure : summary.failures) add(failure);
+  for (const Failure& failure : summary.failures) add(to_json(failure));
   start(frame.before_unavailable);
-  for (const Skipped& skipped : summary.unavailable) add(skipped);
+  for (const Skipped& skipped : summary.unavailable) add(to_json(skipped));
   start(frame.before_rows);
-  rows.for_each(host_count(summary), add);
+  std::vector<std::string> cases;
+  rows.for_each(host_count(summary), [&](const Row& row) {
+    if (row.repetition_index == 0) cases.push_back(case_json(row));
+    add(to_json(row, cases[static_cast<std::size_t>(row.family_index)]));
+  });
   write_all(descriptor, text + frame.end, name);
 }
 
@@ -66,7 +70,7 @@ void tell(const Result& summary, std::size_t rows) {
                   summary.context.facts.at("imported_from")));
 }
 
-ExitCode run_import(const Options& options) {
+ExitCode run_import(const ImportOptions& options) {
   options.output.require_usable({options.log == "-" ? "/dev/stdin" : options.log});
   LineReader lines(options.log);
   const logs::Findings findings = read_log(lines, options.hints);
@@ -106,7 +110,7 @@ void add_hints(CLI::App& command, ImportHints& hints) {
 }  // namespace
 
 Action add_import(CLI::App& command) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ImportOptions>();
   command.description(
       "Turn a log of nccl-tests, OSU, STREAM, BabelStream or simpleCUBLAS into JSON");
   command.add_option("LOG", options->log, "The log, or - for standard input")->required();

@@ -8,6 +8,7 @@
 
 #include "support/core/errors.h"
 #include "support/core/results/inference.h"
+#include "support/core/results/json_document.h"
 #include "support/core/text.h"
 #include "tools/assay/import/readers.h"
 #include "tools/assay/import/strip_markup.h"
@@ -151,6 +152,10 @@ logs::Findings read_log(LineReader& lines, const ImportHints& hints) {
 
 Result import_log(LineReader lines, const ImportHints& hints) {
   const logs::Findings findings = read_log(lines, hints);
+  if (findings.rows().size() > JsonDocument::kLongestList) {
+    throw UsageError(fmt::format("'{}' passes the limit of {} rows; split it", lines.name(),
+                                 JsonDocument::kLongestList));
+  }
   Result result = findings.summary();
   result.rows.reserve(findings.rows().size());
   findings.rows().for_each(host_count(result), [&](const Row& row) { result.rows.push_back(row); });

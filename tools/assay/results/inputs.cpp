@@ -12,8 +12,10 @@
 
 #include "support/core/errors.h"
 #include "support/core/files.h"
+#include "support/core/results/json_document.h"
 #include "support/core/results/result_reader.h"
 #include "support/core/text.h"
+#include "support/core/units.h"
 #include "tools/assay/import/import_log.h"
 
 namespace assay {
@@ -81,6 +83,12 @@ Result load(const std::string& file) {
   return result;
 }
 
+// In memory a file takes ten times its size, so large ones are read one at a time.
+bool is_large(const std::string& file) {
+  std::error_code not_regular;
+  return fs::file_size(file, not_regular) > 64 * kMiB && !not_regular;
+}
+
 }  // namespace
 
 std::vector<std::string> result_files(const std::vector<std::string>& arguments) {
@@ -94,9 +102,15 @@ void for_each_result(const std::vector<std::string>& files,
   auto next = files.begin();
   for (const std::string& file : files) {
     for (; next != files.end() && pending.size() < ahead; ++next) {
-      pending.push_back(std::async(std::launch::async | std::launch::deferred, load, *next));
+      const auto when =
+          is_large(*next) ? std::launch::deferred : std::launch::async | std::launch::deferred;
+      pending.push_back(std::async(when, load, *next));
     }
-    use(file, pending.front().get());
+    try {
+      use(file, pending.front().get());
+    } catch (const std::bad_alloc&) {
+      throw std::runtime_error(fmt::format("ran out of memory while reading '{}'", file));
+    }
     pending.pop_front();
   }
 }
