@@ -9,6 +9,7 @@ assay_library(compat
   tool_command.cpp
   tool_table.cpp)
 target_link_libraries(assay_compat PUBLIC assay_harness)
+assay_optimise_lightly(assay_compat)
 
 # Links with the other tools' names, in a folder of their own so that they hide no real program.
 set(programs

@@ -1,6 +1,3 @@
-assay_library(command command.cpp)
-target_link_libraries(assay_command PUBLIC assay_core CLI11::CLI11)
-
 add_subdirectory(logs)
 add_subdirectory(import)
 add_subdirectory(results)
@@ -10,8 +7,19 @@ add_subdirectory(sanitize)
 add_subdirectory(check)
 add_subdirectory(report)
 
-add_executable(assay main.cpp)
-target_link_libraries(assay PRIVATE assay_command)
-target_link_libraries(assay PRIVATE assay_check assay_compare assay_report)
-target_link_libraries(assay PRIVATE assay_import_command)
-target_link_libraries(assay PRIVATE assay_triage_command assay_sanitize)
+# The commands. CLI11 is slow to compile, so every source that uses it is in this one batch.
+add_executable(assay
+  check/check_command.cpp
+  command.cpp
+  compare/compare_command.cpp
+  import/import_command.cpp
+  main.cpp
+  report/report_command.cpp
+  sanitize/sanitize.cpp
+  sanitize/sanitize_command.cpp
+  triage/triage_command.cpp)
+set_target_properties(assay PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+target_link_libraries(assay PRIVATE
+  assay_check assay_compare assay_import assay_report assay_sanitize CLI11::CLI11)
+
+assay_optimise_lightly(assay assay_compare assay_report assay_sanitize)

@@ -51,6 +51,13 @@ function(assay_library name)
     "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/assay>")
 endfunction()
 
+# assay_optimise_lightly(TARGET...) halves the time to compile code whose speed nobody waits for.
+function(assay_optimise_lightly)
+  foreach(target IN LISTS ARGN)
+    target_compile_options(${target} PRIVATE "$<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O1>")
+  endforeach()
+endfunction()
+
 # assay_data(FILE...) puts data files where data_file() finds them, built or installed.
 function(assay_data)
   foreach(file IN LISTS ARGN)

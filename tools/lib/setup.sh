@@ -89,9 +89,13 @@ install_missing() {
 
 # build TARGET...
 build() {
-  local generator=() flags
+  local first_time=() flags
   read -ra flags <<<"${ASSAY_CMAKE_FLAGS:-}"
-  if [[ ! -e $BUILD/CMakeCache.txt ]] && has_program ninja; then generator=(-G Ninja); fi
-  cmake -S "$ROOT" -B "$BUILD" "${generator[@]}" "${flags[@]}" >&2
+  if [[ ! -e $BUILD/CMakeCache.txt ]] && has_program ninja; then first_time=(-G Ninja); fi
+  # With few cores, whole targets compile sooner than batches that each parse the same headers.
+  if [[ ! -e $BUILD/CMakeCache.txt ]] && (($(nproc) <= 4)); then
+    first_time+=(-DCMAKE_UNITY_BUILD_BATCH_SIZE=0)
+  fi
+  cmake -S "$ROOT" -B "$BUILD" "${first_time[@]}" "${flags[@]}" >&2
   cmake --build "$BUILD" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "$@" >&2
 }

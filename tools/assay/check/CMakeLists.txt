@@ -1,6 +1,5 @@
 assay_library(check
   assessment.cpp
-  check_command.cpp
   conditions.cpp
   expected_ranges.cpp
   file_findings.cpp
@@ -10,5 +9,5 @@ assay_library(check
   lost_cases.cpp
   rank_table.cpp
   siblings.cpp)
-target_link_libraries(assay_check PUBLIC assay_results PRIVATE assay_command)
+target_link_libraries(assay_check PUBLIC assay_results)
 assay_data(expected_ranges.json)

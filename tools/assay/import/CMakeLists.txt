@@ -18,6 +18,3 @@ assay_library(import
   stream_table.cpp
   strip_markup.cpp)
 target_link_libraries(assay_import PUBLIC assay_logs)
-
-assay_library(import_command import_command.cpp)
-target_link_libraries(assay_import_command PUBLIC assay_command PRIVATE assay_import)

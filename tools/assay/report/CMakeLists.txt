@@ -8,9 +8,8 @@ assay_library(report
   line_chart.cpp
   page.cpp
   rate_sections.cpp
-  report_command.cpp
   svg.cpp
   sweeps.cpp
   worst_runs.cpp
   "${CMAKE_CURRENT_BINARY_DIR}/style.cpp")
-target_link_libraries(assay_report PRIVATE assay_check assay_command assay_compare)
+target_link_libraries(assay_report PRIVATE assay_check assay_compare)

@@ -12,14 +12,14 @@
 namespace assay {
 namespace {
 
-struct Options {
+struct ReportOptions {
   CheckRun check;
   std::string title = "Assay benchmark report";
   Output page;
   Output verdict;
 };
 
-ExitCode run(Options& options) {
+ExitCode run(ReportOptions& options) {
   if (options.page.path.empty()) throw UsageError("-o needs the name of a file");
   Page page;
   const Assessment assessment = options.check.run(
@@ -36,7 +36,7 @@ ExitCode run(Options& options) {
 }  // namespace
 
 Action add_report(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ReportOptions>();
   app.description("Write the verdict of check, with charts, as one offline HTML file");
   options->check.add_flags(app);
   app.add_option("-o,--output", options->page.path, "The HTML file")->type_name("FILE")->required();

@@ -2,8 +2,6 @@ assay_library(sanitize
   allocation.cpp
   invocation.cpp
   rendezvous.cpp
-  sanitize.cpp
-  sanitize_command.cpp
   supervisor.cpp
   tool_log.cpp)
-target_link_libraries(assay_sanitize PUBLIC assay_triage_command)
+target_link_libraries(assay_sanitize PUBLIC assay_triage)

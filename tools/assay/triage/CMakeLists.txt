@@ -12,6 +12,3 @@ assay_library(triage
   vendor_code.cpp)
 target_link_libraries(assay_triage PUBLIC assay_logs)
 assay_data(vendor_code.txt)
-
-assay_library(triage_command triage_command.cpp)
-target_link_libraries(assay_triage_command PUBLIC assay_triage assay_command)
