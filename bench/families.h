@@ -2,15 +2,27 @@
 
 #include "support/harness/catalogue.h"
 
-// Each adds its cases to the catalogue.
+// The families, in the order in which they run. To add one, write its function in a new file in
+// memory/, compute/ or comm/, and name it here.
+// clang-format off
+#define ASSAY_FAMILIES(FAMILY) \
+  FAMILY(add_stream) \
+  FAMILY(add_gemm) \
+  FAMILY(add_copies) \
+  FAMILY(add_latencies) \
+  FAMILY(add_nccl) \
+  FAMILY(add_mpi_collectives) \
+  FAMILY(add_mpi_point_to_point)
+// clang-format on
+
 namespace assay {
 
-void add_stream(Catalogue& catalogue);
-void add_gemm(Catalogue& catalogue);
-void add_copies(Catalogue& catalogue);
-void add_latencies(Catalogue& catalogue);
-void add_nccl(Catalogue& catalogue);
-void add_mpi_collectives(Catalogue& catalogue);
-void add_mpi_point_to_point(Catalogue& catalogue);
+#define ASSAY_DECLARE_FAMILY(add) void add(Catalogue& catalogue);
+ASSAY_FAMILIES(ASSAY_DECLARE_FAMILY)
+
+inline std::vector<Family> all_families() {
+#define ASSAY_LIST_FAMILY(add) add,
+  return {ASSAY_FAMILIES(ASSAY_LIST_FAMILY)};
+}
 
 }  // namespace assay

@@ -5,9 +5,7 @@
 
 int main(int argc, char** argv) {
   using namespace assay;
-  Suite suite{.families = {add_stream, add_gemm, add_copies, add_latencies, add_nccl,
-                           add_mpi_collectives, add_mpi_point_to_point},
-              .versions = {{"blas", host_blas_version()}}};
+  Suite suite{.families = all_families(), .versions = {{"blas", host_blas_version()}}};
   if (const std::string cublas = gpu_blas_version(); !cublas.empty())
     suite.versions["cublas"] = cublas;
   std::vector<std::string> arguments{argv + 1, argv + argc};

@@ -4,11 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "kernels/on_gpu.h"
 #include "support/core/numeric/data_type.h"
 
 namespace assay {
-
-class Gpu;
 
 // out = x, out = s x, out = x + y, out = x + s y, the sum of x y, and the sum of x.
 enum class StreamOp { copy, scale, add, triad, dot, read };
@@ -44,6 +43,6 @@ struct LaunchShape {
   bool streaming_loads;
 };
 
-void stream_on_gpu(Gpu& gpu, const StreamCall& call, const LaunchShape& shape);
+ASSAY_ON_GPU void stream_on_gpu(Gpu& gpu, const StreamCall& call, const LaunchShape& shape);
 
 }  // namespace assay

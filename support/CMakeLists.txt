@@ -11,7 +11,7 @@ assay_library(device
   device/profiler_range.cpp
   device/topology.cpp)
 assay_gpu_sources(assay_device
-  SOURCES device/gpu.cpp device/gpu_discovery.cpp device/hold.cu
+  SOURCES device/gpu.cpp device/gpu_discovery.cpp device/hold.cu device/runtime_stream.cpp
   ABSENT device/gpu_absent.cpp)
 target_link_libraries(assay_device PUBLIC assay_core Threads::Threads PRIVATE PkgConfig::hwloc ${CMAKE_DL_LIBS})
 if(ASSAY_NVTX_INCLUDE_DIR)
@@ -20,7 +20,8 @@ if(ASSAY_NVTX_INCLUDE_DIR)
 endif()
 assay_data(device/gemm_peaks.json)
 
-assay_library(validation validation/execute.cpp validation/gemm_check.cpp validation/region.cpp)
+assay_library(validation validation/execute.cpp validation/gemm_check.cpp validation/region.cpp
+  validation/tolerance.cpp)
 assay_gpu_sources(assay_validation SOURCES validation/execute_gpu.cu ABSENT validation/execute_absent.cpp)
 target_link_libraries(assay_validation PUBLIC assay_device PRIVATE OpenMP::OpenMP_CXX)
 
@@ -35,6 +36,7 @@ endif()
 
 assay_library(harness
   harness/catalogue.cpp
+  harness/catalogue_axes.cpp
   harness/cli/option_values.cpp
   harness/cli/options.cpp
   harness/fixture.cpp
@@ -61,8 +63,11 @@ assay_library(harness
   harness/sync/node_heartbeats.cpp
   harness/sync/serialize.cpp
   harness/sync/watchdog.cpp
-  harness/workload.cpp)
+  harness/workload.cpp
+  release_1_0/members.cpp)
 target_link_libraries(assay_harness
   PUBLIC assay_validation assay_comm benchmark::benchmark
   PRIVATE "$<BUILD_INTERFACE:CLI11::CLI11>" OpenMP::OpenMP_CXX rt)
 target_compile_definitions(assay_harness PRIVATE ASSAY_BENCHMARK_VERSION="${benchmark_VERSION}")
+# Apart, so that its neighbours in a batch do not see the old names.
+set_source_files_properties(release_1_0/members.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

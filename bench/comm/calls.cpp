@@ -6,61 +6,70 @@
 namespace assay {
 namespace {
 
-std::vector<int> roots_of(const Catalogue& catalogue, Flow flow) {
+// Root 0 goes without saying.
+AxisValues roots_of(const Catalogue& catalogue) {
   const Choice<int>& choice = catalogue.options().selection.roots;
-  if (!has_root(flow) || (choice.listed.empty() && !choice.all)) return {0};
-  std::vector<int> all(static_cast<std::size_t>(catalogue.job().ranks));
+  std::vector<int> all(choice.all ? static_cast<std::size_t>(catalogue.job().ranks) : 1);
   std::iota(all.begin(), all.end(), 0);
-  return choice.all ? all : choice.listed;
+  AxisValues roots;
+  for (const int root : choice.listed.empty() ? all : choice.listed)
+    roots.emplace_back(root == 0 ? "" : std::to_string(root));
+  return roots;
 }
 
-void for_each_size(const Catalogue& catalogue, Call call, CaseTraits listing,
-                   const CallRange& range,
-                   const std::function<void(const Call&, CaseName, CaseTraits)>& add) {
+// As the collective rounds them. A size that leaves nothing to send is named only if it was typed.
+AxisValues message_sizes(const Catalogue& catalogue, const Collective& collective, SizeRange range,
+                         const CaseName& outer) {
   const Selection& selection = catalogue.options().selection;
+  const DataType type = outer.data_type();
+  if (type == DataType::tf32) return {};
   const int ranks = catalogue.job().ranks;
-  CollectiveName parts{range.where,
-                       std::string(name_of(call.type)),
-                       std::string(name_of(call.op)),
-                       call.in_place ? "in" : "out",
-                       std::to_string(call.root),
-                       0,
-                       std::to_string(ranks)};
-  if (!catalogue.may_select(name_of(*call.collective, parts), listing)) return;
-  for (const auto [bytes, quick] : range.sizes) {
-    call.bytes = bytes;
-    const Extent extent = extent_of(*call.collective, bytes, call.type, ranks);
-    const bool empty = extent.count == 0 && call.flow() != Flow::barrier;
-    if (empty && selection.sizes.empty()) continue;
-    listing.quick = quick;
-    listing.impossible =
-        empty ? "the size leaves a rank less than one element, or for NCCL 16 bytes" : "";
+  if (collective.library == Library::mpi && has_blocks(collective.flow)) range.buffers *= ranks;
+  AxisValues values;
+  for (const auto [bytes, usual] : catalogue.sizes(range, outer)) {
+    const Extent extent = extent_of(collective, bytes, type, ranks);
+    if (extent.count == 0 && selection.sizes.empty()) continue;
     // Groups differ in size, so their blocks are rounded differently.
-    parts.bytes = empty || !selection.groups.empty() ? bytes : extent.named_bytes;
-    add(call, name_of(*call.collective, parts), listing);
+    values.emplace_back(extent.count == 0 || !selection.groups.empty() ? bytes : extent.named_bytes,
+                        usual);
   }
+  return values;
 }
 
 }  // namespace
 
-void for_each_call(const Catalogue& catalogue, const Collective& collective, const CallRange& range,
-                   const std::function<void(const Call&, CaseName, CaseTraits)>& add) {
-  const auto ops = reduces(collective.flow)
-                       ? catalogue.ops()
-                       : std::vector<Catalogue::Offer<ReduceOp>>{{ReduceOp::sum, false}};
-  for (const auto& type : catalogue.types(range.types, range.usual_types)) {
-    if (type.item == DataType::tf32) continue;
-    for (const auto& op : ops) {
-      for (const bool in_place : {false, true}) {
-        if (!(in_place ? collective.in_place : collective.out_of_place)) continue;
-        for (const int root : roots_of(catalogue, collective.flow)) {
-          for_each_size(catalogue, {&collective, type.item, op.item, in_place, root},
-                        {.among_ranks = true, .rare_type = type.rare, .rare_op = op.rare}, range,
-                        add);
-        }
-      }
-    }
-  }
+FamilySpec collective_family(const Catalogue& catalogue, const Collective& collective,
+                             const CallRange& range) {
+  const bool is_nccl = collective.library == Library::nccl;
+  const int ranks = catalogue.job().ranks;
+  FamilySpec family{.name = {is_nccl ? "nccl" : "mpi", std::string(collective.name)},
+                    .description = {Scope::job, Component::network,
+                                    is_nccl ? Steadiness::variable : Steadiness::noisy},
+                    .axes = {range.where, catalogue.type_axis(range.types, range.usual_types)},
+                    .traits = {.among_ranks = true}};
+  std::vector<Axis>& axes = family.axes;
+  if (reduces(collective.flow)) axes.push_back(catalogue.op_axis());
+  if (collective.out_of_place)
+    axes.emplace_back("place", collective.in_place ? AxisValues{"out", "in"} : AxisValues{"out"});
+  if (has_root(collective.flow)) axes.emplace_back("root", roots_of(catalogue));
+  axes.emplace_back("bytes", [&, sizes = range.sizes](const CaseName& outer) {
+    return message_sizes(catalogue, collective, sizes, outer);
+  });
+  axes.emplace_back("ranks", AxisValues{std::to_string(ranks)});
+  family.adjust = [&collective, ranks](const CaseName& name, CaseTraits& traits) {
+    if (extent_of(collective, name.bytes(), name.data_type(), ranks).count == 0)
+      traits.impossible = "the size leaves a rank less than one element, or for NCCL 16 bytes";
+  };
+  return family;
+}
+
+Call call_of(const Collective& collective, const CaseName& name) {
+  return {&collective,
+          data_type_named(name.type).value_or(DataType::i8),  // a barrier has none
+          reduce_op_named(name.value("op").value_or("")).value_or(ReduceOp::sum),
+          !collective.out_of_place || name.value("place") == "in",
+          static_cast<int>(name.number("root").value_or(0)),
+          name.bytes()};
 }
 
 Amount amount_of(const Call& call, const Exchange& exchange, int ranks) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <vector>
 
 #include "support/core/collectives/exchange.h"
@@ -11,15 +10,18 @@
 namespace assay {
 
 struct CallRange {
-  std::string where;
+  Axis where;
   std::vector<DataType> types;
   std::vector<DataType> usual_types;
-  std::vector<Catalogue::Size> sizes;
+  SizeRange sizes;
 };
 
 // Every call of the collective over its types, reductions, places, roots and sizes.
-void for_each_call(const Catalogue& catalogue, const Collective& collective, const CallRange& range,
-                   const std::function<void(const Call&, CaseName, CaseTraits)>& add);
+FamilySpec collective_family(const Catalogue& catalogue, const Collective& collective,
+                             const CallRange& range);
+
+// The call that a case of that family makes.
+Call call_of(const Collective& collective, const CaseName& name);
 
 // No rate where nothing moves, and no bus where there is one rank.
 Amount amount_of(const Call& call, const Exchange& exchange, int ranks);

@@ -67,54 +67,67 @@ bool is_quick(const Catalogue& catalogue, const Call& call) {
   return collective.flow == Flow::all_gather && options.selection.groups.empty();
 }
 
-void add_collective(Catalogue& catalogue, const Collective& collective, const MpiPlace& place) {
-  using enum DataType;
+void adjust_collective(const Catalogue& catalogue, const Call& call, const MpiPlace& place,
+                       CaseTraits& traits) {
   const Selection& selection = catalogue.options().selection;
-  const std::vector<std::uint64_t> quick{selection.groups.empty() ? 8U : 0U, kMiB};
-  const std::vector<DataType> movable{i8, u8, i32, u32, i64, u64, f8, f8e5m2, f16, bf16, f32, f64};
-  const CallRange range{
-      place.where, movable, {i8, i32, f32}, catalogue.sizes(size_range(1, kMiB), quick, {10'004})};
-  for_each_call(
-      catalogue, collective, range, [&](const Call& call, CaseName name, CaseTraits listing) {
-        if (reduces(call.flow()) && !mpi_reduces(call.type, call.op)) {
-          listing.impossible = fmt::format("MPI cannot reduce {} by {}; NCCL can",
-                                           name_of(call.type), name_of(call.op));
-          // `all` means all that MPI has.
-          listing.rare_type |=
-              !mpi_reduces(call.type, ReduceOp::sum) && selection.types.listed.empty();
-          listing.rare_op |= !mpi_reduces(i32, call.op) && selection.ops.listed.empty();
-        }
-        listing.quick &= is_quick(catalogue, call);
-        listing.unavailable =
-            why_too_large_for_mpi(call, selection.groups == "pairs" ? 2 : catalogue.job().ranks);
-        place.describe(listing);
-        // Measured with Open MPI 5.0: it adds on the CPU through the device pointer, and crashes.
-        if (call.flow() == Flow::all_reduce && collective.form == Form::nonblocking &&
-            place.device_on_any_rank && listing.unavailable.empty() &&
-            mpi_version().starts_with("Open MPI")) {
-          listing.unavailable =
-              "Open MPI has no non-blocking reduction of GPU buffers: use --memory=staged";
-        }
-        catalogue.add<MpiCollective>(std::move(name), std::move(listing), call, place.memory);
-      });
+  if (reduces(call.flow()) && !mpi_reduces(call.type, call.op)) {
+    traits.impossible =
+        fmt::format("MPI cannot reduce {} by {}; NCCL can", name_of(call.type), name_of(call.op));
+    // `all` means all that MPI has.
+    traits.rare_type |= !mpi_reduces(call.type, ReduceOp::sum) && selection.types.listed.empty();
+    traits.rare_op |= !mpi_reduces(DataType::i32, call.op) && selection.ops.listed.empty();
+  }
+  traits.quick &= is_quick(catalogue, call);
+  traits.unavailable =
+      why_too_large_for_mpi(call, selection.groups == "pairs" ? 2 : catalogue.job().ranks);
+  place.describe(traits);
+  // Measured with Open MPI 5.0: it adds on the CPU through the device pointer, and crashes.
+  if (call.flow() == Flow::all_reduce && call.collective->form == Form::nonblocking &&
+      place.device_on_any_rank && traits.unavailable.empty() &&
+      mpi_version().starts_with("Open MPI")) {
+    traits.unavailable =
+        "Open MPI has no non-blocking reduction of GPU buffers: use --memory=staged";
+  }
+}
+
+void declare_barrier(Catalogue& catalogue, const Collective& barrier) {
+  const Job& job = catalogue.job();
+  const bool usual = job.ranks > 1 && catalogue.options().selection.groups.empty();
+  catalogue.declare({.name = {"mpi", "barrier", "host", "none"},
+                     .description = {Scope::job, Component::network, Steadiness::noisy},
+                     .axes = {{"ranks", AxisValues{{std::to_string(job.ranks), usual}}}},
+                     .traits = {.among_ranks = true, .unavailable = job.no_memory}},
+                    [&barrier](const CaseName& name) {
+                      return std::make_unique<MpiCollective>(call_of(barrier, name),
+                                                             MpiMemory::host);
+                    });
+}
+
+void declare_collective(Catalogue& catalogue, const Collective& collective) {
+  using enum DataType;
+  const bool grouped = !catalogue.options().selection.groups.empty();
+  FamilySpec family =
+      collective_family(catalogue, collective,
+                        {mpi_where_axis(catalogue),
+                         {i8, u8, i32, u32, i64, u64, f8, f8e5m2, f16, bf16, f32, f64},
+                         {i8, i32, f32},
+                         {size_range(1, kMiB), {grouped ? 0U : 8U, kMiB}, {10'004}}});
+  family.adjust = [&, shared = family.adjust](const CaseName& name, CaseTraits& traits) {
+    shared(name, traits);
+    adjust_collective(catalogue, call_of(collective, name), mpi_place_of(catalogue, name), traits);
+  };
+  catalogue.declare(family, [&](const CaseName& name) {
+    return std::make_unique<MpiCollective>(call_of(collective, name),
+                                           mpi_place_of(catalogue, name).memory);
+  });
 }
 
 }  // namespace
 
 void add_mpi_collectives(Catalogue& catalogue) {
-  const Job& job = catalogue.job();
-  for (const Collective& collective : collectives(Library::mpi)) {
-    if (collective.flow == Flow::barrier) {
-      const bool quick = job.ranks > 1 && catalogue.options().selection.groups.empty();
-      catalogue.add<MpiCollective>(
-          name_of(collective, {.ranks = std::to_string(job.ranks)}),
-          {.quick = quick, .among_ranks = true, .unavailable = job.no_memory},
-          Call{&collective, DataType::i8}, MpiMemory::host);
-      continue;
-    }
-    for (const MpiPlace& place : mpi_places(catalogue))
-      add_collective(catalogue, collective, place);
-  }
+  for (const Collective& collective : collectives(Library::mpi))
+    (collective.flow == Flow::barrier ? declare_barrier : declare_collective)(catalogue,
+                                                                              collective);
 }
 
 }  // namespace assay

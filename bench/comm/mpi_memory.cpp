@@ -1,5 +1,6 @@
 #include "bench/comm/mpi_memory.h"
 
+#include <algorithm>
 #include <numeric>
 
 namespace assay {
@@ -9,14 +10,6 @@ void copy_now(Device& device, void* to, const void* from, const Region& region) 
   if (region.count == 0) return;
   device.copy(to, from, region.count * size_of(type_of(region.pattern)));
   device.synchronize();
-}
-
-}  // namespace
-
-void MpiPlace::describe(CaseTraits& listing) const {
-  listing.uses_gpu = memory != MpiMemory::host;
-  listing.rare_where = rare;
-  if (listing.unavailable.empty()) listing.unavailable = unavailable;
 }
 
 std::vector<MpiPlace> mpi_places(const Catalogue& catalogue) {
@@ -30,6 +23,25 @@ std::vector<MpiPlace> mpi_places(const Catalogue& catalogue) {
   MpiMemory memory = own == "staged" ? MpiMemory::staged : MpiMemory::device;
   if (own.empty() || own == "host") memory = MpiMemory::host;
   return {{job.memory, memory, job.no_memory, job.has_device_buffers}};
+}
+
+}  // namespace
+
+void MpiPlace::describe(CaseTraits& traits) const {
+  traits.uses_gpu = memory != MpiMemory::host;
+  if (traits.unavailable.empty()) traits.unavailable = unavailable;
+}
+
+Axis mpi_where_axis(const Catalogue& catalogue) {
+  AxisValues values;
+  for (const MpiPlace& place : mpi_places(catalogue))
+    values.emplace_back(place.where).rare = place.rare;
+  return {"where", values};
+}
+
+MpiPlace mpi_place_of(const Catalogue& catalogue, const CaseName& name) {
+  const std::vector<MpiPlace> places = mpi_places(catalogue);
+  return *std::ranges::find(places, name.where, &MpiPlace::where);
 }
 
 std::vector<void*> MpiFixture::wire_buffers(const std::vector<void*>& buffers,

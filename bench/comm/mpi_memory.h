@@ -17,11 +17,12 @@ struct MpiPlace {
   bool device_on_any_rank = false;
   bool rare = false;
 
-  void describe(CaseTraits& listing) const;
+  void describe(CaseTraits& traits) const;
 };
 
 // The one that --memory settles, or else all.
-std::vector<MpiPlace> mpi_places(const Catalogue& catalogue);
+Axis mpi_where_axis(const Catalogue& catalogue);
+MpiPlace mpi_place_of(const Catalogue& catalogue, const CaseName& name);
 
 // The base of the MPI fixtures: buffers of any kind, and the copies that staging adds.
 class MpiFixture : public Fixture {

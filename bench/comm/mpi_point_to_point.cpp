@@ -4,7 +4,6 @@
 #include "bench/comm/mpi_memory.h"
 #include "bench/families.h"
 #include "support/comm/communicator.h"
-#include "support/core/collectives/collective.h"
 
 namespace assay {
 namespace {
@@ -15,8 +14,8 @@ constexpr int kReplyTag = 2;
 
 enum class Traffic { ping_pong, one_way, both_ways };
 
-// Between the two ranks of a team. As in OSU, a timed window lands in one buffer; the checked one
-// gives each message its own, as far as a budget allows.
+// Between the two ranks of a communicator. As in OSU, a timed window lands in one buffer; the
+// checked one gives each message its own, as far as a budget allows.
 class PointToPoint final : public MpiFixture {
  public:
   PointToPoint(Traffic traffic, std::uint64_t bytes, MpiMemory memory)
@@ -111,29 +110,37 @@ class PointToPoint final : public MpiFixture {
   std::vector<MPI_Request> requests_;
 };
 
+void declare_traffic(Catalogue& catalogue, const char* operation, Traffic traffic) {
+  const Options& options = catalogue.options();
+  const bool usual =
+      options.sanitizer_mode || (traffic != Traffic::both_ways && options.selection.groups.empty());
+  const SizeRange sizes{
+      size_range(1, 4 * kMiB), {traffic == Traffic::ping_pong ? 8 : kMiB}, {10'003}};
+  const auto adjust = [&](const CaseName& name, CaseTraits& traits) {
+    traits.quick &= usual;
+    if (name.bytes() > std::numeric_limits<int>::max())
+      traits.unavailable = "the message is over MPI's limit of 2^31 - 1 elements";
+    mpi_place_of(catalogue, name).describe(traits);
+  };
+  catalogue.declare({.name = {.family = "mpi", .operation = operation, .type = "i8"},
+                     .description = {Scope::link, Component::network, Steadiness::noisy},
+                     .axes = {mpi_where_axis(catalogue),
+                              catalogue.size_axis(sizes),
+                              {"ranks", AxisValues{std::to_string(catalogue.job().ranks)}}},
+                     .traits = {.among_ranks = true, .in_pairs = true},
+                     .adjust = adjust},
+                    [&catalogue, traffic](const CaseName& name) {
+                      return std::make_unique<PointToPoint>(traffic, name.bytes(),
+                                                            mpi_place_of(catalogue, name).memory);
+                    });
+}
+
 }  // namespace
 
 void add_mpi_point_to_point(Catalogue& catalogue) {
-  const Options& options = catalogue.options();
-  const std::string ranks = std::to_string(catalogue.job().ranks);
-  for (const auto& [operation, traffic] : {std::pair{"latency", Traffic::ping_pong},
-                                           {"bw", Traffic::one_way},
-                                           {"bibw", Traffic::both_ways}}) {
-    const bool usual = options.sanitizer_mode ||
-                       (traffic != Traffic::both_ways && options.selection.groups.empty());
-    const auto sizes = catalogue.sizes(size_range(1, 4 * kMiB),
-                                       {traffic == Traffic::ping_pong ? 8 : kMiB}, {10'003});
-    for (const MpiPlace& place : mpi_places(catalogue)) {
-      for (const auto [bytes, quick] : sizes) {
-        CaseTraits listing{.quick = quick && usual, .among_ranks = true, .in_pairs = true};
-        if (bytes > std::numeric_limits<int>::max())
-          listing.unavailable = "the message is over MPI's limit of 2^31 - 1 elements";
-        place.describe(listing);
-        catalogue.add<PointToPoint>(point_to_point_name(operation, place.where, "i8", bytes, ranks),
-                                    listing, traffic, bytes, place.memory);
-      }
-    }
-  }
+  declare_traffic(catalogue, "latency", Traffic::ping_pong);
+  declare_traffic(catalogue, "bw", Traffic::one_way);
+  declare_traffic(catalogue, "bibw", Traffic::both_ways);
 }
 
 }  // namespace assay

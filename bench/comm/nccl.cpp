@@ -12,7 +12,8 @@ constexpr std::uint64_t kCallsBackToBack = 20;  // as in nccl-tests
 
 class NcclCollective final : public Fixture {
  public:
-  explicit NcclCollective(const Call& call) : call_(call) {}
+  NcclCollective(const CaseName& name, const Collective* collective)
+      : call_(call_of(*collective, name)) {}
 
   void connect() override { nccl_ = &communicator().nccl(gpu()); }
 
@@ -54,14 +55,15 @@ class NcclCollective final : public Fixture {
     if (calls_in_graph_ == 0) return queue(1);
     if (!*graph_) {
       queue(1);
-      *graph_ = gpu().capture([this] { queue(calls_in_graph_); });
+      *graph_ = gpu().main_stream().capture([this] { queue(calls_in_graph_); });
     }
     (*graph_)();
   }
 
   void launch_for_check() override {
     if (calls_in_graph_ == 0) return queue(1);
-    (*keep(std::make_unique<std::function<void()>>(gpu().capture([this] { queue(1); }))))();
+    (*keep(std::make_unique<std::function<void()>>(
+        gpu().main_stream().capture([this] { queue(1); }))))();
   }
 
   void poll() override { nccl_->poll(); }
@@ -87,25 +89,25 @@ void add_nccl(Catalogue& catalogue) {
   const Options& options = catalogue.options();
   const Selection& selection = options.selection;
   const bool grouped = !selection.groups.empty();
-  const std::vector<std::uint64_t> quick{grouped ? 0 : 64 * kKiB, (grouped ? 64 : 256) * kMiB};
-  const CallRange range{job.vendor,
+  const std::vector<std::uint64_t> usual{grouped ? 0 : 64 * kKiB, (grouped ? 64 : 256) * kMiB};
+  const CallRange range{{"where", AxisValues{job.vendor}},
                         all_data_types(),
                         {DataType::f32},
-                        catalogue.sizes(size_range(8, kGiB), quick, {100'004})};
+                        {size_range(8, kGiB), usual, {100'004}}};
   for (const Collective& collective : collectives(Library::nccl)) {
-    const bool usual = collective.flow == Flow::all_reduce ||
-                       (collective.flow == Flow::reduce_scatter && !grouped);
-    for_each_call(catalogue, collective, range,
-                  [&](const Call& call, CaseName name, CaseTraits listing) {
-                    const bool usual_place =
-                        !call.in_place || (job.ranks > 1 && call.flow() == Flow::reduce_scatter);
-                    listing.quick &= (usual && usual_place) || options.sanitizer_mode;
-                    listing.uses_gpu = true;
-                    listing.unavailable = job.no_nccl;
-                    if (selection.graph) name.with("graph", 1);
-                    if (selection.registered) name.with("registered", 1);
-                    catalogue.add<NcclCollective>(std::move(name), std::move(listing), call);
-                  });
+    FamilySpec family = collective_family(catalogue, collective, range);
+    if (selection.graph) family.axes.emplace_back("graph", AxisValues{"1"});
+    if (selection.registered) family.axes.emplace_back("registered", AxisValues{"1"});
+    family.traits.unavailable = job.no_nccl;
+    family.adjust = [&, shared = family.adjust](const CaseName& name, CaseTraits& traits) {
+      shared(name, traits);
+      const bool in_place = name.value("place") == "in";
+      const bool scatters = collective.flow == Flow::reduce_scatter && !grouped;
+      traits.quick &= options.sanitizer_mode ||
+                      (collective.flow == Flow::all_reduce && !in_place) ||
+                      (scatters && (!in_place || job.ranks > 1));
+    };
+    catalogue.declare<NcclCollective>(family, &collective);
   }
 }
 

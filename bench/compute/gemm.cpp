@@ -14,9 +14,25 @@
 namespace assay {
 namespace {
 
+const Precision* precision_of(const CaseName& name) {
+  const auto* found = std::ranges::find(kPrecisions, name.data_type(), &Precision::input);
+  return found == kPrecisions.end() ? nullptr : found;
+}
+
+std::string usual_layout(const Precision& precision) { return precision.on_host ? "nn" : "tn"; }
+
+// A soak's name has "gemm" in place of the layout.
+GemmProblem problem_of(const CaseName& name) {
+  const Precision& precision = *precision_of(name);
+  const std::string layout = name.operation == "gemm" ? usual_layout(precision) : name.operation;
+  const auto number = [&](const char* key) { return name.number(key).value_or(1); };
+  return {precision,   layout[0] == 't', layout[1] == 't', number("m"),
+          number("n"), number("k"),      number("batch")};
+}
+
 class Gemm final : public Fixture {
  public:
-  Gemm(const GemmProblem& problem, bool on_gpu) : problem_(problem), on_gpu_(on_gpu) {}
+  explicit Gemm(const CaseName& name) : problem_(problem_of(name)), on_gpu_(name.on_gpu()) {}
 
   Work prepare() override {
     const Precision& precision = problem_.precision;
@@ -59,11 +75,13 @@ class Gemm final : public Fixture {
     check_->poison_product();
   }
 
-  Finding check_and_keep_inputs() override { return check_->compare_with_remembered(); }
+  std::optional<Mismatch> find_mismatch_keeping_inputs() override {
+    return check_->compare_with_remembered();
+  }
 
-  Finding check() override {
-    if (Finding finding = check_->check_sample()) return finding;
-    if (Finding finding = check_->compare_with_remembered()) return finding;
+  std::optional<Mismatch> find_mismatch() override {
+    if (auto mismatch = check_->check_sample()) return mismatch;
+    if (auto mismatch = check_->compare_with_remembered()) return mismatch;
     return check_->check_exactly();
   }
 
@@ -75,14 +93,23 @@ class Gemm final : public Fixture {
   GemmCheck* check_ = nullptr;
 };
 
-std::vector<Shape> shapes_of(const Catalogue& catalogue, const Precision& precision, bool on_gpu) {
+AxisValue shape_value(const Shape& shape, bool usual) {
+  AxisValue value(shape.m, usual);
+  value.further_keys = {{"n", std::to_string(shape.n)}, {"k", std::to_string(shape.k)}};
+  return value;
+}
+
+AxisValues shapes_of(const Catalogue& catalogue, const CaseName& outer) {
   const Options& options = catalogue.options();
-  if (!options.selection.shapes.empty()) return options.selection.shapes;
-  const auto unit = static_cast<std::uint64_t>(precision.alignment);
-  if (options.sanitizer_mode) return {{67 * unit, 33 * unit, 19 * unit}};
-  std::vector<Shape> shapes;
-  for (const std::uint64_t side : on_gpu ? size_range(1024, 16384) : size_range(256, 2048))
-    shapes.push_back({side, side, side});
+  const Precision* precision = precision_of(outer);
+  if (precision == nullptr) return {};
+  AxisValues shapes;
+  for (const Shape& shape : options.selection.shapes) shapes.push_back(shape_value(shape, true));
+  if (!shapes.empty()) return shapes;
+  const auto unit = static_cast<std::uint64_t>(precision->alignment);
+  if (options.sanitizer_mode) return {shape_value({67 * unit, 33 * unit, 19 * unit}, true)};
+  for (const std::uint64_t side : outer.on_gpu() ? size_range(1024, 16384) : size_range(256, 2048))
+    shapes.push_back(shape_value({side, side, side}, side == (outer.on_gpu() ? 8192 : 1024)));
   return shapes;
 }
 
@@ -103,56 +130,40 @@ std::string why_impossible(const GemmProblem& problem, bool on_gpu) {
              : "";
 }
 
-void add_problem(Catalogue& catalogue, const GemmProblem& problem, bool on_gpu,
-                 const std::string& layout) {
-  const Options& options = catalogue.options();
-  const Job& job = catalogue.job();
-  const Precision& precision = problem.precision;
-  CaseName name{"gemm", layout, on_gpu ? job.vendor : "host",
-                std::string(name_of(precision.input))};
-  name.with("m", problem.m).with("n", problem.n).with("k", problem.k);
-  if (problem.batch > 1) name.with("batch", problem.batch);
-
-  const bool usual_layout = layout == (precision.on_host ? "nn" : "tn");
-  const bool usual_shape = !options.selection.shapes.empty() || options.sanitizer_mode ||
-                           problem.m == (on_gpu ? 8192 : 1024);
-  CaseTraits listing{.quick = usual_layout && usual_shape && (on_gpu || !job.no_gpu.empty()),
-                     .uses_gpu = on_gpu,
-                     .unavailable = on_gpu ? job.no_gpu : "",
-                     .impossible = why_impossible(problem, on_gpu)};
-  // What the table rules out is only mentioned to those who ask for that type.
-  listing.rare_type = !listing.impossible.empty() && options.selection.types.listed.empty();
-  if (on_gpu && job.no_gpu.empty() && job.vendor != "cuda")
-    listing.unavailable = "this build has no rocBLAS";
-  const MakeFixture make = [=] { return std::make_unique<Gemm>(problem, on_gpu); };
-  catalogue.add(name, listing, make);
-  // f16 draws the most power of the types that every supported GPU has.
-  listing.quick &= precision.input == (on_gpu ? DataType::f16 : DataType::f32) ||
-                   !options.selection.types.listed.empty();
-  if (usual_layout) add_soak(catalogue, "gemm", name, listing, make);
+FamilySpec gemm_family(const Catalogue& catalogue, AxisValues operations) {
+  const auto adjust = [&catalogue](const CaseName& name, CaseTraits& traits) {
+    const Job& job = catalogue.job();
+    const GemmProblem problem = problem_of(name);
+    traits.quick &= name.operation == "gemm" || name.operation == usual_layout(problem.precision);
+    traits.quick &= name.on_gpu() || !job.no_gpu.empty();
+    traits.impossible = why_impossible(problem, name.on_gpu());
+    // What the table rules out is only mentioned to those who ask for that type.
+    traits.rare_type =
+        !traits.impossible.empty() && catalogue.options().selection.types.listed.empty();
+    if (name.on_gpu() && job.no_gpu.empty() && job.vendor != "cuda")
+      traits.unavailable = "this build has no rocBLAS";
+  };
+  std::vector<DataType> types(kPrecisions.size());
+  std::ranges::transform(kPrecisions, types.begin(), &Precision::input);
+  const std::uint64_t batch = catalogue.options().selection.batch;
+  return {
+      .name = {"gemm"},
+      .description = {Scope::device, Component::compute, Steadiness::steady},
+      .axes = {catalogue.where_axis(),
+               catalogue.type_axis(types, types),
+               {"operation", std::move(operations)},
+               {"m", [&catalogue](const CaseName& outer) { return shapes_of(catalogue, outer); }},
+               {"batch", AxisValues{batch > 1 ? std::to_string(batch) : ""}}},
+      .adjust = adjust};
 }
 
 }  // namespace
 
 void add_gemm(Catalogue& catalogue) {
-  std::vector<DataType> types;
-  types.reserve(kPrecisions.size());
-  for (const Precision& precision : kPrecisions) types.push_back(precision.input);
-  for (const bool on_gpu : {true, false}) {
-    for (const auto& offer : catalogue.types(types, types)) {
-      const auto known = std::find(types.begin(), types.end(), offer.item);
-      if (known == types.end()) continue;
-      const Precision& precision = kPrecisions.at(static_cast<std::size_t>(known - types.begin()));
-      for (const std::string layout : {"nn", "tn", "nt", "tt"}) {
-        for (const Shape& shape : shapes_of(catalogue, precision, on_gpu)) {
-          add_problem(catalogue,
-                      {precision, layout[0] == 't', layout[1] == 't', shape.m, shape.n, shape.k,
-                       catalogue.options().selection.batch},
-                      on_gpu, layout);
-        }
-      }
-    }
-  }
+  catalogue.declare<Gemm>(gemm_family(catalogue, {"nn", "tn", "nt", "tt"}));
+  // f16 draws the most power of the types that every supported GPU has.
+  catalogue.declare<Gemm>(
+      as_soak(catalogue, gemm_family(catalogue, {"gemm"}), DataType::f16, DataType::f32));
 }
 
 }  // namespace assay

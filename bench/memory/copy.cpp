@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include "bench/families.h"
@@ -30,9 +31,15 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"peer", "device", Memory::device, Memory::peer},
 });
 
+const Route& route_of(const CaseName& name) {
+  return *std::ranges::find_if(kRoutes, [&](const Route& route) {
+    return route.name == name.operation && route.memory_name == name.type;
+  });
+}
+
 class Copy final : public Fixture {
  public:
-  Copy(const Route& route, std::uint64_t bytes) : route_(route), bytes_(bytes) {}
+  explicit Copy(const CaseName& name) : route_(route_of(name)), bytes_(name.bytes()) {}
 
   Work prepare() override {
     const std::uint64_t ways = route_.both_ways ? 2 : 1;
@@ -40,7 +47,10 @@ class Copy final : public Fixture {
     require_memory(gpu(), (local ? 2 : ways) * bytes_);
     if (is_on_host(route_.from) || is_on_host(route_.to)) require_memory(host(), ways * bytes_);
     there_ = leg(route_.from, route_.to, 0);
-    if (route_.both_ways) back_ = leg(route_.to, route_.from, 1);
+    if (route_.both_ways) {
+      back_ = leg(route_.to, route_.from, 1);
+      back_stream_ = keep(gpu().make_stream());
+    }
 
     Work work{.timed_on = &gpu(),
               .amount = {.bytes = static_cast<double>(ways * bytes_)},
@@ -56,8 +66,12 @@ class Copy final : public Fixture {
   }
 
   void launch() override {
-    const auto there = [this] { gpu().copy(there_.to, there_.from, bytes_); };
-    route_.both_ways ? gpu().copy_beside(back_.to, back_.from, bytes_, there) : there();
+    GpuStream& main_stream = gpu().main_stream();
+    if (route_.both_ways) back_stream_->wait_for(main_stream);
+    main_stream.copy(there_.to, there_.from, bytes_);
+    if (!route_.both_ways) return;
+    back_stream_->copy(back_.to, back_.from, bytes_);
+    main_stream.wait_for(*back_stream_);
   }
 
  private:
@@ -94,28 +108,48 @@ class Copy final : public Fixture {
   std::uint64_t bytes_;
   Leg there_;
   Leg back_;
+  GpuStream* back_stream_ = nullptr;
 };
+
+AxisValues directions_of(const CaseName& outer) {
+  AxisValues directions;
+  for (const Route& route : kRoutes) {
+    if (route.memory_name == outer.type) directions.emplace_back(std::string(route.name));
+  }
+  return directions;
+}
+
+Description description_of(const Route& route) {
+  if (route.touches(Memory::peer)) return {Scope::link, Component::gpu_links, Steadiness::variable};
+  if (route.from == route.to) return {Scope::device, Component::memory, Steadiness::steady};
+  return {Scope::device, Component::host_link,
+          route.touches(Memory::pageable) ? Steadiness::noisy : Steadiness::variable};
+}
 
 }  // namespace
 
 void add_copies(Catalogue& catalogue) {
   const Job& job = catalogue.job();
-  const bool sanitizing = catalogue.options().sanitizer_mode;
-  for (const Route& route : kRoutes) {
-    const bool usual = !route.touches(Memory::pageable) || !route.both_ways || sanitizing;
-    std::string unavailable = job.no_gpu;
-    if (unavailable.empty() && route.touches(Memory::peer) && !job.has_peer_gpu) {
-      unavailable = "needs a second GPU that every rank can see";
-    }
-    const std::uint64_t quick_size = route.touches(Memory::pageable) ? 64 * kMiB : 512 * kMiB;
-    for (const auto [bytes, quick] :
-         catalogue.sizes(size_range(4 * kKiB, kGiB), {quick_size}, {4099, 65544})) {
-      CaseName name{"copy", std::string(route.name), job.vendor, std::string(route.memory_name)};
-      catalogue.add<Copy>(name.with("bytes", bytes),
-                          {.quick = quick && usual, .uses_gpu = true, .unavailable = unavailable},
-                          route, bytes);
-    }
-  }
+  const auto sizes = [&](const CaseName& outer) {
+    const Route& route = route_of(outer);
+    const std::uint64_t usual = route.touches(Memory::pageable) ? 64 * kMiB : 512 * kMiB;
+    const double buffers = route.both_ways || outer.type == "device" ? 2 : 1;
+    return catalogue.size_axis({size_range(4 * kKiB, kGiB), {usual}, {4099, 65544}, buffers})
+        .values(outer);
+  };
+  const auto adjust = [&](const CaseName& name, CaseTraits& traits) {
+    const Route& route = route_of(name);
+    traits.description = description_of(route);
+    traits.quick &=
+        !route.touches(Memory::pageable) || !route.both_ways || catalogue.options().sanitizer_mode;
+    if (job.no_gpu.empty() && route.touches(Memory::peer) && !job.has_peer_gpu)
+      traits.unavailable = "needs a second GPU that every rank can see";
+  };
+  catalogue.declare<Copy>({.name = {.family = "copy", .where = job.vendor},
+                           .axes = {{"type", AxisValues{"pinned", "pageable", "device"}},
+                                    {"operation", directions_of},
+                                    {"bytes", sizes}},
+                           .adjust = adjust});
 }
 
 }  // namespace assay

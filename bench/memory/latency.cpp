@@ -1,5 +1,6 @@
 #include "kernels/latency.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "bench/families.h"
@@ -13,14 +14,16 @@ enum class Launch { kernel, graph, synchronised, spin };
 // The host's clock times what the host waits for; events time what only the GPU sees.
 class LaunchLatency final : public Fixture {
  public:
-  LaunchLatency(Launch kind, std::uint64_t nanoseconds) : kind_(kind), nanoseconds_(nanoseconds) {}
+  LaunchLatency(const CaseName& name, Launch kind)
+      : kind_(kind), nanoseconds_(name.number("ns").value_or(0)) {}
 
   Work prepare() override {
     out_ = static_cast<std::uint32_t*>(allocate(gpu(), {sizeof *out_}).front());
     mark_ = static_cast<std::uint32_t>(own_seed());
     output({&gpu(), out_, 1, Constant{DataType::u32, mark_}});
     if (kind_ == Launch::graph)
-      replay_ = keep(std::make_unique<std::function<void()>>(gpu().capture([this] { queue(); })));
+      replay_ = keep(std::make_unique<std::function<void()>>(
+          gpu().main_stream().capture([this] { queue(); })));
     if (kind_ == Launch::synchronised) return {};
     // Without the hold, the time from one launch to the next includes the host's part.
     return {.timed_on = &gpu(), .can_hold_stream = kind_ == Launch::spin};
@@ -45,9 +48,10 @@ class LaunchLatency final : public Fixture {
 class Chase final : public Fixture {
  public:
   static constexpr std::uint64_t kLineBytes = 128;
+  static constexpr std::uint64_t kMostBytes = 16 * kGiB;
 
-  explicit Chase(std::uint64_t bytes)
-      : cycle_{DataType::u32, bytes / kLineBytes, kLineBytes / sizeof(std::uint32_t)} {}
+  explicit Chase(const CaseName& name)
+      : cycle_{DataType::u32, name.bytes() / kLineBytes, kLineBytes / sizeof(std::uint32_t)} {}
 
   Work prepare() override {
     hops_ = options().sanitizer_mode ? 101 : 32'771;
@@ -79,30 +83,43 @@ class Chase final : public Fixture {
 }  // namespace
 
 void add_latencies(Catalogue& catalogue) {
-  const Job& job = catalogue.job();
-  const Options& options = catalogue.options();
-  const CaseTraits listing{.quick = true, .uses_gpu = true, .unavailable = job.no_gpu};
-  const auto name = [&](const char* operation, const char* type) {
-    return CaseName{"latency", operation, job.vendor, type};
+  const std::string& gpu = catalogue.job().vendor;
+  const auto declare_launch = [&](const char* operation, Launch kind, std::vector<Axis> axes = {}) {
+    catalogue.declare<LaunchLatency>(
+        {.name = {"latency", operation, gpu, "none"},
+         .description = {Scope::device, Component::cpu, Steadiness::noisy},
+         .axes = std::move(axes)},
+        kind);
   };
-  catalogue.add<LaunchLatency>(name("launch", "none"), listing, Launch::kernel, 0U);
-  catalogue.add<LaunchLatency>(name("graph", "none"), listing, Launch::graph, 0U);
-  catalogue.add<LaunchLatency>(name("sync", "none"), listing, Launch::synchronised, 0U);
-  for (const std::uint64_t nanoseconds : {10'000, 100'000}) {
-    CaseTraits spin = listing;
-    spin.quick = options.sanitizer_mode;
-    catalogue.add<LaunchLatency>(name("spin", "none").with("ns", nanoseconds), spin, Launch::spin,
-                                 nanoseconds);
-  }
-  for (const auto [bytes, quick] :
-       catalogue.sizes(size_range(4 * kKiB, kGiB), {16 * kKiB, 4 * kMiB, 512 * kMiB}, {4 * kKiB})) {
-    CaseTraits chase = listing;
-    chase.quick = quick;
-    if (!std::has_single_bit(bytes) || bytes < 2 * Chase::kLineBytes || bytes > 16 * kGiB) {
-      chase.impossible = "the chase needs a power of two from 256 bytes to 16 GiB";
+  declare_launch("launch", Launch::kernel);
+  declare_launch("graph", Launch::graph);
+  declare_launch("sync", Launch::synchronised);
+  const bool sanitizing = catalogue.options().sanitizer_mode;
+  declare_launch("spin", Launch::spin,
+                 {{"ns", AxisValues{{10'000, sanitizing}, {100'000, sanitizing}}}});
+
+  const SizeRange range{
+      size_range(4 * kKiB, kGiB), {16 * kKiB, 4 * kMiB, 512 * kMiB}, {4 * kKiB}, 1};
+  const auto sizes = [&](const CaseName& outer) {
+    const auto& typed = catalogue.options().selection.sizes;
+    AxisValues values;
+    for (const auto [bytes, usual] : catalogue.sizes(range, outer)) {
+      const bool is_typed = std::ranges::count(typed, bytes) > 0;  // only a percentage is rounded
+      values.emplace_back(is_typed ? bytes : std::min(std::bit_floor(bytes), Chase::kMostBytes),
+                          usual);
     }
-    catalogue.add<Chase>(name("chase", "u32").with("bytes", bytes), chase, bytes);
-  }
+    return values;
+  };
+  catalogue.declare<Chase>({.name = {"latency", "chase", gpu, "u32"},
+                            .description = {Scope::device, Component::memory, Steadiness::steady},
+                            .axes = {{"bytes", sizes}},
+                            .adjust = [](const CaseName& name, CaseTraits& traits) {
+                              const std::uint64_t bytes = name.bytes();
+                              if (!std::has_single_bit(bytes) || bytes < 2 * Chase::kLineBytes ||
+                                  bytes > Chase::kMostBytes)
+                                traits.impossible =
+                                    "the chase needs a power of two from 256 bytes to 16 GiB";
+                            }});
 }
 
 }  // namespace assay

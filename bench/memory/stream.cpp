@@ -42,11 +42,17 @@ constexpr auto kShapes = std::to_array<LaunchShape>({{1024, 100, true},
 constexpr std::uint64_t kLargestUsual = 1'600'000'000;
 constexpr std::uint64_t kTimesTheCache = 4;  // STREAM's rule
 
+const Operation& operation_of(const CaseName& name) {
+  return *std::ranges::find(kOperations, name.operation, &Operation::name);
+}
+
 template <class Real>
 class Stream final : public Fixture {
  public:
-  Stream(Operation operation, std::uint64_t count, bool on_gpu)
-      : operation_(operation), count_(count), on_gpu_(on_gpu) {}
+  explicit Stream(const CaseName& name)
+      : operation_(operation_of(name)),
+        count_(name.bytes() / sizeof(Real)),
+        on_gpu_(name.on_gpu()) {}
 
   Work prepare() override {
     Device& where = device(on_gpu_);
@@ -119,59 +125,63 @@ class Stream final : public Fixture {
   LaunchShape shape_ = kShapes.front();
 };
 
-// On the host the quick run takes the smallest size that is still far beyond the cache.
-std::vector<Catalogue::Size> sizes_of(const Catalogue& catalogue, const Operation& operation,
-                                      bool on_gpu) {
-  const std::vector<std::uint64_t> awkward{8, 100'004, 1'048'584};
-  if (operation.op == StreamOp::read) {
-    std::vector<std::uint64_t> sweep = size_range(on_gpu ? kMiB : 16 * kKiB, kGiB);
-    for (const std::uint64_t between : {24, 48, 96}) sweep.push_back(between * kMiB);
-    std::sort(sweep.begin(), sweep.end());
-    return catalogue.sizes(sweep, {}, awkward);
-  }
-  std::uint64_t quick = on_gpu ? kLargestUsual : kLargestUsual / 8;
-  while (quick < std::min(kLargestUsual, kTimesTheCache * catalogue.job().host_cache_bytes))
-    quick *= 2;
-  return catalogue.sizes(size_range(kLargestUsual / 8, kLargestUsual), {quick}, awkward);
+std::unique_ptr<Fixture> make_stream(const CaseName& name) {
+  if (name.data_type() == DataType::f32) return std::make_unique<Stream<float>>(name);
+  return std::make_unique<Stream<double>>(name);
 }
 
-void add_operation(Catalogue& catalogue, const Operation& operation, bool on_gpu, DataType type) {
-  const Job& job = catalogue.job();
-  const bool is_triad = operation.op == StreamOp::triad;
-  // Beside a GPU, one figure for the host's memory is enough.
-  const bool usual = on_gpu || !job.no_gpu.empty() || (is_triad && type == DataType::f64);
-  const bool swept = operation.op == StreamOp::read && !catalogue.options().sanitizer_mode;
-  for (const auto [bytes, quick] : sizes_of(catalogue, operation, on_gpu)) {
-    const std::uint64_t count = bytes / size_of(type);
-    CaseName name{"stream", std::string(operation.name), on_gpu ? job.vendor : "host",
-                  std::string(name_of(type))};
-    name.with("bytes", count == 0 ? bytes : count * size_of(type));
-    CaseTraits listing{.quick = quick && usual && !swept,
-                       .uses_gpu = on_gpu,
-                       .unavailable = on_gpu ? job.no_gpu : ""};
-    if (count == 0) listing.impossible = "the size is less than one element";
-    if (type != DataType::f32 && type != DataType::f64)
-      listing.impossible = "STREAM has f32 and f64 only";
-    const MakeFixture make = [=]() -> std::unique_ptr<Fixture> {
-      if (type == DataType::f32) return std::make_unique<Stream<float>>(operation, count, on_gpu);
-      return std::make_unique<Stream<double>>(operation, count, on_gpu);
-    };
-    catalogue.add(name, listing, make);
-    listing.quick &= type == DataType::f64 || !catalogue.options().selection.types.listed.empty();
-    if (is_triad) add_soak(catalogue, "triad", name, listing, make);
+// On the host the quick run takes the smallest size that is still far beyond the cache.
+SizeRange stream_sizes(const Job& job, const CaseName& outer) {
+  SizeRange range{.awkward = {8, 100'004, 1'048'584}};
+  if (operation_of(outer).op == StreamOp::read) {
+    range.all = size_range(outer.on_gpu() ? kMiB : 16 * kKiB, kGiB);
+    for (const std::uint64_t between : {24, 48, 96}) range.all.push_back(between * kMiB);
+    std::ranges::sort(range.all);
+    return range;
   }
+  std::uint64_t usual = outer.on_gpu() ? kLargestUsual : kLargestUsual / 8;
+  while (usual < std::min(kLargestUsual, kTimesTheCache * job.host_cache_bytes)) usual *= 2;
+  range.all = size_range(kLargestUsual / 8, kLargestUsual);
+  range.usual = {usual};
+  return range;
+}
+
+FamilySpec stream_family(const Catalogue& catalogue, AxisValues operations) {
+  const auto whole_elements = [&catalogue](const CaseName& outer) {
+    const std::uint64_t element = size_of(outer.data_type());
+    AxisValues values;
+    for (const auto [bytes, usual] : catalogue.sizes(stream_sizes(catalogue.job(), outer), outer))
+      values.emplace_back(bytes < element ? bytes : bytes / element * element, usual);
+    return values;
+  };
+  const auto adjust = [&catalogue](const CaseName& name, CaseTraits& traits) {
+    const StreamOp op = operation_of(name).op;
+    const DataType type = name.data_type();
+    // Beside a GPU, one figure for the host's memory is enough.
+    traits.quick &= name.on_gpu() || !catalogue.job().no_gpu.empty() ||
+                    (op == StreamOp::triad && type == DataType::f64);
+    traits.quick &= op != StreamOp::read || catalogue.options().sanitizer_mode;
+    if (name.bytes() < size_of(type)) traits.impossible = "the size is less than one element";
+    if (type != DataType::f32 && type != DataType::f64)
+      traits.impossible = "STREAM has f32 and f64 only";
+  };
+  const std::vector types{DataType::f32, DataType::f64};
+  return {.name = {"stream"},
+          .description = {Scope::device, Component::memory, Steadiness::steady},
+          .axes = {catalogue.where_axis(),
+                   catalogue.type_axis(types, types),
+                   {"operation", std::move(operations)},
+                   {"bytes", whole_elements}},
+          .adjust = adjust};
 }
 
 }  // namespace
 
 void add_stream(Catalogue& catalogue) {
-  const std::vector<DataType> types{DataType::f32, DataType::f64};
-  for (const bool on_gpu : {true, false}) {
-    for (const auto& offer : catalogue.types(types, types)) {
-      for (const Operation& operation : kOperations)
-        add_operation(catalogue, operation, on_gpu, offer.item);
-    }
-  }
+  catalogue.declare(stream_family(catalogue, names_in(kOperations)), make_stream);
+  catalogue.declare(
+      as_soak(catalogue, stream_family(catalogue, {"triad"}), DataType::f64, DataType::f64),
+      make_stream);
 }
 
 }  // namespace assay

@@ -104,7 +104,7 @@ std::uint32_t alignment_of(DataType type, std::uint64_t elements, std::uint64_t 
 class CublasLt final : public Multiplier {
  public:
   CublasLt(Gpu& gpu, const GemmProblem& problem, const GemmBuffers& buffers)
-      : stream_(static_cast<cudaStream_t>(gpu.stream())),
+      : stream_(gpu.stream()),
         buffers_(buffers),
         one_(encode_integer(problem.precision.accumulator, 1)),
         workspace_(gpu.allocate(kWorkspaceBytes)),

@@ -21,13 +21,13 @@ __global__ void chase(const std::uint32_t* links, std::uint32_t* position, std::
 }  // namespace
 
 void queue_mark(Gpu& gpu, std::uint32_t* out, std::uint32_t mark, std::uint64_t nanoseconds) {
-  leave_mark<<<1, 1, 0, static_cast<gpu::Stream>(gpu.stream())>>>(out, mark, nanoseconds);
+  leave_mark<<<1, 1, 0, gpu.stream()>>>(out, mark, nanoseconds);
   gpu::check_launch("launching a kernel");
 }
 
 void queue_chase(Gpu& gpu, const std::uint32_t* links, std::uint32_t* position,
                  std::uint64_t hops) {
-  chase<<<1, 1, 0, static_cast<gpu::Stream>(gpu.stream())>>>(links, position, hops);
+  chase<<<1, 1, 0, gpu.stream()>>>(links, position, hops);
   gpu::check_launch("launching the pointer chase");
 }
 

@@ -128,7 +128,7 @@ unsigned ballast_for(const GpuInfo& gpu, const LaunchShape& shape) {
 template <StreamOp Op, class Real, bool Streaming>
 void launch(Gpu& gpu, const StreamCall& call, const LaunchShape& shape) {
   constexpr bool kSums = Op == StreamOp::dot || Op == StreamOp::read;
-  const auto stream = static_cast<gpu::Stream>(gpu.stream());
+  const auto stream = gpu.stream();
   const auto* x = static_cast<const Real*>(call.x);
   const auto* y = static_cast<const Real*>(call.y);
   auto* slots = static_cast<double*>(call.workspace);

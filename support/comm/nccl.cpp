@@ -62,10 +62,7 @@ ncclRedOp_t nccl_op(ReduceOp op) {
 class NcclCommunicator final : public Nccl {
  public:
   NcclCommunicator(const Communicator& communicator, Gpu& gpu)
-      : gpu_(gpu),
-        stream_(static_cast<cudaStream_t>(gpu.stream())),
-        rank_(communicator.rank()),
-        size_(communicator.size()) {
+      : gpu_(gpu), stream_(gpu.stream()), rank_(communicator.rank()), size_(communicator.size()) {
     // Rank 0 sends an empty id if it has none, so that the others fail with it.
     ncclUniqueId id{};
     const ncclResult_t made = rank_ == 0 ? ncclGetUniqueId(&id) : ncclSuccess;

@@ -5,6 +5,10 @@
 #include <string_view>
 #include <vector>
 
+// Sizes and durations, to and from text.
+//
+//   size_range(kKiB, 4 * kKiB)         // 1024, 2048, 4096
+//   format_bytes(parse_bytes("1536M")) // 1.50 GiB
 namespace assay {
 
 inline constexpr std::uint64_t kKiB = 1024;
@@ -15,7 +19,7 @@ struct Shape {
   std::uint64_t m = 0;
   std::uint64_t n = 0;
   std::uint64_t k = 0;
-  bool operator==(const Shape&) const = default;
+  bool operator==(const Shape& other) const { return m == other.m && n == other.n && k == other.k; }
 };
 
 // The parsers throw UsageError, quoting the text at fault.

@@ -11,7 +11,11 @@ using Buffer = std::unique_ptr<void, std::function<void(void*)>>;
 
 class Gpu;
 
-// Where data lives and work runs: the host, or a GPU with its one stream.
+// Where data lives and work runs: the host, or a GPU with its main stream.
+//
+//   const Buffer buffer = device.allocate(sizeof value);
+//   device.copy(buffer.get(), &value, sizeof value);
+//   device.synchronize();
 class Device {
  public:
   Device() = default;

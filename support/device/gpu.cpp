@@ -1,7 +1,6 @@
 #include "support/device/gpu.h"
 
 #include <algorithm>
-#include <type_traits>
 
 #include <fmt/core.h>
 
@@ -9,30 +8,10 @@
 #include "support/core/units.h"
 #include "support/device/gpu_discovery.h"
 #include "support/device/hold.h"
+#include "support/device/runtime_stream.h"
 
 namespace assay::gpu {
 namespace {
-
-template <class Handle>
-using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
-
-// A failure to destroy follows an earlier error, which has been reported.
-template <class Handle>
-Owned<Handle> owned(Handle handle, Error (*destroy)(Handle)) {
-  return {handle, [destroy](Handle old) { static_cast<void>(destroy(old)); }};
-}
-
-Owned<Stream> new_stream() {
-  Stream stream = nullptr;
-  check(GPU(StreamCreateWithFlags)(&stream, GPU(StreamNonBlocking)), "creating a stream");
-  return owned(stream, GPU(StreamDestroy));
-}
-
-Owned<GPU(Event_t)> new_event(unsigned flags) {
-  GPU(Event_t) event = nullptr;
-  check(GPU(EventCreateWithFlags)(&event, flags), "creating an event");
-  return owned(event, GPU(EventDestroy));
-}
 
 Buffer allocate_with(Error (*allocate)(void**, std::size_t), Error (*release)(void*),
                      std::uint64_t bytes, const char* kind) {
@@ -72,22 +51,19 @@ class RuntimeGpu final : public Gpu {
   std::string_view where() const override { return kVendor; }
   const GpuInfo& info() const override { return info_; }
   std::uint64_t cache_bytes() const override { return info_.l2_bytes; }
-  void* stream() const override { return stream_.get(); }
+  GpuStream& main_stream() const override { return *stream_; }
+  std::unique_ptr<GpuStream> make_stream() override { return make_runtime_stream(*this); }
   void* scratch() const override { return scratch_.get(); }
 
   void activate() override {
+    if (stream_) return;
     try {
       check(GPU(SetDevice)(info_.ordinal), "opening the GPU");
-      stream_ = new_stream();
-      side_stream_ = new_stream();
-      start_ = new_event(GPU(EventDefault));
-      stop_ = new_event(GPU(EventDefault));
-      handover_ = new_event(GPU(EventDisableTiming));
+      stream_ = make_stream();
       scratch_ = allocate(64);
-      gate_ = allocate_pinned(sizeof(Gate));
-      gate().open = 1;
-      gate().timed_out = 0;
-      const Error launch = queue_hold(stream_.get(), &gate());
+      const Gate open{.open = 1};
+      copy(scratch_.get(), &open, sizeof open);
+      const Error launch = queue_hold(stream(), static_cast<Gate*>(scratch_.get()));
       if (means_no_code(launch)) throw GpuFault(no_code_advice(info_));
       check(launch, "launching a first kernel");
       synchronize();
@@ -115,81 +91,13 @@ class RuntimeGpu final : public Gpu {
     if (info_.visible < 2) throw Unavailable("needs a second GPU that this process can see");
     const int peer = (info_.ordinal + 1) % info_.visible;
     if (!peer_enabled_) enable_access(peer);
-    const DeviceGuard visit(peer, info_.ordinal);
+    const DeviceGuard on_peer(peer, info_.ordinal);
     return allocate(bytes);
   }
 
   bool has_opened_peer() const override { return peer_enabled_; }
 
-  void copy(void* to, const void* from, std::uint64_t bytes) override {
-    check(GPU(MemcpyAsync)(to, from, bytes, GPU(MemcpyDefault), stream_.get()), "copying");
-  }
-
-  void copy_beside(void* to, const void* from, std::uint64_t bytes,
-                   const std::function<void()>& other) override {
-    hand_over(stream_.get(), side_stream_.get());
-    other();
-    check(GPU(MemcpyAsync)(to, from, bytes, GPU(MemcpyDefault), side_stream_.get()), "copying");
-    hand_over(side_stream_.get(), stream_.get());
-  }
-
-  void synchronize() override {
-    check(GPU(StreamSynchronize)(stream_.get()), "waiting for the GPU");
-  }
-
-  std::function<void()> capture(const std::function<void()>& work) override {
-    check(GPU(StreamBeginCapture)(stream_.get(), GPU(StreamCaptureModeThreadLocal)), "capturing");
-    GPU(Graph_t) graph = nullptr;
-    try {
-      work();
-    } catch (...) {
-      if (GPU(StreamEndCapture)(stream_.get(), &graph) == GPU(Success)) {
-        static_cast<void>(GPU(GraphDestroy)(graph));
-      }
-      throw;
-    }
-    check(GPU(StreamEndCapture)(stream_.get(), &graph), "capturing a graph");
-    const auto recorded = owned(graph, GPU(GraphDestroy));
-    GPU(GraphExec_t) ready = nullptr;
-    check(GPU(GraphInstantiateWithFlags)(&ready, graph, 0), "instantiating a graph");
-    return [replay = owned(ready, GPU(GraphExecDestroy)), stream = stream_.get()] {
-      check(GPU(GraphLaunch)(replay.get(), stream), "launching a graph");
-    };
-  }
-
-  void queue_timed(const std::function<void()>& work, bool hold) override {
-    // Opens the gate on every way out. After one time-out, something here serialises launches.
-    const std::unique_ptr<Gate, void (*)(Gate*)> opener(&gate(),
-                                                        [](Gate* gate) { gate->open = 1; });
-    if (hold && gate().timed_out == 0) {
-      gate().open = 0;
-      check(queue_hold(stream_.get(), &gate()), "holding the stream");
-    }
-    check(GPU(EventRecord)(start_.get(), stream_.get()), "recording an event");
-    work();
-    check(GPU(EventRecord)(stop_.get(), stream_.get()), "recording an event");
-  }
-
-  std::optional<double> elapsed_ns() override {
-    const Error state = GPU(EventQuery)(stop_.get());
-    if (state == GPU(ErrorNotReady)) {
-      static_cast<void>(GPU(GetLastError)());  // older HIP keeps this as an error
-      return std::nullopt;
-    }
-    check(state, "waiting for the GPU");
-    float milliseconds = 0;
-    check(GPU(EventElapsedTime)(&milliseconds, start_.get(), stop_.get()), "reading the events");
-    return 1e6 * milliseconds;
-  }
-
  private:
-  Gate& gate() { return *static_cast<Gate*>(gate_.get()); }
-
-  void hand_over(Stream from, Stream to) {
-    check(GPU(EventRecord)(handover_.get(), from), "recording an event");
-    check(GPU(StreamWaitEvent)(to, handover_.get(), 0), "joining two streams");
-  }
-
   void enable_access(int peer) {
     int possible = 0;
     check(GPU(DeviceCanAccessPeer)(&possible, info_.ordinal, peer), "asking about peer access");
@@ -207,13 +115,8 @@ class RuntimeGpu final : public Gpu {
   }
 
   GpuInfo info_;
-  Owned<Stream> stream_;
-  Owned<Stream> side_stream_;
-  Owned<GPU(Event_t)> start_;
-  Owned<GPU(Event_t)> stop_;
-  Owned<GPU(Event_t)> handover_;
+  std::unique_ptr<GpuStream> stream_;
   Buffer scratch_;
-  Buffer gate_;
   bool peer_enabled_ = false;
 };
 

@@ -6,7 +6,11 @@
 
 #include "support/core/results/result.h"
 #include "support/device/device.h"
+#include "support/device/gpu_stream.h"
 
+// This rank's GPU. A workload gets it from gpu(), and queues its kernels on its stream:
+//
+//   scale<<<gpu().info().multiprocessors, 1024, 0, gpu().stream()>>>(data, count);
 namespace assay {
 
 // There is a GPU, but it cannot be used. Unlike Unavailable, this must not pass quietly.
@@ -29,6 +33,9 @@ struct GpuInfo {
   bool ecc = false;
   bool over_pcie = true;  // false where host memory is reached by a coherent link
   Attributes versions;
+  std::uint64_t memory_bytes = 0;
+  std::string architecture{};  // "90", "gfx942"
+  double clock_mhz = 0;        // the highest of an SM
 };
 
 class Gpu : public Device {
@@ -36,10 +43,20 @@ class Gpu : public Device {
   Gpu* gpu() final { return this; }
   virtual const GpuInfo& info() const = 0;
 
-  // Creates the context, which everything below needs. Throws GpuFault.
+  // Creates the context, which everything below needs, unless it exists. Throws GpuFault.
   virtual void activate() = 0;
 
-  virtual void* stream() const = 0;   // a cudaStream_t or hipStream_t
+  // The stream that the harness times. copy() and synchronize() act on it too.
+  virtual GpuStream& main_stream() const = 0;
+  StreamHandle stream() const { return main_stream().handle(); }
+  void copy(void* to, const void* from, std::uint64_t bytes) final {
+    main_stream().copy(to, from, bytes);
+  }
+  void synchronize() final { main_stream().synchronize(); }
+
+  // For work beside the main stream's. See GpuStream::wait_for().
+  virtual std::unique_ptr<GpuStream> make_stream() = 0;
+
   virtual void* scratch() const = 0;  // 64 bytes of device memory, for a kernel's small result
   virtual Buffer allocate_pinned(std::uint64_t bytes) = 0;
 
@@ -47,19 +64,16 @@ class Gpu : public Device {
   virtual Buffer allocate_on_peer(std::uint64_t bytes) = 0;
   virtual bool has_opened_peer() const = 0;
 
-  // Queues a copy on a second stream, to run beside the work that `other` queues.
-  virtual void copy_beside(void* to, const void* from, std::uint64_t bytes,
-                           const std::function<void()>& other) = 0;
+  // For release 1.0.
+  void copy_beside(void* to, const void* from, std::uint64_t bytes,
+                   const std::function<void()>& other);
+  std::function<void()> capture(const std::function<void()>& work);
+  void queue_timed(const std::function<void()>& work, bool hold);
+  std::optional<double> elapsed_ns();
 
-  // Records the work as a graph, and returns what queues that graph.
-  virtual std::function<void()> capture(const std::function<void()>& work) = 0;
-
-  // Puts the work between two events. With `hold`, a kernel blocks the stream until all is queued,
-  // which keeps the host's launch cost out of the time.
-  virtual void queue_timed(const std::function<void()>& work, bool hold) = 0;
-
-  // Empty while the timed work still runs.
-  virtual std::optional<double> elapsed_ns() = 0;
+ private:
+  std::unique_ptr<GpuStream> stream_beside_;
+  std::unique_ptr<GpuTimer> timer_;
 };
 
 // "cuda", "rocm", or empty in a build with neither.

@@ -10,22 +10,6 @@
 namespace assay {
 namespace {
 
-template <class Item>
-bool contains(const std::vector<Item>& items, Item item) {
-  return std::find(items.begin(), items.end(), item) != items.end();
-}
-
-template <class Item>
-std::vector<Catalogue::Offer<Item>> offers(const Choice<Item>& choice,
-                                           const std::vector<Item>& known,
-                                           const std::vector<Item>& usual) {
-  std::vector<Catalogue::Offer<Item>> offers;
-  for (const Item item : choice.listed.empty() ? known : choice.listed) {
-    offers.push_back({item, choice.listed.empty() && !choice.all && !contains(usual, item)});
-  }
-  return offers;
-}
-
 std::vector<Round> rounds_for(const Selection& selection, const Job& job) {
   if (selection.groups == "pairs") return pair_rounds(job.hosts, selection.max_rounds);
   if (selection.groups == "node") return {node_groups(job.hosts)};
@@ -54,32 +38,29 @@ Catalogue::Catalogue(const Options& options, const Job& job)
   if (grouped || job.ranks != 2) pair_rounds_ = in_their_turns(paired_up(rounds));
 }
 
-std::vector<Catalogue::Offer<DataType>> Catalogue::types(const std::vector<DataType>& known,
-                                                         const std::vector<DataType>& usual) const {
-  return offers(options_.selection.types, known, usual);
-}
-
-std::vector<Catalogue::Offer<ReduceOp>> Catalogue::ops() const {
-  return offers(options_.selection.ops, all_reduce_ops(), {ReduceOp::sum});
-}
-
-std::vector<Catalogue::Size> Catalogue::sizes(const std::vector<std::uint64_t>& all,
-                                              const std::vector<std::uint64_t>& quick,
-                                              const std::vector<std::uint64_t>& awkward) const {
-  const auto& given = options_.selection.sizes;
-  const bool whole_catalogue = given.empty() && !options_.sanitizer_mode;
-  const auto& otherwise = options_.sanitizer_mode ? awkward : all;
-  std::vector<Size> sizes;
-  for (const std::uint64_t bytes : given.empty() ? otherwise : given) {
-    sizes.push_back({bytes, !whole_catalogue || contains(quick, bytes)});
+// Fills in what follows from the name and the job.
+void Catalogue::complete(const CaseName& name, CaseTraits& traits) const {
+  if (name.where == job_.vendor) {
+    traits.uses_gpu = true;
+    if (traits.unavailable.empty()) traits.unavailable = job_.no_gpu;
   }
-  return sizes;
+  if (!options_.pace.is_default) traits.pacing = Pacing::min_time;
+  if (!traits.description) return;
+  Description& description = *traits.description;
+  if (description.scope == Scope::device && name.where == "host")
+    description = {Scope::host, Component::cpu, Steadiness::noisy};
+  if (description.component != Component::network) return;
+  const bool crosses_hosts = options_.selection.groups != "node" &&
+                             std::ranges::count(job_.hosts, job_.hosts.front()) < job_.ranks;
+  description.component = component_between(name.where, job_.hosts.size(), crosses_hosts ? 2 : 1);
 }
 
-bool Catalogue::selects(const CaseName& name, const CaseTraits& listing) const {
-  if (options_.selection.filter.empty()) {
-    return listing.quick && listing.unavailable.empty() && !listing.rare_where &&
-           !listing.rare_type && !listing.rare_op;
+bool Catalogue::selects(const CaseName& name, const CaseTraits& traits) const {
+  const Selection& selection = options_.selection;
+  if (selection.filter.empty() || selection.preset != Preset::standard) {
+    return traits.quick && std::ranges::count(traits.presets, selection.preset) > 0 &&
+           traits.unavailable.empty() && !traits.rare_where && !traits.rare_type &&
+           !traits.rare_op && filter_.matches(name.str());
   }
   if (!filter_.matches(name.str())) return false;
   const auto singled_out = [&](const auto& blank) {
@@ -92,39 +73,32 @@ bool Catalogue::selects(const CaseName& name, const CaseTraits& listing) const {
       if (key == "op") value = "?";
     }
   };
-  return (!listing.rare_where || singled_out([](CaseName& other) { other.where = "?"; })) &&
-         (!listing.rare_type || singled_out([](CaseName& other) { other.type = "?"; })) &&
-         (!listing.rare_op || singled_out(blank_op));
+  return (!traits.rare_where || singled_out([](CaseName& other) { other.where = "?"; })) &&
+         (!traits.rare_type || singled_out([](CaseName& other) { other.type = "?"; })) &&
+         (!traits.rare_op || singled_out(blank_op));
 }
 
-bool Catalogue::may_select(CaseName name, const CaseTraits& listing) const {
+void Catalogue::add(CaseName name, CaseTraits traits, MakeFixture make) {
   const Selection& selection = options_.selection;
-  if (selection.filter.empty())
-    return !listing.rare_where && !listing.rare_type && !listing.rare_op;
-  return filter_.may_match_like(
-      name.with("graph", 1).with("registered", 1).with("groups", selection.groups).str());
-}
-
-void Catalogue::add(CaseName name, CaseTraits listing, MakeFixture make) {
-  const Selection& selection = options_.selection;
-  if ((selection.soak_seconds > 0) != (listing.soak_seconds > 0)) return;
+  if ((selection.soak_seconds > 0) != (traits.soak_seconds > 0)) return;
   if (!selection.groups.empty()) {
-    if (!listing.among_ranks) return;
+    if (!traits.among_ranks) return;
     name.with("groups", selection.groups);
   }
-  if (!selects(name, listing)) return;
-  const auto& rounds = listing.in_pairs ? pair_rounds_ : group_rounds_;
-  if (rounds && rounds->empty()) listing.impossible = too_few_for(selection.groups);
+  complete(name, traits);
+  if (!selects(name, traits)) return;
+  const auto& rounds = traits.in_pairs ? pair_rounds_ : group_rounds_;
+  if (rounds && rounds->empty()) traits.impossible = too_few_for(selection.groups);
   std::string text = name.str();
-  if (!listing.impossible.empty()) {
+  if (!traits.impossible.empty()) {
     if (first_refusal_.empty())
-      first_refusal_ = fmt::format("cannot run {}: {}", text, listing.impossible);
+      first_refusal_ = fmt::format("cannot run {}: {}", text, traits.impossible);
     if (selection.filter.empty()) return;
-    listing.unavailable = listing.impossible;
+    traits.unavailable = traits.impossible;
   }
   if (!names_.insert(text).second) return;  // sizes may round to the same count
   cases_.push_back(
-      {std::move(text), std::move(listing), std::move(make), rounds, std::ssize(cases_)});
+      {std::move(text), std::move(traits), std::move(make), rounds, std::ssize(cases_)});
 }
 
 std::vector<Case> Catalogue::take() {

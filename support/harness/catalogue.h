@@ -6,44 +6,44 @@
 #include <string>
 #include <vector>
 
-#include "support/core/collectives/rounds.h"
-#include "support/core/results/case_name.h"
+#include "support/harness/axis.h"
+#include "support/harness/case.h"
 #include "support/harness/job.h"
 
+// Families declare every case that they know, and the catalogue keeps those that the flags select.
+// This declares user/fill/cuda/f32/bytes:N at 11 sizes, of which 1 GiB runs by default:
+//
+//   void add_fill(Catalogue& catalogue) {
+//     catalogue.declare<Fill>({
+//         .name = {"user", "fill", catalogue.job().vendor, "f32"},
+//         .description = {Scope::device, Component::memory, Steadiness::steady},
+//         .axes = {catalogue.size_axis({.all = size_range(kMiB, kGiB), .usual = {kGiB}})},
+//     });
+//   }
+//
+// The fixture Fill is constructed from the CaseName, and reads its parameters there.
 namespace assay {
 
-class Fixture;
+struct FamilySpec {
+  CaseName name;  // the parts that all its cases share
 
-using MakeFixture = std::function<std::unique_ptr<Fixture>()>;
+  // The catalogue narrows this for each case. A device's case that runs on the host describes the
+  // host's CPU, and Component::network becomes whatever lies between the ranks of this job.
+  Description description{};
 
-// What a family says about a case, besides its name.
-struct CaseTraits {
-  bool quick = false;        // runs when there is no filter
-  bool uses_gpu = false;     // on this rank
-  bool among_ranks = false;  // communicates, so --groups applies
-  bool in_pairs = false;     // point to point
-  double soak_seconds = 0;
-
-  // A rare part must be asked for: by its flag, or by a filter that singles it out.
-  bool rare_where = false;
-  bool rare_type = false;
-  bool rare_op = false;
-
-  std::string unavailable;  // why this machine cannot run it
-  std::string impossible;   // why no machine could
+  std::vector<Axis> axes{};  // the last varies fastest
+  CaseTraits traits{};
+  std::function<void(const CaseName&, CaseTraits&)> adjust{};  // for what holds of some cases only
 };
 
-struct Case {
-  std::string name;
-  CaseTraits listing;
-  MakeFixture make;
-  std::shared_ptr<const std::vector<Round>> rounds;  // null if all ranks work as one
-  std::int64_t index = 0;
-
-  bool paces_itself() const { return rounds != nullptr || listing.soak_seconds > 0; }
+// A family's sizes in bytes, which --sizes replaces.
+struct SizeRange {
+  std::vector<std::uint64_t> all;
+  std::vector<std::uint64_t> usual{};
+  std::vector<std::uint64_t> awkward{4100};  // small and unaligned, for sanitizer mode
+  double buffers = 2;                        // of that size, which together make up a --sizes=90%
 };
 
-// Families add every case that they know; those that the flags select are kept.
 class Catalogue {
  public:
   template <class Item>
@@ -61,31 +61,53 @@ class Catalogue {
   const Options& options() const { return options_; }
   const Job& job() const { return job_; }
 
-  // The flag's values if it was given, else all that are `known`, rare unless `usual`.
+  Axis where_axis() const;  // the GPU, then the host
+  Axis size_axis(SizeRange range) const;
+
+  // --types or --ops if it was given. Else all that are known, rare unless they are usual.
+  Axis type_axis(const std::vector<DataType>& known, const std::vector<DataType>& usual) const;
+  Axis op_axis() const;
+
+  // The values behind those axes, for a family that makes an axis of its own from them.
+  std::vector<Size> sizes(const SizeRange& range, const CaseName& outer) const;
   std::vector<Offer<DataType>> types(const std::vector<DataType>& known,
                                      const std::vector<DataType>& usual) const;
   std::vector<Offer<ReduceOp>> ops() const;
 
-  // --sizes if it was given; in sanitizer mode the `awkward` ones; else `all`.
-  std::vector<Size> sizes(const std::vector<std::uint64_t>& all,
-                          const std::vector<std::uint64_t>& quick,
-                          const std::vector<std::uint64_t>& awkward) const;
+  using MakeFromName = std::function<std::unique_ptr<Fixture>(const CaseName&)>;
+  void declare(const FamilySpec& family, const MakeFromName& make);
 
-  // False if no size of this case would be selected, which spares naming them all.
-  bool may_select(CaseName name, const CaseTraits& listing) const;
+  // Each fixture is Kind(name, arguments...).
+  template <class Kind, class... Arguments>
+  void declare(const FamilySpec& family, const Arguments&... arguments) {
+    declare(family,
+            [=](const CaseName& name) { return std::make_unique<Kind>(name, arguments...); });
+  }
 
-  void add(CaseName name, CaseTraits listing, MakeFixture make);
+  // Adds a single case.
+  void add(CaseName name, CaseTraits traits, MakeFixture make);
 
-  template <class Kind, class... Parameters>
-  void add(CaseName name, CaseTraits listing, const Parameters&... parameters) {
-    add(std::move(name), std::move(listing), [=] { return std::make_unique<Kind>(parameters...); });
+  template <class Kind, class... Arguments>
+  void add(CaseName name, CaseTraits traits, const Arguments&... arguments) {
+    add(std::move(name), std::move(traits), [=] { return std::make_unique<Kind>(arguments...); });
   }
 
   // Throws UsageError if nothing that could run was selected.
   std::vector<Case> take();
 
+  // For release 1.0.
+  bool may_select(CaseName name, const CaseTraits& traits) const;
+  std::vector<Size> sizes(const std::vector<std::uint64_t>& all,
+                          const std::vector<std::uint64_t>& quick,
+                          const std::vector<std::uint64_t>& awkward) const;
+
  private:
-  bool selects(const CaseName& name, const CaseTraits& listing) const;
+  struct Walk;
+
+  void walk_axes(Walk& walk, std::size_t depth);
+  void add_combination(Walk& walk);
+  void complete(const CaseName& name, CaseTraits& traits) const;
+  bool selects(const CaseName& name, const CaseTraits& traits) const;
 
   const Options& options_;
   const Job& job_;

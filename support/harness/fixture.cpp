@@ -19,16 +19,14 @@ void Fixture::register_case(std::unique_ptr<Fixture> fixture, const Case& its_ca
   register_benchmark(std::move(fixture));
 }
 
-// All iterations are one batch, so they add up exactly. A failed case consumes them too and is
-// never skipped: the library crashes on an error in only some repetitions.
+// Google Benchmark calls this for each probe and each repetition. All iterations are one batch, so
+// they add up exactly. A failed case consumes them too and is never skipped: the library crashes on
+// an error in only some repetitions.
 void Fixture::BenchmarkCase(benchmark::State& state) {
   runner_->open(*case_, *this);
-  const auto iterations = static_cast<std::uint64_t>(state.max_iterations);
-  while (state.KeepRunningBatch(state.max_iterations)) {
-    const Runner::Run run = runner_->run(*case_, *this, iterations);
-    state.SetIterationTime(run.seconds);
-    state.counters[Runner::kRunCounter] = static_cast<double>(run.number);
-  }
+  while (state.KeepRunningBatch(state.max_iterations))
+    state.SetIterationTime(runner_->measure(static_cast<std::uint64_t>(state.max_iterations)));
+  if (runner_->has_measured_all()) runner_->validate_and_close();
 }
 
 }  // namespace assay

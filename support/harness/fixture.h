@@ -10,12 +10,22 @@ class Runner;
 struct Case;
 
 // The base of every workload's fixture. Google Benchmark picks the iteration counts and the order;
-// the Runner times, validates and keeps the ranks in step.
+// Assay times, validates and keeps the ranks in step. workload.h has the functions to override.
+//
+//   class Fill final : public Fixture {
+//    public:
+//     explicit Fill(const CaseName& name) : bytes_(name.bytes()) {}
+//     Work prepare() override;
+//     void launch() override;
+//     ...
+//   };
 class Fixture : public benchmark::Fixture, public Workload {
  public:
   // Hands the fixture to Google Benchmark.
   static void register_case(std::unique_ptr<Fixture> fixture, const Case& its_case, Runner& runner,
                             const TimingOptions& pace);
+  static constexpr auto enrol =
+      register_case;  // NOLINT(readability-identifier-naming): release 1.0
 
  private:
   void BenchmarkCase(benchmark::State& state) final;

@@ -9,8 +9,16 @@
 
 namespace assay {
 
+// One rank's share of a memory, for --sizes=90%.
+struct MemorySize {
+  std::uint64_t total = 0;
+  std::uint64_t usable = 0;  // with room left for the driver and the libraries
+};
+
 // What the ranks learnt about each other at the start. It is the same on all of them, so a
-// catalogue built from it is too.
+// catalogue built from it is too:
+//
+//   if (catalogue.job().ranks < 4) traits.unavailable = "it needs 4 ranks";
 struct Job {
   int ranks = 1;
   std::vector<std::string> hosts;     // by rank
@@ -29,6 +37,10 @@ struct Job {
   std::string no_gpu_mpi;
   std::string no_memory;  // for the buffers that --memory asks for
   std::string gpu_fault;  // a GPU that should work and does not
+
+  // The smallest of any rank.
+  MemorySize gpu_memory{};
+  MemorySize host_memory{};
 };
 
 // What this rank works with.

@@ -16,11 +16,9 @@
 namespace assay {
 namespace {
 
-std::vector<Case> plan_cases(const Suite& suite, const Options& options, const Job& job,
-                             Lockstep& lockstep) {
+std::vector<Case> plan_cases(const Suite& suite, Catalogue& catalogue, Lockstep& lockstep) {
   std::vector<Case> cases;
   lockstep.attempt("start-up", [&] {
-    Catalogue catalogue(options, job);
     for (const Family family : suite.families) family(catalogue);
     cases = catalogue.take();
   });
@@ -117,8 +115,9 @@ ExitCode run_job(const Suite& suite, const Options& options, Lockstep& lockstep,
   const bool is_rank_zero = lockstep.rank() == 0;
   const Destination& destination = options.destination;
   require_same_flags(options, lockstep);
-  Discovery discovery = discover_job(options, lockstep, node, suite.versions);
-  const std::vector<Case> cases = plan_cases(suite, options, discovery.job, lockstep);
+  Discovery discovery = discover_job(options, lockstep, node, suite);
+  Catalogue catalogue(options, discovery.job);  // outlives the cases, which may refer to it
+  const std::vector<Case> cases = plan_cases(suite, catalogue, lockstep);
   const std::vector<std::string> names = names_of(cases);
   lockstep.attempt("start-up", [&] {
     initialise_google_benchmark(options);

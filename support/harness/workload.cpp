@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "support/comm/communicator.h"
+#include "support/core/errors.h"
 
 namespace assay {
 
@@ -18,21 +19,27 @@ void Workload::reset() {
 }
 
 void Workload::poison_output() {
-  for (const Region& region : outputs_) {
-    poison(region);
-    setting_.note_progress();
+  for (const Output& output : outputs_) {
+    output.poison();
+    note_progress();
   }
 }
 
-Finding Workload::check() {
-  for (const Region& region : outputs_) {
-    if (Finding finding = verify(region)) return finding;
-    setting_.note_progress();
+std::optional<Mismatch> Workload::find_mismatch() {
+  for (const Output& output : outputs_) {
+    if (auto mismatch = output.find_mismatch()) return mismatch;
+    note_progress();
   }
   return std::nullopt;
 }
 
-void Workload::corrupt_output() { corrupt(outputs_.at(0)); }
+void Workload::corrupt_output() { outputs_.at(0).corrupt(); }
+
+Gpu& Workload::gpu() const {
+  if (!resources().gpu) throw Unavailable("it needs a GPU, and this rank has none");
+  resources().gpu->activate();
+  return *resources().gpu;
+}
 
 std::uint64_t Workload::own_seed() const {
   return hash_of(options().seed, 1 + static_cast<std::uint64_t>(communicator().rank()));
@@ -48,7 +55,7 @@ std::vector<void*> Workload::allocate(Device& device, const std::vector<std::uin
 
 void Workload::input(const Region& region) {
   fill(region);
-  setting_.note_progress();
+  note_progress();
 }
 
 void Workload::restored_input(const Region& region) {
@@ -57,7 +64,15 @@ void Workload::restored_input(const Region& region) {
 }
 
 void Workload::output(const Region& region) {
-  if (region.count > 0) outputs_.push_back(region);
+  if (region.count == 0) return;
+  outputs_.push_back({[=] { poison(region); }, [=] { return find_mismatch_in(region); },
+                      [=] { corrupt(region); }});
+}
+
+void Workload::output_within(const Tolerance& tolerance, const RoundedRegion& region) {
+  if (region.count == 0) return;
+  outputs_.push_back({[=] { poison(region); }, [=] { return find_mismatch_in(region, tolerance); },
+                      [=] { corrupt(region, tolerance); }});
 }
 
 }  // namespace assay

@@ -6,7 +6,18 @@
 
 #include "support/harness/job.h"
 #include "support/validation/region.h"
+#include "support/validation/tolerance.h"
 
+// The part of a fixture that a workload writes: prepare() and launch(), and more only if it must.
+//
+//   Work prepare() override {
+//     data_ = allocate(gpu(), {bytes_}).front();
+//     output({&gpu(), data_, bytes_, Constant{DataType::u8, 7}});
+//     return {.timed_on = &gpu(), .amount = {.bytes = static_cast<double>(bytes_)}};
+//   }
+//   void launch() override { cudaMemsetAsync(data_, 7, bytes_, gpu().stream()); }
+//
+// "The life of a fixture" in docs/architecture.md gives the order of the calls.
 namespace assay {
 
 class Communicator;
@@ -37,7 +48,6 @@ struct Work {
   Attributes details;
 };
 
-// The part of a fixture that a workload writes: prepare() and launch(), and more only if it must.
 class Workload {
  public:
   struct Setting {
@@ -52,9 +62,11 @@ class Workload {
   Workload& operator=(const Workload&) = delete;
   virtual ~Workload() = default;
 
+  // Called by the harness.
   void attach(Setting setting) { setting_ = std::move(setting); }
   void release();  // all that it was given to keep, last first
   void reset();    // poisons the output, and restores the inputs that lie in it
+  std::optional<Mismatch> validate(bool keep_inputs = false);
 
   virtual void connect() {}    // collective set-up, before prepare()
   virtual Work prepare() = 0;  // allocates, and declares inputs and outputs; no communication
@@ -68,17 +80,33 @@ class Workload {
   // These act on the declared regions, unless a workload has checks of another kind.
   virtual bool has_output() const { return !outputs_.empty(); }
   virtual void poison_output();  // first called after the warm-up
-  virtual Finding check();
-  virtual Finding check_and_keep_inputs() { return check(); }  // in a soak
+  virtual std::optional<Mismatch> find_mismatch();
+  virtual std::optional<Mismatch> find_mismatch_keeping_inputs() {
+    return validate();
+  }  // in a soak
+
+  // What the workload itself observed, asked for after the validation. Counters reduce over ranks
+  // as metrics.h has it. A warning is a sentence that does not fail the case.
+  virtual Metrics counters() { return {}; }
+  virtual std::vector<std::string> warnings() { return {}; }
+
+  // For --inject. Unless slow_down() returns true, the harness doubles each sample's time.
   virtual void corrupt_output();
+  virtual bool slow_down() { return false; }
+
+  // For release 1.0.
+  virtual std::optional<std::string> check();
+  virtual std::optional<std::string> check_and_keep_inputs();
 
  protected:
   const Options& options() const { return *setting_.options; }
   RankResources& resources() const { return *setting_.rig; }
   Communicator& communicator() const { return *setting_.team; }
   Device& host() const { return *resources().host; }
-  Gpu& gpu() const { return *resources().gpu; }
+  Gpu& gpu() const;  // throws Unavailable if there is none
   Device& device(bool on_gpu) const { return on_gpu ? gpu() : host(); }
+
+  void note_progress() const { setting_.note_progress(); }  // keeps the watchdog off a long step
 
   // The same on all ranks, for data that they exchange; or this rank's own.
   std::uint64_t shared_seed() const { return hash_of(options().seed, 0); }
@@ -95,20 +123,27 @@ class Workload {
     return kept;
   }
 
-  void input(const Region& region);  // filled now
-  void restored_input(
-      const Region& region);          // and again after each poisoning, as work in place needs
-  void output(const Region& region);  // poisoned, then checked
+  void input(const Region& region);           // filled now
+  void restored_input(const Region& region);  // and after each poisoning, for work in place
+  void output(const Region& region);          // poisoned, then checked
+  void output_within(const Tolerance& tolerance, const RoundedRegion& region);
 
-  // Release 1.0's names.
+  // For release 1.0.
   RankResources& rig() const { return resources(); }
   Communicator& team() const { return communicator(); }
 
  private:
+  struct Output {
+    std::function<void()> poison;
+    std::function<std::optional<Mismatch>()> find_mismatch;
+    std::function<void()> corrupt;
+  };
+
   Setting setting_;
   std::vector<std::shared_ptr<void>> kept_;
   std::vector<Region> restored_;
-  std::vector<Region> outputs_;
+  std::vector<Output> outputs_;
+  std::optional<Mismatch> found_;  // on its way through check(), which returns only the text
 };
 
 }  // namespace assay

@@ -1,6 +1,7 @@
 #include "support/validation/gemm_check.h"
 
 #include <algorithm>
+#include <bit>
 #include <vector>
 
 #include <fmt/core.h>
@@ -40,11 +41,12 @@ void GemmCheck::fill_random_inputs() {
 }
 
 // NaN in every float, and in i32 a sum that no check's inputs reach.
-void GemmCheck::poison_product() {
+Constant GemmCheck::poison() const {
   const DataType type = problem_.precision.output;
-  fill({&device_, buffers_.c, problem_.c_count(),
-        Constant{type, low_bits(8 * format_of(type).bytes - 1)}});
+  return {type, low_bits(8 * format_of(type).bytes - 1)};
 }
+
+void GemmCheck::poison_product() { fill({&device_, buffers_.c, problem_.c_count(), poison()}); }
 
 void GemmCheck::corrupt_product() {
   const std::uint64_t index = problem_.c_count() / 2;
@@ -54,7 +56,7 @@ void GemmCheck::corrupt_product() {
 void GemmCheck::remember_product() { execute(device_, lanes_, fingerprint(false)); }
 
 // Only checksums are kept, so the expected value comes from multiplying once more.
-Finding GemmCheck::compare_with_remembered() {
+std::optional<Mismatch> GemmCheck::compare_with_remembered() {
   const Tally tally = execute(device_, lanes_, fingerprint(true));
   if (tally.faults == 0) return std::nullopt;
   std::vector<std::pair<std::uint64_t, std::uint64_t>> lane;
@@ -64,18 +66,19 @@ Finding GemmCheck::compare_with_remembered() {
   multiply_();
   for (const auto& [index, actual] : lane) {
     const std::uint64_t again = element(index);
-    if (again != actual) {
-      return describe(index, element_text(problem_.precision.output, again), actual) +
-             ", against another launch on the same inputs";
-    }
+    if (again == actual) continue;
+    Mismatch mismatch = describe(index, element_text(problem_.precision.output, again), actual,
+                                 ", against another launch on the same inputs");
+    mismatch.expected_bits = again;
+    return mismatch;
   }
-  return fmt::format(
+  return Mismatch{fmt::format(
       "the product differs from the first one of the same inputs, at index {} plus a multiple of "
       "{}",
-      tally.first, lanes_);
+      tally.first, lanes_)};
 }
 
-Finding GemmCheck::check_sample() {
+std::optional<Mismatch> GemmCheck::check_sample() {
   const SampledProduct step{problem_, a_, b_, buffers_.c};
   const Tally tally = execute(device_, std::min(kSamples, problem_.c_count()), step);
   if (tally.faults == 0) return std::nullopt;
@@ -84,7 +87,7 @@ Finding GemmCheck::check_sample() {
                   element(expected.index));
 }
 
-Finding GemmCheck::check_exactly() {
+std::optional<Mismatch> GemmCheck::check_exactly() {
   const WholeMatrices matrices{problem_, a_.seed, stride_for(problem_)};
   execute(device_, problem_.a_count(), FillWhole{matrices, buffers_.a, true});
   execute(device_, problem_.b_count(), FillWhole{matrices, buffers_.b, false});
@@ -99,10 +102,11 @@ Finding GemmCheck::check_exactly() {
   const std::uint64_t i = rows.first % problem_.m;
   const Tally columns =
       execute(device_, problem_.n, CheckElementOfC{matrices, which, i, buffers_.c});
-  if (columns.faults == 0) return fmt::format("row {} of C reads differently each time", i);
+  if (columns.faults == 0)
+    return Mismatch{fmt::format("row {} of C reads differently each time", i)};
   const std::uint64_t index = problem_.c_index(which, i, columns.first);
-  return describe(index, fmt::format("{}", matrices.c(which, i, columns.first)), element(index)) +
-         ", in the exact product of whole numbers";
+  return describe(index, fmt::format("{}", matrices.c(which, i, columns.first)), element(index),
+                  ", in the exact product of whole numbers");
 }
 
 Fingerprint GemmCheck::fingerprint(bool compare) const {
@@ -118,11 +122,17 @@ std::uint64_t GemmCheck::element(std::uint64_t index) const {
   return read_element(device_, problem_.precision.output, buffers_.c, index);
 }
 
-std::string GemmCheck::describe(std::uint64_t index, const std::string& expected,
-                                std::uint64_t actual) const {
-  return fmt::format("index {} (row {}, column {}): expected {}, actual {}", index,
-                     index % problem_.m, index / problem_.m % problem_.n, expected,
-                     element_text(problem_.precision.output, actual));
+Mismatch GemmCheck::describe(std::uint64_t index, const std::string& expected, std::uint64_t actual,
+                             std::string_view against) const {
+  const DataType type = problem_.precision.output;
+  Mismatch mismatch{.text = fmt::format("index {} (row {}, column {}): expected {}, actual {}{}",
+                                        index, index % problem_.m, index / problem_.m % problem_.n,
+                                        expected, element_text(type, actual), against),
+                    .index = index,
+                    .address = std::bit_cast<std::uintptr_t>(buffers_.c) + index * size_of(type),
+                    .actual_bits = actual};
+  if (actual == poison().value) mark_never_written(mismatch);
+  return mismatch;
 }
 
 }  // namespace assay

@@ -20,19 +20,20 @@ class GemmCheck {
 
   // Every later product of the same inputs must equal the present one, bit for bit.
   void remember_product();
-  Finding compare_with_remembered();
+  std::optional<Mismatch> compare_with_remembered();
 
   // A sample of the elements, within the bound that the types and K give.
-  Finding check_sample();
+  std::optional<Mismatch> check_sample();
 
   // Multiplies whole numbers and checks every element exactly. Overwrites A, B and C.
-  Finding check_exactly();
+  std::optional<Mismatch> check_exactly();
 
  private:
   Fingerprint fingerprint(bool compare) const;
   std::uint64_t element(std::uint64_t index) const;
-  std::string describe(std::uint64_t index, const std::string& expected,
-                       std::uint64_t actual) const;
+  Mismatch describe(std::uint64_t index, const std::string& expected, std::uint64_t actual,
+                    std::string_view against = {}) const;
+  Constant poison() const;
 
   Device& device_;
   GemmProblem problem_;

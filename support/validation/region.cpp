@@ -35,7 +35,7 @@ void fill(const Region& region) { fill_flipped(region, 0); }
 
 void poison(const Region& region) { fill_flipped(region, ~std::uint64_t{0}); }
 
-Finding verify(const Region& region) {
+std::optional<Mismatch> find_mismatch_in(const Region& region) {
   const Tally tally = std::visit(
       [&]<class Values>(const Values& values) {
         return execute(*region.device, region.count, Verify<Values>{region.data, values});
@@ -43,11 +43,24 @@ Finding verify(const Region& region) {
       region.pattern);
   if (tally.faults == 0) return std::nullopt;
   const DataType type = type_of(region.pattern);
-  return fmt::format(
-      "index {}: expected {}, actual {} ({} of {} elements wrong)", tally.first,
-      element_text(type, expected_bits(region, tally.first)),
-      element_text(type, read_element(*region.device, type, region.data, tally.first)),
-      tally.faults, region.count);
+  const std::uint64_t expected = expected_bits(region, tally.first);
+  const std::uint64_t actual = read_element(*region.device, type, region.data, tally.first);
+  Mismatch mismatch{
+      .text = fmt::format("index {}: expected {}, actual {} ({} of {} elements wrong)", tally.first,
+                          element_text(type, expected), element_text(type, actual), tally.faults,
+                          region.count),
+      .count = tally.faults,
+      .index = tally.first,
+      .address = std::bit_cast<std::uintptr_t>(region.data) + tally.first * size_of(type),
+      .expected_bits = expected,
+      .actual_bits = actual};
+  if ((expected ^ actual) == low_bits(8 * format_of(type).bytes)) mark_never_written(mismatch);
+  return mismatch;
+}
+
+void mark_never_written(Mismatch& mismatch) {
+  mismatch.never_written = true;
+  mismatch.text += "; it was never written, since it still holds what was put there beforehand";
 }
 
 void corrupt(const Region& region) {

@@ -24,7 +24,7 @@ void expect_right(std::size_t code, std::uint64_t count, bool streaming) {
                                      {StreamOp::add, values(1, 1)},
                                      {StreamOp::triad, values(1, 3)}}) {
     run(op, out.get());
-    EXPECT_EQ(verify({&host, out.get(), count, expected}), std::nullopt);
+    EXPECT_EQ(find_mismatch_in({&host, out.get(), count, expected}), std::nullopt);
   }
   double expected = 0;
   for (std::uint64_t i = 0; i < count; ++i) expected += values(0, 0).x(i) * values(0, 0).y(i);

@@ -10,10 +10,10 @@ set(public_headers
   core/numeric/reduction
   core/results/case_name core/results/description core/results/metrics core/results/mismatch
   core/results/result
-  device/device device/gpu
-  harness/catalogue harness/fixture harness/job harness/suite harness/workload
+  device/device device/gpu device/gpu_stream
+  harness/axis harness/case harness/catalogue harness/fixture harness/job harness/suite harness/workload
   harness/cli/options harness/report/display
-  validation/region)
+  validation/region validation/tolerance)
 include(support/release_1_0/headers.cmake)
 install(FILES support/assay.h DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/assay")
 foreach(header IN LISTS public_headers)

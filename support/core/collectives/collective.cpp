@@ -36,9 +36,10 @@ constexpr auto kMpi = std::to_array<Collective>({
 
 }  // namespace
 
-std::span<const Collective> collectives(Library library) {
-  if (library == Library::nccl) return kNccl;
-  return kMpi;
+const std::vector<Collective>& collectives(Library library) {
+  static const std::vector nccl(kNccl.begin(), kNccl.end());
+  static const std::vector mpi(kMpi.begin(), kMpi.end());
+  return library == Library::nccl ? nccl : mpi;
 }
 
 const Collective* find_collective(Library library, std::string_view name) {

@@ -2,14 +2,16 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "support/core/numeric/data_type.h"
 #include "support/core/results/case_name.h"
 
 // The one table of collectives, for NCCL, MPI and the importers.
+//
+//   bus_factor(find_collective(Library::nccl, "all_reduce")->flow, 8)  // 1.75
 namespace assay {
 
 enum class Library { nccl, mpi };
@@ -40,7 +42,7 @@ struct Collective {
   bool in_place = true;
 };
 
-std::span<const Collective> collectives(Library library);
+const std::vector<Collective>& collectives(Library library);
 const Collective* find_collective(Library library, std::string_view name);
 
 bool reduces(Flow flow);

@@ -7,9 +7,13 @@
 #include <utility>
 #include <vector>
 
+#include "support/core/numeric/data_type.h"
+
 namespace assay {
 
-// family/operation/where/type/key:value.../manual_time
+// family/operation/where/type/key:value.../manual_time. A fixture reads its parameters here:
+//
+//   explicit Fill(const CaseName& name) : bytes_(name.bytes()), type_(name.data_type()) {}
 struct CaseName {
   std::string family;
   std::string operation;
@@ -22,6 +26,9 @@ struct CaseName {
 
   std::optional<std::string_view> value(std::string_view key) const;
   std::optional<std::uint64_t> number(std::string_view key) const;
+  std::uint64_t bytes() const { return number("bytes").value_or(0); }
+  DataType data_type() const { return data_type_named(type).value(); }
+  bool on_gpu() const { return where == "cuda" || where == "rocm"; }
   std::string str() const;
 
   // Empty for a name of another shape, such as one from a stock Google Benchmark program.

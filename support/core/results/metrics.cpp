@@ -25,6 +25,7 @@ constexpr auto kMetrics = std::to_array<Metric>({
     {"sustained_TFLOPS",  "TFLOP/s", higher,  mean,      minimum},
     {"peak_pct",          "%",       higher,  mean,      minimum},
     {"overlap_pct",       "%",       higher,  mean,      mean},
+    {"real_time",         "ns",      lower,   mean,      slowest},
     {"best_time",         "ns",      lower,   minimum,   slowest},
     {"p50_time",          "ns",      lower,   mean,      slowest},
     {"p99_time",          "ns",      lower,   mean,      slowest},

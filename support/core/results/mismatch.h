@@ -19,6 +19,7 @@ struct Mismatch {
   std::optional<int> sm;  // the multiprocessor that computed it
   std::optional<int> device;
   int rank = 0;
+  bool never_written = false;  // it still holds the poison that was put there before the launch
 };
 
 }  // namespace assay

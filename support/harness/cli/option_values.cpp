@@ -91,6 +91,7 @@ Drill parse_drill(std::string_view text) {
 void parse_min_time(std::string_view text, TimingOptions& pace) {
   constexpr std::uint64_t kMostIterations = 1'000'000'000;
   pace.iterations = 0;
+  pace.is_default = false;
   if (!text.ends_with('x')) {
     pace.min_seconds = parse_seconds(text);
     if (pace.min_seconds == 0) pace.iterations = 1;

@@ -229,7 +229,7 @@ std::vector<std::string> for_cli11(const std::vector<std::string>& arguments, co
 }
 
 void settle(Options& options, bool dry_run) {
-  if (dry_run || options.sanitizer_mode) options.pace = {.iterations = 1};
+  if (dry_run || options.sanitizer_mode) options.pace = {.iterations = 1, .is_default = false};
   Destination& destination = options.destination;
   destination.only_aggregates_shown |= destination.only_aggregates_kept;
   if (destination.resume && (destination.file.empty() || destination.file_format != "json")) {

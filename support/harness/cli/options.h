@@ -9,7 +9,13 @@
 #include "support/core/results/result.h"
 #include "support/core/units.h"
 
+// The flags of a run, parsed. A workload reads them through options():
+//
+//   const int passes = options().sanitizer_mode ? 2 : 100;
 namespace assay {
+
+// A named selection of cases. `standard` is the run with no filter.
+enum class Preset { standard, prolog, acceptance };
 
 struct Drill {
   enum class Kind { none, wrong, omit, slow, hang, crash };
@@ -40,6 +46,10 @@ struct Selection {
   std::string groups;
   int max_rounds = 32;
   double soak_seconds = 0;
+  Preset preset = Preset::standard;
+  std::vector<double> size_percents{};  // of the memory, beside `sizes`
+  bool rotate = false;                  // the soak goes through every unit and all memory
+  std::vector<double> pulse_periods{};  // in seconds, of the soak's pulsed load
 };
 
 // How long each is timed.
@@ -50,6 +60,7 @@ struct TimingOptions {
   std::uint64_t warm_up_launches = 0;
   int repetitions = 1;
   bool interleave = false;
+  bool is_default = true;  // no flag set min_seconds or iterations
 };
 
 // Where the results go.

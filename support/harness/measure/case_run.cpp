@@ -17,6 +17,8 @@ namespace {
 
 constexpr double kWarmUp = 10 * kMillisecond;
 constexpr int kRestMs = 250;
+constexpr double kBurst = 8 * kMillisecond;
+constexpr std::uint64_t kBurstLaunches = 5;
 constexpr double kGpuSample = 4 * kMillisecond;
 constexpr double kHostSample = 1 * kMillisecond;
 
@@ -72,15 +74,16 @@ void CaseRun::open() {
     work_ = workload_.prepare();
     const bool may_hold = !options.sanitizer_mode && context_.resources.ranks_on_gpu == 1 &&
                           !launches_are_serialised();
-    sampler_.emplace(
-        workload_, work_, *communicator_, watchdog,
-        Sampler::SamplerOptions{may_hold, options.percentiles, drill_ == Drill::Kind::slow});
+    const bool doubled = drill_ == Drill::Kind::slow && !workload_.slow_down();
+    sampler_.emplace(workload_, work_, *communicator_, watchdog,
+                     SamplerOptions{may_hold, options.percentiles, doubled});
   });
+  const bool warms_up = case_.listing.pacing != Pacing::one_pass;
   joint_step("warm-up", [&] {
     if (work_.candidates > 0) work_.details["algorithm"] = choose_candidate();
-    sampler_->complete([&] { workload_.launch(); });
+    if (warms_up) sampler_->complete([&] { workload_.launch(); });
   });
-  if (!options.sanitizer_mode) warm_up();
+  if (warms_up && !options.sanitizer_mode) warm_up();
   if (options.validate) step("set-up", [&] { workload_.reset(); });
 }
 
@@ -167,6 +170,15 @@ Timing CaseRun::time(std::uint64_t launches) {
   return timing;
 }
 
+Timing CaseRun::time_at_own_pace() {
+  const TimingOptions& pace = context_.options.pace;
+  const CaseTraits& traits = case_.listing;
+  if (traits.soak_seconds > 0) return soak(traits.soak_seconds);
+  if (traits.pacing == Pacing::one_pass) return time(1);
+  if (traits.pacing == Pacing::burst) return time(std::max(kBurstLaunches, launches_in(kBurst)));
+  return time(pace.iterations > 0 ? pace.iterations : launches_in(pace.min_seconds * kSecond));
+}
+
 void CaseRun::validate() {
   if (!context_.options.validate) return;
   if (context_.lockstep.on_any_rank(!work_.repeatable)) {
@@ -176,9 +188,29 @@ void CaseRun::validate() {
   step("validation", [&] {
     if (!workload_.has_output()) return;
     inject_corruption();
-    if (const Finding finding = workload_.check()) throw WrongData(*finding);
+    if (const auto mismatch = workload_.validate()) throw WrongData(*mismatch);
   });
   checked_ = context_.lockstep.on_any_rank(communicator_ != nullptr && workload_.has_output());
+}
+
+// With rounds or interleaving, a case runs several times and each adds to the report.
+void CaseRun::observe(RankReport& report) {
+  step("validation", [&] {
+    for (const auto& [key, value] : workload_.counters()) {
+      const auto [earlier, is_first] = report.counters.emplace(key, value);
+      if (!is_first)
+        earlier->second = reduce(metric_named(key).over_time, {earlier->second, value});
+    }
+    std::vector<std::string> warnings = workload_.warnings();
+    if (sampler_->hold_timed_out()) {
+      warnings.emplace_back(
+          "holding the stream timed out, so this case's times include the host's launch cost");
+    }
+    for (std::string& warning : warnings) {
+      if (std::ranges::count(report.warnings, warning) == 0)
+        report.warnings.push_back(std::move(warning));
+    }
+  });
 }
 
 void CaseRun::inject_hang_or_crash() {

@@ -19,7 +19,7 @@ struct RunContext {
 };
 
 // A workload while it holds its buffers. Every rank of the job makes each call, and each call may
-// throw CaseError. A rank without a team is idle, and only keeps in step.
+// throw CaseError. A rank without a communicator is idle, and only keeps in step.
 class CaseRun {
  public:
   CaseRun(const RunContext& context, const Case& its_case, Workload& workload,
@@ -30,10 +30,10 @@ class CaseRun {
 
   void open();  // prepares, tunes, warms up and poisons
   Timing time(std::uint64_t launches);
-  Timing soak(double seconds);
+  Timing time_at_own_pace();  // for a case whose launches Google Benchmark does not count
   void validate();
+  void observe(RankReport& report);  // adds the workload's own counters and warnings
 
-  std::uint64_t launches_in(double nanoseconds) const;
   double wall_ns() const { return wall_ns_; }  // of the last time(), barriers included
   const Work& work() const { return work_; }
   bool checked() const { return checked_; }
@@ -44,7 +44,9 @@ class CaseRun {
 
   void step(const char* phase, const std::function<void()>& action);
   void joint_step(const char* phase, const std::function<void()>& action);  // may communicate
+  std::uint64_t launches_in(double nanoseconds) const;
   std::string choose_candidate();
+  Timing soak(double seconds);
   void warm_up();
   void rest_before(double nanoseconds);
   void sampling(const std::function<void()>& action);

@@ -3,11 +3,17 @@
 #include <algorithm>
 #include <limits>
 
+#include <fmt/core.h>
+
+#include "support/core/text.h"
+
 namespace assay {
 namespace {
 
 // More than any minimum time, which ends the probing of a case that has failed.
 constexpr double kForever = 1e9;
+// Google Benchmark 1.7 probes no further than this.
+constexpr std::uint64_t kMostIterations = 1'000'000'000;
 // Barriers and checks are untimed, but may take at most this many times the minimum time.
 constexpr double kUntimedShare = 4;
 // A round this much slower than the fastest group is timed again: noise must not make a suspect.
@@ -29,54 +35,106 @@ Runner::Runner(const RunContext& context)
       communicator_(
           context.lockstep.together([](const Communicator& all) { return all.duplicate(); })) {}
 
-// After an error the communicators may hold stray messages, or have been aborted.
-void Runner::guarded(Record& record, const std::function<void()>& action) {
-  if (record.error) return;
+void Runner::unless_failed(const std::function<void()>& action) {
+  if (outcome_->error) return;
   try {
     action();
   } catch (const CaseError& error) {
-    record.error = error;
-    on_error_(*current_, error);
-    context_.lockstep.watchdog().enter_phase("clean-up");
-    case_run_.reset();
-    if (error.kind == CaseError::Kind::error) {
-      communicator_ =
-          context_.lockstep.together([](const Communicator& all) { return all.duplicate(); });
-    }
+    outcome_->error = error;
   }
 }
 
 void Runner::open(const Case& its_case, Workload& workload) {
-  if (current_ == &its_case) return;
-  close();
-  current_ = &its_case;
+  if (case_ == &its_case) return;
+  validate_and_close();
+  if (outcomes_[&its_case].error) return;
+  case_ = &its_case;
+  workload_ = &workload;
+  outcome_ = &outcomes_[case_];
   context_.lockstep.watchdog().enter_case(its_case.name);
   range_.emplace(its_case.name);
   if (its_case.listing.uses_gpu && context_.monitor != nullptr)
     context_.monitor->begin_case(its_case.index);
-  if (its_case.rounds) return;
-  Record& record = records_[current_];
-  guarded(record, [&] {
+  if (its_case.rounds) return;  // each round has a run of its own
+  unless_failed([&] {
     case_run_.emplace(context_, its_case, workload, communicator_.get());
     case_run_->open();
-    record.details = case_run_->work().details;
+    outcome_->details = case_run_->work().details;
   });
 }
 
-Runner::Run Runner::run(const Case& its_case, Workload& workload, std::uint64_t iterations) {
-  Record& record = records_[&its_case];
+// Google Benchmark probes with ever more iterations until a run lasts the minimum time. That run is
+// the first repetition, and the shorter ones are dropped.
+double Runner::measure(std::uint64_t iterations) {
   double seconds = kForever;
-  guarded(record, [&] {
-    if (its_case.rounds) {
-      record.runs.push_back(time_rounds(its_case, workload));
-    } else if (its_case.listing.soak_seconds > 0) {
-      record.runs.push_back({case_run_->soak(its_case.listing.soak_seconds)});
-    } else {
-      record.runs.push_back({case_run_->time(iterations)});
-      seconds = agreed_seconds(record.runs.back().front());
-    }
+  if (case_ == nullptr) return seconds;
+  auto& repetitions = outcome_->report.repetitions;
+  unless_failed([&] {
+    if (case_->rounds) return repetitions.push_back(time_rounds());
+    if (case_->paces_itself()) return repetitions.push_back({case_run_->time_at_own_pace()});
+    const Timing timing = case_run_->time(iterations);
+    const TimingOptions& pace = context_.options.pace;
+    const bool may_be_probe =
+        repetitions.empty() && pace.iterations == 0 && iterations < kMostIterations;
+    if (may_be_probe) seconds = agreed_seconds(timing);
+    if (seconds >= pace.min_seconds) repetitions.push_back({timing});
   });
-  return {seconds, record.runs.size()};
+  return seconds;
+}
+
+bool Runner::has_measured_all() const {
+  return case_ == nullptr || outcome_->error ||
+         std::ssize(outcome_->report.repetitions) == context_.options.pace.repetitions;
+}
+
+void Runner::validate_and_close() {
+  if (case_ == nullptr) return;
+  unless_failed([&] {
+    if (!case_run_) return;
+    case_run_->validate();
+    case_run_->observe(outcome_->report);
+    outcome_->checked = case_run_->checked();
+  });
+  const bool communicators_in_doubt =
+      outcome_->error && outcome_->error->kind == CaseError::Kind::error;
+  read_telemetry();
+  if (outcome_->error) {
+    outcome_->report.mismatch = outcome_->error->own_mismatch;
+    on_failure_(*case_, *outcome_);
+  }
+  context_.lockstep.watchdog().enter_phase("clean-up");
+  case_run_.reset();
+  if (communicators_in_doubt) {  // they may hold stray messages, or have been aborted
+    communicator_ =
+        context_.lockstep.together([](const Communicator& all) { return all.duplicate(); });
+  }
+  range_.reset();
+  case_ = nullptr;
+}
+
+// An uncorrected ECC error is wrong data even if no check saw it, and it is the cause of any error
+// that a kernel ended with.
+void Runner::read_telemetry() {
+  Telemetry& telemetry = outcome_->report.telemetry;
+  try {
+    context_.lockstep.attempt("validation", [&] {
+      if (!case_->listing.uses_gpu || context_.monitor == nullptr) return;
+      telemetry = context_.monitor->end_case();
+      // After a peer copy, a neighbour's context is on this GPU and would count as a stranger's.
+      if (context_.resources.gpu->has_opened_peer()) telemetry.figures.erase("other_processes");
+      const auto errors = telemetry.figures.find("ecc_uncorrected");
+      if (errors == telemetry.figures.end() || errors->second == 0) return;
+      throw WrongData({fmt::format(
+          "the GPU had {} during the case",
+          counted(static_cast<std::size_t>(errors->second), "uncorrected ECC error"))});
+    });
+  } catch (const CaseError& error) {
+    if (!outcome_->error || outcome_->error->kind < error.kind) outcome_->error = error;
+  }
+}
+
+Runner::Outcome Runner::take(const Case& its_case) {
+  return std::move(outcomes_.extract(&its_case).mapped());
 }
 
 double Runner::agreed_seconds(const Timing& timing) {
@@ -90,9 +148,9 @@ double Runner::agreed_seconds(const Timing& timing) {
   return std::max(timed, most[1] / kUntimedShare) / kSecond;
 }
 
-std::vector<Timing> Runner::time_rounds(const Case& its_case, Workload& workload) {
+std::vector<Timing> Runner::time_rounds() {
   constexpr double kNone = -std::numeric_limits<double>::infinity();
-  const std::vector<Round>& rounds = *its_case.rounds;
+  const std::vector<Round>& rounds = *case_->rounds;
   std::vector<Timing> timings(rounds.size());
   std::vector<double> slowest(rounds.size());
   double fastest = 0;
@@ -100,7 +158,7 @@ std::vector<Timing> Runner::time_rounds(const Case& its_case, Workload& workload
     const double worth_it = kWorthAnotherLook * fastest;
     for (std::size_t i = 0; i < rounds.size(); ++i) {
       if (slowest[i] < worth_it) continue;
-      Timing timing = time_round(its_case, workload, rounds[i]);
+      Timing timing = time_round(rounds[i]);
       if (look > 0) timing.best_ns = std::min(timing.best_ns, timings[i].best_ns);
       timings[i] = timing;
       const auto bounds = context_.lockstep.maximum(
@@ -112,46 +170,19 @@ std::vector<Timing> Runner::time_rounds(const Case& its_case, Workload& workload
   return timings;
 }
 
-Timing Runner::time_round(const Case& its_case, Workload& workload, const Round& round) {
+Timing Runner::time_round(const Round& round) {
   Lockstep& lockstep = context_.lockstep;
   lockstep.watchdog().enter_phase("communicator creation");
   const auto group = lockstep.together(
       [&](const Communicator& all) { return all.split(colour_of(round, all.rank())); });
-  CaseRun case_run(context_, its_case, workload, group.get());
+  CaseRun case_run(context_, *case_, *workload_, group.get());
   case_run.open();
-  const TimingOptions& pace = context_.options.pace;
-  Timing timing = case_run.time(
-      pace.iterations > 0 ? pace.iterations : case_run.launches_in(pace.min_seconds * kSecond));
+  Timing timing = case_run.time_at_own_pace();
   case_run.validate();
-  Record& record = records_[&its_case];
-  record.checked = case_run.checked();
-  if (group) record.details = case_run.work().details;
+  case_run.observe(outcome_->report);
+  outcome_->checked = case_run.checked();
+  if (group) outcome_->details = case_run.work().details;
   return timing;
-}
-
-void Runner::close() {
-  if (current_ == nullptr) return;
-  Record& record = records_[current_];
-  if (current_->listing.uses_gpu && context_.monitor != nullptr) {
-    record.telemetry = context_.monitor->end_case();
-    // After a peer copy, a neighbour's context is on this GPU and would count as a stranger's.
-    if (context_.resources.gpu->has_opened_peer())
-      record.telemetry.figures.erase("other_processes");
-  }
-  if (case_run_) {
-    guarded(record, [&] {
-      case_run_->validate();
-      record.checked = case_run_->checked();
-    });
-  }
-  case_run_.reset();
-  range_.reset();
-  current_ = nullptr;
-}
-
-Runner::Record Runner::finish(const Case& its_case) {
-  close();
-  return std::move(records_.extract(&its_case).mapped());
 }
 
 }  // namespace assay

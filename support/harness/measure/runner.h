@@ -9,49 +9,52 @@
 
 namespace assay {
 
-// Serves Google Benchmark's calls for a case: its probes and its repetitions. The case keeps its
-// buffers between them, is validated once at the end, and stays failed once it has failed.
+// Measures and validates cases, as Fixture::BenchmarkCase asks. A case keeps its buffers through
+// its probes and repetitions, and stays failed once it has failed. Every rank makes each call.
 class Runner {
  public:
-  static constexpr const char* kRunCounter = "assay_run";
-
-  struct Run {
-    double seconds;  // the same on every rank, so that all pick the same iteration count
-    std::size_t number;
-  };
-
-  struct Record {
-    std::vector<std::vector<Timing>> runs;  // this rank's, each by round
-    Telemetry telemetry;
+  // What this rank has found out about a case.
+  struct Outcome {
+    RankReport report;
     Attributes details;
     bool checked = false;
     std::optional<CaseError> error;
   };
 
-  // Called on every rank as soon as a case fails. With interleaving, its report may come much
-  // later.
-  using OnError = std::function<void(const Case&, const CaseError&)>;
+  // A failure is reported at once, because the clean-up after it may hang.
+  using OnFailure = std::function<void(const Case&, const Outcome&)>;
 
   explicit Runner(const RunContext& context);
 
-  void on_error(OnError action) { on_error_ = std::move(action); }
+  void on_failure(OnFailure action) { on_failure_ = std::move(action); }
 
+  // Does nothing if the case is open. With interleaving, it validates and closes the one before.
   void open(const Case& its_case, Workload& workload);
-  Run run(const Case& its_case, Workload& workload, std::uint64_t iterations);
-  Record finish(const Case& its_case);
+
+  // Returns seconds that are the same on every rank, so that all pick the same iteration count.
+  double measure(std::uint64_t iterations);
+
+  bool has_measured_all() const;  // or the case has failed
+  void validate_and_close();
+
+  Outcome take(const Case& its_case);
 
  private:
-  void close();
-  void guarded(Record& record, const std::function<void()>& action);
+  void unless_failed(const std::function<void()>& action);
+  void read_telemetry();
   double agreed_seconds(const Timing& timing);
-  std::vector<Timing> time_rounds(const Case& its_case, Workload& workload);
-  Timing time_round(const Case& its_case, Workload& workload, const Round& round);
+  std::vector<Timing> time_rounds();
+  Timing time_round(const Round& round);
 
   const RunContext& context_;
   std::unique_ptr<Communicator> communicator_;  // all ranks, apart from the harness's own messages
-  OnError on_error_;
-  std::map<const Case*, Record> records_;
-  const Case* current_ = nullptr;
+  OnFailure on_failure_;
+  std::map<const Case*, Outcome> outcomes_;
+
+  // Of the open case. None is open between cases, or for one that failed earlier.
+  const Case* case_ = nullptr;
+  Workload* workload_ = nullptr;
+  Outcome* outcome_ = nullptr;
   std::optional<ProfilerRange> range_;
   std::optional<CaseRun> case_run_;
 };

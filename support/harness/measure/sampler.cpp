@@ -23,7 +23,14 @@ Sampler::Sampler(Workload& workload, const Work& work, Communicator& communicato
       work_(work),
       communicator_(communicator),
       watchdog_(watchdog),
-      options_(options) {}
+      options_(options),
+      timer_(work.timed_on == nullptr ? nullptr : work.timed_on->main_stream().make_timer()) {}
+
+double Sampler::agreed(double own) {
+  if (!work_.communicates) return own;
+  const auto waiting = watchdog_.waiting();
+  return communicator_.maximum({own}).front();
+}
 
 double Sampler::time(std::uint64_t launches) {
   const auto waiting = watchdog_.waiting(work_.communicates);
@@ -54,9 +61,9 @@ void Sampler::complete(const std::function<void()>& launch) {
 }
 
 double Sampler::time_on_gpu(const std::function<void()>& work, bool hold) {
-  work_.timed_on->queue_timed(work, hold);
+  timer_->queue(work, hold && !hold_timed_out());
   for (;;) {
-    if (const auto elapsed = work_.timed_on->elapsed_ns()) return *elapsed;
+    if (const auto elapsed = timer_->elapsed_ns()) return *elapsed;
     workload_.poll();
   }
 }

@@ -8,15 +8,15 @@
 
 namespace assay {
 
+struct SamplerOptions {
+  bool may_hold_stream = true;
+  bool single_calls = false;  // one launch a sample, and keep each time for percentiles
+  bool doubled = false;       // the slow drill
+};
+
 // The one timing loop: this rank's launches, between CUDA events or two reads of the steady clock.
 class Sampler {
  public:
-  struct SamplerOptions {
-    bool may_hold_stream = true;
-    bool single_calls = false;  // one launch a sample, and keep each time for percentiles
-    bool doubled = false;       // the slow drill
-  };
-
   Sampler(Workload& workload, const Work& work, Communicator& communicator, Watchdog& watchdog,
           SamplerOptions options);
 
@@ -25,6 +25,12 @@ class Sampler {
 
   // For a launch that may load code or synchronise, and so must not be behind a held stream.
   void complete(const std::function<void()>& launch);
+
+  // The largest of the ranks' values if the workload communicates, so that all launch alike.
+  double agreed(double own);
+
+  // The GPU gave up holding the stream, so the host's launch cost is in this case's times.
+  bool hold_timed_out() const { return timer_ && timer_->hold_timed_out(); }
 
   // Sets the sample size from the wall time of one launch, which all ranks agree on.
   void pace(double launch_ns, double sample_ns);
@@ -49,6 +55,7 @@ class Sampler {
   Communicator& communicator_;
   Watchdog& watchdog_;
   SamplerOptions options_;
+  std::unique_ptr<GpuTimer> timer_;  // null on the host
   bool in_step_ = false;
   std::uint64_t launches_per_sample_ = 1;
   std::uint64_t launches_ = 0;

@@ -19,9 +19,14 @@ double CaseRun::checked_sample(double seconds_in, bool late) {
   if (late) inject_hang_or_crash();
   if (validating) workload_.reset();
   const double elapsed = sampler_->record(launches);
+  if (validating && !work_.repeatable) {
+    workload_.reset();
+    sampler_->complete([&] { workload_.launch_for_check(); });
+  }
   if (late) inject_corruption();
-  if (const Finding finding = validating ? workload_.check_and_keep_inputs() : std::nullopt) {
-    throw WrongData(fmt::format("{}, after {:.1f} s of load", *finding, seconds_in));
+  if (auto mismatch = validating ? workload_.validate(true) : std::nullopt) {
+    mismatch->text += fmt::format(", after {:.1f} s of load", seconds_in);
+    throw WrongData(*mismatch);
   }
   return elapsed / static_cast<double>(launches) / work_.operations_per_launch;
 }
@@ -35,6 +40,7 @@ Timing CaseRun::soak(double seconds) {
   RunningStatistics point;
   RunningStatistics second_half;
   const std::int64_t start = now_ns();
+  // Ranks that communicate meet after every sample, since no rank's clock may count for the others.
   const auto slice = [&] {
     const std::int64_t began = now_ns();
     do {
@@ -42,7 +48,7 @@ Timing CaseRun::soak(double seconds) {
       const double each = checked_sample(ns_since(start) / kSecond, late);
       point.add(each);
       if (late) second_half.add(each);
-    } while (ns_since(began) < std::min(kSlice, interval));
+    } while (!work_.communicates && ns_since(began) < std::min(kSlice, interval));
     if (ns_since(start) < interval * static_cast<double>(series.size() + 1)) return;
     series.push_back(context_.monitor == nullptr ? Metrics{} : context_.monitor->take_interval());
     series.back().insert({{"seconds", ns_since(start) / kSecond}, {"time", point.mean()}});
@@ -50,7 +56,7 @@ Timing CaseRun::soak(double seconds) {
   };
   sampling([&] {
     while (context_.lockstep.on_any_rank(second_half.count() == 0 || ns_since(start) < duration)) {
-      step("timing", slice);
+      joint_step("timing", slice);
     }
   });
   Timing timing;

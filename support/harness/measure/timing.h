@@ -22,6 +22,9 @@ struct Timing {
 struct RankReport {
   std::vector<std::vector<Timing>> repetitions;  // each by round
   Telemetry telemetry;
+  Metrics counters;  // the workload's own
+  std::vector<std::string> warnings;
+  std::optional<Mismatch> mismatch;
 };
 
 }  // namespace assay

@@ -22,11 +22,11 @@ constexpr int kCandidateRestMs = 60;
 double launch_time(Workload& workload, const Work& work, Sampler& sampler) {
   sampler.complete([&] { workload.launch(); });
   if (work.needs_rest) rest_gpu(kCandidateRestMs);
-  double spent = sampler.time(1);
+  double spent = sampler.agreed(sampler.time(1));
   double best = spent;
   const double launches = std::clamp(std::floor(kSample / best), 1.0, kMostLaunches);
   for (int samples = 0; samples < 5 && spent < kPerCandidate; ++samples) {
-    const double elapsed = sampler.time(static_cast<std::uint64_t>(launches));
+    const double elapsed = sampler.agreed(sampler.time(static_cast<std::uint64_t>(launches)));
     best = std::min(best, elapsed / launches);
     spent += elapsed;
   }
@@ -44,7 +44,8 @@ std::string choose_fastest(Workload& workload, const Work& work, Sampler& sample
   std::size_t fastest = 0;
   std::size_t tried = 0;
   double best = std::numeric_limits<double>::infinity();
-  for (double last = 0; tried < work.candidates && ns_since(start) + last < kBudget; ++tried) {
+  for (double last = 0; tried < work.candidates && sampler.agreed(ns_since(start) + last) < kBudget;
+       ++tried) {
     const std::int64_t began = now_ns();
     workload.choose(tried);
     if (const double time = launch_time(workload, work, sampler); time < best) {

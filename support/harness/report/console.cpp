@@ -75,7 +75,8 @@ std::vector<std::size_t> worth_showing(const std::vector<double>& times) {
 }
 
 bool communicates(const Row& row) {
-  return row.run_name.starts_with("mpi/") || row.run_name.starts_with("nccl/");
+  const Scope scope = row.description.value_or(Description{}).scope;
+  return scope == Scope::job || scope == Scope::link;
 }
 
 }  // namespace
@@ -123,6 +124,8 @@ void Console::show_row(const Result& result, const Row& row) {
                     time_text(counters.at("mean_rank_time")),
                     time_text(counters.at("max_rank_time")), rank_label(result, slowest)));
   }
+  if (const std::string warning = fact_or(row.details, "warning"); !warning.empty())
+    notes.push_back(painted(printable(warning), kYellow));
   if (const std::string troubles = troubles_of(row); !troubles.empty())
     notes.push_back(painted(troubles, kYellow));
   print_line(row_name(row),

@@ -15,7 +15,10 @@ struct Verdict {
   std::string line;
 };
 
-// Shows a run as it goes, on rank 0. `result` holds everything up to that moment.
+// Shows a run as it goes, on rank 0. `result` holds everything up to that moment. A program
+// replaces the console with a Display of its own like this:
+//
+//   suite.display = [](Display::Print print) { return std::make_unique<MyTable>(print); };
 class Display {
  public:
   using Print = std::function<void(const std::string&)>;

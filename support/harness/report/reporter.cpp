@@ -10,10 +10,9 @@ namespace assay {
 MpiReporter::MpiReporter(const RunContext& context, Runner& runner, std::vector<const Case*> cases,
                          ResultWriter* writer)
     : context_(context), runner_(runner), cases_(std::move(cases)), writer_(writer) {
-  runner_.on_error([this](const Case& its_case, const CaseError& error) {
-    context_.lockstep.attempt("reporting", [&] {
-      if (writer_ != nullptr) record(its_case, error);
-    });
+  runner_.on_failure([this](const Case& its_case, const Runner::Outcome& own) {
+    gather(own.report,
+           [&](const Reports& reports) { write_failure(its_case, own.error.value(), reports); });
   });
 }
 
@@ -27,52 +26,57 @@ void MpiReporter::ReportRuns(const std::vector<Run>& runs) {
   if (runs.front().run_type == Run::RT_Aggregate) return;
   const auto position = static_cast<std::size_t>(runs.front().family_index);
   const Case& its_case = *cases_.at(position);
-  const Runner::Record own = runner_.finish(its_case);
-  if (!own.error) {
-    Lockstep& lockstep = context_.lockstep;
-    lockstep.watchdog().enter_phase("reporting");
-    RankReport report{{}, own.telemetry};
-    for (const Run& run : runs) {
-      report.repetitions.push_back(
-          own.runs.at(static_cast<std::size_t>(run.counters.at(Runner::kRunCounter).value) - 1));
-    }
-    const std::vector<std::string> reports = lockstep.to_rank_zero(pack(report));
-    lockstep.attempt("reporting", [&] {
-      if (writer_ != nullptr) record(its_case, own, runs, reports);
-    });
-  }
+  const Runner::Outcome own = runner_.take(its_case);
+  if (!own.error)
+    gather(own.report, [&](const Reports& reports) { write_rows(its_case, own, runs, reports); });
   announce(position + 1);
 }
 
-void MpiReporter::record(const Case& its_case, const CaseError& error) {
+void MpiReporter::gather(const RankReport& own, const std::function<void(const Reports&)>& write) {
+  Lockstep& lockstep = context_.lockstep;
+  lockstep.watchdog().enter_phase("reporting");
+  const std::vector<std::string> packed = lockstep.to_rank_zero(pack(own));
+  lockstep.attempt("reporting", [&] {
+    if (writer_ == nullptr) return;
+    Reports reports;
+    reports.reserve(packed.size());
+    for (const std::string& bytes : packed) reports.push_back(unpack<RankReport>(bytes));
+    write(reports);
+  });
+}
+
+void MpiReporter::write_rows(const Case& its_case, const Runner::Outcome& own,
+                             const std::vector<Run>& runs, const Reports& reports) {
+  std::vector<Row> rows = reduce_to_rows(its_case, reports, context_.options.mean_over_ranks);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    rows[i].details.insert(own.details.begin(), own.details.end());
+    if (own.checked) rows[i].counters["wrong"] = 0;
+    for (const auto& [name, counter] : runs.at(i).counters) rows[i].counters[name] = counter.value;
+  }
+  writer_->add(std::move(rows));
+}
+
+void MpiReporter::write_failure(const Case& its_case, const CaseError& error,
+                                const Reports& reports) {
   if (error.kind == CaseError::Kind::unavailable) {
-    // Where a case has rounds, the ranks without a setback may have been idle.
+    // Where a case has rounds, the ranks without an error may have been idle.
     const bool others_could = !error.everywhere && its_case.rounds == nullptr;
     const auto rank = others_could ? std::optional(error.rank) : std::nullopt;
     return writer_->add(Skipped{its_case.name, error.located(), rank});
   }
-  const bool wrong = error.kind == CaseError::Kind::wrong;
-  const bool on_others = error.everywhere && context_.lockstep.size() > 1;
-  writer_->add(Failure{its_case.name, error.rank,
-                       fmt::format("rank {}: {}{}", error.rank, error.what(),
-                                   on_others ? "; every other rank failed too" : ""),
-                       wrong ? Failure::Kind::wrong : Failure::Kind::error});
-}
-
-void MpiReporter::record(const Case& its_case, const Runner::Record& record,
-                         const std::vector<Run>& runs, const std::vector<std::string>& reports) {
-  std::vector<RankReport> by_rank;
-  by_rank.reserve(reports.size());
-  for (const std::string& bytes : reports) by_rank.push_back(unpack<RankReport>(bytes));
-  std::vector<Row> rows = reduce_to_rows(its_case, by_rank, context_.options.mean_over_ranks);
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    rows[i].details = record.details;
-    if (record.checked) rows[i].counters["wrong"] = 0;
-    for (const auto& [name, counter] : runs[i].counters) {
-      if (name != Runner::kRunCounter) rows[i].counters[name] = counter.value;
-    }
+  const bool on_others = error.everywhere && reports.size() > 1;
+  Failure failure{
+      .name = its_case.name,
+      .rank = error.rank,
+      .reason = fmt::format("rank {}: {}{}", error.rank, error.what(),
+                            on_others ? "; every other rank failed too" : ""),
+      .kind = error.kind == CaseError::Kind::wrong ? Failure::Kind::wrong : Failure::Kind::error,
+      .telemetry = telemetry_of(reports)};
+  for (std::size_t rank = 0; rank < reports.size(); ++rank) {
+    if (const auto& mismatch = reports[rank].mismatch)
+      failure.mismatches.emplace_back(*mismatch).rank = static_cast<int>(rank);
   }
-  writer_->add(rows);
+  writer_->add(std::move(failure));
 }
 
 void MpiReporter::announce(std::size_t position) {

@@ -7,11 +7,11 @@
 
 namespace assay {
 
-// Runs on every rank. When Google Benchmark has finished a case, it has the case validated and
-// reduces each rank's own figures to rank 0, which alone has a ledger.
+// Runs on every rank. When a case is finished, it gathers each rank's own figures to rank 0, which
+// reduces them to rows and alone has a writer.
 class MpiReporter final : public benchmark::BenchmarkReporter {
  public:
-  // `cases` are in the order in which they were enrolled.
+  // `cases` are in the order in which they were registered.
   MpiReporter(const RunContext& context, Runner& runner, std::vector<const Case*> cases,
               ResultWriter* writer);
 
@@ -19,9 +19,12 @@ class MpiReporter final : public benchmark::BenchmarkReporter {
   void ReportRuns(const std::vector<Run>& runs) override;
 
  private:
-  void record(const Case& its_case, const Runner::Record& record, const std::vector<Run>& runs,
-              const std::vector<std::string>& reports);
-  void record(const Case& its_case, const CaseError& error);
+  using Reports = std::vector<RankReport>;  // by rank
+
+  void gather(const RankReport& own, const std::function<void(const Reports&)>& write);
+  void write_rows(const Case& its_case, const Runner::Outcome& own, const std::vector<Run>& runs,
+                  const Reports& reports);
+  void write_failure(const Case& its_case, const CaseError& error, const Reports& reports);
   void announce(std::size_t position);
 
   const RunContext& context_;

@@ -11,6 +11,7 @@
 #include "support/comm/launcher.h"
 #include "support/core/collectives/localise.h"
 #include "support/core/files.h"
+#include "support/core/results/inference.h"
 #include "support/core/results/result_csv.h"
 #include "support/core/results/result_json.h"
 #include "support/harness/measure/clock.h"
@@ -101,8 +102,15 @@ void ResultWriter::save_and_show(const Entry& entry, bool changes_head) {
   show(entry);
 }
 
-void ResultWriter::add(const std::vector<Row>& repetitions) {
+void ResultWriter::add(std::vector<Row> repetitions) {
   const std::lock_guard lock(mutex_);
+  const auto& ranks = result_.ranks;
+  const bool one_host =
+      std::ranges::count(ranks, ranks.front().host, &RankInfo::host) == std::ssize(ranks);
+  for (Row& row : repetitions) {
+    if (!row.description)
+      row.description = infer_description(row.run_name, row.counters, one_host ? 1 : 2);
+  }
   const std::vector<Row> aggregates = aggregates_of(repetitions);
   const auto rows = [&](bool only_aggregates) {
     std::vector<Row> all =
@@ -110,12 +118,17 @@ void ResultWriter::add(const std::vector<Row>& repetitions) {
     all.insert(all.end(), aggregates.begin(), aggregates.end());
     return all;
   };
+  const Row& first = repetitions.front();
+  if (const std::string warning = fact_or(first.details, "warning"); !warning.empty())
+    result_.warnings.push_back(fmt::format("{}: {}", first.run_name, warning));
   for (Row& row : rows(destination_.only_aggregates_kept)) result_.rows.push_back(std::move(row));
   save_and_show(rows(destination_.only_aggregates_shown));
 }
 
-void ResultWriter::add(const Failure& failure) {
+void ResultWriter::add(Failure failure) {
   const std::lock_guard lock(mutex_);
+  for (Mismatch& mismatch : failure.mismatches)
+    mismatch.device = result_.ranks.at(static_cast<std::size_t>(mismatch.rank)).device;
   const auto is_wrong = [](const Failure& any) { return any.kind == Failure::Kind::wrong; };
   const bool changes_validation =
       is_wrong(failure) && std::ranges::none_of(result_.failures, is_wrong);

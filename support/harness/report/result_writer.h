@@ -21,8 +21,8 @@ class ResultWriter {
   // `earlier` holds the finished cases of a run that is being resumed.
   void begin(const std::vector<std::string>& case_names, const Result& earlier);
   void show_progress(const std::string& case_name);
-  void add(const std::vector<Row>& repetitions);
-  void add(const Failure& failure);
+  void add(std::vector<Row> repetitions);
+  void add(Failure failure);
   void add(const Skipped& skipped);
 
   // With a reason, the run is incomplete.

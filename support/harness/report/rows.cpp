@@ -4,7 +4,10 @@
 #include <cmath>
 #include <numeric>
 
+#include <fmt/core.h>
+
 #include "support/core/statistics.h"
+#include "support/core/text.h"
 
 namespace assay {
 namespace {
@@ -14,48 +17,51 @@ void add_rate(Metrics& figures, const std::string& prefix, const Amount& amount,
   if (amount.bytes > 0 && !amount.is_collective) figures[prefix + "GBps"] = amount.bytes / time_ns;
 }
 
-Metrics rates_of(const Timing& timing) {
+Metrics rates_of(const Timing& timing, const CaseTraits& traits) {
   const Amount& amount = timing.amount;
   Metrics figures;
   add_rate(figures, "", amount, timing.mean_ns);
-  if (amount.peak > 0 && !figures.empty())
-    figures["peak_pct"] = 100 * figures.begin()->second / amount.peak;
   add_rate(figures, "best_", amount, timing.best_ns);
   if (amount.is_collective && amount.bytes > 0) {
     figures["algbw_GBps"] = amount.bytes / timing.mean_ns;
     if (amount.bus_factor > 0)
       figures["busbw_GBps"] = amount.bus_factor * amount.bytes / timing.mean_ns;
   }
+  // A family of release 1.0 has no description, and its peak is of bytes if it counts any.
+  const std::string_view rate = headline_rate(
+      figures, traits.description ? traits.description->component : Component::memory);
+  if (amount.peak > 0 && !rate.empty())
+    figures["peak_pct"] = 100 * figures.find(rate)->second / amount.peak;
   return figures;
+}
+
+// A figure of each member, reduced as the table of metrics says for that key.
+template <class Member>
+double over_ranks(std::string_view key, const std::vector<Member>& members, bool by_mean,
+                  const auto& figure) {
+  std::vector<double> values;
+  values.reserve(members.size());
+  for (const Member& member : members) values.push_back(figure(member));
+  const Reduce how = metric_named(key).over_ranks;
+  return reduce(how == Reduce::slowest && by_mean ? Reduce::mean : how, values);
 }
 
 // The slowest member's timing, with each time replaced by the members' maximum or mean.
 Timing combined(const std::vector<const Timing*>& members, bool by_mean) {
-  const auto over_members = [&](bool mean, const auto& figure) {
-    double result = 0;
-    for (const Timing* member : members) {
-      result = mean ? result + figure(*member) / static_cast<double>(members.size())
-                    : std::max(result, figure(*member));
-    }
-    return result;
-  };
-  Timing all =
-      **std::max_element(members.begin(), members.end(),
-                         [](const Timing* a, const Timing* b) { return a->mean_ns < b->mean_ns; });
-  all.mean_ns = over_members(by_mean, [](const Timing& member) { return member.mean_ns; });
-  all.best_ns = over_members(by_mean, [](const Timing& member) { return member.best_ns; });
+  Timing all = **std::ranges::max_element(members, {}, &Timing::mean_ns);
+  all.mean_ns = over_ranks("real_time", members, by_mean, std::mem_fn(&Timing::mean_ns));
+  all.best_ns = over_ranks("best_time", members, by_mean, std::mem_fn(&Timing::best_ns));
   for (auto& extra : all.extras) {
-    extra.second =
-        over_members(by_mean || !extra.first.ends_with("_time"),
-                     [&](const Timing& member) { return member.extras.at(extra.first); });
+    extra.second = over_ranks(extra.first, members, by_mean,
+                              [&](const Timing* member) { return member->extras.at(extra.first); });
   }
   return all;
 }
 
-void add_headline(Row& row, const Timing& timing) {
+void add_headline(Row& row, const Timing& timing, const CaseTraits& traits) {
   row.iterations = static_cast<std::int64_t>(timing.launches);
   row.time_ns = timing.mean_ns;
-  row.counters = rates_of(timing);
+  row.counters = rates_of(timing, traits);
   row.counters.insert(timing.extras.begin(), timing.extras.end());
   row.counters["samples"] = static_cast<double>(timing.samples);
   row.counters["best_time"] = timing.best_ns;
@@ -68,28 +74,58 @@ void add_headline(Row& row, const Timing& timing) {
 
 // A rank's own time is the mean over the rounds that it took part in.
 void add_rank_times(Row& row, const std::vector<RankReport>& reports, std::size_t repetition) {
-  RunningStatistics over_ranks;
   std::vector<double> times;
+  std::vector<double> best_times;
   for (const RankReport& report : reports) {
     RunningStatistics own;
+    RunningStatistics own_best;
     for (const Timing& timing : report.repetitions.at(repetition)) {
-      if (timing.launches > 0) own.add(timing.mean_ns);
+      if (timing.launches == 0) continue;
+      own.add(timing.mean_ns);
+      own_best.add(timing.best_ns);
     }
     if (own.count() == 0) return;
     times.push_back(own.mean());
-    over_ranks.add(own.mean());
+    best_times.push_back(own_best.minimum());
   }
-  row.counters["min_rank_time"] = over_ranks.minimum();
-  row.counters["mean_rank_time"] = over_ranks.mean();
-  row.counters["max_rank_time"] = *std::max_element(times.begin(), times.end());
+  for (const char* key : {"min_rank_time", "mean_rank_time", "max_rank_time"})
+    row.counters[key] = reduce(metric_named(key).over_ranks, times);
   row.rank_times_ns = std::move(times);
+  row.rank_best_times_ns = std::move(best_times);
 }
 
-void add_rank_records(Row& row, const std::vector<RankReport>& reports, std::size_t repetition) {
+void add_own_counters(Row& row, const std::vector<RankReport>& reports, bool by_mean) {
+  std::map<std::string, std::vector<double>> values;
+  for (const RankReport& report : reports) {
+    for (const auto& [key, value] : report.counters) values[key].push_back(value);
+  }
+  for (const auto& [key, all] : values)
+    row.counters[key] = over_ranks(key, all, by_mean, std::identity{});
+  if (values.empty() || reports.size() == 1) return;
+  for (const RankReport& report : reports) row.rank_counters.push_back(report.counters);
+}
+
+void add_warnings(Row& row, const std::vector<RankReport>& reports) {
+  constexpr std::size_t kMostShown = 8;
+  std::map<std::string, std::vector<int>> ranks_with;
   for (std::size_t rank = 0; rank < reports.size(); ++rank) {
-    const Telemetry& telemetry = reports[rank].telemetry;
-    if (!telemetry.figures.empty())
-      row.telemetry.push_back({static_cast<int>(rank), telemetry.figures, telemetry.throttle});
+    for (const std::string& warning : reports[rank].warnings)
+      ranks_with[warning].push_back(static_cast<int>(rank));
+  }
+  std::vector<std::string> parts;
+  for (const auto& [warning, ranks] : ranks_with) {
+    if (parts.size() == kMostShown) {
+      parts.push_back(fmt::format("and {} more", ranks_with.size() - kMostShown));
+      break;
+    }
+    parts.push_back(
+        reports.size() == 1 ? warning : fmt::format("rank {}: {}", number_ranges(ranks), warning));
+  }
+  if (!parts.empty()) row.details["warning"] = join(parts, "; ");
+}
+
+void add_series(Row& row, const std::vector<RankReport>& reports, std::size_t repetition) {
+  for (std::size_t rank = 0; rank < reports.size(); ++rank) {
     const Timing& timing = reports[rank].repetitions.at(repetition).front();
     if (timing.series.empty()) continue;
     row.series.push_back({static_cast<int>(rank), timing.series});
@@ -109,13 +145,22 @@ double aggregate(const std::string& name, const std::vector<double>& values) {
 
 }  // namespace
 
+std::vector<Telemetry> telemetry_of(const std::vector<RankReport>& reports) {
+  std::vector<Telemetry> all;
+  for (std::size_t rank = 0; rank < reports.size(); ++rank) {
+    const Telemetry& own = reports[rank].telemetry;
+    if (!own.figures.empty()) all.push_back({static_cast<int>(rank), own.figures, own.throttle});
+  }
+  return all;
+}
+
 std::vector<Row> reduce_to_rows(const Case& its_case, const std::vector<RankReport>& reports,
                                 bool mean_over_ranks) {
   Group everyone(reports.size());
   std::iota(everyone.begin(), everyone.end(), 0);
   const std::vector<Round> rounds =
       its_case.rounds ? *its_case.rounds : std::vector<Round>{{everyone}};
-  const char* over_ranks = mean_over_ranks ? statistic::kMeanOverRanks : statistic::kMaxOverRanks;
+  const char* over_all = mean_over_ranks ? statistic::kMeanOverRanks : statistic::kMaxOverRanks;
   std::vector<Row> rows(reports.front().repetitions.size());
   for (std::size_t repetition = 0; repetition < rows.size(); ++repetition) {
     Row& row = rows[repetition];
@@ -123,21 +168,25 @@ std::vector<Row> reduce_to_rows(const Case& its_case, const std::vector<RankRepo
            .family_index = its_case.index,
            .repetitions = std::ssize(rows),
            .repetition_index = static_cast<std::int64_t>(repetition),
-           .statistic = reports.size() == 1 ? statistic::kMean : over_ranks};
+           .statistic = reports.size() == 1 ? statistic::kMean : over_all};
     for (std::size_t round = 0; round < rounds.size(); ++round) {
       for (const Group& group : rounds[round]) {
         std::vector<const Timing*> members;
         for (const int rank : group)
           members.push_back(&reports.at(rank).repetitions.at(repetition).at(round));
         const Timing timing = combined(members, mean_over_ranks);
-        if (timing.mean_ns > row.time_ns) add_headline(row, timing);
+        if (timing.mean_ns > row.time_ns) add_headline(row, timing, its_case.listing);
         if (its_case.rounds)
-          row.groups.push_back(
-              {group, timing.mean_ns, combined(members, false).best_ns, rates_of(timing)});
+          row.groups.push_back({group, timing.mean_ns, combined(members, false).best_ns,
+                                rates_of(timing, its_case.listing)});
       }
     }
     if (reports.size() > 1) add_rank_times(row, reports, repetition);
-    add_rank_records(row, reports, repetition);
+    add_own_counters(row, reports, mean_over_ranks);
+    add_warnings(row, reports);
+    add_series(row, reports, repetition);
+    row.telemetry = telemetry_of(reports);
+    row.description = its_case.listing.description;
   }
   return rows;
 }
@@ -165,11 +214,15 @@ std::vector<Row> aggregates_of(const std::vector<Row>& repetitions) {
       counter.second = over_rows([&](const Row& each) { return each.counters.at(counter.first); });
     if (name == "stddev" || name == "cv") {
       row.rank_times_ns.clear();
+      row.rank_best_times_ns.clear();
+      row.rank_counters.clear();
       row.groups.clear();
       row.telemetry.clear();
     }
     for (std::size_t i = 0; i < row.rank_times_ns.size(); ++i) {
       row.rank_times_ns[i] = over_rows([&](const Row& each) { return each.rank_times_ns[i]; });
+      row.rank_best_times_ns[i] =
+          over_rows([&](const Row& each) { return each.rank_best_times_ns[i]; });
     }
     for (std::size_t i = 0; i < row.groups.size(); ++i) {
       GroupFigure& group = row.groups[i];

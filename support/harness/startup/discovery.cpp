@@ -59,9 +59,9 @@ struct GpuSearch {
   std::string fault;
 };
 
-GpuSearch search_for_gpu(const Options& options, int local_rank) {
+GpuSearch search_for_gpu(const Suite& suite, const Options& options, int local_rank) {
   try {
-    return {find_gpu(options.device, local_rank)};
+    return {suite.find_gpu(options.device, local_rank)};
   } catch (const Unavailable& absence) {
     return {nullptr, absence.what()};
   } catch (const GpuFault& fault) {
@@ -153,11 +153,11 @@ RankMetadata describe_rank(const Options& options, const Discovery& discovery,
 }  // namespace
 
 Discovery discover_job(const Options& options, Lockstep& lockstep, const Communicator& node,
-                       const Attributes& versions) {
+                       const Suite& suite) {
   Discovery discovery;
   GpuSearch search;
   lockstep.attempt("start-up", [&] {
-    search = search_for_gpu(options, node.rank());
+    search = search_for_gpu(suite, options, node.rank());
     if (search.gpu) discovery.nvml = Nvml::open(search.gpu->info().bus_id);
     if (discovery.nvml) discovery.resources.gpu_limits = discovery.nvml->limits();
   });
@@ -176,7 +176,7 @@ Discovery discover_job(const Options& options, Lockstep& lockstep, const Communi
   const std::string crowding = lockstep.first_reason(placement.warning);
   std::vector<RankMetadata> metadata;
   for (const std::string& bytes :
-       lockstep.to_rank_zero(pack(describe_rank(options, discovery, placement, versions)))) {
+       lockstep.to_rank_zero(pack(describe_rank(options, discovery, placement, suite.versions)))) {
     metadata.push_back(unpack<RankMetadata>(bytes));
   }
   if (lockstep.rank() == 0) {

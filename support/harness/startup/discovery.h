@@ -1,7 +1,7 @@
 #pragma once
 
 #include "support/device/nvml.h"
-#include "support/harness/job.h"
+#include "support/harness/suite.h"
 #include "support/harness/sync/lockstep.h"
 
 namespace assay {
@@ -14,8 +14,8 @@ struct Discovery {
   Result result;               // on rank 0: ranks, environment, warnings and absent back ends
 };
 
-// Collective. `versions` are of the libraries that only the workloads know.
+// Collective.
 Discovery discover_job(const Options& options, Lockstep& lockstep, const Communicator& node,
-                       const Attributes& versions);
+                       const Suite& suite);
 
 }  // namespace assay

@@ -20,6 +20,10 @@
 #include "support/core/version.h"
 
 namespace assay {
+
+// Defined in a program whose CMake project calls assay_record_commit().
+[[gnu::weak]] const char* project_commit();
+
 namespace {
 
 std::string local_date() {
@@ -114,6 +118,7 @@ Attributes build_versions() {
                       {"google_benchmark", ASSAY_BENCHMARK_VERSION},
                       {"mpi", mpi_version()}};
   if (const std::string nccl = nccl_version(); !nccl.empty()) versions["nccl"] = nccl;
+  if (project_commit != nullptr) versions["project_commit"] = project_commit();
   return versions;
 }
 

@@ -40,7 +40,7 @@ void require_usable_flags(const Options& options, int ranks) {
   }
 }
 
-std::string skipped_of(const std::string& back_end, const Job& job) {
+std::string why_absent(const std::string& back_end, const Job& job) {
   if (back_end == "nccl") return job.no_nccl;
   if (back_end == "gpu_mpi")
     return job.memory == "mixed" && job.has_device_buffers ? job.no_memory : job.no_gpu_mpi;
@@ -123,7 +123,7 @@ void require_back_ends(const Options& options, const Job& job, const std::vector
       throw GpuFault(job.gpu_fault);
     }
     for (const std::string& back_end : options.required) {
-      if (const std::string reason = skipped_of(back_end, job); !reason.empty()) {
+      if (const std::string reason = why_absent(back_end, job); !reason.empty()) {
         throw Unavailable(fmt::format("{} is required, but unavailable: {}", back_end, reason));
       }
     }
@@ -169,11 +169,10 @@ void claim_gpu(const Options& options, const std::vector<Case>& cases, Discovery
     if (discovery.job.no_nccl.empty())
       discovery.result.environment["nccl_transport"] = "network, between ranks that share a GPU";
   }
-  const bool has_nccl = std::any_of(cases.begin(), cases.end(), [](const Case& entry) {
-    return entry.name.starts_with("nccl/");
-  });
-  if (lockstep.on_any_rank(needed && has_nccl && !anyone_shares && gpu->info().visible == 1 &&
-                           node.size() > 1)) {
+  const bool gpus_communicate = std::ranges::any_of(
+      cases, [](const Case& entry) { return entry.listing.among_ranks && entry.listing.uses_gpu; });
+  if (lockstep.on_any_rank(needed && gpus_communicate && !anyone_shares &&
+                           gpu->info().visible == 1 && node.size() > 1)) {
     discovery.result.warnings.emplace_back(
         "each rank sees one GPU. If a device cgroup hides the others, NCCL cannot reach its peers: "
         "use --gpus-per-node with --gpu-bind=none");

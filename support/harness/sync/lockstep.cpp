@@ -13,6 +13,7 @@ void Lockstep::attempt(const char* phase, const std::function<void()>& step, boo
   watchdog_.enter_phase(phase);
   int severity = 0;
   std::string reason;
+  std::optional<Mismatch> mismatch;
   const auto note = [&](Kind kind, const char* text) {
     severity = static_cast<int>(kind);
     reason = text;
@@ -21,6 +22,7 @@ void Lockstep::attempt(const char* phase, const std::function<void()>& step, boo
     step();
   } catch (const WrongData& error) {
     note(Kind::wrong, error.what());
+    mismatch = error.mismatch;
     watchdog_.note_wrong_data();
   } catch (const UsageError& error) {
     note(Kind::usage, error.what());
@@ -32,11 +34,12 @@ void Lockstep::attempt(const char* phase, const std::function<void()>& step, boo
     note(Kind::error, error.what());
   }
   if (communicates && severity > 0) watchdog_.note_error(reason);
-  agree(severity, reason);
+  agree(severity, reason, mismatch);
 }
 
 // One small allreduce, however many ranks there are, unless something went wrong.
-void Lockstep::agree(int severity, const std::string& reason) {
+void Lockstep::agree(int severity, const std::string& reason,
+                     const std::optional<Mismatch>& mismatch) {
   const std::int64_t ranks = size();
   const auto worst = together([&](const Communicator& all) {
     return all.maximum_patiently({severity * ranks + (ranks - 1 - rank()), -severity});
@@ -47,8 +50,10 @@ void Lockstep::agree(int severity, const std::string& reason) {
   const auto kind = static_cast<CaseError::Kind>(gravest);
   const auto source = static_cast<int>(ranks - 1 - worst[0] % ranks);
   if (kind == CaseError::Kind::wrong) watchdog_.note_wrong_data();
-  throw CaseError(kind, source, -worst[1] == gravest,
+  CaseError error(kind, source, -worst[1] == gravest,
                   together([&](const Communicator& all) { return all.broadcast(reason, source); }));
+  error.own_mismatch = mismatch;
+  throw CaseError(error);
 }
 
 std::vector<double> Lockstep::maximum(const std::vector<double>& values) {

@@ -5,13 +5,16 @@
 #include <string>
 
 #include "support/comm/communicator.h"
+#include "support/core/results/mismatch.h"
 #include "support/harness/sync/watchdog.h"
 
 namespace assay {
 
 // A check found wrong data.
 struct WrongData : std::runtime_error {
-  using std::runtime_error::runtime_error;
+  explicit WrongData(Mismatch found) : std::runtime_error(found.text), mismatch(std::move(found)) {}
+
+  Mismatch mismatch;
 };
 
 // Thrown on every rank at once, for the gravest thing that happened on any.
@@ -27,6 +30,7 @@ struct CaseError : std::runtime_error {
   Kind kind;
   int rank;
   bool everywhere;
+  std::optional<Mismatch> own_mismatch;  // what this rank found, if anything
 };
 
 // Keeps the ranks on one path: they do a step each, then agree on how it went.
@@ -58,7 +62,7 @@ class Lockstep {
   std::string first_reason(const std::string& own);
 
  private:
-  void agree(int severity, const std::string& reason);
+  void agree(int severity, const std::string& reason, const std::optional<Mismatch>& mismatch = {});
 
   const Communicator& all_;
   Watchdog& watchdog_;

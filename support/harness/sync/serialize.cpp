@@ -2,13 +2,25 @@
 
 #include <nlohmann/json.hpp>
 
+template <class Value>
+struct nlohmann::adl_serializer<std::optional<Value>> {
+  static void to_json(json& message, const std::optional<Value>& value) {
+    message = value ? json(*value) : json();
+  }
+  static void from_json(const json& message, std::optional<Value>& value) {
+    value = message.is_null() ? std::nullopt : std::optional(message.get<Value>());
+  }
+};
+
 namespace assay {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Amount, bytes, flops, peak, is_collective, bus_factor)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timing, launches, samples, mean_ns, best_ns, sample_cv, extras,
                                    amount, series)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Telemetry, rank, figures, throttle)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankReport, repetitions, telemetry)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mismatch, text, count, index, address, expected_bits,
+                                   actual_bits, sm, never_written)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankReport, repetitions, telemetry, counters, warnings, mismatch)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankMetadata, facts, figures, versions)
 
 // MessagePack keeps every bit of a double, and any bytes in a text.

@@ -40,9 +40,9 @@ class Faulty final : public Fixture {
     *cell_ = preparations_;  // wrong if the buffers were not kept between repetitions
   }
 
-  Finding check() override {
+  std::optional<Mismatch> find_mismatch() override {
     hang_in("check");
-    return Fixture::check();
+    return Fixture::find_mismatch();
   }
 
  private:

@@ -19,8 +19,10 @@ void add_case(Result& result, int number) {
   } else if (number % 5 == 0) {
     result.unavailable.push_back({name, std::string(300, 'x')});
   } else {
-    result.rows.push_back(
-        {.run_name = name, .time_ns = 1.5, .details = {{"text", std::string(600, 'y')}}});
+    result.rows.push_back({.run_name = name,
+                           .time_ns = 1.5,
+                           .details = {{"text", std::string(600, 'y')}},
+                           .description = Description{}});
   }
 }
 

@@ -66,7 +66,8 @@ TEST(Console, FlagsAThrottledRankAndShowsEachGpusOwnRate) {
   const std::vector<RankReport> reports{
       {{{timing(100, 50)}}, {0, {{"sm_clock_mhz", 1700}}, {"power_cap"}}},
       {{{timing(300, 150)}}, {0, {{"sm_clock_mhz", 900}}, {"hw_thermal", "power_cap"}}}};
-  console.show(result, reduce_to_rows({"stream/triad"}, reports, false));
+  console.show(result, reduce_to_rows({"name", {.description = Description{Scope::device}}},
+                                      reports, false));
   EXPECT_THAT(text, HasSubstr("throttled: hw_thermal (rank 1)"));
   EXPECT_THAT(text, testing::Not(HasSubstr("power_cap")));
   EXPECT_THAT(text, testing::ContainsRegex("rank 0 .n1, GPU 0. +100.0 ns +60.00 GB/s"));

@@ -4,6 +4,7 @@
 
 #include "kernels/gemm.h"
 #include "tests/common/devices.h"
+#include "tests/support/validation/mismatch_text.h"
 
 namespace assay::test {
 namespace {
@@ -71,14 +72,15 @@ TEST_P(GemmChecks, EachCatchAnOmittedProduct) {
     product.check.poison_product();
     EXPECT_NE(product.check.check_sample(), std::nullopt);
     EXPECT_NE(product.check.compare_with_remembered(), std::nullopt);
-    EXPECT_THAT(product.check.check_exactly(), Optional(HasSubstr("index 0 (row 0, column 0)")));
+    EXPECT_THAT(text_of(product.check.check_exactly()),
+                Optional(HasSubstr("index 0 (row 0, column 0)")));
   });
 }
 
 TEST_P(GemmChecks, CatchTheLowestBitOfOneTimedElement) {
   for_each_precision([](Product& product) {
     product.check.corrupt_product();
-    EXPECT_THAT(product.check.compare_with_remembered(),
+    EXPECT_THAT(text_of(product.check.compare_with_remembered()),
                 Optional(HasSubstr("index 2304 (row 0, column 16): expected ")));
   });
 }
@@ -86,7 +88,7 @@ TEST_P(GemmChecks, CatchTheLowestBitOfOneTimedElement) {
 TEST_P(GemmChecks, CatchOneElementThatIsWrongInEveryLaunch) {
   for_each_precision([](Product& product) {
     product.corrupted = true;
-    EXPECT_THAT(product.check.check_exactly(),
+    EXPECT_THAT(text_of(product.check.check_exactly()),
                 Optional(HasSubstr("index 2304 (row 0, column 16): expected ")));
   });
 }

@@ -4,6 +4,7 @@
 
 #include "support/core/collectives/exchange.h"
 #include "tests/common/devices.h"
+#include "tests/support/validation/mismatch_text.h"
 
 namespace assay::test {
 namespace {
@@ -55,7 +56,8 @@ TEST_P(Regions, CatchAnOmittedOperationInEveryElement) {
   for (const Pattern& pattern : every_pattern()) {
     const Region region = region_of(pattern, 3001);
     poison(region);
-    EXPECT_THAT(verify(region), Optional(HasSubstr("(3001 of 3001 elements wrong)")))
+    EXPECT_THAT(text_of(find_mismatch_in(region)),
+                Optional(HasSubstr("(3001 of 3001 elements wrong)")))
         << name_of(type_of(pattern));
   }
 }
@@ -64,10 +66,11 @@ TEST_P(Regions, CatchOneChangedElement) {
   for (const Pattern& pattern : every_pattern()) {
     const Region region = region_of(pattern, 300'001);
     fill(region);
-    ASSERT_EQ(verify(region), std::nullopt);
+    ASSERT_EQ(text_of(find_mismatch_in(region)), std::nullopt);
     corrupt(region);
-    EXPECT_THAT(verify(region), Optional(testing::AllOf(StartsWith("index 150000: expected "),
-                                                        HasSubstr("(1 of"))));
+    EXPECT_THAT(
+        text_of(find_mismatch_in(region)),
+        Optional(testing::AllOf(StartsWith("index 150000: expected "), HasSubstr("(1 of"))));
   }
 }
 
@@ -76,14 +79,15 @@ TEST_P(Regions, NameTheFirstFaultWithBothValues) {
   fill(region);
   write_element(*device, DataType::i32, region.data, 999'999, 1);
   write_element(*device, DataType::i32, region.data, 70'000, encode_integer(DataType::i32, -2));
-  EXPECT_EQ(verify(region), "index 70000: expected 7, actual -2 (2 of 1000000 elements wrong)");
+  EXPECT_EQ(text_of(find_mismatch_in(region)),
+            "index 70000: expected 7, actual -2 (2 of 1000000 elements wrong)");
 }
 
 TEST_P(Regions, CatchTwoBlocksSwapped) {
   for (const char* collective : {"allgather", "alltoall"}) {
     const Region region = received(collective, DataType::i8, 3);
     for (std::uint64_t i = 0; i < 1024; ++i) swap_elements(region, i, 2048 + i);
-    EXPECT_THAT(verify(region), Optional(HasSubstr("(2048 of 3072")));
+    EXPECT_THAT(text_of(find_mismatch_in(region)), Optional(HasSubstr("(2048 of 3072")));
   }
 }
 
@@ -91,7 +95,7 @@ TEST_P(Regions, CatchElementsReorderedInABlock) {
   for (const char* collective : {"allgather", "allreduce", "bcast"}) {
     const Region region = received(collective, DataType::f32, 3);
     swap_elements(region, 10, 11);
-    EXPECT_THAT(verify(region), Optional(StartsWith("index 10:")));
+    EXPECT_THAT(text_of(find_mismatch_in(region)), Optional(StartsWith("index 10:")));
   }
 }
 
@@ -105,7 +109,8 @@ TEST_P(Regions, CatchOneRankCountedTwiceOrInPlaceOfAnother) {
         for (const int rank : counted) sum += decode(type, reduction.input(rank, i));
         write_element(*device, type, region.data, i, encode(type, sum));
       }
-      EXPECT_EQ(verify(region).has_value(), (counted != std::vector{0, 1, 2})) << name_of(type);
+      EXPECT_EQ(text_of(find_mismatch_in(region)).has_value(), (counted != std::vector{0, 1, 2}))
+          << name_of(type);
     }
   }
 }
@@ -116,7 +121,7 @@ TEST_P(Regions, CatchAFloatOffByAHalfOnTheLastRank) {
   const double right =
       decode(DataType::f32, read_element(*device, DataType::f32, region.data, last));
   write_element(*device, DataType::f32, region.data, last, encode(DataType::f32, right + 0.5));
-  EXPECT_THAT(verify(region), Optional(StartsWith("index 84:")));
+  EXPECT_THAT(text_of(find_mismatch_in(region)), Optional(StartsWith("index 84:")));
 }
 
 ASSAY_ON_HOST_AND_GPU(Regions);
