@@ -48,6 +48,7 @@ assay_library(harness
   harness/report/console.cpp
   harness/report/console_header.cpp
   harness/report/display.cpp
+  harness/report/previous_result.cpp
   harness/report/reporter.cpp
   harness/report/result_file.cpp
   harness/report/result_writer.cpp

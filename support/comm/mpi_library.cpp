@@ -27,7 +27,12 @@ MpiLibrary::MpiLibrary() {
       launcher_tasks() == 1 && launched_without_pmix() ? std::getenv(kStep) : nullptr;
   const std::string hidden = step == nullptr ? "" : step;
   if (!hidden.empty()) unsetenv(kStep);
+  // Without a launcher Open MPI 4 starts a daemon, which needs a PATH and is of no use here.
+  constexpr const char* kNoDaemon = "OMPI_MCA_ess_singleton_isolated";
+  const bool alone = launcher_tasks() == 1 && std::getenv(kNoDaemon) == nullptr;
+  if (alone) setenv(kNoDaemon, "1", 1);
   check_mpi(MPI_Init(nullptr, nullptr), "MPI_Init");
+  if (alone) unsetenv(kNoDaemon);
   if (!hidden.empty()) setenv(kStep, hidden.c_str(), 1);
 }
 

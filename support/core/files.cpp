@@ -42,6 +42,8 @@ void write_and_close(int descriptor, const std::function<void(int)>& produce,
 
 }  // namespace
 
+bool is_disk_full(int error_number) { return error_number == ENOSPC || error_number == EDQUOT; }
+
 bool is_stream(const fs::path& path) {
   std::error_code ignored;
   return fs::is_other(path, ignored);
@@ -68,6 +70,7 @@ void require_writable(const fs::path& path) {
   if (is_stream(path)) return;
   const fs::path probe = temporary_beside(link_target(path));
   const int descriptor = open(probe.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  if (descriptor < 0 && is_disk_full(errno)) throw WriteError(cannot_write(path, errno));
   if (descriptor < 0) throw UsageError(cannot_write(path, errno));
   close(descriptor);
   unlink(probe.c_str());

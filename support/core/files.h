@@ -8,7 +8,9 @@
 
 namespace assay {
 
-// Throws UsageError unless write_file could succeed. Changes nothing.
+bool is_disk_full(int error_number);
+
+// Throws UsageError unless write_file could succeed, or WriteError on a full disk. Changes nothing.
 void require_writable(const std::filesystem::path& path);
 
 // True for a device or a pipe, which is written once and in place.

@@ -7,11 +7,13 @@
 #include "support/core/files.h"
 #include "support/core/results/result_json.h"
 #include "support/core/text.h"
+#include "support/device/health.h"
 #include "support/harness/fixture.h"
 #include "support/harness/report/print_error.h"
 #include "support/harness/report/reporter.h"
 #include "support/harness/startup/preflight.h"
 #include "support/harness/startup/resume.h"
+#include "support/harness/sync/serialize.h"
 
 namespace assay {
 namespace {
@@ -97,7 +99,18 @@ void run_cases(const RunContext& context, std::vector<const Case*> cases, Result
   context.lockstep.watchdog().enter_phase("shutdown");
 }
 
-// Or the file of an earlier run would still pass a node that has lost its GPUs.
+// On rank 0, every rank's reading.
+std::vector<std::vector<Health>> gather_health(Nvml* nvml, Lockstep& lockstep,
+                                               const Communicator& node) {
+  std::vector<Health> own;
+  lockstep.attempt("health reading", [&] { own = read_health(nvml, node.rank() == 0); });
+  std::vector<std::vector<Health>> readings;
+  for (const std::string& bytes : lockstep.to_rank_zero(pack(own)))
+    readings.push_back(unpack<std::vector<Health>>(bytes));
+  return readings;
+}
+
+// By now the ranks and their health are known, which tells more than PreviousResult can.
 void record_failed_start(const Destination& destination, Result result, const std::string& reason) {
   if (destination.file.empty() || destination.file_format != "json" || destination.resume) return;
   result.stopped = reason;
@@ -127,6 +140,7 @@ ExitCode run_job(const Suite& suite, const Options& options, Lockstep& lockstep,
       require_writable(destination.file);
   });
   if (options.list) return ExitCode::passed;
+  add_health_before(discovery.result, gather_health(discovery.nvml.get(), lockstep, node));
   try {
     require_back_ends(options, discovery.job, cases, lockstep);
     claim_gpu(options, cases, discovery, lockstep, node);
@@ -147,7 +161,7 @@ ExitCode run_job(const Suite& suite, const Options& options, Lockstep& lockstep,
   if (lockstep.on_any_rank(wrong_cases(earlier) > 0)) lockstep.watchdog().note_wrong_data();
   std::optional<Monitor> monitor;
   if (discovery.nvml && options.telemetry)
-    monitor.emplace(std::move(discovery.nvml), discovery.resources.ranks_on_gpu);
+    monitor.emplace(discovery.nvml, discovery.resources.ranks_on_gpu);
 
   std::string stopped;
   try {
@@ -162,7 +176,9 @@ ExitCode run_job(const Suite& suite, const Options& options, Lockstep& lockstep,
   } catch (const CaseError& error) {
     stopped = error.what();
   }
-  const ExitCode code = writer ? writer->end(stopped) : ExitCode::passed;
+  auto health = gather_health(discovery.nvml.get(), lockstep, node);
+  lockstep.watchdog().enter_phase("shutdown");
+  const ExitCode code = writer ? writer->end(stopped, std::move(health)) : ExitCode::passed;
   return static_cast<ExitCode>(lockstep.maximum({static_cast<double>(code)}).front());
 }
 

@@ -7,6 +7,7 @@
 #include "support/comm/launcher.h"
 #include "support/comm/mpi_library.h"
 #include "support/core/files.h"
+#include "support/harness/report/previous_result.h"
 #include "support/harness/report/print_error.h"
 #include "support/harness/run.h"
 
@@ -20,8 +21,16 @@ ExitCode fail(bool speaks, const std::string& reason, ExitCode code) {
 
 // A usage error may be one rank's alone, so it is told to the others rather than acted on.
 ExitCode run_under_mpi(const Suite& suite, const Options& options, const std::string& usage_error) {
+  PreviousResult previous(options);
+  if (launcher_rank() == 0) previous.set_aside();
   Watchdog watchdog(options.timeout_seconds, launcher_rank());
+  // Until MPI has started, rank 0 may be the one that never came.
+  watchdog.on_stop([&](const std::string& /*case_name*/, const Stop& stop) {
+    previous.record_failed_start(stop.reason);
+    return ExitCode::incomplete;
+  });
   const MpiLibrary mpi;
+  if (launcher_rank() != 0) watchdog.on_stop({});
   const auto all = mpi.world();
   const auto node = all->split_by_node();
   watchdog.join(*node, all->rank(), all->size());
@@ -34,6 +43,7 @@ ExitCode run_under_mpi(const Suite& suite, const Options& options, const std::st
     });
     code = run_job(suite, options, lockstep, *node);
   } catch (const CaseError& error) {
+    if (error.kind == CaseError::Kind::usage) previous.restore();
     code = fail(all->rank() == 0, error.located(),
                 error.kind == CaseError::Kind::usage ? ExitCode::usage : ExitCode::incomplete);
   } catch (const std::exception& error) {

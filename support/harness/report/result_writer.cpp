@@ -14,6 +14,7 @@
 #include "support/core/results/inference.h"
 #include "support/core/results/result_csv.h"
 #include "support/core/results/result_json.h"
+#include "support/device/health.h"
 #include "support/harness/measure/clock.h"
 #include "support/harness/report/console.h"
 #include "support/harness/report/print_error.h"
@@ -142,8 +143,9 @@ void ResultWriter::add(const Skipped& skipped) {
   save_and_show(skipped);
 }
 
-ExitCode ResultWriter::end(const std::string& stopped) {
+ExitCode ResultWriter::end(const std::string& stopped, std::vector<std::vector<Health>> health) {
   const std::lock_guard lock(mutex_);
+  add_health_after(result_, std::move(health));
   result_.stopped = stopped;
   result_.complete = stopped.empty();
   if (!stopped.empty()) print_error(stopped);

@@ -25,8 +25,8 @@ class ResultWriter {
   void add(Failure failure);
   void add(const Skipped& skipped);
 
-  // With a reason, the run is incomplete.
-  ExitCode end(const std::string& stopped);
+  // With a reason, the run is incomplete. `health` is each rank's last reading.
+  ExitCode end(const std::string& stopped, std::vector<std::vector<Health>> health);
 
   // From the watchdog's thread, just before the process ends.
   ExitCode stop(const std::string& case_name, const Stop& stop);

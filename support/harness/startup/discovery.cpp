@@ -1,12 +1,10 @@
 #include "support/harness/startup/discovery.h"
 
 #include <algorithm>
-#include <array>
 #include <fstream>
 #include <set>
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include "support/comm/mpi_library.h"
 #include "support/comm/nccl.h"
@@ -18,12 +16,6 @@
 
 namespace assay {
 namespace {
-
-std::string host_name() {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
 
 std::string machine_id() {
   std::string id;
@@ -144,8 +136,9 @@ RankMetadata describe_rank(const Options& options, const Discovery& discovery,
   own.figures["device"] = gpu.ordinal;
   if (gpu.pin_gbps > 0) own.figures["pin_GBps"] = gpu.pin_gbps;
   own.versions.insert(gpu.versions.begin(), gpu.versions.end());
-  if (const std::string driver = discovery.nvml ? discovery.nvml->driver_version() : "";
-      !driver.empty())
+  if (!discovery.nvml) return own;
+  own.facts.merge(discovery.nvml->identity());
+  if (const std::string driver = discovery.nvml->driver_version(); !driver.empty())
     own.versions["driver"] = driver;
   return own;
 }

@@ -10,7 +10,7 @@ namespace assay {
 struct Discovery {
   Job job;
   RankResources resources;
-  std::unique_ptr<Nvml> nvml;  // may be null
+  std::shared_ptr<Nvml> nvml;  // may be null
   Result result;               // on rank 0: ranks, environment, warnings and absent back ends
 };
 

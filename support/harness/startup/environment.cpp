@@ -122,6 +122,19 @@ Attributes build_versions() {
   return versions;
 }
 
+std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+Result describe_unstarted_run(const Options& options) {
+  return {.context = context_of(options, host_name()),
+          .checked = options.validate,
+          .ranks = {{launcher_rank(), host_name()}},
+          .configuration = options.configuration};
+}
+
 Result describe_run(const Options& options, const Job& job,
                     const std::vector<RankMetadata>& ranks) {
   Result result;

@@ -10,6 +10,11 @@ namespace assay {
 // This process's own build, and the libraries that the harness loads.
 Attributes build_versions();
 
+std::string host_name();
+
+// What one process knows before MPI has started: enough to name the host and the time.
+Result describe_unstarted_run(const Options& options);
+
 // A result with no cases yet, from every rank's introduction. Warns of versions that differ.
 Result describe_run(const Options& options, const Job& job, const std::vector<RankMetadata>& ranks);
 

@@ -22,6 +22,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mismatch, text, count, index, address, expect
                                    actual_bits, sm, never_written)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankReport, repetitions, telemetry, counters, warnings, mismatch)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankMetadata, facts, figures, versions)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Health, kind, name, facts, before)
 
 // MessagePack keeps every bit of a double, and any bytes in a text.
 template <class Message>
@@ -39,6 +40,8 @@ Message unpack(const std::string& bytes) {
 template std::string pack(const Attributes&);
 template std::string pack(const RankMetadata&);
 template std::string pack(const RankReport&);
+template std::string pack(const std::vector<Health>&);
+template std::vector<Health> unpack(const std::string&);
 template Attributes unpack(const std::string&);
 template RankMetadata unpack(const std::string&);
 template RankReport unpack(const std::string&);

@@ -4,7 +4,7 @@
 
 #include "support/harness/measure/timing.h"
 
-// What ranks send each other about themselves: Attributes, a RankMetadata or a RankReport.
+// What ranks send each other about themselves: Attributes, RankMetadata, RankReport or Health.
 namespace assay {
 
 struct RankMetadata {

@@ -216,7 +216,7 @@ void Watchdog::end_job(const Stop& own_finding) {
          heartbeats_->reported_code() == 0 && ns_since(start) < kForRankZero) {
     std::this_thread::sleep_for(kPeriod / 5);
   }
-  if (is_rank_zero && on_abort_) exit_code_ = worse(exit_code_, on_abort_(case_name_, stop));
+  if (on_abort_) exit_code_ = worse(exit_code_, on_abort_(case_name_, stop));
   // Every node gets the same signal, which is worth one line only.
   if (is_rank_zero ||
       (first && stop.cause != Stop::Cause::signal && heartbeats_->reported_code() == 0)) {

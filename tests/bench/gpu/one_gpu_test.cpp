@@ -65,8 +65,11 @@ TEST_F(OneGpu, TheResultDescribesTheGpuAndItsTelemetry) {
   const Arguments triad{"--benchmark_filter=stream/triad/cuda/f32/bytes:1600000000",
                         "--require=cuda"};
   const Result all = passing(1, triad);
-  EXPECT_THAT(all.ranks.at(0).facts,
-              IsSupersetOf({Key("device_name"), Key("uuid"), Key("bus_id"), Key("binding")}));
+  EXPECT_THAT(all.ranks.at(0).facts, IsSupersetOf({Key("device_name"), Key("uuid"), Key("bus_id"),
+                                                   Key("binding"), Key("pci_id"), Key("vbios")}));
+  const Health& gpu = all.health.back();
+  EXPECT_EQ(gpu.name, all.ranks[0].facts.at("bus_id"));
+  EXPECT_THAT(gpu.after, IsSupersetOf({Key("default_power_limit_w"), Key("temperature_c")}));
   const Row& row = all.rows.at(0);
   EXPECT_DOUBLE_EQ(row.counters.at("peak_pct"),
                    100 * row.counters.at("GBps") / all.ranks[0].figures.at("pin_GBps"));

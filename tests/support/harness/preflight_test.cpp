@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include "tests/common/bench.h"
+#include "tests/common/fake_sysfs.h"
 
 namespace assay::test {
 namespace {
@@ -91,6 +92,50 @@ TEST_F(Preflight, AFailedStartReplacesAnOldPassButNotAFileToResume) {
   EXPECT_THAT(result().rows, SizeIs(1));
   expect_failed_start(bench(2, flags + Arguments{"--require=cuda"}), "cuda is required");
   EXPECT_THAT(passing(1, flags + Arguments{"--resume"}).rows, SizeIs(1));
+}
+
+TEST_F(Preflight, AnOldPassNeverOutlivesARunThatFailsBeforeItsFirstCase) {
+  const Arguments flags{"--benchmark_filter=barrier"};
+  passing(1, flags);
+  const std::string pass = read_file(file);
+  EXPECT_THAT(bench(2, {"--benchmark_filter=no_such_case"}), ExitsWith(2));
+  EXPECT_EQ(read_file(file), pass);
+
+  const Arguments no_rank_0{"sleep", "600", ":", "-np", "1"};
+  for (const Arguments& failing :
+       {Arguments{"env", "OMPI_MCA_pml=none_such"} + command(1, flags),
+        mpirun(1) + no_rank_0 + command(1, flags + Arguments{"--timeout=1"})}) {
+    scratch.write("result.json", pass);
+    EXPECT_THAT(run(failing, variables), Not(ExitsWith(0)));
+    EXPECT_FALSE(result().complete);
+    EXPECT_THAT(result().stopped, StartsWith("the run did not start"));
+  }
+  EXPECT_THAT(passing(1, flags + Arguments{"--resume"}).rows, SizeIs(1));
+
+  variables["PMIX_MCA_gds"] = "hash";  // its shared-memory store is a file too
+  scratch.write("result.json", pass);
+  EXPECT_THAT(run(Arguments{"prlimit", "--fsize=200"} + command(1, flags), variables),
+              ExitsWith(3));
+  EXPECT_FALSE(std::filesystem::exists(file));
+  EXPECT_EQ(read_file(scratch.path(".result.json.previous")), pass);
+}
+
+TEST_F(Preflight, OneProcessRunsWithNoEnvironment) {
+  const Arguments bare{"env", "-i", "CUDA_VISIBLE_DEVICES=", "OMPI_MCA_btl=self"};
+  EXPECT_THAT(run(bare + command(1, {"--benchmark_filter=barrier"})), ExitsWith(0));
+}
+
+TEST_F(Preflight, EachNodesHealthIsReadOnceBeforeTheRunAndOnceAfter) {
+  const FakeSysfs node;
+  node.add_pci_device("0000:18:00.0", "");
+  node.add_port("mlx5_0");
+  variables["ASSAY_SYSTEM_ROOT"] = node.root();
+  const Result all = passing(2, {"--benchmark_filter=barrier"});
+  ASSERT_THAT(all.health, SizeIs(2));
+  EXPECT_EQ(all.health[0].host, all.ranks[0].host);
+  EXPECT_EQ(all.health[0].before.at("gpus_working"), 0);
+  EXPECT_EQ(all.health[1].after.at("rate_Gbps"), 400);
+  EXPECT_EQ(all.ranks[1].figures.at("rdma_ports"), 1);
 }
 
 #ifdef ASSAY_TEST_CUDA
