@@ -4,7 +4,7 @@ project(Assay VERSION 1.0.0 LANGUAGES C CXX
 
 option(ASSAY_BENCH "Build assay_bench; without it only the assay command is built" ON)
 option(ASSAY_TESTS "Build the tests" ON)
-option(ASSAY_FUZZ "Build the libFuzzer target, with Clang (see tools/fuzz)" OFF)
+option(ASSAY_FUZZ "Build the libFuzzer target, with Clang and ASSAY_SANITIZE (see tools/fuzz)" OFF)
 option(ASSAY_WERROR "Treat compiler warnings as errors" OFF)
 set(ASSAY_SANITIZE "" CACHE STRING "Host sanitizers, such as address,undefined")
 

@@ -9,9 +9,15 @@ target_compile_definitions(assay_test_support PRIVATE
   ASSAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}" ASSAY_BINARY_DIR="${PROJECT_BINARY_DIR}")
 target_link_libraries(assay_test_support PUBLIC assay_core GTest::gtest GTest::gmock)
 
-# assay_test(NAME SOURCES file... [LIBRARIES target...] [NEEDS program...] [PROPERTIES key value...])
+# assay_test(NAME SOURCES file... [LIBRARIES target...] [NEEDS program...] [PROPERTIES key value...]
+#            [LONG regex...] [REPEATS regex...] [TIMED regex...] [SMOKE regex...])
+# Every test gets the label NAME. Those that match a regex get its label too, in lower case:
+#   long     takes many seconds, so it starts first, and the sanitizers' build leaves it out
+#   repeats  the same check as another test, on another rank or number of ranks
+#   timed    judges measured times, so it runs alone, and not under the sanitizers
+#   smoke    enough to show that Assay works with other versions of its libraries
 function(assay_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES;NEEDS;PROPERTIES")
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES;NEEDS;PROPERTIES;LONG;REPEATS;TIMED;SMOKE")
   add_executable(${name}_test ${test_SOURCES})
   set_target_properties(${name}_test PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
@@ -20,7 +26,9 @@ function(assay_test name)
     add_dependencies(${name}_test ${test_NEEDS})
   endif()
   gtest_discover_tests(${name}_test TEST_PREFIX "${name}." DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
-    DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 900 ${test_PROPERTIES})
+    DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 900 LABELS ${name} ${test_PROPERTIES})
+  configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/common/labels.cmake.in" ${name}_labels.cmake @ONLY)
+  set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${CMAKE_CURRENT_BINARY_DIR}/${name}_labels.cmake")
 endfunction()
 
 add_subdirectory(support/core)

@@ -2,13 +2,16 @@ assay_test(bench
   SOURCES workloads_test.cpp compat/commands_test.cpp compat/round_trip_test.cpp
   LIBRARIES assay_bench_test_support assay_import assay_compat
   NEEDS assay assay_bench
-  PROPERTIES PROCESSORS 2)
+  LONG ThirtyTwoRanks
+  REPEATS "Collectives.*/[257]$")
 
 # Another test's load would upset the times of groups, and tools/run may relink the programs.
 assay_test(alone
   SOURCES groups_test.cpp readme_test.cpp
   LIBRARIES assay_bench_test_support
   NEEDS assay assay_bench
+  LONG ToolsRun
+  TIMED PairsName
   PROPERTIES RUN_SERIAL ON)
 
 if(ASSAY_HAVE_CUDA)

@@ -2,4 +2,5 @@ assay_test(cluster
   SOURCES hosts_test.cpp slurm_test.cpp
   LIBRARIES assay_bench_test_support
   NEEDS assay assay_bench
-  PROPERTIES RUN_SERIAL ON)
+  LONG .
+  TIMED PairsName Acceptance)

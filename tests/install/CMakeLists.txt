@@ -7,5 +7,6 @@ foreach(name IN ITEMS MovedPrefix TarPackage DebPackage Example ClientOfRelease1
   add_test(NAME install.${name}
            COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/install_test.sh" ${name} "${PROJECT_BINARY_DIR}")
   set_tests_properties(install.${name} PROPERTIES
-    TIMEOUT 900 SKIP_RETURN_CODE 77 PROCESSORS 2 RESOURCE_LOCK install)
+    TIMEOUT 900 SKIP_RETURN_CODE 77 RESOURCE_LOCK install COST 100 LABELS "install;long")
 endforeach()
+set_property(TEST install.MovedPrefix install.Example APPEND PROPERTY LABELS smoke)

@@ -17,7 +17,9 @@ assay_test(harness
           harness/preflight_test.cpp
   LIBRARIES assay_bench_test_support
   NEEDS assay_bench faulty_bench
-  PROPERTIES PROCESSORS 2)
+  LONG FiftyKills
+  REPEATS "Lockstep.*/[12]$" "Drills.*/[01]$"
+  SMOKE "Lockstep.*/3$" "Flags[.]")
 
 if(ASSAY_HAVE_CUDA)
   add_library(old_driver MODULE harness/old_driver.cpp)

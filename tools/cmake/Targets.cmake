@@ -37,10 +37,6 @@ if(ASSAY_SANITIZE MATCHES "address")
   add_compile_definitions(ASSAY_ASAN) # Clang does not define __SANITIZE_ADDRESS__
 endif()
 
-if(ASSAY_FUZZ)
-  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=fuzzer-no-link>")
-endif()
-
 # assay_library(NAME SOURCE...) makes the static library assay_NAME.
 function(assay_library name)
   add_library(assay_${name} STATIC ${ARGN})

@@ -4,6 +4,10 @@
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 BUILD=${ASSAY_BUILD_DIR:-$ROOT/build}
 
+# More than there are cores, since most tests wait: for a launcher, a time-out or another rank.
+# shellcheck disable=SC2034 # for the scripts that source this
+TEST_JOBS=$(($(nproc) + 2))
+
 say() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }
 
 has_program() { command -v "$1" >/dev/null; }

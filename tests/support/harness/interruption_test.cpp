@@ -126,7 +126,7 @@ TEST_F(Interruption, ResumingACompleteFileDoesNotPassItsFiguresForNew) {
 
 TEST_F(Interruption, WrongDataIsSavedAtOnceWhenRepetitionsAreInterleaved) {
   Process job(command(1, {"--benchmark_filter=stream/copy/host/f32", "--sizes=4K,8K",
-                          "--benchmark_min_time=1s", "--benchmark_repetitions=1000",
+                          "--benchmark_min_time=0.2s", "--benchmark_repetitions=5000",
                           "--benchmark_enable_random_interleaving", "--inject=wrong:0:bytes:4096"}),
               variables);
   ASSERT_TRUE(
