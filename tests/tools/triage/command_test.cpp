@@ -3,6 +3,7 @@
 
 #include "tests/common/process.h"
 #include "tests/tools/triage/logs.h"
+#include "tools/assay/triage/tool_message.h"
 
 namespace assay::test {
 namespace {
@@ -38,6 +39,38 @@ TEST(Triage, AFolderOfLogsIsOneJob) {
   EXPECT_EQ(result["findings"][0]["count"], 2);
   EXPECT_EQ(result["findings"][0]["ranks"], json({0, 2}));
   EXPECT_THAT(result["cause"].get<std::string>(), HasSubstr("rank 2"));
+}
+
+TEST(Triage, AGapAmongTheLogsIsNoPass) {
+  using Files = std::map<std::string, std::string>;
+  const std::string clean = banner() + summary(0);
+  const std::string of_three = clean + marked({std::string(triage::kNotePrefix) + "ranks: 3"});
+  for (const auto& [files, status, says] : std::vector<std::tuple<Files, int, std::string>>{
+           {{{"rank0.log", clean}, {"rank1.log", clean}}, 0, "clean"},
+           {{{"rank0.log", clean}, {"rank3.log", clean}}, 3, "from ranks 1-2"},
+           {{{"rank1.log", clean}}, 3, "from rank 0"},
+           {{{"rank0.log", clean}, {"rank1.err", ""}}, 3, "from rank 1"},
+           {{{"rank0.log", of_three}, {"rank1.log", of_three}}, 3, "from rank 2"},
+           {{{"memcheck.rank0.log", clean},
+             {"memcheck.rank1.log", clean},
+             {"racecheck.rank0.log", clean}},
+            3,
+            "no racecheck output from rank 1"},
+           {{{"job.out", labelled("0: ", clean) + labelled("2: ", clean)}}, 3, "from rank 1"},
+           {{{"job.out", clean}, {"job.err", "srun: error: n1: task 0: Killed\n"}}, 3, "Killed"},
+           {{{"job.out", "PASS\n"}, {"job.err", banner() + race("blur()")}}, 1, "blur"},
+           {{{"job.out", clean}, {"job.err", "Loading modules\n"}},
+            0,
+            "no sanitizer output in job.err"},
+           {{{"notes.txt", "to do\n"}}, 2, "holds no sanitizer log"}}) {
+    const Scratch scratch;
+    for (const auto& [name, text] : files) scratch.write(name, text);
+    const Finished finished = run_assay({"triage", scratch.folder()});
+    EXPECT_EQ(finished.status, status) << finished;
+    EXPECT_THAT(finished.text(), HasSubstr(says));
+  }
+  const Scratch scratch;
+  EXPECT_EQ(run_assay({"triage", scratch.write("rank5.log", clean)}).status, 0);
 }
 
 TEST(Triage, ReadsStandardInput) {

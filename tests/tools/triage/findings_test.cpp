@@ -197,6 +197,32 @@ TEST(VendorCode, TheFirstCallerOutsideCudaDecidesInEveryLayout) {
   EXPECT_EQ(verdict_of(one_error(api_error("/opt/libnccl.so.2/solver"))), "errors");
 }
 
+TEST(VendorCode, AnApiErrorInAnyLibrarysStartUpIsNotTheUsers) {
+  const auto verdict = [](const std::string& call, const std::string& caller,
+                          const std::string& outer) {
+    return verdict_of(one_error(marked(
+        {"Program hit cudaErrorSome (error 3) due to \"x\" on CUDA API call to " + call + ".",
+         "    Saved host backtrace up to driver entry point at error",
+         "Host Frame: [0x1] in libcuda.so.1", "Host Frame: " + caller, "Host Frame: " + outer,
+         "Host Frame: main [0x4] in app"})));
+  };
+  const std::string run = "run [0x3] in app";
+  const std::string stripped = "[0x2] in libacme.so.3";
+  EXPECT_EQ(verdict("cuMemCreate", "acme_init_device in a.c:7 [0x2] in libacme.so.3", run),
+            "library_only");
+  EXPECT_EQ(verdict("cudaFree", stripped, "acme::Runtime::lazyInitialize() [0x3] in libacme.so.3"),
+            "library_only");
+  EXPECT_EQ(verdict("cudaFree", stripped, "call_init [0x3] in ld-linux-x86-64.so.2"),
+            "library_only");
+  EXPECT_EQ(verdict("cuCtxGetDevice", stripped, run), "library_only");
+  EXPECT_EQ(verdict("cudaFree", stripped, run), "errors");
+  EXPECT_EQ(verdict("cudaFree", stripped, "init [0x3] in app"), "errors");
+  EXPECT_EQ(verdict("cudaFree", stripped, "slot_tp_init [0x3] in libpython3.12.so.1.0"), "errors");
+  EXPECT_EQ(verdict("cudaFree", "finite_volume [0x2] in libacme.so.3", run), "errors");
+  EXPECT_EQ(verdict("cudaLaunchKernel", "init_arrays [0x2] in libacme.so.3", run), "errors");
+  EXPECT_EQ(verdict("cuCtxGetDevice", "init [0x2] in app", run), "errors");
+}
+
 TEST(VendorCode, ALaterBacktraceDoesNotExcuseTheUsersRace) {
   EXPECT_EQ(verdict_of(banner() + race("blur()") + backtrace("libnccl.so.2") + race_summary(1)),
             "errors");

@@ -150,6 +150,7 @@ bool Session::run_tool(const ToolLog& log, Supervisor& supervisor) {
   const Ending ending = supervisor.run(invocation_.words(log.tool(), log.path()), deadline_,
                                        json_on_stdout ? STDERR_FILENO : STDOUT_FILENO);
   log.note("tool", log.tool());
+  if (placement_.rank) log.note("ranks", std::to_string(placement_.ranks));
   if (options_->skip_libraries) log.note("libraries", "skipped");
   log.note("peak_memory_bytes", std::to_string(ending.peak_memory));
   if (const auto limit = job_memory_limit(groups_, from_environment)) {

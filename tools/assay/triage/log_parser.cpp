@@ -230,6 +230,7 @@ void LogParser::take_note(std::string_view note) {
   const std::string_view value = after(note, ": ");
   Run& run = facts_.run;
   if (key == "tool") run.tool = value.substr(0, 20);
+  if (key == "ranks") facts_.job_ranks = parse_number<int>(value).value_or(0);
   if (key == "libraries") run.skipped_libraries = value == "skipped";
   if (key == "peak_memory_bytes") run.peak_memory = parse_number<std::uint64_t>(value);
   if (key == "memory_limit_bytes") run.memory_limit = parse_number<std::uint64_t>(value);
@@ -271,6 +272,7 @@ void LogParser::check_counts() {
 void LogParser::finish() {
   for (auto& [key, stream] : streams_) {
     close_record(stream);
+    if (stream.rank) facts_.ranks.push_back(*stream.rank);
     if (stream.open_runs == 0 && !stream.awaits_summary) continue;
     facts_.unfinished = true;
     if (stream.rank) facts_.unfinished_ranks.push_back(*stream.rank);

@@ -16,6 +16,8 @@ struct LogAttributes {
   bool recognised = false;
   std::uint64_t summaries = 0;
   bool unfinished = false;
+  std::vector<int> ranks;  // that the tool's lines come from
+  int job_ranks = 0;       // as `assay sanitize` records it
   std::vector<int> unfinished_ranks;
   CauseTally causes;
   CauseTally explanations;  // causes only if some run is unfinished

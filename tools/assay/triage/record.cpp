@@ -13,6 +13,7 @@ using Type = ToolMessage::Type;
 constexpr std::size_t kLongestName = 1024;
 constexpr std::size_t kLongestPath = 300;
 constexpr std::size_t kMostOthers = 8;
+constexpr std::size_t kMostOuterFrames = 8;
 
 std::string_view last(std::string_view text, std::size_t length) {
   return text.substr(text.size() - std::min(length, text.size()));
@@ -85,6 +86,8 @@ void Record::add(const ToolMessage& detail) {
       break;
     case Type::module:
       if (!caller_known_) frame_.module = last(trim(detail.text), kLongestPath);
+      if (!outer_frames_.empty() && outer_frames_.back().module.empty())
+        outer_frames_.back().module = last(trim(detail.text), kLongestPath);
       break;
     default:
       in_backtrace_ = true;
@@ -107,7 +110,11 @@ void Record::add_other(const Location& location) {
 void Record::add_host_frame(std::string_view text) {
   in_backtrace_ = true;
   caller_known_ = caller_known_ || !caller().empty();
-  if (!caller_known_) frame_ = Site::of(parse_host_frame(text));
+  if (!caller_known_) {
+    frame_ = Site::of(parse_host_frame(text));
+  } else if (kind == Kind::api_error && outer_frames_.size() < kMostOuterFrames) {
+    outer_frames_.push_back(Site::of(parse_host_frame(text)));
+  }
 }
 
 const Site& Record::caller() const {

@@ -39,6 +39,9 @@ class Record {
   // The first host frame outside CUDA itself: who made the call or launched the kernel.
   const Site& caller() const;
 
+  // For an API error, a few of the frames that led to the caller.
+  const std::vector<Site>& outer_frames() const { return outer_frames_; }
+
   Kind kind;
   std::string what;
   std::uint64_t line;
@@ -53,6 +56,7 @@ class Record {
   void add_host_frame(std::string_view text);
 
   Site frame_;
+  std::vector<Site> outer_frames_;
   bool in_backtrace_ = false;
   bool caller_known_ = false;
 };

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "tools/assay/triage/scan.h"
+#include "tools/assay/triage/start_up.h"
 
 namespace assay::triage {
 namespace {
@@ -72,6 +73,7 @@ std::string_view FindingTally::vendor_reason(const Record& record) const {
     const std::string& module = caller.module.empty() ? caller.function : caller.module;
     const std::string_view reason = vendor_->caller_reason(module, caller.function);
     if (!reason.empty()) return reason;
+    if (in_library_start_up(record)) return "a library's start-up, which handles the error";
   }
   if (!record.outermost.empty()) return kernel_reason(record.outermost);
   for (const Site& other : record.others) {
@@ -132,6 +134,7 @@ void FindingTally::add(const Record& record, const std::string& log, std::option
     append_site(signature_, *site);
   }
   for (const Site& other : record.others) append_site(signature_, other);
+  for (const Site& frame : record.outer_frames()) append_site(signature_, frame);
   auto seen = recent_.find(signature_);
   if (seen == recent_.end()) {
     if (recent_.size() == kMostRecent) recent_.clear();

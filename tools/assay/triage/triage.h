@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -20,18 +21,29 @@ class Triage {
   // Throws UsageError if the log is empty, binary or unrelated.
   void read(LineReader& log);
 
+  // For a file that merely lies among the logs. If it is none, the outcome has a note on it.
+  void read_if_log(LineReader& file);
+
+  // Call after the last log of a job: a rank that has none makes the job incomplete. One rank's log
+  // is taken to be meant alone, unless the logs are `all_there_are`.
+  void require_every_rank(bool all_there_are);
+
   // For what is known apart from the logs.
   void add_cause(Stop stop, std::string_view evidence) { causes_.add(stop, evidence); }
 
   Outcome outcome() const;
 
  private:
+  bool try_read(LineReader& log);
   std::string where_summaries_lack() const;
 
   FindingTally findings_;
   CauseTally causes_;
   CauseTally explanations_;
   Outcome partial_;
+  std::map<std::string, std::set<int>> ranks_;  // by tool, where the log or its name tells that
+  int last_rank_ = -1;
+  std::vector<std::string> other_files_;
   std::set<int> unfinished_ranks_;
   std::vector<std::string> unfinished_logs_;
 };

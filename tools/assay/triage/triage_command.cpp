@@ -1,9 +1,11 @@
 #include "tools/assay/triage/triage_command.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <filesystem>
 #include <memory>
+#include <set>
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
@@ -18,30 +20,64 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Job systems end their files' names in .out, .err, .o4711 and more, so only these are left out.
+bool may_be_a_log(const fs::directory_entry& entry) {
+  constexpr auto kOthers = std::to_array<std::string_view>({".json", ".sh", ".sbatch", ".slurm"});
+  std::error_code ignored;
+  return !entry.is_directory(ignored) && !entry.is_other(ignored) &&
+         !entry.path().filename().string().starts_with('.') &&
+         std::ranges::count(kOthers, entry.path().extension().string()) == 0;
+}
+
 std::vector<std::string> logs_in(const std::string& folder) {
   std::vector<std::string> logs;
   std::error_code error;
   for (const auto& entry : fs::directory_iterator(folder, error)) {
-    const fs::path extension = entry.path().extension();
-    if (extension == ".log" || extension == ".out") logs.push_back(entry.path().string());
+    if (may_be_a_log(entry)) logs.push_back(entry.path().string());
   }
   if (error) throw UsageError(fmt::format("cannot read '{}': {}", folder, error.message()));
-  if (logs.empty()) throw UsageError(fmt::format("'{}' holds no .log or .out file", folder));
+  if (logs.empty()) throw UsageError(fmt::format("'{}' holds no log", folder));
   std::ranges::sort(logs);
   return logs;
 }
 
+// Of a job's .out and .err files, one may hold only the program's own output.
+bool must_be_a_log(fs::path file) {
+  std::error_code ignored;
+  return file.extension() == ".log" ||
+         (file.extension() == ".out" && !fs::exists(file.replace_extension(".err"), ignored));
+}
+
 ExitCode triage_logs(const std::vector<std::string>& arguments, const VerdictFlags& flags) {
-  const std::vector<std::string> logs = expand_folders(arguments, logs_in);
-  flags.output.require_usable(logs);
+  const std::set<std::string> named(arguments.begin(), arguments.end());
+  const auto is_input = [&](const std::string& file) {
+    return named.contains(file) || must_be_a_log(file);
+  };
+  std::vector<std::string> files = expand_folders(arguments, logs_in);
+  std::erase_if(files, [&](const std::string& file) {  // an earlier verdict
+    std::error_code ignored;
+    return !is_input(file) && !file.ends_with(".err") &&
+           fs::equivalent(file, flags.output.path, ignored);
+  });
+  flags.output.require_usable(files);
   flags.output.require_usable(flags.vendor_files);
   const auto vendor = triage::VendorCode::load(flags.vendor_files);
   triage::Triage triage(vendor);
-  for (const std::string& log : logs) {
-    LineReader reader(log);
-    triage.read(reader);
+  for (const std::string& file : files) {
+    LineReader reader(file);
+    if (is_input(file)) {
+      triage.read(reader);
+    } else {
+      triage.read_if_log(reader);
+    }
   }
-  return flags.report(triage.outcome());
+  triage.require_every_rank(
+      !std::ranges::all_of(files, [&](auto& file) { return named.contains(file); }));
+  const triage::Outcome outcome = triage.outcome();
+  if (outcome.logs.empty()) {
+    throw UsageError(fmt::format("'{}' holds no sanitizer log", arguments.front()));
+  }
+  return flags.report(outcome);
 }
 
 }  // namespace
