@@ -29,7 +29,9 @@ void check_import(std::string_view log) {
     const auto name = CaseName::parse(row.run_name);
     require(name && name->str() == row.run_name, "a row has a case name");
     require(std::isfinite(row.time_ns) && row.time_ns > 0, "a row has a time");
-    require(!result.checked || row.counters.contains("wrong"), "a checked run has checked rows");
+    const bool checkable = name->value("place") != "in" && name->value("bytes");
+    require(!result.checked || !checkable || row.counters.contains("wrong"),
+            "a checked run has checked rows");
   }
   require(result.complete == result.stopped.empty(), "a log that is cut short says where");
   to_json(result);

@@ -25,6 +25,20 @@ TEST(ImportCommand, WritesTheResultFormat) {
   EXPECT_EQ(read_file(scratch.path("out")), printed.out);
 }
 
+TEST(ImportCommand, CheckTakesAFolderOfLogsAndAdvisesNoFlagThatItLacks) {
+  const Scratch scratch;
+  scratch.write("a.out", sample("nccl"));
+  scratch.write("a.err", "Loading modules\n");
+  scratch.write("b.log", without_lines(sample("nccl"), {"mpirun"}));
+  const Finished checked = run_assay({"check", scratch.folder()});
+  EXPECT_EQ(checked.status, 0) << checked;
+  EXPECT_THAT(checked.out,
+              testing::AllOf(HasSubstr("assay import"), testing::Not(HasSubstr("--collective"))));
+  EXPECT_THAT(checked.err, HasSubstr("a.err"));
+  scratch.write("c.log", "");
+  EXPECT_THAT(run_assay({"check", scratch.folder()}).err, HasSubstr("c.log' is empty"));
+}
+
 TEST(ImportCommand, BadNewsStillGivesTheJson) {
   const Scratch scratch;
   const std::string cut = without_lines(sample("nccl"), {"Out of", "Avg"});

@@ -1,5 +1,9 @@
+#include <set>
+
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "support/core/text.h"
 #include "tests/tools/import/samples.h"
 
 namespace assay::test {
@@ -168,6 +172,120 @@ TEST(Nccl, ATimeOfZeroHasNoRow) {
   const Result result = imported(replaced(sample("nccl"), "25.60   0.04", "0.00    inf"));
   EXPECT_EQ(result.rows.size(), 5U);
   EXPECT_EQ(result.unavailable.size(), 1U);
+}
+
+// One row of 4 MB, on four ranks.
+std::string table(std::string_view count_to_root, std::string_view half,
+                  std::string_view in_place) {
+  return fmt::format(
+      "# size count type redop root time algbw busbw #wrong time algbw busbw #wrong\n"
+      "4000000 {0} {1} 0 {1} {2}\n# Out of bounds values : 0 OK\n",
+      count_to_root, half, in_place);
+}
+
+TEST(Nccl, UnnamedTablesShareANameOnlyIfTheirRowsShowOneCollective) {
+  struct Shape {
+    std::string left;
+    double bus_factor;
+    std::string in_place;
+    bool shown;
+  };
+  std::set<std::string> names;
+  for (const auto& [left, factor, in_place, shown] :
+       std::vector<Shape>{{"1000000 float sum -1", 1.5, "0", true},     // all_reduce
+                          {"250000 float sum -1", 0.75, "0", true},     // reduce_scatter
+                          {"1000000 float sum -1", 1, "N/A", true},     // sendrecv
+                          {"250000 float none -1", 0.75, "0", true},    // all_gather
+                          {"250000 float none -1", 0.75, "N/A", true},  // alltoall
+                          {"1000000 float none 0", 1, "0", true},       // broadcast
+                          {"1000000 float sum 0", 1, "0", true},        // reduce
+                          {"250000 float none 0", 0.75, "0", false},    // gather or scatter
+                          {"250000 float none -1", 1, "0", false}}) {   // hypercube
+    const auto name_at = [&](double rate) {
+      const std::string half =
+          fmt::format("{:.1f} {:.2f} {:.2f}", 4000 / rate, rate, rate * factor);
+      return imported(table(left, half, in_place), {.ranks = 4}).rows.at(0).run_name;
+    };
+    EXPECT_EQ(name_at(10) == name_at(40), shown) << name_at(10);
+    EXPECT_TRUE(names.insert(name_at(10)).second) << name_at(10);
+  }
+}
+
+TEST(Nccl, AHalfThatTheToolCannotCheckNeitherFailsNorLeavesTheRunUnchecked) {
+  const std::string alltoall = table("250000 float none -1", "400.0 10.00 7.50", "N/A");
+  const std::string old_sendrecv =
+      "# size count type time algbw busbw error time algbw busbw error\n"
+      "4000000 1000000 float 400.0 10.00 10.00 0e+00 400.0 10.00 10.00 2e+02\n";
+  for (const Result& result :
+       {imported(alltoall), imported(alltoall, {.collective = "alltoall"}), imported(old_sendrecv),
+        imported(old_sendrecv, {.collective = "sendrecv"})}) {
+    EXPECT_TRUE(result.checked);
+    EXPECT_THAT(result.failures, IsEmpty());
+    EXPECT_FALSE(result.rows.at(1).counters.contains("wrong"));
+  }
+  EXPECT_EQ(imported(replaced(old_sendrecv, "0e+00", "1e+02")).failures.size(), 1U);
+  EXPECT_FALSE(imported(replaced(alltoall, "7.50 0", "7.50 N/A")).checked);
+}
+
+TEST(Nccl, TasksThatEachHaveARankZeroAreIncomplete) {
+  const auto job = [](const std::string& host, const std::string& label = "") {
+    const std::string log =
+        "# nThread 1 nGpus 1 minBytes 8 maxBytes 8\n# Rank 0 Group 0 Pid 7 on " + host +
+        " device 0 [0x10] NVIDIA H100\n" + table("1000000 float sum -1", "400.0 10.00 0.00", "0");
+    return label + replaced(log, "\n", "\n" + label) + "\n";
+  };
+  const std::string first = job("a1");
+  const std::string second = job("b2");
+  std::string alternating;
+  for (std::size_t i = 0; i < split(first, '\n').size(); ++i)
+    alternating += fmt::format("{}\n{}\n", split(first, '\n')[i], split(second, '\n')[i]);
+  for (const std::string& log : {alternating, job("a1", "0: ") + job("b2", "1: "),
+                                 "mpirun -np 2 ./all_reduce_perf -g 1\n" + first + second}) {
+    EXPECT_THAT(imported(log).stopped, HasSubstr("separate jobs")) << log;
+  }
+  EXPECT_TRUE(imported(first + second).complete);
+  EXPECT_TRUE(imported(job("a1", "a1: ") + job("b2", "b2: ")).complete);
+}
+
+TEST(Nccl, TakesLabelsInsideARow) {
+  for (const std::string label : {"[0] ", "0: ", " 0: ", "[rank0]:", "[1,0]<stdout>:"}) {
+    std::string log = label + replaced(sample("nccl"), "\n", "\n" + label);
+    log = replaced(replaced(log, " -1", " -1" + label), "      0 ", "      0" + label + " ");
+    const Result result = imported(log);
+    EXPECT_EQ(result.rows.size(), 6U) << label;
+    EXPECT_TRUE(result.checked && result.failures.empty() && result.warnings.empty()) << label;
+  }
+}
+
+TEST(Nccl, RecordsTheLibrarysVersionAndWhatItChose) {
+  const std::string info = "a1:11:11 [0] NCCL INFO ";
+  const std::string chosen =
+      info + "Channel 00/0 : 1[1] -> 2[0] [send] via NET/IB/0/GDRDMA\n" + info +
+      "AllReduce: 1024 Bytes -> Algo TREE proto LL channel{Lo..Hi}={0..0}\n" + info +
+      "AllReduce: 1073741824 Bytes -> Algo RING proto SIMPLE channel{Lo..Hi}={0..15}\n";
+  const Result result = imported(
+      "# nccl-tests version 2.17.6 nccl-headers=22705 nccl-library=22807\n" +
+      replaced(sample("nccl"), "Init COMPLETE\n", "Init COMPLETE\n" + chosen) + sample("nccl"));
+  EXPECT_EQ(result.environment.at("nccl"), "2.28.7");
+  EXPECT_EQ(result.environment.at("nccl_transport"), "IB");
+  EXPECT_EQ(result.rows.at(0).details.at("algorithm"), "TREE");
+  EXPECT_FALSE(result.rows.at(2).details.contains("algorithm"));
+  EXPECT_EQ(result.rows.at(5).details, (Attributes{{"algorithm", "RING"},
+                                                   {"channels", "16"},
+                                                   {"nccl_gpudirect", "on"},
+                                                   {"nccl_transport", "IB"},
+                                                   {"protocol", "SIMPLE"}}));
+  EXPECT_THAT(result.rows.at(6).details, IsEmpty());
+}
+
+TEST(Nccl, AJobThatEndsBeforeItsNextRunIsIncomplete) {
+  const std::string command = "+ srun -n 4 ./alltoall_perf -b 8\n";
+  const std::string limit =
+      "slurmstepd: error: *** JOB 7 ON a1 CANCELLED AT 10:00 DUE TO TIME LIMIT ***\n";
+  EXPECT_THAT(imported(sample("nccl") + command + limit).stopped,
+              HasSubstr("alltoall_perf printed nothing"));
+  EXPECT_THAT(imported(sample("nccl") + limit).stopped, HasSubstr("time limit"));
+  EXPECT_FALSE(imported(command + "srun: error: a1: task 0: Killed\n" + sample("nccl")).complete);
 }
 
 }  // namespace

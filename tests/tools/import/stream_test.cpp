@@ -1,5 +1,10 @@
+#include <algorithm>
+#include <array>
+#include <random>
+
 #include <gmock/gmock.h>
 
+#include "support/core/text.h"
 #include "tests/tools/import/samples.h"
 
 namespace assay::test {
@@ -142,6 +147,30 @@ TEST(SimpleCublas, AFailedTestHasNoRow) {
   const Result result = imported(replaced(sample("cublas"), "passed.", "failed."));
   EXPECT_THAT(failed_names(result), ElementsAre(HasSubstr("/m:1000/")));
   EXPECT_THAT(result.rows, SizeIs(1));
+}
+
+TEST(Stream, RunsThatPrintAtOnceWithoutLabelsAreAllRead) {
+  std::mt19937 random(1);
+  for (const char* name : {"stream", "babel", "nvidia-stream"}) {
+    const std::string log = sample(name);
+    const auto lines = split(trim(log), '\n');
+    const Result alone = imported(log);
+    for (int trial = 0; trial < 50; ++trial) {
+      std::vector<std::size_t> turns;
+      for (std::size_t i = 0; i < 3 * lines.size(); ++i) turns.push_back(i % 3);
+      std::ranges::shuffle(turns, random);
+      std::array<std::size_t, 3> next{};
+      std::string mixed;
+      for (const std::size_t run : turns) mixed.append(lines[next.at(run)++]).append("\n");
+      const Result result = imported(mixed);
+      ASSERT_TRUE(result.complete) << result.stopped << "\n" << mixed;
+      ASSERT_EQ(result.checked, alone.checked) << mixed;
+      ASSERT_EQ(result.rows.size(), 3 * alone.rows.size()) << mixed;
+      for (const Row& row : result.rows) ASSERT_EQ(row.repetitions, 3) << mixed;
+      mixed.erase(mixed.rfind("\nTriad") + 1, 5);
+      ASSERT_FALSE(imported(mixed).complete) << mixed;
+    }
+  }
 }
 
 }  // namespace

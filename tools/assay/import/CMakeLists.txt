@@ -5,14 +5,17 @@ assay_library(import
   findings.cpp
   import_context.cpp
   import_log.cpp
+  nccl_choices.cpp
   nccl_reader.cpp
   nccl_run.cpp
+  nccl_shape.cpp
   nccl_table.cpp
   osu_case.cpp
   osu_reader.cpp
   osu_table.cpp
   row_store.cpp
   spill_buffer.cpp
+  stream_overlap.cpp
   stream_reader.cpp
   stream_run.cpp
   stream_table.cpp

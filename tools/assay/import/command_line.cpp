@@ -183,6 +183,12 @@ void CommandLines::keep(CommandLine command) {
   pending_.push_back(std::move(command));
 }
 
+std::string CommandLines::unanswered() const {
+  if (used_) return {};
+  const auto full = std::ranges::find_if_not(pending_, &CommandLine::bare);
+  return full == pending_.end() ? "" : full->program;
+}
+
 std::vector<CommandLine> CommandLines::take(std::uint64_t& taken) {
   if (taken == batch_) return {};
   taken = batch_;

@@ -43,6 +43,9 @@ class CommandLines {
   // each host that it was sent to.
   std::vector<CommandLine> take(std::uint64_t& taken);
 
+  // The program of a full command line that no run has followed, or "".
+  std::string unanswered() const;
+
  private:
   static const Phrases<CommandLines>& phrases();
   bool launcher(Cursor& at);

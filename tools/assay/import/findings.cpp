@@ -30,11 +30,16 @@ void Findings::recognise(std::string_view tool) {
 
 void Findings::add(Row row, bool checked) {
   all_checked_ = all_checked_ && checked;
+  any_checked_ = any_checked_ || checked;
+  if (checked) row.counters["wrong"] = 0;
+  add_uncheckable(row);
+}
+
+void Findings::add_uncheckable(const Row& row) {
   if (row.time_ns <= 0) {  // compare.py would read it as a 100% gain
     result_.unavailable.push_back({row.run_name, "the log rounds its figure to zero"});
     return;
   }
-  if (checked) row.counters["wrong"] = 0;
   rows_.add(row);
 }
 
@@ -101,7 +106,7 @@ Result Findings::summary() const {
   const bool measured = rows_.size() + result.failures.size() + result.unavailable.size() > 0;
   if (!measured && result.stopped.empty()) result.stopped = "the log holds no measurement";
   result.complete = result.stopped.empty();
-  result.checked = measured && all_checked_;
+  result.checked = all_checked_ && (any_checked_ || !result.failures.empty());
   if (ranks_differ_) {
     result.ranks.clear();
     result.warnings.emplace_back("the runs used different devices, so no list of ranks is kept");

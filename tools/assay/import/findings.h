@@ -20,6 +20,8 @@ class Findings {
   bool recognised() const { return !tools_.empty(); }
 
   void add(Row row, bool checked);
+  void add_uncheckable(
+      const Row& row);  // the tool has no check for it, which leaves the log checked
   void add_wrong(std::string name, std::uint64_t line, std::string_view reason);
   void cut_short(std::uint64_t line, std::string_view reason);
 
@@ -48,6 +50,7 @@ class Findings {
   std::uint64_t last_unreadable_ = 0;
   std::size_t unreported_ = 0;
   bool all_checked_ = true;
+  bool any_checked_ = false;
   bool ranks_differ_ = false;
 };
 

@@ -1,5 +1,7 @@
 #include "tools/assay/import/import_context.h"
 
+#include <utility>
+
 #include <fmt/core.h>
 
 namespace assay::logs {
@@ -31,6 +33,7 @@ const Phrases<ImportContext>& ImportContext::phrases() {
                                        {"Out Of Memory", &S::death},
                                        {"Exited with exit code", &S::death},
                                        {"CANCELLED AT", &S::death},
+                                       {"DUE TO TIME LIMIT", &S::time_limit},
                                        {"BAD TERMINATION", &S::death},
                                        {"MPI_ABORT was invoked", &S::death},
                                        {"MPI_ERRORS_ARE_FATAL", &S::death},
@@ -42,6 +45,8 @@ const Phrases<ImportContext>& ImportContext::phrases() {
                                        {"Test timeout (", &S::test_failure},
                                        {"nranks", &S::communicator},
                                        {"world_size=", &S::communicator},
+                                       {"nccl-library=", &S::library_code},
+                                       {"rccl-library=", &S::library_code},
                                        {"NCCL version", &S::nccl_version},
                                        {"RCCL version", &S::rccl_version}};
   return kPhrases;
@@ -66,6 +71,15 @@ bool ImportContext::death(Cursor& at) {
     death_ = word_.text({"*", " ("});
   }
   last_death_line_ = line;
+  if (const std::string program = commands.unanswered(); !program.empty()) {
+    findings.cut_short(line, fmt::format("{} printed nothing: {}", program, death_));
+  }
+  return true;
+}
+
+// Whatever the job had still to run is missing, even if every table so far is whole.
+bool ImportContext::time_limit(Cursor& /*at*/) {
+  time_limit_line_ = line;
   return true;
 }
 
@@ -96,6 +110,34 @@ bool ImportContext::nccl_version(Cursor& at) {
 bool ImportContext::rccl_version(Cursor& at) {
   rccl = true;
   return nccl_version(at);
+}
+
+// 22807 is 2.28.7. Before 2.9 the minor version had one digit.
+bool ImportContext::library_code(Cursor& at) {
+  const auto code = at.leading_integer();
+  if (!code || *code < 2000 || at.at_cut()) return false;
+  const std::uint64_t major = *code < 10'000 ? 1000 : 10'000;
+  findings.note_environment(
+      "nccl", fmt::format("{}.{}.{}", *code / major, *code % major / 100, *code % 100));
+  return true;
+}
+
+void ImportContext::note_separate_jobs(std::uint64_t first_line) {
+  findings.cut_short(first_line,
+                     "the tasks ran as separate jobs, each with its own rank 0, so nothing between "
+                     "them was measured; build nccl-tests with MPI=1 for the launcher's MPI");
+}
+
+NcclChoices ImportContext::take_nccl_choices() {
+  all_transports_.merge(nccl_choices.environment());
+  return std::exchange(nccl_choices, {});
+}
+
+Findings ImportContext::finish() {
+  take_nccl_choices();
+  for (const auto& [key, value] : all_transports_.facts()) findings.note_environment(key, value);
+  if (time_limit_line_ > 0) findings.cut_short(time_limit_line_, "the job reached its time limit");
+  return std::move(findings);
 }
 
 void ImportContext::cut_short(std::uint64_t first_line, std::uint64_t last_line,

@@ -8,6 +8,7 @@
 #include "tools/assay/import/cursor.h"
 #include "tools/assay/import/findings.h"
 #include "tools/assay/import/hints.h"
+#include "tools/assay/import/nccl_choices.h"
 #include "tools/assay/import/phrases.h"
 
 namespace assay::logs {
@@ -25,6 +26,12 @@ class ImportContext {
   void cut_short(std::uint64_t first_line, std::uint64_t last_line, std::string_view what);
   bool died_since(std::uint64_t first_line) const { return last_death_line_ >= first_line; }
 
+  void note_separate_jobs(std::uint64_t first_line);
+
+  // What NCCL has logged since the last call. The environment keeps the sum of all runs.
+  NcclChoices take_nccl_choices();
+  Findings finish();
+
   ImportHints hints;
   Findings findings;
   CommandLines commands;
@@ -33,18 +40,28 @@ class ImportContext {
   std::string prompt_host;
   std::optional<int> communicator_ranks;  // from NCCL's own lines, for the current run
   bool rccl = false;                      // likewise
+  NcclChoices nccl_choices;               // likewise
+  struct TableSource {
+    int task = 0;           // as the launcher labels its lines
+    std::string rank_zero;  // host and process
+  };
+  std::optional<TableSource> last_table;
 
  private:
   static const Phrases<ImportContext>& phrases();
   bool death(Cursor& at);
+  bool time_limit(Cursor& at);
   bool test_failure(Cursor& at);
   bool communicator(Cursor& at);
   bool nccl_version(Cursor& at);
   bool rccl_version(Cursor& at);
+  bool library_code(Cursor& at);
 
+  NcclTransports all_transports_;
   Cursor word_{""};
   std::uint64_t death_line_ = 0;
   std::uint64_t last_death_line_ = 0;
+  std::uint64_t time_limit_line_ = 0;
   std::string death_;
 };
 

@@ -25,8 +25,8 @@ constexpr std::size_t kMostSources = 16384;
 // The lines of one rank or host. Several may print their tables at once.
 class Source {
  public:
-  Source(ImportContext& log, const std::string& host)
-      : readers_{nccl_reader(log), osu_reader(log), stream_reader(log, host),
+  Source(ImportContext& log, const std::string& host, std::optional<int> task)
+      : readers_{nccl_reader(log, task), osu_reader(log), stream_reader(log, host),
                  cublas_reader(log, host)} {}
 
   void add_openings(Openings& openings) const {
@@ -58,16 +58,17 @@ class Importer {
  public:
   explicit Importer(const ImportHints& hints) : log_(hints) {
     ImportContext::add_openings(openings_);
-    Source(log_, "").add_openings(openings_);
+    Source(log_, "", std::nullopt).add_openings(openings_);
   }
 
   void read(const Line& line) {
     std::string_view text = line.text;
     if (!in_long_line_) {
       const Unprefixed bare = strip_prefixes(text);
-      text = bare.text;
+      text = bare.rank ? strip_inner_labels(text, bare.text, unlabelled_) : bare.text;
       if (held_.empty()) source_ = &source_of(bare);
     }
+    log_.nccl_choices.read(text);
     if (line.number > 1 && held_.empty() && !in_long_line_ && is_chatter(text)) return;
     text = strip_markup(text, cleaned_);
     if (!held_.empty()) {
@@ -87,7 +88,7 @@ class Importer {
   Findings finish() {
     if (!held_.empty()) scan(held_, {.number = log_.line});
     for (Source& source : sources_) source.close();
-    return std::move(log_.findings);
+    return log_.finish();
   }
 
  private:
@@ -98,7 +99,7 @@ class Importer {
       labels_.erase(entry);
       return sources_.back();
     }
-    if (is_new) sources_.emplace_back(log_, std::string(line.host));
+    if (is_new) sources_.emplace_back(log_, std::string(line.host), line.rank);
     return sources_[entry->second];
   }
 
@@ -130,6 +131,7 @@ class Importer {
   Source* source_ = nullptr;
   std::string held_;
   std::string joined_;
+  std::string unlabelled_;
   std::string cleaned_;
   bool in_long_line_ = false;
 };

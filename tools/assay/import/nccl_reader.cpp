@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "tools/assay/import/nccl_run.h"
 #include "tools/assay/import/phrases.h"
@@ -21,7 +22,7 @@ bool is_amd(std::string_view device) {
 
 class NcclReader final : public Reader {
  public:
-  explicit NcclReader(ImportContext& log) : log_(log) {}
+  NcclReader(ImportContext& log, std::optional<int> task) : log_(log), task_(task) {}
 
   void add_openings(Openings& openings) const override { phrases().add_to(openings); }
 
@@ -42,6 +43,7 @@ class NcclReader final : public Reader {
     } else if (run_->measurements.empty()) {
       log_.cut_short(run_->first_line, run_->last_line, "an nccl-tests run has no rows");
     }
+    if (run_->footer == NcclRun::Footer::none) run_->choices = log_.take_nccl_choices();
     hand_over(*run_, log_);
     run_.reset();
     layout_.reset();
@@ -154,7 +156,7 @@ class NcclReader final : public Reader {
   bool rank(Cursor& at) {
     const auto number = at.integer();
     const auto group = at.take("Group") ? at.integer() : 0;
-    const bool has_pid = at.take("Pid") && at.integer();
+    const auto pid = at.take("Pid") ? at.integer() : std::nullopt;
     if (!number || *number > kMostRanks || !at.take("on")) return false;
     RankInfo info{static_cast<int>(*number), std::string(at.word())};
     const auto device = at.take("device") ? at.integer() : std::nullopt;
@@ -167,10 +169,15 @@ class NcclReader final : public Reader {
     if (contains(name, ":")) name = name.substr(0, name.rfind(' ', name.find(':')));
     if (!name.empty()) info.facts["device_name"] = name;
     // The oldest version prints this line from every rank, whenever it gets there.
-    if (!has_pid && (!run_ || !run_->measurements.empty())) return false;
+    if (!pid && (!run_ || !run_->measurements.empty())) return false;
     NcclRun& run = run_ && run_->measurements.empty() ? *run_ : preamble();
     run.split = run.split || group > 0U;
     run.rccl = run.rccl || is_amd(name);
+    if (info.rank == 0) {
+      earlier_rank_zero_ =
+          std::exchange(rank_zero_, info.host + ":" + std::to_string(pid.value_or(0)));
+      footers_ = 0;
+    }
     run.ranks[info.rank] = std::move(info);
     return true;
   }
@@ -279,11 +286,24 @@ class NcclReader final : public Reader {
     open_.reset();
   }
 
+  // Two jobs ran at once if two footers follow one rank 0, or if two tasks each printed a table.
+  bool ran_beside_another_job() {
+    const auto& ranks = run_->ranks;
+    if (ranks.empty() || ranks.begin()->second.host != ranks.rbegin()->second.host) return false;
+    if (++footers_ > 1 && !earlier_rank_zero_.empty() && earlier_rank_zero_ != rank_zero_)
+      return true;
+    if (!task_) return false;
+    const auto other = std::exchange(log_.last_table, {{*task_, rank_zero_}});
+    return other && other->task != *task_ && other->rank_zero != rank_zero_;
+  }
+
   bool verdict(Cursor& at) {
     const auto wrong = at.leading_integer();
     if (!wrong) return false;
     if (!run_) preamble();
     end_row();
+    if (ran_beside_another_job()) log_.note_separate_jobs(run_->first_line);
+    if (run_->footer == NcclRun::Footer::none) run_->choices = log_.take_nccl_choices();
     if (run_->footer != NcclRun::Footer::none && overlapping_ > 0) --overlapping_;
     if (run_->footer != NcclRun::Footer::failed) {
       run_->footer = *wrong > 0 ? NcclRun::Footer::failed : NcclRun::Footer::ok;
@@ -302,6 +322,10 @@ class NcclReader final : public Reader {
   }
 
   ImportContext& log_;
+  std::optional<int> task_;
+  std::string rank_zero_;  // its host and process
+  std::string earlier_rank_zero_;
+  std::uint64_t footers_ = 0;  // since rank_zero_ was listed
   const NcclLayout usual_ = NcclLayout::usual();
   std::optional<NcclRun> run_;
   std::optional<NcclLayout> layout_;
@@ -314,8 +338,8 @@ class NcclReader final : public Reader {
 
 }  // namespace
 
-std::unique_ptr<Reader> nccl_reader(ImportContext& log) {
-  return std::make_unique<NcclReader>(log);
+std::unique_ptr<Reader> nccl_reader(ImportContext& log, std::optional<int> task) {
+  return std::make_unique<NcclReader>(log, task);
 }
 
 }  // namespace assay::logs

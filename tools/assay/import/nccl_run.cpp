@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include <fmt/core.h>
 
-#include "support/core/collectives/collective.h"
+#include "tools/assay/import/nccl_shape.h"
 
 namespace assay::logs {
 namespace {
@@ -13,45 +14,8 @@ namespace {
 using Measurement = NcclRun::Measurement;
 using Check = NcclFigures::Check;
 
-// The row with the most significant digits in its rates.
-const Measurement* fastest(const NcclRun& run) {
-  const auto best = std::ranges::max_element(run.measurements, {},
-                                             [](const Measurement& m) { return m.figures.algbw; });
-  return best == run.measurements.end() ? nullptr : &*best;
-}
-
-std::uint64_t blocks_of(const NcclWork& work) {
-  return work.count == 0 ? 0 : work.bytes / work.count / size_of(work.type);
-}
-
 std::string_view without_suffix(std::string_view program) {
   return program.substr(0, program.rfind("_perf"));
-}
-
-// Whether a table of this shape can come from the collective.
-bool fits(std::string_view name, const Measurement* sample) {
-  const Collective* collective = find_collective(Library::nccl, name);
-  if (collective == nullptr || sample == nullptr) return true;
-  const Flow flow = collective->flow;
-  const NcclWork& work = sample->work;
-  if (blocks_of(work) > 1 && !has_blocks(flow)) return false;
-  if (has_root(flow) != (work.root >= 0)) return false;
-  if (reduces(flow)) return !work.op.empty();
-  return work.op.empty() || flow == Flow::sendrecv || flow == Flow::alltoall;
-}
-
-// Whether the table bears out a count of ranks: a list of devices is often pasted in part.
-bool fits(int ranks, const Collective* collective, const Measurement* sample) {
-  if (sample == nullptr) return true;
-  const std::uint64_t blocks = blocks_of(sample->work);
-  if (blocks > 1) return blocks == static_cast<std::uint64_t>(ranks);
-  const NcclFigures& figures = sample->figures;
-  const bool shows_ranks =
-      collective != nullptr ? collective->flow == Flow::all_reduce : figures.busbw > figures.algbw;
-  if (!shows_ranks) return true;
-  const double expected = figures.algbw * bus_factor(Flow::all_reduce, ranks);
-  const double coarse_digit = figures.busbw < 10'000 ? 0.1 : 1;  // the column has six characters
-  return std::abs(expected - figures.busbw) <= 1.6 * (figures.busbw < 1000 ? 0.01 : coarse_digit);
 }
 
 // The tolerance of the versions with an "error" column, for each rank but one.
@@ -74,6 +38,20 @@ class Namer {
     command_ = sole_command(std::move(commands)).value_or(CommandLine{});
     choose_collective();
     choose_ranks();
+    if (operation_ == kUnknown) tell_apart();
+  }
+
+  bool cannot_be_checked(const Measurement& measurement) const {
+    const Collective* collective = collective_ != nullptr ? collective_ : shown_;
+    return measurement.figures.in_place && collective != nullptr && unchecked_in_place(*collective);
+  }
+
+  // The command starts several tasks, and the table covers the GPUs of one.
+  bool is_one_task_of_several() const {
+    const std::uint64_t launched = run_.gpus_per_process * command_.processes.value_or(0);
+    return ranks_ && std::cmp_equal(*ranks_, run_.gpus_per_process) && !run_.split &&
+           std::cmp_greater(launched, *ranks_) && launched <= kMostRanks &&
+           !fits(static_cast<int>(launched), collective_, sample_);
   }
 
   const Collective* collective() const { return collective_; }
@@ -120,6 +98,7 @@ class Namer {
     if (run_.blocking) name.with("blocking", 1);
     if (run_.cpu_time) name.with("time", "cpu");
     if (run_.split) name.with("groups", "split");
+    if (!like_.empty()) name.with("like", like_);
     return name.str();
   }
 
@@ -143,6 +122,17 @@ class Namer {
                         : fmt::format("the collective is unknown: the table cannot be {}'s", hint));
     }
     collective_ = find_collective(Library::nccl, operation_);
+  }
+
+  // Tables without a name share one only if their rows show them to be the same collective.
+  // all_reduce, by far the most common, goes without the key, as in release 1.0.
+  void tell_apart() {
+    shown_ = shown_collective(run_, ranks_);
+    if (shown_ == nullptr) {
+      like_ = "table-" + fingerprint(run_);
+    } else if (shown_->flow != Flow::all_reduce) {
+      like_ = shown_->name;
+    }
   }
 
   std::vector<int> stated_ranks() const {
@@ -188,6 +178,8 @@ class Namer {
   CommandLine command_;
   std::string operation_;
   const Collective* collective_ = nullptr;
+  const Collective* shown_ = nullptr;  // by the rows, if nothing names one
+  std::string like_;
   std::optional<int> ranks_;
 };
 
@@ -237,10 +229,15 @@ void hand_over(const NcclRun& run, ImportContext& log) {
     log.findings.add_wrong(namer.name_of_run(), run.last_line,
                            "the footer says FAILED, though no row that was read does");
   }
+  if (namer.is_one_task_of_several()) log.note_separate_jobs(run.first_line);
   const std::string statistic = namer.statistic();
+  const Attributes transport = run.choices.transport_details();
+  const auto largest = std::ranges::max_element(run.measurements, {},
+                                                [](const Measurement& m) { return m.work.bytes; });
   for (std::size_t i = 0; i < run.measurements.size(); ++i) {
     const Measurement& measurement = run.measurements[i];
-    if (const std::string fault = fault_of(measurement, run, namer.ranks()); !fault.empty()) {
+    const std::string fault = fault_of(measurement, run, namer.ranks());
+    if (!fault.empty() && !namer.cannot_be_checked(measurement)) {
       log.findings.add_wrong(namer.name(measurement), measurement.line, fault);
       continue;
     }
@@ -249,11 +246,17 @@ void hand_over(const NcclRun& run, ImportContext& log) {
             .time_ns = measurement.figures.time_ns,
             .statistic = statistic};
     add_rates(row, measurement, run, namer);
-    if (const auto found = run.algorithms.find(i); found != run.algorithms.end()) {
-      row.details = found->second;
+    const auto printed = run.algorithms.find(i);
+    row.details = printed != run.algorithms.end()
+                      ? printed->second
+                      : run.choices.algorithm_details(measurement.work, largest->work);
+    row.details.insert(transport.begin(), transport.end());
+    if (namer.cannot_be_checked(measurement)) {
+      log.findings.add_uncheckable(row);
+    } else {
+      log.findings.add(std::move(row), measurement.figures.check != Check::none &&
+                                           !run.validation_off && !unexplained);
     }
-    log.findings.add(std::move(row), measurement.figures.check != Check::none &&
-                                         !run.validation_off && !unexplained);
   }
 }
 

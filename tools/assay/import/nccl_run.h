@@ -38,6 +38,7 @@ struct NcclRun {
   bool cpu_time = false;
   std::deque<Measurement> measurements;
   std::map<std::size_t, Attributes> algorithms;  // by the index of a measurement
+  NcclChoices choices;
   Footer footer = Footer::none;
 };
 

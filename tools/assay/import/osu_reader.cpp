@@ -183,6 +183,8 @@ class OsuReader final : public Reader {
     table_->last_failed = row->valid == false;
     if (table_->last_failed) {
       log_.findings.add_wrong(table_->its_case.name(row->bytes), log_.line, "validation says Fail");
+    } else if (!table_->layout.has_size) {  // a barrier moves no data
+      log_.findings.add_uncheckable(table_->its_case.row(std::move(*row)));
     } else {
       const bool checked = row->valid.has_value();
       log_.findings.add(table_->its_case.row(std::move(*row)), checked);

@@ -6,6 +6,7 @@
 #include "support/core/text.h"
 #include "tools/assay/import/phrases.h"
 #include "tools/assay/import/readers.h"
+#include "tools/assay/import/stream_overlap.h"
 #include "tools/assay/import/stream_table.h"
 
 namespace assay::logs {
@@ -29,23 +30,17 @@ class StreamReader final : public Reader {
   }
 
   bool read(Cursor& at) override {
-    if (!phrases().read(*this, at) && !(layout_ && is_letter(at.peek()) && row(at))) return false;
+    if (!phrases().read(*this, at) && !(takes_rows() && is_letter(at.peek()) && row(at)))
+      return false;
     if (run_) run_->last_line = log_.line;
     return true;
   }
 
-  bool in_table() const override { return layout_.has_value(); }
+  bool in_table() const override { return in_table_; }
 
   void close() override {
-    if (!run_) return;
-    run_->faults.arrays_line = std::max(run_->faults.arrays_line, late_.arrays_line);
-    run_->faults.sum_line = std::max(run_->faults.sum_line, late_.sum_line);
-    hand_over(*run_, log_);
-    run_.reset();
-    layout_.reset();
-    listed_.clear();
-    late_ = {};
-    had_table_ = false;
+    end_run(std::nullopt);
+    unfinished_.hand_over_all();
   }
 
  private:
@@ -83,8 +78,29 @@ class StreamReader final : public Reader {
     return kPhrases;
   }
 
+  void end_run(std::optional<Tool> next) {
+    if (!run_) return;
+    run_->faults.arrays_line = std::max(run_->faults.arrays_line, late_.arrays_line);
+    run_->faults.sum_line = std::max(run_->faults.sum_line, late_.sum_line);
+    unfinished_.share_with(*run_);
+    unfinished_.hand_over_finished();
+    const bool may_go_on =
+        next == run_->tool && next != Tool::unknown && !log_.died_since(run_->first_line);
+    if (may_go_on && !run_->what_is_missing().empty()) {
+      unfinished_.add(std::move(*run_));
+    } else {
+      hand_over(*run_, log_);
+    }
+    run_.reset();
+    in_table_ = false;
+    listed_.clear();
+    late_ = {};
+  }
+
+  bool takes_rows() const { return in_table_ || (layout_ && run_ && !unfinished_.empty()); }
+
   StreamRun& open(Tool tool) {
-    close();
+    end_run(tool);
     std::vector<CommandLine> commands = log_.commands.take(commands_taken_);
     std::erase_if(commands, [](auto& command) { return !contains(command.program, "stream"); });
     run_ = StreamRun{.tool = tool,
@@ -95,8 +111,13 @@ class StreamReader final : public Reader {
   }
 
   // The run that a line above the table belongs to. Excerpts lack the banner.
-  StreamRun& preamble() { return run_ && !had_table_ ? *run_ : open(Tool::unknown); }
-  bool in_preamble() const { return run_ && !had_table_; }
+  StreamRun& preamble() {
+    if (!run_) return open(Tool::unknown);
+    StreamRun& run = unfinished_.owner(*run_, [](const StreamRun& r) { return !r.has_table; });
+    return run.has_table ? open(Tool::unknown) : run;
+  }
+  bool in_preamble() const { return run_ && !run_->has_table; }
+  bool had_table() const { return run_ && run_->has_table; }
 
   bool stream_banner(Cursor& /*at*/) {
     if (in_preamble() && run_->tool == Tool::nvidia) return true;
@@ -119,17 +140,19 @@ class StreamReader final : public Reader {
 
   // The name alone could be any mention of it.
   bool babel_name(Cursor& at) {
-    if (at.take("Version:")) {
-      babel_line_ = log_.line;
-      return babel_version(at);
-    }
-    if (at.at_line_end()) babel_line_ = log_.line;
-    return false;
+    const bool same_line = at.take("Version:");
+    if (!same_line && !at.at_line_end()) return false;
+    babel_line_ = log_.line;
+    ++babel_names_;
+    return same_line && babel_version(at);
   }
 
   bool babel_version(Cursor& at) {
     const auto version = at.leading_number();
-    if (!version || babel_line_ == 0 || log_.line > babel_line_ + 2) return false;
+    const bool others_print = run_ && run_->tool == Tool::babel;
+    if (!version || babel_names_ == 0 || (log_.line > babel_line_ + 2 && !others_print))
+      return false;
+    --babel_names_;
     open(Tool::babel).lacks_dot = version->value < 3.1;
     return true;
   }
@@ -256,12 +279,12 @@ class StreamReader final : public Reader {
     if (layout->babel && before_csv_) name_device(before_csv_->first, before_csv_->second);
     before_csv_.reset();
     layout_ = std::move(layout);
-    had_table_ = true;
+    run.has_table = in_table_ = true;
     return true;
   }
 
   bool phases(Cursor& /*at*/) {
-    layout_.reset();
+    in_table_ = false;
     return false;
   }
 
@@ -283,7 +306,11 @@ class StreamReader final : public Reader {
     }
     measurement->kernel = kernel;
     measurement->line = log_.line;
-    run_->measurements.push_back(*measurement);
+    const auto lacks_it = [&](const StreamRun& r) {
+      return r.has_table && !r.has(kernel->operation);
+    };
+    (unfinished_.empty() ? *run_ : unfinished_.owner(*run_, lacks_it))
+        .measurements.push_back(*measurement);
     at = ahead;
     return true;
   }
@@ -297,28 +324,31 @@ class StreamReader final : public Reader {
                                   .line = log_.line,
                                   .gbps = rate->value * *unit / 1e9,
                                   .is_mean = true});
-    had_table_ = true;
+    run_->has_table = true;
     return true;
   }
 
   bool validates(Cursor& /*at*/) {
-    if (!had_table_) return false;
-    run_->validated = true;
-    layout_.reset();
+    if (!run_) return false;
+    StreamRun& run =
+        unfinished_.owner(*run_, [](const StreamRun& r) { return r.has_table && !r.validated; });
+    if (!run.has_table) return false;
+    run.validated = true;
+    in_table_ = false;
     return true;
   }
 
   bool stream_fault(Cursor& at) {
     if (!run_ && !at.sees("on array")) return false;
     (run_ ? *run_ : preamble()).faults.arrays_line = log_.line;
-    layout_.reset();
+    in_table_ = false;
     return true;
   }
 
   bool babel_fault(Cursor& at) {
     const bool sum = at.take("sum");
     if (!sum && !at.take("a[") && !at.take("b[") && !at.take("c[")) return false;
-    StreamRun::Faults& faults = had_table_ ? late_ : preamble().faults;
+    StreamRun::Faults& faults = had_table() ? late_ : preamble().faults;
     (sum ? faults.sum_line : faults.arrays_line) = log_.line;
     return true;
   }
@@ -326,13 +356,15 @@ class StreamReader final : public Reader {
   ImportContext& log_;
   std::string host_;
   std::optional<StreamRun> run_;
-  std::optional<StreamLayout> layout_;
+  UnfinishedRuns unfinished_{log_};
+  std::optional<StreamLayout> layout_;      // of the latest table
   std::map<std::uint64_t, double> listed_;  // pin bandwidth by ordinal
   std::optional<std::pair<std::string, std::string>> before_csv_;
   StreamRun::Faults late_;  // reported below a table
   std::uint64_t babel_line_ = 0;
+  std::uint64_t babel_names_ = 0;  // that no version has followed yet
   std::uint64_t commands_taken_ = 0;
-  bool had_table_ = false;
+  bool in_table_ = false;
 };
 
 }  // namespace

@@ -64,6 +64,7 @@ class Arrays {
     bytes_ = bytes_of(stated);
     if (bytes_ && !fits(static_cast<double>(*bytes_))) {
       log.findings.warn(measurement.line, "a rate does not fit its printed time; the rate is used");
+      if (run.overlapped) bytes_.reset();  // the size is another run's
     }
     for (const auto elements : {commanded(), log.hints.elements}) {
       const auto bytes = bytes_of(elements);
@@ -138,24 +139,6 @@ class Arrays {
   std::optional<std::uint64_t> bytes_;
 };
 
-std::string what_is_missing(const StreamRun& run) {
-  const auto has = [&](std::string_view operation) {
-    return std::ranges::any_of(run.measurements, [&](const StreamRun::Measurement& measurement) {
-      return measurement.kernel->operation == operation;
-    });
-  };
-  if (run.measurements.empty()) return "its first row";
-  for (const StreamKernel* kernel : run.promised) {
-    if (!has(kernel->operation)) return fmt::format("its {} row", kernel->operation);
-  }
-  if (run.promised.empty() && has("copy") && !run.command.value('o', "only")) {
-    if (!has("triad")) return "its triad row";
-    if (run.tool == Tool::babel && !run.lacks_dot && !has("dot")) return "its dot row";
-  }
-  const bool judged = run.validated || run.faults.arrays_line > 0;
-  return run.tool == Tool::stream && !judged ? "its validation" : "";
-}
-
 Row row_of(const StreamRun& run, const StreamRun::Measurement& measurement, const Arrays& arrays) {
   const auto passes = measurement.passes ? measurement.passes : run.passes;
   Row row{.iterations = std::max<std::int64_t>(static_cast<std::int64_t>(passes.value_or(1)), 1),
@@ -164,6 +147,7 @@ Row row_of(const StreamRun& run, const StreamRun::Measurement& measurement, cons
           .counters = {{"GBps", measurement.gbps}},
           .details = run.device.facts,
           .device = run.device.device};
+  if (run.overlapped) row.device.reset();
   if (!measurement.is_mean) row.counters["best_GBps"] = measurement.gbps;
   if (const auto pin = run.device.figures.find("pin_GBps"); pin != run.device.figures.end()) {
     row.counters["peak_pct"] = 100 * measurement.gbps / pin->second;
@@ -197,15 +181,49 @@ void add_kernels(Openings& openings) {
   }
 }
 
+void StreamRun::take_settings_of(const StreamRun& other) {
+  for (const auto setting :
+       {&StreamRun::elements, &StreamRun::element_bytes, &StreamRun::passes, &StreamRun::ranks}) {
+    if (!(this->*setting)) this->*setting = other.*setting;
+  }
+  if (!rounded_size) rounded_size = other.rounded_size;
+  if (implementation.empty()) implementation = other.implementation;
+  if (promised.empty()) promised = other.promised;
+}
+
+bool StreamRun::has(std::string_view operation) const {
+  return std::ranges::any_of(measurements, [&](const Measurement& measurement) {
+    return measurement.kernel->operation == operation;
+  });
+}
+
+std::string StreamRun::what_is_missing() const {
+  if (measurements.empty()) return "its first row";
+  for (const StreamKernel* kernel : promised) {
+    if (!has(kernel->operation)) return fmt::format("its {} row", kernel->operation);
+  }
+  if (promised.empty() && has("copy") && !command.value('o', "only")) {
+    if (!has("triad")) return "its triad row";
+    if (tool == Tool::babel && !lacks_dot && !has("dot")) return "its dot row";
+  }
+  const bool judged = validated || faults.arrays_line > 0;
+  return tool == Tool::stream && !judged ? "its validation" : "";
+}
+
 void hand_over(const StreamRun& run, ImportContext& log) {
   log.findings.recognise(tool_name(run.tool));
-  if (const std::string missing = what_is_missing(run); !missing.empty()) {
+  if (const std::string missing = run.what_is_missing(); !missing.empty()) {
     log.cut_short(run.first_line, run.last_line,
                   fmt::format("a {} run ends before {}", tool_name(run.tool), missing));
   }
   const std::uint64_t any_fault = std::max(run.faults.arrays_line, run.faults.sum_line);
   if (run.measurements.empty() && any_fault == 0) return;
-  if (run.device.device || !run.device.facts.empty()) log.findings.note_device(run.device);
+  if (run.overlapped) {
+    log.findings.warn(run.first_line,
+                      "runs print at once without labels, so no row names its device");
+  } else if (run.device.device || !run.device.facts.empty()) {
+    log.findings.note_device(run.device);
+  }
   const std::string where = where_of(run, log);
   bool blamed = false;
   for (const StreamRun::Measurement& measurement : run.measurements) {

@@ -55,8 +55,14 @@ struct StreamRun {
   std::vector<const StreamKernel*> promised;
   std::vector<Measurement> measurements;
   bool lacks_dot = false;
+  bool has_table = false;
+  bool overlapped = false;  // its lines alternate with another run's, so a row may be either's
   bool validated = false;
   Faults faults;
+
+  void take_settings_of(const StreamRun& other);  // those that this one lacks
+  bool has(std::string_view operation) const;
+  std::string what_is_missing() const;  // empty if the run is whole
 };
 
 // Names the measurements, judges them, and adds them to the findings.

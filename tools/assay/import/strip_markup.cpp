@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "support/core/text.h"
 #include "tools/assay/import/cursor.h"
 
 namespace assay::logs {
@@ -84,6 +85,23 @@ std::string_view strip_markup(std::string_view line, std::string& space) {
     if (!line.empty()) line.remove_prefix(translate(line, space));
   }
   return space;
+}
+
+std::string_view strip_inner_labels(std::string_view line, std::string_view text,
+                                    std::string& space) {
+  // Other lines may hold the same characters, as in "Device 0: " and "a[0] ".
+  const std::string_view start = trim(text);
+  if (start.empty() || (!is_digit(start.front()) && start.front() != '#')) return text;
+  const std::string_view prefix = trim(line.substr(0, line.size() - text.size()));
+  std::string label(prefix.substr(prefix.rfind(' ') + 1));
+  if (is_digit(label.front())) label += ' ';
+  if (!contains(text, label)) return text;
+  space.clear();
+  for (auto at = text.find(label); at != kNone; at = text.find(label)) {
+    space.append(text.substr(0, at)).push_back(' ');
+    text.remove_prefix(at + label.size());
+  }
+  return space.append(text);
 }
 
 }  // namespace assay::logs

@@ -27,20 +27,57 @@ bool named_as_json(const fs::path& path) {
   return lower_case(path.extension().string()) == ".json";
 }
 
-std::vector<std::string> json_files_in(const std::string& folder) {
-  std::vector<std::string> files;
+bool named_as_log(const fs::path& path) {
+  const std::string extension = lower_case(path.extension().string());
+  return extension == ".log" || extension == ".out" || extension == ".err" || extension == ".txt";
+}
+
+// A node's .log or .out that holds no table is an error. An .err or a .txt may be anything.
+bool is_other_text(const fs::path& path) {
+  const std::string extension = lower_case(path.extension().string());
+  if (extension == ".log" || extension == ".out") return false;
+  try {
+    LineReader lines(path.string());
+    read_log(lines, {});
+    return false;
+  } catch (const UsageError&) {
+    return true;
+  }
+}
+
+void say_left_out(const std::vector<std::string>& files, std::string_view why) {
+  if (files.empty()) return;
+  const std::string more =
+      files.size() == 1 ? "" : " and " + counted(files.size() - 1, "other file");
+  fmt::print(stderr, "assay: left out '{}'{}: {}\n", printable(files.front()), more, why);
+}
+
+std::vector<std::string> results_in(const std::string& folder) {
+  std::vector<std::string> results;
+  std::vector<std::string> logs;
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
     std::error_code ignored;
-    const bool hidden = entry.path().filename().string().starts_with('.');
-    if (named_as_json(entry.path()) && !hidden && !entry.is_directory(ignored)) {
-      files.push_back(entry.path().string());
-    }
+    const fs::path& path = entry.path();
+    if (path.filename().string().starts_with('.') || entry.is_directory(ignored)) continue;
+    if (named_as_json(path)) results.push_back(path.string());
+    const bool has_result = fs::exists(fs::path(path).replace_extension(".json"), ignored);
+    if (named_as_log(path) && !has_result && !entry.is_other(ignored))
+      logs.push_back(path.string());
   }
   if (error) throw UsageError(fmt::format("cannot read '{}': {}", folder, error.message()));
-  if (files.empty()) throw UsageError(fmt::format("the folder '{}' has no .json file", folder));
-  std::sort(files.begin(), files.end());
-  return files;
+  std::ranges::sort(results);
+  std::ranges::sort(logs);
+  if (!results.empty()) {  // logs beside them are mostly the console's copy of the same runs
+    say_left_out(logs, "a folder with .json files stands for those alone");
+    return results;
+  }
+  std::vector<std::string> others;
+  for (const std::string& log : logs) (is_other_text(log) ? others : results).push_back(log);
+  if (results.empty())
+    throw UsageError(fmt::format("the folder '{}' has no .json file and no log", folder));
+  say_left_out(others, "no benchmark output");
+  return results;
 }
 
 bool starts_as_json(std::string_view text) {
@@ -68,8 +105,18 @@ Result read_result_or_log(const std::string& file) {
   return starts_as_json(head) ? read_result(file) : import_log(file);
 }
 
+// Only `assay import` has the flags that its warnings advise.
+void point_to_import(std::vector<std::string>& warnings) {
+  for (std::string& warning : warnings) {
+    const auto advice = warning.find("; give ");
+    if (advice != std::string::npos)
+      warning.replace(advice, std::string::npos, "; 'assay import' has a flag for it");
+  }
+}
+
 Result load(const std::string& file) {
   Result result = read_result_or_log(file);
+  if (result.context.facts.contains("imported_from")) point_to_import(result.warnings);
   std::erase_if(result.rows, [&](const Row& row) {
     const auto wrong = row.counters.find("wrong");
     if (row.statistic.empty() && result.ranks.empty()) return false;  // not our counter
@@ -92,7 +139,7 @@ bool is_large(const std::string& file) {
 }  // namespace
 
 std::vector<std::string> result_files(const std::vector<std::string>& arguments) {
-  return expand_folders(arguments, json_files_in);
+  return expand_folders(arguments, results_in);
 }
 
 void for_each_result(const std::vector<std::string>& files,

@@ -9,8 +9,8 @@
 // The files that compare, check and report are given.
 namespace assay {
 
-// A folder stands for the JSON files in it, in order of name. A file named twice counts once.
-// Throws UsageError for a folder without any.
+// A folder stands for the JSON files in it, or without any for its logs, in order of name. A file
+// named twice counts once. Throws UsageError for a folder without any.
 std::vector<std::string> result_files(const std::vector<std::string>& arguments);
 
 // Reads a few files ahead on other threads, and calls `use` on this one, in order. What is not JSON
