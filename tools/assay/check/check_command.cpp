@@ -11,7 +11,7 @@
 namespace assay {
 
 void CheckRun::add_flags(CLI::App& app) {
-  app.add_option("RESULTS", results_, "Result files, logs, or folders of JSON files")->required();
+  app.add_option("RESULTS", results_, "Result files, logs, or folders of either")->required();
   app.add_option("--baseline", baselines_, "Results from known-good hardware; may be repeated")
       ->type_name("PATH")
       ->allow_extra_args(false);
