@@ -17,6 +17,8 @@ void check_mpi(int status, const char* call);
 
 // A set of ranks: an MPI communicator, and the NCCL one over the same ranks. All but the
 // accessors are collective.
+//
+//   check_mpi(MPI_Bcast(data, count, MPI_BYTE, 0, communicator().mpi()), "MPI_Bcast");
 class Communicator {
  public:
   explicit Communicator(MPI_Comm owned);

@@ -11,6 +11,10 @@ namespace assay {
 class Communicator;
 
 // An NCCL communicator on a GPU's stream. After any error it is aborted, and of no further use.
+//
+//   void connect() override { nccl_ = &communicator().nccl(gpu()); }
+//   void launch() override { nccl_->queue(call_, from_, to_, count_); }
+//   void poll() override { nccl_->poll(); }
 class Nccl {
  public:
   Nccl() = default;

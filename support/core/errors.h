@@ -2,6 +2,10 @@
 
 #include <stdexcept>
 
+// What a fixture or a family throws, and the exit code that it leads to. Any other exception fails
+// the case with exit 3.
+//
+//   if (gpu().info().capability < 80) throw Unavailable("it needs an Ampere GPU or later");
 namespace assay {
 
 enum class ExitCode { passed = 0, bad_verdict = 1, usage = 2, incomplete = 3 };

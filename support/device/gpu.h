@@ -36,6 +36,7 @@ struct GpuInfo {
   std::uint64_t memory_bytes = 0;
   std::string architecture{};  // "90", "gfx942"
   double clock_mhz = 0;        // the highest of an SM
+  bool shares_host_memory = false;
 };
 
 class Gpu : public Device {

@@ -94,6 +94,17 @@ explains_itself() {
   expect_completion '' assay sanitize -- ./app --t
 }
 
+runs_its_own_kernel() {
+  CUDA_VISIBLE_DEVICES='' expect_exit 3 example/softplus --benchmark_filter=all
+  expect_text output 'unavailable: no GPU'
+  [[ -e /dev/nvidiactl ]] || return 0
+  unset CUDA_VISIBLE_DEVICES
+  expect_exit 0 example/softplus --benchmark_out=softplus.json
+  expect_text softplus.json '"component": ?"memory"'
+  expect_exit 1 example/softplus --sizes=1M --inject=wrong:0
+  expect_text output 'index 131072: expected .* within'
+}
+
 case $1 in
   MovedPrefix)
     install_and_move
@@ -123,13 +134,19 @@ case $1 in
   Example)
     install_and_move
     ! grep -rlF "$(cached CMAKE_HOME_DIRECTORY)/support" "$prefix" --include='*.cmake' || fail "not relocatable"
-    build_project "$prefix/share/doc/assay/example" example
+    cp -r "$prefix/share/doc/assay/example" project
+    git init -q project
+    git -C project add .
+    git -C project -c user.name=test -c user.email=test@example.com commit -qm Start
+    build_project project example
     expect_exit 0 launch 3 example/ring_shift --benchmark_min_time=3x --benchmark_out=ring.json
     expect_text ring.json '"name": ?"ring/shift/host/u8/bytes:1048576/ranks:3/manual_time"'
     expect_text ring.json '"rank_times"'
     expect_text ring.json '"wrong": ?0'
     expect_exit 1 launch 2 example/ring_shift --benchmark_min_time=3x --inject=wrong:1
     expect_text output 'rank 1'
+    expect_text ring.json "\"project_commit\": ?\"$(git -C project rev-parse --short=12 HEAD)\""
+    [[ -z $(cached CMAKE_CUDA_COMPILER) ]] || runs_its_own_kernel
     ;;
   ClientOfRelease1)
     install_and_move

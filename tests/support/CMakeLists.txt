@@ -1,6 +1,7 @@
 assay_test(layers
   SOURCES ../kernels/host_stream_test.cpp harness/result_file_test.cpp
           harness/rows_test.cpp validation/gemm_check_test.cpp validation/region_test.cpp
+          validation/tolerance_test.cpp
   LIBRARIES assay_harness assay_kernels)
 
 # A program of its own, so that the real NVML is never loaded before the stand-in.
@@ -8,15 +9,15 @@ assay_test(device
   SOURCES device/health_test.cpp device/monitor_test.cpp device/nvml_test.cpp
   LIBRARIES assay_device assay_bench_test_support)
 
-add_executable(faulty_bench harness/faulty_bench.cpp)
+add_executable(faulty_bench harness/faulty_bench.cpp harness/model_family.cpp)
 set_target_properties(faulty_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
 target_link_libraries(faulty_bench PRIVATE assay_harness)
 
 assay_test(harness
   SOURCES harness/drills_test.cpp harness/flags_test.cpp harness/interruption_test.cpp harness/lockstep_test.cpp
-          harness/preflight_test.cpp
+          harness/model_gpu_test.cpp harness/preflight_test.cpp
   LIBRARIES assay_bench_test_support
-  NEEDS assay_bench faulty_bench
+  NEEDS assay assay_bench faulty_bench
   LONG FiftyKills
   REPEATS "Lockstep.*/[12]$" "Drills.*/[01]$"
   SMOKE "Lockstep.*/3$" "Flags[.]")

@@ -9,7 +9,7 @@ using namespace assay;
 
 class RingShift final : public Fixture {
  public:
-  explicit RingShift(std::uint64_t bytes) : bytes_(bytes) {}
+  explicit RingShift(const CaseName& name) : bytes_(name.bytes()) {}
 
   Work prepare() override {
     buffers_ = allocate(host(), {bytes_, bytes_});
@@ -36,14 +36,18 @@ class RingShift final : public Fixture {
 };
 
 void add_ring_shift(Catalogue& catalogue) {
-  // All sizes, those of a run with no filter, and those of a run under a sanitizer.
-  for (const auto [bytes, quick] : catalogue.sizes(size_range(kKiB, 64 * kMiB), {kMiB}, {4099})) {
-    CaseTraits listing{.quick = quick, .among_ranks = true};
-    if (bytes >= 2 * kGiB) listing.impossible = "one MPI message holds less than 2 GiB";
-    CaseName name{"ring", "shift", "host", "u8"};
-    name.with("bytes", bytes).with("ranks", static_cast<std::uint64_t>(catalogue.job().ranks));
-    catalogue.add<RingShift>(name, listing, bytes);
-  }
+  catalogue.declare<RingShift>({
+      .name = {"ring", "shift", "host", "u8"},
+      .description = {Scope::job, Component::network, Steadiness::noisy},
+      .axes = {catalogue.size_axis({.all = size_range(kKiB, 64 * kMiB), .usual = {kMiB}}),
+               {"ranks", AxisValues{std::to_string(catalogue.job().ranks)}}},
+      .traits = {.among_ranks = true},
+      .adjust =
+          [](const CaseName& name, CaseTraits& traits) {
+            if (name.bytes() >= 2 * kGiB)
+              traits.impossible = "one MPI message holds less than 2 GiB";
+          },
+  });
 }
 
 }  // namespace

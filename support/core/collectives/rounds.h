@@ -4,6 +4,8 @@
 #include <vector>
 
 // Splits a job into groups of ranks, to find the slow one.
+//
+//   node_groups({"a", "a", "b", "b"})  // {{0, 1}, {2, 3}}
 namespace assay {
 
 using Group = std::vector<int>;

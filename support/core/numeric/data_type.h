@@ -7,6 +7,9 @@
 
 #include "support/core/numeric/portable.h"
 
+// The element types and reductions, as case names and flags spell them.
+//
+//   size_of(data_type_named("bf16").value())  // 2
 namespace assay {
 
 // `f8` is E4M3. `tf32` is stored as f32.

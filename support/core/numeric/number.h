@@ -6,6 +6,9 @@
 #include "support/core/numeric/portable.h"
 
 // Elements of any type as bits, so that one kernel fills and checks them all.
+//
+//   encode(DataType::bf16, 1.5)     // 0x3fc0
+//   decode(DataType::bf16, 0x3fc0)  // 1.5
 namespace assay {
 
 template <class To, class From>

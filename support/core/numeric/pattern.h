@@ -9,6 +9,9 @@
 
 // A pattern gives the bits of element i from nothing but its own fields, so checking a buffer
 // takes no second copy.
+//
+//   const Uniform x{DataType::f32, /*seed=*/1};
+//   const double fifth = decode(x.type, x.bits(4));
 namespace assay {
 
 struct Constant {

@@ -9,6 +9,10 @@ namespace assay {
 // Inputs whose reduction is exact in any order and cannot overflow, and whose result costs O(1).
 // Each element has a leading rank, chosen by hash. A type too narrow for every rank to contribute
 // takes a window of ranks from the leader on; the others hold the identity.
+//
+//   const Reduction sum(DataType::f32, ReduceOp::sum, ranks, shared_seed());
+//   input({&gpu(), from, count, ReductionInput{DataType::f32, sum, rank}});
+//   output({&gpu(), to, count, ReductionOutput{DataType::f32, sum}});
 class Reduction {
  public:
   Reduction(DataType type, ReduceOp op, int ranks, std::uint64_t seed);

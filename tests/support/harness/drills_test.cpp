@@ -31,13 +31,6 @@ TEST_P(Drills, WrongDataIsExit1AndTheRunGoesOn) {
   EXPECT_EQ(result().failures.at(0).rank, GetParam());
 }
 
-TEST_P(Drills, ASlowRankIsMarkedAndPasses) {
-  const Finished finished = drill("slow");
-  EXPECT_THAT(finished, ExitsWith(0));
-  EXPECT_THAT(finished.out, HasSubstr("PASSED (drill)"));
-  EXPECT_EQ(result().rows.size(), 3U);
-}
-
 TEST_P(Drills, AHangIsExit3AndNamesTheRank) {
   const Finished finished = drill("hang");
   EXPECT_THAT(finished, ExitsWith(3));

@@ -8,6 +8,7 @@
 #include "support/comm/communicator.h"
 #include "support/harness/fixture.h"
 #include "support/harness/suite.h"
+#include "tests/support/harness/model_family.h"
 
 namespace assay {
 namespace {
@@ -20,6 +21,7 @@ class Faulty final : public Fixture {
 
   Work prepare() override {
     ++preparations_;
+    if (has("needs_gpu")) allocate(gpu(), {1});
     if (has("no_memory")) allocate(host(), {std::uint64_t{1} << 50U});
     if (has("error_in_set_up")) throw std::runtime_error("planted\n\001\xff");
     hang_in("prepare");
@@ -62,8 +64,9 @@ class Faulty final : public Fixture {
 
 void add_faults(Catalogue& catalogue) {
   for (const std::string fault :
-       {"cold", "slow", "no_memory", "no_time", "error_in_set_up", "error_in_late_launch",
-        "error_in_collective", "hang_in_connect", "hang_in_prepare", "hang_in_check", "healthy"}) {
+       {"cold", "slow", "no_memory", "no_time", "needs_gpu", "error_in_set_up",
+        "error_in_late_launch", "error_in_collective", "hang_in_connect", "hang_in_prepare",
+        "hang_in_check", "healthy"}) {
     catalogue.add<Faulty>(
         {"faulty", fault, "host", "u32"},
         {.among_ranks = fault.ends_with("collective") || fault.ends_with("connect")}, fault);
@@ -76,6 +79,8 @@ void add_faults(Catalogue& catalogue) {
 }  // namespace assay
 
 int main(int argc, char** argv) {
+  if (std::getenv("MODEL_MARKER") != nullptr)
+    return assay::run_suite(assay::test::model_suite(), {argv + 1, argv + argc});
   if (std::getenv("FAULTY_EXIT") != nullptr)
     std::atexit([] { std::this_thread::sleep_for(std::chrono::hours(1)); });
   const char* version = std::getenv("FAULTY_VERSION");

@@ -1,0 +1,93 @@
+#include "tests/support/harness/model_family.h"
+
+#include <cstdlib>
+#include <fstream>
+
+#include "support/comm/communicator.h"
+#include "support/harness/fixture.h"
+#include "tests/support/harness/model_gpu.h"
+
+namespace assay::test {
+namespace {
+
+// The stand-in NVML is told to report an error once this file exists.
+void raise_ecc_error() {
+  if (const char* marker = std::getenv("MODEL_MARKER")) std::ofstream(marker).flush();
+}
+
+// Writes `bytes` at 100 GB/s.
+class Modelled final : public Fixture {
+ public:
+  explicit Modelled(const CaseName& name) : kind_(name.operation), bytes_(name.bytes()) {}
+
+  Work prepare() override {
+    cell_ = static_cast<std::uint32_t*>(allocate(gpu(), {sizeof *cell_}).front());
+    output({&host(), cell_, 1, Constant{DataType::u32, 6}});
+    const bool together = kind_ == "together";
+    return {.timed_on = &gpu(),
+            .amount = {.bytes = static_cast<double>(bytes_), .flops = 1e9, .peak = 125},
+            .communicates = together,
+            .candidates = together ? 3U : 0U};
+  }
+
+  void launch() override {
+    // Ranks that work together disagree on the time, and count each other's launches.
+    const int pace = kind_ == "together" ? 1 + 20 * communicator().rank() : 1;
+    model_state().clock_ns += pace * static_cast<double>(bytes_) / 100;
+    held_launches_ += model_state().held ? 1 : 0;
+    *cell_ = 6;
+    if (kind_ == "waits") gpu().synchronize();
+    ++launches_;
+    if (kind_ == "together" && communicator().maximum({launches_}).front() != launches_)
+      throw std::runtime_error("the ranks are out of step");
+    if (kind_ != "ecc_in_launch") return;
+    raise_ecc_error();
+    throw std::runtime_error("uncorrectable ECC error encountered");
+  }
+
+  std::optional<Mismatch> find_mismatch() override {
+    if (kind_ == "ecc_in_check") raise_ecc_error();
+    return Fixture::find_mismatch();
+  }
+
+  Metrics counters() override {
+    return {{"held_launches", held_launches_}, {"own_rank", communicator().rank()}};
+  }
+
+ private:
+  std::string kind_;
+  std::uint64_t bytes_;
+  std::uint32_t* cell_ = nullptr;
+  double launches_ = 0;
+  double held_launches_ = 0;
+};
+
+void add_modelled(Catalogue& catalogue) {
+  const double soak_seconds = catalogue.options().selection.soak_seconds;
+  catalogue.declare<Modelled>(
+      {.name = {.family = "model", .where = "cuda", .type = "u32"},
+       .description = {Scope::device, Component::memory, Steadiness::steady},
+       .axes = {{"operation", AxisValues{"waits",
+                                         "fill",
+                                         {"together", false},
+                                         {"ecc_in_check", false},
+                                         {"ecc_in_launch", false}}},
+                catalogue.size_axis({.all = {1'000'000}, .usual = {1'000'000}})},
+       .adjust = [=](const CaseName& name, CaseTraits& traits) {
+         traits.among_ranks = name.operation == "together";
+         if (traits.among_ranks) traits.soak_seconds = soak_seconds;
+         if (name.operation == "fill") traits.soak_role = SoakRole::turn_and_pulse;
+         if (name.operation == "fill") traits.presets.push_back(Preset::prolog);
+         if (name.operation == "waits") traits.soak_role = SoakRole::turn;
+       }});
+}
+
+std::unique_ptr<Gpu> find_model_gpu(std::optional<int> ordinal, int local_rank) {
+  return std::make_unique<ModelGpu>(ordinal.value_or(local_rank));
+}
+
+}  // namespace
+
+Suite model_suite() { return {.families = {add_modelled}, .find_gpu = find_model_gpu}; }
+
+}  // namespace assay::test
