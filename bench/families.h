@@ -3,9 +3,11 @@
 #include "support/harness/catalogue.h"
 
 // The families, in the order in which they run. To add one, write its function in a new file in
-// memory/, compute/ or comm/, and name it here.
+// memory/, compute/ or comm/, and name it here. The memory test is first, because the libraries
+// that the others load keep some memory.
 // clang-format off
 #define ASSAY_FAMILIES(FAMILY) \
+  FAMILY(add_memtest) \
   FAMILY(add_stream) \
   FAMILY(add_gemm) \
   FAMILY(add_copies) \

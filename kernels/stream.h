@@ -9,13 +9,17 @@
 
 namespace assay {
 
-// out = x, out = s x, out = x + y, out = x + s y, the sum of x y, and the sum of x.
-enum class StreamOp { copy, scale, add, triad, dot, read };
+// out = x, out = s x, out = x + y, out = x + s y, the sum of x y, the sum of x, and out alone.
+enum class StreamOp { copy, scale, add, triad, dot, read, write };
 
 inline constexpr int kStreamScalar = 3;
 
 // Sums are exact for whole inputs up to 2 to the power of this.
 inline constexpr int kStreamSumBits = 8;
+
+// A GPU's `write` stores Linear{seed, kStreamWriteBits, 1, 0}. A CPU could not compute that as fast
+// as its memory takes it, and stores kStreamScalar.
+inline constexpr int kStreamWriteBits = 23;
 
 struct StreamCall {
   StreamOp op;
@@ -26,6 +30,7 @@ struct StreamCall {
   const void* y;
   std::uint64_t passes = 1;   // of `read` over its array
   void* workspace = nullptr;  // for a sum on the GPU: kStreamWorkspaceBytes of zeros
+  std::uint64_t seed = 0;
 };
 
 inline constexpr std::uint64_t kStreamWorkspaceBytes = 16384;

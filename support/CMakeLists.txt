@@ -37,6 +37,7 @@ endif()
 assay_library(harness
   harness/catalogue.cpp
   harness/catalogue_axes.cpp
+  harness/catalogue_soak.cpp
   harness/cli/option_values.cpp
   harness/cli/options.cpp
   harness/fixture.cpp

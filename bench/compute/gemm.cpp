@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "bench/compute/gemm_search.h"
 #include "bench/families.h"
 #include "bench/soak.h"
 #include "support/core/errors.h"
@@ -21,26 +22,30 @@ const Precision* precision_of(const CaseName& name) {
 
 std::string usual_layout(const Precision& precision) { return precision.on_host ? "nn" : "tn"; }
 
-// A soak's name has "gemm" in place of the layout.
+// A soak's name has "gemm" in place of the layout, and a search's has "search" and no shape.
 GemmProblem problem_of(const CaseName& name) {
   const Precision& precision = *precision_of(name);
-  const std::string layout = name.operation == "gemm" ? usual_layout(precision) : name.operation;
+  const std::string layout = name.operation.size() == 2 ? name.operation : usual_layout(precision);
   const auto number = [&](const char* key) { return name.number(key).value_or(1); };
+  if (name.operation == "search") return {precision, layout[0] == 't', false, 256, 256, 256};
   return {precision,   layout[0] == 't', layout[1] == 't', number("m"),
           number("n"), number("k"),      number("batch")};
 }
 
 class Gemm final : public Fixture {
  public:
-  explicit Gemm(const CaseName& name) : problem_(problem_of(name)), on_gpu_(name.on_gpu()) {}
+  explicit Gemm(const CaseName& name)
+      : problem_(problem_of(name)), on_gpu_(name.on_gpu()), searches_(name.operation == "search") {}
 
   Work prepare() override {
-    const Precision& precision = problem_.precision;
+    const Precision precision = problem_.precision;
     if (on_gpu_ && gpu().info().capability < precision.least_capability) {
       throw Unavailable(fmt::format("{} needs compute capability {:.1f}, which the {} lacks",
                                     name_of(precision.input), precision.least_capability / 10.0,
                                     gpu().info().name));
     }
+    if (searches_ && !options().sanitizer_mode)
+      problem_ = fastest_problem(gpu(), problem_, [this] { note_progress(); });
     Device& where = device(on_gpu_);
     const auto memory = allocate(where, {problem_.a_count() * size_of(precision.input),
                                          problem_.b_count() * size_of(precision.input),
@@ -52,15 +57,24 @@ class Gemm final : public Fixture {
         std::make_unique<GemmCheck>(where, problem_, buffers, own_seed(), [this] { launch(); }));
     check_->fill_random_inputs();
     remembered_ = false;
-    return {.timed_on = where.gpu(),
-            .amount = {.flops = 2 * static_cast<double>(problem_.c_count()) *
-                                static_cast<double>(problem_.k),
-                       .peak = on_gpu_ ? gemm_peak_tflops(gpu().info().name, precision.input) : 0},
-            .needs_rest = on_gpu_,
-            .candidates = multiplier_->candidates(),
-            .details = {{"input", std::string(name_of(precision.input))},
-                        {"accumulator", std::string(name_of(precision.accumulator))},
-                        {"output", std::string(name_of(precision.output))}}};
+    Work work{
+        .timed_on = where.gpu(),
+        .amount = {.flops = 2 * static_cast<double>(problem_.c_count()) *
+                            static_cast<double>(problem_.k),
+                   .peak = on_gpu_ ? gemm_peak_tflops(gpu().info().name, precision.input) : 0},
+        .needs_rest = on_gpu_,
+        .candidates = multiplier_->candidates(),
+        .details = {{"input", std::string(name_of(precision.input))},
+                    {"accumulator", std::string(name_of(precision.accumulator))},
+                    {"output", std::string(name_of(precision.output))}}};
+    if (searches_) {
+      // Shapes differ between GPUs and between runs, so the time is that of 10^12 operations.
+      work.operations_per_launch = work.amount.flops / 1e12;
+      work.amount.flops = 1e12;
+      work.details["shape"] = fmt::format("{}x{}x{}", problem_.m, problem_.n, problem_.k);
+      work.details["layout"] = usual_layout(precision);
+    }
+    return work;
   }
 
   std::string choose(std::size_t candidate) override { return multiplier_->choose(candidate); }
@@ -88,6 +102,7 @@ class Gemm final : public Fixture {
  private:
   GemmProblem problem_;
   bool on_gpu_;
+  bool searches_;
   bool remembered_ = false;
   Multiplier* multiplier_ = nullptr;
   GemmCheck* check_ = nullptr;
@@ -103,6 +118,10 @@ AxisValues shapes_of(const Catalogue& catalogue, const CaseName& outer) {
   const Options& options = catalogue.options();
   const Precision* precision = precision_of(outer);
   if (precision == nullptr) return {};
+  // A search picks its own shape, so it has no place beside --shapes or --batch.
+  const bool may_search =
+      outer.on_gpu() && options.selection.shapes.empty() && options.selection.batch == 1;
+  if (outer.operation == "search") return may_search ? AxisValues{""} : AxisValues{};
   AxisValues shapes;
   for (const Shape& shape : options.selection.shapes) shapes.push_back(shape_value(shape, true));
   if (!shapes.empty()) return shapes;
@@ -134,7 +153,15 @@ FamilySpec gemm_family(const Catalogue& catalogue, AxisValues operations) {
   const auto adjust = [&catalogue](const CaseName& name, CaseTraits& traits) {
     const Job& job = catalogue.job();
     const GemmProblem problem = problem_of(name);
-    traits.quick &= name.operation == "gemm" || name.operation == usual_layout(problem.precision);
+    traits.quick &= name.operation.size() > 2 || name.operation == usual_layout(problem.precision);
+    if (name.on_gpu() && traits.soak_seconds == 0) traits.pacing = Pacing::burst;
+    traits.soak_role = SoakRole::turn;
+    if (name.operation == "search") {
+      traits.quick &= problem.precision.input == DataType::bf16 ||
+                      !catalogue.options().selection.types.listed.empty();
+      traits.presets = {Preset::acceptance};
+      traits.soak_role = SoakRole::none;
+    }
     traits.quick &= name.on_gpu() || !job.no_gpu.empty();
     traits.impossible = why_impossible(problem, name.on_gpu());
     // What the table rules out is only mentioned to those who ask for that type.
@@ -160,7 +187,7 @@ FamilySpec gemm_family(const Catalogue& catalogue, AxisValues operations) {
 }  // namespace
 
 void add_gemm(Catalogue& catalogue) {
-  catalogue.declare<Gemm>(gemm_family(catalogue, {"nn", "tn", "nt", "tt"}));
+  catalogue.declare<Gemm>(gemm_family(catalogue, {"nn", "tn", "nt", "tt", "search"}));
   // f16 draws the most power of the types that every supported GPU has.
   catalogue.declare<Gemm>(
       as_soak(catalogue, gemm_family(catalogue, {"gemm"}), DataType::f16, DataType::f32));

@@ -28,6 +28,7 @@ constexpr auto kOperations = std::to_array<Operation>({
     {"triad", StreamOp::triad, 3, 1, kStreamScalar, true},
     {"dot", StreamOp::dot, 2, 0, 0, true},
     {"read", StreamOp::read, 1, 0, 0, false},
+    {"write", StreamOp::write, 1, 1, 0, false},
 });
 
 constexpr auto kShapes = std::to_array<LaunchShape>({{1024, 100, true},
@@ -58,21 +59,26 @@ class Stream final : public Fixture {
     Device& where = device(on_gpu_);
     const std::uint64_t bytes = count_ * sizeof(Real);
     const bool sums = operation_.x_factor == 0;
-    const auto buffers = allocate(where, {sums ? sizeof(double) : bytes, bytes,
+    const bool only_writes = operation_.op == StreamOp::write;
+    const auto buffers = allocate(where, {sums ? sizeof(double) : bytes, only_writes ? 0 : bytes,
                                           operation_.reads_y ? bytes : 0, kStreamWorkspaceBytes});
-    call_ = {operation_.op, kType,      count_,        buffers[0],
-             buffers[1],    buffers[2], passes(bytes), buffers[3]};
+    call_ = {operation_.op, kType,         count_,     buffers[0], buffers[only_writes ? 0 : 1],
+             buffers[2],    passes(bytes), buffers[3], own_seed()};
 
     const int bits = sums ? kStreamSumBits : std::min(format_of(kType).precision - 3, 30);
     const auto values = [&](int x_factor, int y_factor) {
       return Linear<Real>{own_seed(), bits, x_factor, y_factor};
     };
-    input({&where, buffers[1], count_, values(1, 0)});
+    if (!only_writes) input({&where, buffers[1], count_, values(1, 0)});
     if (operation_.reads_y) input({&where, buffers[2], count_, values(0, 1)});
     input({&where, buffers[3], kStreamWorkspaceBytes, Constant{DataType::u8, 0}});
     if (sums) {
       output({&where, buffers[0], 1,
               Constant{DataType::f64, encode_integer(DataType::f64, exact_sum(values(0, 0)))}});
+    } else if (only_writes) {
+      output({&where, buffers[0], count_,
+              on_gpu_ ? Pattern(Linear<Real>{call_.seed, kStreamWriteBits, 1})
+                      : Constant{kType, encode_integer(kType, kStreamScalar)}});
     } else {
       output({&where, buffers[0], count_, values(operation_.x_factor, operation_.y_factor)});
     }
@@ -132,7 +138,8 @@ std::unique_ptr<Fixture> make_stream(const CaseName& name) {
 
 // On the host the quick run takes the smallest size that is still far beyond the cache.
 SizeRange stream_sizes(const Job& job, const CaseName& outer) {
-  SizeRange range{.awkward = {8, 100'004, 1'048'584}};
+  SizeRange range{.awkward = {8, 100'004, 1'048'584},
+                  .buffers = static_cast<double>(operation_of(outer).arrays)};
   if (operation_of(outer).op == StreamOp::read) {
     range.all = size_range(outer.on_gpu() ? kMiB : 16 * kKiB, kGiB);
     for (const std::uint64_t between : {24, 48, 96}) range.all.push_back(between * kMiB);
@@ -161,6 +168,12 @@ FamilySpec stream_family(const Catalogue& catalogue, AxisValues operations) {
     traits.quick &= name.on_gpu() || !catalogue.job().no_gpu.empty() ||
                     (op == StreamOp::triad && type == DataType::f64);
     traits.quick &= op != StreamOp::read || catalogue.options().sanitizer_mode;
+    if (op == StreamOp::write && !catalogue.options().sanitizer_mode)
+      traits.presets = {Preset::acceptance};
+    if (op == StreamOp::triad && type == DataType::f32) {
+      traits.presets.push_back(Preset::prolog);
+      traits.soak_role = SoakRole::turn;
+    }
     if (name.bytes() < size_of(type)) traits.impossible = "the size is less than one element";
     if (type != DataType::f32 && type != DataType::f64)
       traits.impossible = "STREAM has f32 and f64 only";

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "kernels/stream.h"
-#include "support/core/numeric/number.h"
+#include "support/core/numeric/pattern.h"
 #include "support/device/gpu.h"
 #include "support/device/gpu_api.h"
 
@@ -61,6 +61,21 @@ __global__ void __launch_bounds__(kMostThreads)
   }
   for (std::uint64_t i = pack * kLanes; i < count; ++i)
     out[i] = apply<Op>(x[i], kReadsY<Op> ? y[i] : 0);
+}
+
+template <class Real>
+__global__ void __launch_bounds__(kMostThreads)
+    write_array(Real* out, Linear<Real> values, std::uint64_t count, std::uint64_t first) {
+  constexpr unsigned kLanes = Pack<Real>::kLanes;
+  const std::uint64_t pack = first + std::uint64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (pack < count / kLanes) {
+    Pack<Real> result;
+    for (unsigned i = 0; i < kLanes; ++i)
+      result.lane[i] = static_cast<Real>(values.x(pack * kLanes + i));
+    reinterpret_cast<Wide*>(out)[pack] = same_bits<Wide>(result);
+    return;
+  }
+  for (std::uint64_t i = pack * kLanes; i < count; ++i) out[i] = static_cast<Real>(values.x(i));
 }
 
 // Valid in thread 0. A wavefront has 32 or 64 lanes.
@@ -141,6 +156,10 @@ void launch(Gpu& gpu, const StreamCall& call, const LaunchShape& shape) {
     if constexpr (kSums) {
       sum_arrays<Op, Real, Streaming>
           <<<grid, shape.threads, ballast, stream>>>(slots, x, y, call.count, first);
+    } else if constexpr (Op == StreamOp::write) {
+      write_array<<<grid, shape.threads, ballast, stream>>>(
+          static_cast<Real*>(call.out), Linear<Real>{call.seed, kStreamWriteBits}, call.count,
+          first);
     } else {
       map_arrays<Op, Real, Streaming><<<grid, shape.threads, ballast, stream>>>(
           static_cast<Real*>(call.out), x, y, call.count, first);
@@ -167,6 +186,7 @@ void stream_on_gpu(Gpu& gpu, const StreamCall& call, const LaunchShape& shape) {
     case StreamOp::triad: return launch_op<StreamOp::triad>(gpu, call, shape);
     case StreamOp::dot:   return launch_op<StreamOp::dot>(gpu, call, shape);
     case StreamOp::read:  return launch_op<StreamOp::read>(gpu, call, shape);
+    case StreamOp::write: return launch_op<StreamOp::write>(gpu, call, shape);
   }  // clang-format on
 }
 

@@ -59,7 +59,8 @@ constexpr bool reads_y(StreamOp op) {
 template <StreamOp Op, class Real, class Value>
 void apply(Value& result, const Real* x, const Real* y) {
   Value other{};
-  std::memcpy(&result, x, sizeof result);
+  if constexpr (Op == StreamOp::write) result = other + Real{kStreamScalar};
+  if constexpr (Op != StreamOp::write) std::memcpy(&result, x, sizeof result);
   if constexpr (reads_y(Op)) std::memcpy(&other, y, sizeof other);
   if constexpr (Op == StreamOp::scale) result *= Real{kStreamScalar};
   if constexpr (Op == StreamOp::add) result += other;
@@ -98,7 +99,7 @@ double run_share(const Share& share) {
     Vector partial{};
     for (std::uint64_t line = run; line < std::min(lines_end, run + kExactRun); line += kLine) {
       const std::uint64_t ahead = std::min(last, line + kPrefetchLines * kLine);
-      __builtin_prefetch(x + ahead, 0, 2);
+      if constexpr (Op != StreamOp::write) __builtin_prefetch(x + ahead, 0, 2);
       if constexpr (reads_y(Op)) __builtin_prefetch(y + ahead, 0, 2);
       for (std::uint64_t i = line; i < line + kLine; i += kLanes) {
         Vector value;
@@ -126,6 +127,7 @@ double run_op(const Share& share) {
     case StreamOp::add:   return run_share<Isa, StreamOp::add, Real>(share);
     case StreamOp::triad: return run_share<Isa, StreamOp::triad, Real>(share);
     case StreamOp::dot:   return run_share<Isa, StreamOp::dot, Real>(share);
+    case StreamOp::write: return run_share<Isa, StreamOp::write, Real>(share);
     default:              return run_share<Isa, StreamOp::read, Real>(share);
   }  // clang-format on
 }

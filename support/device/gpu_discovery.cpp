@@ -83,6 +83,7 @@ GpuInfo discover(std::optional<int> ordinal, int local_rank) {
     info.pin_gbps = 2e-6 * attribute(kMemoryClock, info.ordinal) * properties.memoryBusWidth / 8;
   info.memory_bytes = properties.totalGlobalMem;
   info.ecc = properties.ECCEnabled != 0;
+  info.shares_host_memory = properties.integrated != 0;
   info.over_pcie = attribute(kCoherentHost, info.ordinal) == 0 && properties.integrated == 0;
   info.versions = {{fmt::format("{}_driver", kRuntime), version_text(driver)},
                    {fmt::format("{}_runtime", kRuntime), version_text(runtime)}};

@@ -80,12 +80,23 @@ bool Catalogue::selects(const CaseName& name, const CaseTraits& traits) const {
 
 void Catalogue::add(CaseName name, CaseTraits traits, MakeFixture make) {
   const Selection& selection = options_.selection;
-  if ((selection.soak_seconds > 0) != (traits.soak_seconds > 0)) return;
+  complete(name, traits);
+  if (selection.soaks_ordinary_cases()) {
+    if (traits.soak_seconds > 0) return;
+    offer_to_soak(name, traits, make);
+    if (selection.preset != Preset::acceptance) return;
+  } else if ((selection.soak_seconds > 0) != (traits.soak_seconds > 0)) {
+    return;
+  }
+  keep_if_selected(std::move(name), std::move(traits), std::move(make));
+}
+
+void Catalogue::keep_if_selected(CaseName name, CaseTraits traits, MakeFixture make) {
+  const Selection& selection = options_.selection;
   if (!selection.groups.empty()) {
     if (!traits.among_ranks) return;
     name.with("groups", selection.groups);
   }
-  complete(name, traits);
   if (!selects(name, traits)) return;
   const auto& rounds = traits.in_pairs ? pair_rounds_ : group_rounds_;
   if (rounds && rounds->empty()) traits.impossible = too_few_for(selection.groups);
@@ -102,10 +113,14 @@ void Catalogue::add(CaseName name, CaseTraits traits, MakeFixture make) {
 }
 
 std::vector<Case> Catalogue::take() {
+  add_soak_cases();
   const auto possible = [](const Case& entry) { return entry.listing.impossible.empty(); };
   if (std::any_of(cases_.begin(), cases_.end(), possible)) return std::move(cases_);
   if (!first_refusal_.empty()) throw UsageError(first_refusal_);
   const std::string& filter = options_.selection.filter;
+  if (options_.selection.preset != Preset::standard)
+    throw UsageError(
+        "no case of the preset fits these flags: see --benchmark_list_tests without them");
   if (filter.empty())
     throw UsageError("no case of the quick selection fits these flags: add --benchmark_filter");
   throw UsageError(

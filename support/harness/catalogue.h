@@ -103,10 +103,18 @@ class Catalogue {
 
  private:
   struct Walk;
+  struct SoakLoad {
+    CaseName name;
+    CaseTraits traits;
+    MakeFixture make;
+  };
 
   void walk_axes(Walk& walk, std::size_t depth);
   void add_combination(Walk& walk);
   void complete(const CaseName& name, CaseTraits& traits) const;
+  void offer_to_soak(const CaseName& name, const CaseTraits& traits, const MakeFixture& make);
+  void add_soak_cases();
+  void keep_if_selected(CaseName name, CaseTraits traits, MakeFixture make);
   bool selects(const CaseName& name, const CaseTraits& traits) const;
 
   const Options& options_;
@@ -115,6 +123,7 @@ class Catalogue {
   std::shared_ptr<const std::vector<Round>> group_rounds_;
   std::shared_ptr<const std::vector<Round>> pair_rounds_;
   std::vector<Case> cases_;
+  std::vector<SoakLoad> soak_loads_;
   std::set<std::string> names_;
   std::string first_refusal_;
 };

@@ -119,14 +119,17 @@ void Catalogue::walk_axes(Walk& walk, std::size_t depth) {
 
 void Catalogue::add_combination(Walk& walk) {
   const std::string& groups = options_.selection.groups;
-  if (!filter_.matches(groups.empty() ? walk.name.str()
+  const bool usual = std::ranges::all_of(walk.values, &AxisValue::usual);
+  const bool may_soak = usual && options_.selection.soaks_ordinary_cases();  // under another name
+  if (!may_soak &&
+      !filter_.matches(groups.empty() ? walk.name.str()
                                       : CaseName(walk.name).with("groups", groups).str())) {
     return;
   }
   const FamilySpec& family = walk.family;
   CaseTraits traits = family.traits;
   traits.description = family.description;
-  traits.quick = std::ranges::all_of(walk.values, &AxisValue::usual);
+  traits.quick = usual;
   for (std::size_t i = 0; i < family.axes.size(); ++i) {
     if (!walk.values[i]->rare) continue;
     traits.rare_where |= family.axes[i].key == "where";

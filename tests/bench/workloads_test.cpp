@@ -19,7 +19,7 @@ std::set<std::string> operations_in(const Result& result) {
 TEST_F(Workloads, StreamAndGemmPassAtAwkwardSizes) {
   const Result all = passing(1, {"--benchmark_filter=(stream|gemm)/.*/host", "--sizes=8,1000008",
                                  "--shapes=1,33x7x129", "--batch=3"});
-  EXPECT_EQ(all.rows.size(), 6U * 2 * 2 + 4U * 2 * 2);
+  EXPECT_EQ(all.rows.size(), 7U * 2 * 2 + 4U * 2 * 2);
   const Row& gemm = row_named(all, "gemm/nt/host/f64/m:33/n:7/k:129/batch:3/");
   EXPECT_DOUBLE_EQ(gemm.counters.at("TFLOPS"), 2 * 33 * 7 * 129 * 3 / gemm.time_ns / 1e3);
   EXPECT_EQ(gemm.details.at("accumulator"), "f64");

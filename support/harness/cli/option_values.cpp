@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include <fmt/core.h>
 
@@ -101,6 +102,34 @@ void parse_min_time(std::string_view text, TimingOptions& pace) {
   if (pace.iterations == 0 || pace.iterations > kMostIterations) {
     throw UsageError(fmt::format("bad count '{}': expected 1x to {}x", text, kMostIterations));
   }
+}
+
+void parse_size_list(std::string_view text, Selection& selection) {
+  std::vector<std::string> plain;
+  selection.size_percents.clear();
+  for (const std::string_view item : split(text, ',')) {
+    if (item.find('%') == std::string_view::npos) {
+      plain.emplace_back(item);
+      continue;
+    }
+    const std::string_view bare = trim(item);
+    const double percent = parse_number<double>(bare.substr(0, bare.size() - 1)).value_or(0);
+    if (std::isnan(percent) || percent < 1 || percent > 100)
+      throw UsageError(fmt::format("bad percentage '{}': expected 1% to 100%", item));
+    selection.size_percents.push_back(percent);
+  }
+  selection.sizes = plain.empty() ? std::vector<std::uint64_t>{} : parse_sizes(join(plain, ","));
+}
+
+std::vector<double> parse_periods(std::string_view text) {
+  std::vector<double> periods;
+  for (const std::string_view item : split(text, ',')) {
+    const double seconds = parse_seconds(item);
+    if (seconds < 0.004 || seconds > 600)
+      throw UsageError(fmt::format("bad period '{}': expected 4ms to 10m", item));
+    if (std::ranges::count(periods, seconds) == 0) periods.push_back(seconds);
+  }
+  return periods;
 }
 
 double parse_positive_seconds(std::string_view text) {

@@ -15,6 +15,7 @@ namespace assay {
 namespace {
 
 constexpr const char* kFooter = R"(Examples:
+  assay_bench --preset=prolog --require=cuda --benchmark_out=node.json
   assay_bench --benchmark_out=node.json
   mpirun -np 8 assay_bench --benchmark_filter=stream/triad/cuda --require=cuda
   srun --mpi=pmix assay_bench --benchmark_filter=nccl/all_reduce --sizes=8:1G:x2
@@ -124,8 +125,12 @@ void add_selection(Flags& flags, Options& options) {
                selection.filter = value;
              });
   flags.toggle("benchmark_list_tests", "Print the names and run nothing", options.list);
-  flags.text("sizes", "LIST", "Bytes, as 8:1G:x2 or 1417M,200000000",
-             into(selection.sizes, parse_sizes));
+  flags.word("preset", "prolog|acceptance", "Seconds between jobs, or minutes for a new node",
+             [&](const std::string& value) {
+               selection.preset = value == "prolog" ? Preset::prolog : Preset::acceptance;
+             });
+  flags.text("sizes", "LIST", "Bytes, as 8:1G:x2 or 1417M,200000000, or 90% of the memory",
+             [&](const std::string& value) { parse_size_list(value, selection); });
   flags.text("shapes", "LIST", "GEMM shapes, as 1024,4096x8192x512",
              into(selection.shapes, parse_shapes));
   flags.number("batch", "GEMMs in one strided batch", selection.batch, 1U, 1U << 20U);
@@ -142,6 +147,13 @@ void add_selection(Flags& flags, Options& options) {
                1 << 20);
   flags.text("soak", "DURATION", "Sustained, checked load, as 90s, 10m or 2h",
              into(selection.soak_seconds, parse_positive_seconds));
+  flags
+      .text("rotate", "", "Soak every unit and all memory in turn",
+            into(selection.rotate, parse_truth))
+      ->type_size(0)
+      ->expected(0, 0);
+  flags.text("pulse", "LIST", "Soak by pulses of full load, at periods such as 10ms,1s",
+             into(selection.pulse_periods, parse_periods));
   // assay_bench takes it off before the flags are parsed, so this is for --help and other programs.
   flags.text("as", "NAME",
              "Take the flags of all_reduce_perf, osu_bw or the like, and print its table",
@@ -228,7 +240,25 @@ std::vector<std::string> for_cli11(const std::vector<std::string>& arguments, co
   return words;
 }
 
+void apply_preset(Options& options) {
+  constexpr double kPrologSeconds = 0.01;
+  constexpr double kAcceptanceSoakSeconds = 300;
+  Selection& selection = options.selection;
+  if (selection.preset == Preset::prolog) {
+    if (selection.soak_seconds > 0) throw UsageError("--soak does not go with --preset=prolog");
+    if (options.pace.is_default) options.pace.min_seconds = kPrologSeconds;
+  }
+  if (selection.preset == Preset::acceptance && !options.sanitizer_mode) {
+    selection.rotate = true;
+    if (selection.soak_seconds == 0) selection.soak_seconds = kAcceptanceSoakSeconds;
+    if (selection.pulse_periods.empty()) selection.pulse_periods = {0.01, 0.1, 1, 4};
+  }
+  if (selection.soaks_ordinary_cases() && selection.soak_seconds == 0)
+    throw UsageError("--rotate and --pulse need --soak=DURATION");
+}
+
 void settle(Options& options, bool dry_run) {
+  apply_preset(options);
   if (dry_run || options.sanitizer_mode) options.pace = {.iterations = 1, .is_default = false};
   Destination& destination = options.destination;
   destination.only_aggregates_shown |= destination.only_aggregates_kept;

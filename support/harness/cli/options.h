@@ -50,6 +50,8 @@ struct Selection {
   std::vector<double> size_percents{};  // of the memory, beside `sizes`
   bool rotate = false;                  // the soak goes through every unit and all memory
   std::vector<double> pulse_periods{};  // in seconds, of the soak's pulsed load
+
+  bool soaks_ordinary_cases() const { return rotate || !pulse_periods.empty(); }
 };
 
 // How long each is timed.

@@ -16,7 +16,7 @@ namespace assay {
 namespace {
 
 constexpr double kWarmUp = 10 * kMillisecond;
-constexpr int kRestMs = 250;
+constexpr double kSustained = 1 * kSecond;  // by half of this, power and clocks have settled
 constexpr double kBurst = 8 * kMillisecond;
 constexpr std::uint64_t kBurstLaunches = 5;
 constexpr double kGpuSample = 4 * kMillisecond;
@@ -84,6 +84,7 @@ void CaseRun::open() {
     if (warms_up) sampler_->complete([&] { workload_.launch(); });
   });
   if (warms_up && !options.sanitizer_mode) warm_up();
+  if (case_.listing.pacing == Pacing::burst) work_.details["load"] = "burst";
   if (options.validate) step("set-up", [&] { workload_.reset(); });
 }
 
@@ -132,7 +133,7 @@ void CaseRun::rest_before(double nanoseconds) {
   const TimingOptions& pace = context_.options.pace;
   const bool is_probe = pace.iterations == 0 && nanoseconds < pace.min_seconds * kSecond / 2;
   if (!work_.needs_rest || is_probe || context_.options.sanitizer_mode) return;
-  rest_gpu(kRestMs);
+  rest_after_load();
 }
 
 void CaseRun::sampling(const std::function<void()>& action) {
@@ -149,17 +150,25 @@ Timing CaseRun::time(std::uint64_t launches) {
   wall_ns_ = 0;
   rest_before(launch_ns_ * static_cast<double>(launches));
   const std::uint64_t slices = (launches - 1) / launches_in(kSlice) + 1;
+  RunningStatistics second_half;
   sampling([&] {
     for (std::uint64_t i = 0; i < slices; ++i) {
       joint_step("timing", [&] {
         inject_hang_or_crash();
         const std::int64_t start = now_ns();
-        sampler_->record(launches / slices + (i < launches % slices ? 1 : 0));
+        const std::uint64_t count = launches / slices + (i < launches % slices ? 1 : 0);
+        const double elapsed = sampler_->record(count);
+        if (2 * i >= slices) second_half.add(elapsed / static_cast<double>(count));
         wall_ns_ += ns_since(start);
         if (i + 1 == slices) timing = sampler_->take();
       });
     }
   });
+  if (work_.needs_rest && !context_.options.sanitizer_mode) {
+    timing.extras["burst_time"] = timing.best_ns;
+    if (launch_ns_ * static_cast<double>(launches) >= kSustained && slices > 1)
+      timing.extras["sustained_time"] = second_half.mean() / work_.operations_per_launch;
+  }
   if (case_.listing.among_ranks) {
     joint_step("timing", [&] {
       if (!work_.overlaps) return;

@@ -12,16 +12,16 @@
 namespace assay {
 namespace {
 
-constexpr double kBudget = 0.9 * kSecond;
+constexpr double kBudget = 0.45 * kSecond;
 constexpr double kSample = 1 * kMillisecond;
-constexpr double kPerCandidate = 6 * kMillisecond;
+constexpr double kPerCandidate = 4 * kMillisecond;
 constexpr double kMostLaunches = 32;
-constexpr int kCandidateRestMs = 60;
+constexpr double kLongestRest = 60 * kMillisecond;
+constexpr double kRestPerLoad = 4;
 
 // The fastest of a few short samples, so that each candidate meets a cool GPU.
 double launch_time(Workload& workload, const Work& work, Sampler& sampler) {
   sampler.complete([&] { workload.launch(); });
-  if (work.needs_rest) rest_gpu(kCandidateRestMs);
   double spent = sampler.agreed(sampler.time(1));
   double best = spent;
   const double launches = std::clamp(std::floor(kSample / best), 1.0, kMostLaunches);
@@ -30,13 +30,15 @@ double launch_time(Workload& workload, const Work& work, Sampler& sampler) {
     best = std::min(best, elapsed / launches);
     spent += elapsed;
   }
+  if (work.needs_rest) rest_after_load(spent + best);
   return best;
 }
 
 }  // namespace
 
-void rest_gpu(int milliseconds) {
-  std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds));
+void rest_after_load(double nanoseconds) {
+  const double rest = std::min(kLongestRest, kRestPerLoad * nanoseconds);
+  std::this_thread::sleep_for(std::chrono::duration<double, std::nano>(rest));
 }
 
 std::string choose_fastest(Workload& workload, const Work& work, Sampler& sampler) {

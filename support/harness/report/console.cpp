@@ -115,6 +115,10 @@ void Console::show_row(const Result& result, const Row& row) {
     notes.push_back("overlap " + percent_text(overlap));
   if (const std::string rate = rate_text(counters, "sustained_"); !rate.empty())
     notes.push_back("sustained " + rate);
+  if (const auto coverage = figure(counters, "coverage_pct"))
+    notes.push_back(percent_text(coverage) + " of the memory");
+  if (fact_or(row.details, "load") == "burst" && counters.contains("burst_TFLOPS"))
+    notes.emplace_back("burst");
   if (row.details.contains("cached")) notes.emplace_back("fits in cache");
   if (const auto& times = row.rank_times_ns; communicates(row) && !times.empty()) {
     const auto slowest =

@@ -66,9 +66,9 @@ void add_headline(Row& row, const Timing& timing, const CaseTraits& traits) {
   row.counters["samples"] = static_cast<double>(timing.samples);
   row.counters["best_time"] = timing.best_ns;
   if (timing.samples > 1) row.counters["sample_cv"] = timing.sample_cv;
-  if (const auto sustained = row.counters.extract("sustained_time")) {
-    add_rate(row.counters, "sustained_", timing.amount, sustained.mapped());
-    add_rate(row.counters, "burst_", timing.amount, timing.best_ns);
+  for (const std::string load : {"burst_", "sustained_"}) {
+    if (const auto time = row.counters.extract(load + "time"))
+      add_rate(row.counters, load, timing.amount, time.mapped());
   }
 }
 

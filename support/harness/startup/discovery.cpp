@@ -119,6 +119,24 @@ Job agree_on_job(const Options& options, Lockstep& lockstep, const GpuSearch& se
   return job;
 }
 
+// Found without a GPU context, so each rank that shares the GPU is allowed 1 GiB for its own.
+void agree_on_memory(Discovery& discovery, Lockstep& lockstep, const Communicator& node) {
+  const Gpu* gpu = discovery.resources.gpu.get();
+  const std::string uuid = gpu == nullptr ? "" : gpu->info().uuid;
+  const auto uuids =
+      lockstep.together([&](const Communicator&) { return node.gather_to_all(uuid); });
+  const auto host = static_cast<double>(discovery.resources.host->free_bytes());
+  double share = gpu == nullptr ? 0
+                                : static_cast<double>(gpu->info().memory_bytes) /
+                                      static_cast<double>(std::ranges::count(uuids, uuid));
+  if (gpu != nullptr && gpu->info().shares_host_memory) share = std::min(share, host);
+  const std::vector<double> negated = lockstep.maximum({-share, -host});
+  const auto on_gpu = static_cast<std::uint64_t>(-negated[0]);
+  const auto on_host = static_cast<std::uint64_t>(-negated[1]);
+  discovery.job.gpu_memory = {on_gpu, on_gpu - std::min(on_gpu, kGiB)};
+  discovery.job.host_memory = {on_host, on_host - on_host / 20};
+}
+
 RankMetadata describe_rank(const Options& options, const Discovery& discovery,
                            const Placement& placement, const Attributes& versions) {
   RankMetadata own{
@@ -165,6 +183,7 @@ Discovery discover_job(const Options& options, Lockstep& lockstep, const Communi
       true);
   discovery.job = agree_on_job(options, lockstep, search, placement);
   discovery.resources.gpu = std::move(search.gpu);
+  agree_on_memory(discovery, lockstep, node);
 
   const std::string crowding = lockstep.first_reason(placement.warning);
   std::vector<RankMetadata> metadata;

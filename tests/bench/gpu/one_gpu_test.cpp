@@ -10,7 +10,7 @@ class OneGpu : public GpuBenchTest {};
 TEST_F(OneGpu, StreamPassesAtAwkwardLengths) {
   EXPECT_EQ(
       passing(1, {"--benchmark_filter=stream/.*/cuda", "--sizes=8,24,16392,100000008"}).rows.size(),
-      6U * 2 * 4);
+      7U * 2 * 4);
 }
 
 TEST_F(OneGpu, StreamPassesBeyond2To31Elements) {

@@ -1,0 +1,98 @@
+#include "bench/compute/gemm_search.h"
+
+#include <algorithm>
+
+#include "bench/compute/gemm_shapes.h"
+#include "kernels/gemm.h"
+#include "support/core/errors.h"
+#include "support/harness/measure/clock.h"
+#include "support/harness/measure/tuner.h"
+#include "support/validation/region.h"
+
+namespace assay {
+namespace {
+
+// Every shape is tried with the first few algorithms, and the best few shapes with all.
+constexpr std::size_t kFirstAlgorithms = 3;
+constexpr std::size_t kAllAlgorithms = 8;
+constexpr std::size_t kFinalists = 6;
+constexpr double kFirstRound = 4 * kSecond;
+constexpr double kBothRounds = 6 * kSecond;
+
+struct Trial {
+  GemmProblem problem;
+  double rate = 0;
+};
+
+std::vector<std::uint64_t> bytes_of(const GemmProblem& problem) {
+  const Precision& precision = problem.precision;
+  return {problem.a_count() * size_of(precision.input),
+          problem.b_count() * size_of(precision.input),
+          problem.c_count() * size_of(precision.output)};
+}
+
+double burst_rate(Gpu& gpu, const GemmProblem& problem, const GemmBuffers& buffers,
+                  std::size_t algorithms) {
+  const auto multiplier = gpu_multiplier(gpu, problem, buffers);
+  const auto timer = gpu.main_stream().make_timer();
+  // The untimed launch keeps the GPU busy while the timed ones are queued.
+  const auto launch_ns = [&] {
+    multiplier->multiply();
+    timer->queue(
+        [&] {
+          multiplier->multiply();
+          multiplier->multiply();
+        },
+        false);
+    gpu.synchronize();
+    return timer->elapsed_ns().value() / 2;
+  };
+  double rate = 0;
+  for (std::size_t i = 0; i < std::min(algorithms, multiplier->candidates()); ++i) {
+    multiplier->choose(i);
+    const double nanoseconds = launch_ns();
+    rate = std::max(rate, static_cast<double>(problem.c_count() * problem.k) / nanoseconds);
+    rest_after_load(3 * nanoseconds);
+  }
+  return rate;
+}
+
+}  // namespace
+
+GemmProblem fastest_problem(Gpu& gpu, GemmProblem problem,
+                            const std::function<void()>& note_progress) {
+  const std::int64_t start = now_ns();
+  const std::uint64_t room = gpu.free_bytes() / 8;  // for each matrix
+  std::vector<Trial> trials;
+  std::vector<std::uint64_t> largest(3);
+  for (const Shape& shape : shapes_that_fill(gpu.info().multiprocessors)) {
+    problem = {
+        problem.precision, problem.transpose_a, problem.transpose_b, shape.m, shape.n, shape.k};
+    const auto bytes = bytes_of(problem);
+    if (std::ranges::max(bytes) > room) continue;
+    trials.push_back({problem});
+    std::ranges::transform(largest, bytes, largest.begin(), std::ranges::max);
+  }
+  if (trials.empty()) throw Unavailable("too little GPU memory is free for any of its shapes");
+  const Buffer a = gpu.allocate(largest[0]);
+  const Buffer b = gpu.allocate(largest[1]);
+  const Buffer c = gpu.allocate(largest[2]);
+  const DataType type = problem.precision.input;
+  fill({&gpu, a.get(), largest[0] / size_of(type), Uniform{type, 1}});
+  fill({&gpu, b.get(), largest[1] / size_of(type), Uniform{type, 2}});
+
+  const auto round = [&](std::size_t algorithms, double deadline) {
+    for (Trial& trial : trials) {
+      if (trials.front().rate > 0 && ns_since(start) > deadline) break;
+      trial.rate = burst_rate(gpu, trial.problem, {a.get(), b.get(), c.get()}, algorithms);
+      note_progress();
+    }
+    std::ranges::stable_sort(trials, std::greater{}, &Trial::rate);
+  };
+  round(kFirstAlgorithms, kFirstRound);
+  trials.resize(std::min(kFinalists, trials.size()));
+  round(kAllAlgorithms, kBothRounds);
+  return trials.front().problem;
+}
+
+}  // namespace assay
