@@ -9,6 +9,7 @@
 #define ASSAY_FAMILIES(FAMILY) \
   FAMILY(add_memtest) \
   FAMILY(add_stream) \
+  FAMILY(add_compute) \
   FAMILY(add_gemm) \
   FAMILY(add_copies) \
   FAMILY(add_latencies) \

@@ -29,6 +29,8 @@ inline constexpr const char* kRuntime = "hip";
 inline constexpr const char* kArchitectureFlag = "-DASSAY_HIP_ARCHITECTURES";
 using Properties = hipDeviceProp_t;
 inline constexpr auto kMemoryClock = hipDeviceAttributeMemoryClockRate;
+inline constexpr auto kSmClock = hipDeviceAttributeClockRate;
+inline constexpr auto kMostSharedBytes = hipDeviceAttributeMaxSharedMemoryPerBlock;
 inline constexpr auto kCoherentHost = hipDeviceAttributePageableMemoryAccessUsesHostPageTables;
 inline constexpr auto kNoDriver = hipErrorInvalidDevice;
 inline Error allocate_pinned(void** data, std::size_t bytes) {
@@ -66,6 +68,8 @@ inline constexpr const char* kRuntime = "cuda";
 inline constexpr const char* kArchitectureFlag = "-DCMAKE_CUDA_ARCHITECTURES";
 using Properties = cudaDeviceProp;
 inline constexpr auto kMemoryClock = cudaDevAttrMemoryClockRate;
+inline constexpr auto kSmClock = cudaDevAttrClockRate;
+inline constexpr auto kMostSharedBytes = cudaDevAttrMaxSharedMemoryPerBlockOptin;
 inline constexpr auto kCoherentHost = cudaDevAttrPageableMemoryAccessUsesHostPageTables;
 inline constexpr auto kNoDriver = cudaErrorStubLibrary;
 inline Error allocate_pinned(void** data, std::size_t bytes) { return cudaMallocHost(data, bytes); }

@@ -75,6 +75,8 @@ GpuInfo discover(std::optional<int> ordinal, int local_rank) {
   info.uuid = uuid_text(uuid_bytes(properties, info.ordinal));
   info.bus_id = lower_case(bus_id.data());
   info.capability = 10 * properties.major + properties.minor;
+  info.architecture = split(architecture(properties), ':').front();  // without AMD's features
+  info.clock_mhz = 1e-3 * attribute(kSmClock, info.ordinal);
   info.multiprocessors = properties.multiProcessorCount;
   info.threads_per_multiprocessor = properties.maxThreadsPerMultiProcessor;
   info.shared_bytes_per_multiprocessor = shared_bytes(properties);

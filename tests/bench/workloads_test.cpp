@@ -27,8 +27,8 @@ TEST_F(Workloads, StreamAndGemmPassAtAwkwardSizes) {
 }
 
 TEST_F(Workloads, EveryValidatorCatchesAnOmissionAndOneElement) {
-  const Arguments all{"--benchmark_filter=/host/f32|^mpi/.*/host/i8", "--sizes=4004",
-                      "--shapes=33"};
+  const Arguments all{"--benchmark_filter=^(stream|gemm|mpi)/.*/host/f32|^mpi/.*/host/i8",
+                      "--sizes=4004", "--shapes=33"};
   const std::size_t cases = listed(2, all).size();
   for (const std::string drill : {"wrong:0", "wrong:1", "omit:0", "omit:1"}) {
     EXPECT_THAT(bench(2, all + Arguments{"--inject=" + drill}), ExitsWith(1));
@@ -38,6 +38,25 @@ TEST_F(Workloads, EveryValidatorCatchesAnOmissionAndOneElement) {
                       Each(Field(&Failure::reason,
                                  ContainsRegex("rank .: index [0-9]+.*expected .*actual ")))));
   }
+}
+
+TEST_F(Workloads, ComputeCountsTheThreadsThatRanAndNamesAWrongOne) {
+  variables["OMP_NUM_THREADS"] = "3";
+  const Arguments units{"--benchmark_filter=^compute/.*/host"};
+  const Result all = passing(1, units);
+  EXPECT_THAT(all.rows,
+              AllOf(SizeIs(5), Each(Field(&Row::counters, Contains(Pair("sms_tested", 3))))));
+  const Row& fma = row_named(all, "compute/fma/host/f32/manual_time");
+  EXPECT_FALSE(fma.counters.contains("peak_pct"));
+  EXPECT_GT(fma.counters.at("TFLOPS"), 0);
+
+  const auto expect_each_to_fail = [&](const std::string& drill, const auto& mismatch) {
+    EXPECT_THAT(bench(1, units + Arguments{"--inject=" + drill}), ExitsWith(1));
+    EXPECT_THAT(result().failures,
+                AllOf(SizeIs(5), Each(Field(&Failure::mismatches, ElementsAre(mismatch)))));
+  };
+  expect_each_to_fail("wrong:0", Field(&Mismatch::sm, Optional(1)));
+  expect_each_to_fail("omit:0", Field(&Mismatch::text, HasSubstr("no thread wrote")));
 }
 
 TEST_F(Workloads, ACaseTooLargeIsUnavailableAndTheRestRun) {

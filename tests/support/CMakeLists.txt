@@ -1,5 +1,6 @@
 assay_test(layers
-  SOURCES ../kernels/host_stream_test.cpp harness/result_file_test.cpp
+  SOURCES ../kernels/compute_test.cpp ../kernels/host_stream_test.cpp
+          harness/result_file_test.cpp
           harness/rows_test.cpp validation/gemm_check_test.cpp validation/region_test.cpp
           validation/tolerance_test.cpp
   LIBRARIES assay_harness assay_kernels)

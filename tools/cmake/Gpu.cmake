@@ -126,3 +126,13 @@ function(assay_gpu_sources target)
     target_sources(${target} PRIVATE "${source}")
   endforeach()
 endfunction()
+
+# assay_hopper_sources(TARGET file...) compiles files for sm_90a alone, whatever the build's other
+# architectures. Their kernels load on no other GPU, so the caller needs others to fall back on.
+function(assay_hopper_sources target)
+  add_library(${target}_hopper OBJECT ${ARGN})
+  set_target_properties(${target}_hopper PROPERTIES CUDA_ARCHITECTURES OFF)
+  target_compile_options(${target}_hopper PRIVATE -gencode=arch=compute_90a,code=sm_90a)
+  target_include_directories(${target}_hopper PRIVATE "${PROJECT_SOURCE_DIR}")
+  target_sources(${target} PRIVATE $<TARGET_OBJECTS:${target}_hopper>)
+endfunction()

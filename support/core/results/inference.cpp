@@ -27,7 +27,8 @@ Description infer_description(std::string_view case_name, const Metrics& counter
             name->type == "pageable" ? Steadiness::noisy : Steadiness::variable};
   }
   if (family == "latency" && operation != "chase") return {Scope::device, cpu, Steadiness::noisy};
-  const bool computes = family == "gemm" || operation == "gemm" || counters.contains("TFLOPS");
+  const bool computes =
+      family == "compute" || family == "gemm" || operation == "gemm" || counters.contains("TFLOPS");
   return {Scope::device, computes ? compute : memory, Steadiness::steady};
 }
 

@@ -39,6 +39,15 @@ constexpr auto kMetrics = std::to_array<Metric>({
     {"sample_cv",         "",        lower,   mean,      maximum},
     {"wrong",             "",        lower,   sum,       sum},
 
+    // The SMs of a compute case. slowest_sm is a number, so read it for one rank.
+    {"cycle_peak_pct",    "%",       higher,  mean,      minimum},
+    {"sms_tested",        "",        higher,  minimum,   minimum},
+    {"sms_visible",       "",        higher,  minimum,   minimum},
+    {"sms_of_model",      "",        neither, maximum,   maximum},
+    {"slow_sms",          "",        lower,   maximum,   sum},
+    {"slowest_sm",        "",        neither, maximum,   maximum},
+    {"slowest_sm_ratio",  "",        lower,   maximum,   maximum},
+
     // Telemetry. An idle PCIe link drops to a slower state, so the best one says what it can do.
     {"sm_clock_mhz",      "MHz",     higher,  mean,      minimum},
     {"min_sm_clock_mhz",  "MHz",     higher,  minimum,   minimum},

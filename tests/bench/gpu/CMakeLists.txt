@@ -1,5 +1,5 @@
 set(sources compat_test.cpp mpi_buffers_test.cpp one_gpu_test.cpp own_kernels_test.cpp
-            whole_gpu_test.cpp)
+            compute_test.cpp links_test.cpp whole_gpu_test.cpp)
 if(ASSAY_HAVE_NCCL)
   list(APPEND sources nccl_test.cpp)
   add_compile_definitions(ASSAY_TEST_NCCL)

@@ -27,7 +27,7 @@ class OwnKernels : public GpuBenchTest, public WithParamInterface<std::string> {
 
 TEST_P(OwnKernels, GiveTheSanitizerNoFinding) {
   expect_no_finding(
-      1, "^(memtest|stream|copy|latency).*/cuda/|gemm/nn/cuda/f64|gemm/tn/cuda/(bf16|i8)");
+      1, "^(memtest|compute|stream|copy|latency).*/cuda/|gemm/nn/cuda/f64|gemm/tn/cuda/(bf16|i8)");
   expect_no_finding(2, "nccl/(all_reduce|all_gather|reduce_scatter)/cuda.*place:out");
 }
 

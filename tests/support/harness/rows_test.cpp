@@ -82,6 +82,40 @@ TEST(Placement, BindsNearTheGpuOnlyIfTheLauncherDidNot) {
   EXPECT_THAT(cpus_to_bind(all, all, {8, 9}), ElementsAre());
 }
 
+TEST(Peaks, ComeFromTheDeviceUnlessADataSheetIsListed) {
+  struct Example {
+    const char* name;
+    const char* architecture;
+    int sms;
+    double clock_mhz;
+    DataType type;
+    double tflops;
+  };
+  for (const auto& [name, architecture, sms, clock_mhz, type, tflops] : std::vector<Example>{
+           {"NVIDIA H100 80GB HBM3", "90", 132, 1980, DataType::bf16, 989.4},
+           {"NVIDIA Graphics Device", "90", 132, 1980, DataType::bf16, 1070.5},
+           {"NVIDIA H200 NVL", "90", 132, 1785, DataType::f64, 60.3},
+           {"NVIDIA H100 80GB HBM3 MIG 1g.10gb", "90", 16, 1980, DataType::f32, 8.1},
+           {"NVIDIA H20-3e", "90", 78, 1980, DataType::bf16, 0},
+           {"NVIDIA H800", "90", 132, 1980, DataType::f64, 0},
+           {"NVIDIA L40S", "89", 142, 2520, DataType::f16, 366.4},
+           {"NVIDIA L40S", "89", 142, 2520, DataType::f64, 1.4},
+           {"NVIDIA L40", "89", 142, 2490, DataType::f16, 0},
+           {"NVIDIA GeForce RTX 4090", "89", 128, 2520, DataType::f16, 165.2},
+           {"Tesla V100-SXM2-16GB", "70", 80, 1530, DataType::bf16, 0},
+           {"AMD Instinct MI210", "gfx90a", 104, 1700, DataType::bf16, 0},
+           {"NVIDIA Graphics Device", "130", 200, 2000, DataType::f32, 0}}) {
+    const GpuInfo gpu{
+        .name = name, .multiprocessors = sms, .architecture = architecture, .clock_mhz = clock_mhz};
+    EXPECT_NEAR(gemm_peak_tflops(gpu, {}, type), tflops, 0.05) << name;
+  }
+  const GpuInfo boosted{.multiprocessors = 100, .architecture = "89", .clock_mhz = 2000};
+  EXPECT_DOUBLE_EQ(peak_tflops(boosted, {{"max_sm_clock_mhz", 3000}}, Pipe::fma, DataType::f32),
+                   76.8);
+  EXPECT_EQ(sms_of_model("NVIDIA H100 80GB HBM3"), 132);
+  EXPECT_EQ(sms_of_model("NVIDIA H100 80GB HBM3 MIG 1g.10gb"), 0);
+}
+
 TEST(Peaks, AreAbsentForWhatIsUnknown) {
   EXPECT_EQ(gemm_peak_tflops("NVIDIA H200", DataType::bf16), 989.4);
   EXPECT_EQ(gemm_peak_tflops("NVIDIA H200 NVL", DataType::bf16), 0);

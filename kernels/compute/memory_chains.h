@@ -1,0 +1,163 @@
+#pragma once
+
+#ifdef __HIP__
+#include <hip/hip_runtime.h>
+#endif
+
+#include "kernels/compute/launch.h"
+
+// Chains that pass data between the threads of a block. A thread folds all that it reads into its
+// running value, and draws what it writes next from that.
+namespace assay::compute {
+
+struct alignas(16) Words {
+  std::uint32_t word[4];
+};
+
+class MemoryChain {
+ public:
+  static constexpr std::uint32_t kThreads = 1024;
+
+  ASSAY_PORTABLE explicit MemoryChain(const Thread& thread) : thread_(thread) {}
+  ASSAY_PORTABLE void start(std::uint32_t seed, int /*round*/) { value_ = seed; }
+  ASSAY_PORTABLE void flip(std::uint64_t bits) { value_ ^= static_cast<std::uint32_t>(bits); }
+  ASSAY_PORTABLE std::uint32_t finish() const { return value_; }
+
+ protected:
+  ASSAY_PORTABLE std::uint32_t index() const { return thread_.index; }
+  ASSAY_PORTABLE std::uint32_t words() const { return thread_.words; }
+  ASSAY_PORTABLE std::uint32_t& cell(std::uint32_t i) const { return thread_.memory[i]; }
+  ASSAY_PORTABLE Words& wide_cell(std::uint32_t i) const {
+    return reinterpret_cast<Words*>(thread_.memory)[i];
+  }
+
+  ASSAY_PORTABLE std::uint32_t next() { return value_ = value_ * 1664525 + 1013904223; }
+  ASSAY_PORTABLE Words next_words() { return {{next(), next(), next(), next()}}; }
+  ASSAY_PORTABLE void take(std::uint32_t word) { value_ = fold(value_, word); }
+  ASSAY_PORTABLE void take(Words words) {
+    for (const std::uint32_t word : words.word) take(word);
+  }
+
+ private:
+  Thread thread_;
+  std::uint32_t value_ = 0;
+};
+
+// Writes all of the SM's shared memory, and reads it in reverse, so from other threads.
+class SharedChain : public MemoryChain {
+ public:
+  static constexpr int kPhases = 2;
+  static constexpr Memory kMemory = Memory::shared;
+  static constexpr double work(std::uint32_t words) { return 2.0 * 4 * words / kThreads; }
+
+  using MemoryChain::MemoryChain;
+
+  ASSAY_PORTABLE void trip(int phase) {
+    const std::uint32_t count = words() / 4;
+    for (std::uint32_t i = index(); i < count; i += kThreads) {
+      if (phase == 0) {
+        wide_cell(i) = next_words();
+      } else {
+        take(wide_cell(count - 1 - i));
+      }
+    }
+  }
+};
+
+// Reads 16 KiB over and over, which fit in the L1 that shared memory leaves. Each round has others.
+class L1Chain : public MemoryChain {
+  static constexpr std::uint32_t kLoads = 32;
+
+ public:
+  static constexpr int kPhases = 1;
+  static constexpr Memory kMemory = Memory::global;
+  static constexpr double work(std::uint32_t /*words*/) { return kLoads * sizeof(Words); }
+
+  using MemoryChain::MemoryChain;
+
+  ASSAY_PORTABLE void start(std::uint32_t seed, int round) {
+    MemoryChain::start(seed, round);
+    first_ = static_cast<std::uint32_t>(round) * kThreads % (kWorkspaceWords / 4);
+    wide_cell(first_ + index()) = next_words();
+  }
+
+  ASSAY_PORTABLE void trip(int /*phase*/) {
+    ASSAY_UNROLL
+    for (std::uint32_t i = 0; i < kLoads; ++i)
+      take(wide_cell(first_ + i * kWarp + index() % kWarp));
+    next();  // or the same error in every trip could cancel out
+  }
+
+ private:
+  std::uint32_t first_ = 0;
+};
+
+// Adds to, and inverts bits of, random cells. Neither depends on the order in which threads arrive.
+template <Memory Where>
+class AtomicChain : public MemoryChain {
+  static constexpr std::uint32_t kPairs = 8;
+
+ public:
+  static constexpr int kPhases = 2;
+  static constexpr Memory kMemory = Where;
+  static constexpr double work(std::uint32_t /*words*/) { return 2 * kPairs * 4; }
+
+  using MemoryChain::MemoryChain;
+
+  ASSAY_PORTABLE void start(std::uint32_t seed, int round) {
+    MemoryChain::start(seed, round);
+    cell(index()) = next();
+    cell(kThreads + index()) = next();
+  }
+
+  ASSAY_PORTABLE void trip(int phase) {
+    if (phase == 1) {
+      take(cell(index()));
+      take(cell(kThreads + index()));
+      return;
+    }
+    ASSAY_UNROLL
+    for (std::uint32_t i = 0; i < kPairs; ++i) {
+      std::uint32_t& sum = cell(below(kThreads, next()));
+      std::uint32_t& parity = cell(kThreads + below(kThreads, next()));
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+      atomicAdd(&sum, next());
+      atomicXor(&parity, next());
+#else
+      sum += next();
+      parity ^= next();
+#endif
+    }
+  }
+};
+
+// Stores single words in a scrambled order that changes with each trip, and reads them in order.
+class ScatterChain : public MemoryChain {
+  static constexpr std::uint32_t kStores = kWorkspaceWords / kThreads;
+
+ public:
+  static constexpr int kPhases = 2;
+  static constexpr Memory kMemory = Memory::global;
+  static constexpr double work(std::uint32_t /*words*/) { return 2 * kStores * 4; }
+
+  ASSAY_PORTABLE explicit ScatterChain(const Thread& thread)
+      : MemoryChain(thread), order_(thread.launch_seed) {}
+
+  ASSAY_PORTABLE void trip(int phase) {
+    if (phase == 0) order_ = mix(order_, 0);
+    ASSAY_UNROLL
+    for (std::uint32_t i = 0; i < kStores; ++i) {
+      const std::uint32_t from = i * kThreads + index();
+      if (phase == 0) {
+        cell((from * (order_ | 1) + (order_ >> 16)) % kWorkspaceWords) = next();
+      } else {
+        take(cell(from));
+      }
+    }
+  }
+
+ private:
+  std::uint32_t order_;  // the same in all threads
+};
+
+}  // namespace assay::compute

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "support/core/numeric/data_type.h"
+
+namespace assay::compute {
+
+enum class UnitKind {
+  fma,
+  integer,
+  modulo,
+  special,
+  tensor,
+  mma_sync,
+  shared,
+  l1,
+  shared_atomic,
+  atomic,
+  scatter
+};
+
+// One part of an SM, in one type: the case compute/NAME/WHERE/TYPE.
+struct Unit {
+  std::string_view name;
+  UnitKind kind;
+  DataType type;
+  double size;   // about what an H100's SM does in a cycle, which makes a launch last a millisecond
+  bool is_main;  // in the default run
+
+  constexpr bool on_host() const {
+    return kind == UnitKind::integer || kind == UnitKind::modulo ||
+           (kind == UnitKind::fma && type != DataType::f16);
+  }
+  constexpr bool on_tensor_cores() const {
+    return kind == UnitKind::tensor || kind == UnitKind::mma_sync;
+  }
+  constexpr bool counts_bytes() const { return kind >= UnitKind::shared; }
+  constexpr bool waits_for_l2() const {
+    return kind == UnitKind::atomic || kind == UnitKind::scatter;
+  }
+};
+
+// `tensor` is the fastest instruction that the GPU has, and `mma_sync` always that one.
+// clang-format off
+inline constexpr std::array<Unit, 23> kUnits{{
+    {"fma",           UnitKind::fma,           DataType::f32,  256,  true},
+    {"fma",           UnitKind::fma,           DataType::f64,  128,  true},
+    {"fma",           UnitKind::fma,           DataType::f16,  400,  false},
+    {"integer",       UnitKind::integer,       DataType::u32,  144,  true},
+    {"modulo",        UnitKind::modulo,        DataType::u32,  2,    false},
+    {"modulo",        UnitKind::modulo,        DataType::u64,  0.4,  false},
+    {"special",       UnitKind::special,       DataType::f32,  8,    false},
+    {"shared",        UnitKind::shared,        DataType::u32,  112,  true},
+    {"l1",            UnitKind::l1,            DataType::u32,  64,   false},
+    {"shared_atomic", UnitKind::shared_atomic, DataType::u32,  16,   false},
+    {"atomic",        UnitKind::atomic,        DataType::u32,  0.5,  false},
+    {"scatter",       UnitKind::scatter,       DataType::u32,  1,    false},
+    {"tensor",        UnitKind::tensor,        DataType::bf16, 4096, true},
+    {"tensor",        UnitKind::tensor,        DataType::f64,  256,  false},
+    {"tensor",        UnitKind::tensor,        DataType::tf32, 2048, false},
+    {"tensor",        UnitKind::tensor,        DataType::f16,  4096, false},
+    {"tensor",        UnitKind::tensor,        DataType::f8,   8192, true},
+    {"tensor",        UnitKind::tensor,        DataType::i8,   8192, false},
+    {"mma_sync",      UnitKind::mma_sync,      DataType::tf32, 1024, false},
+    {"mma_sync",      UnitKind::mma_sync,      DataType::f16,  2048, false},
+    {"mma_sync",      UnitKind::mma_sync,      DataType::bf16, 2048, false},
+    {"mma_sync",      UnitKind::mma_sync,      DataType::f8,   2048, false},
+    {"mma_sync",      UnitKind::mma_sync,      DataType::i8,   4096, false},
+}};
+// clang-format on
+
+// Null if there is none.
+constexpr const Unit* find_unit(std::string_view name, DataType type) {
+  for (const Unit& unit : kUnits) {
+    if (unit.name == name && unit.type == type) return &unit;
+  }
+  return nullptr;
+}
+
+}  // namespace assay::compute

@@ -1,0 +1,84 @@
+#pragma once
+
+#include "kernels/compute/tensor_operands.h"
+#include "kernels/gpu/run_chain.h"
+
+namespace assay::compute {
+
+// What does not depend on the instruction. The multiplier holds B, and has these members:
+//
+//   begin(sums, a)         before a trip's first pass
+//   pass(sums, a, first)
+template <class Multiplier>
+class TensorChain {
+  using Operands = typename Multiplier::Operands;
+  using Word = typename Operands::Word;
+  using Sum = typename Operands::Sum;
+  static constexpr int kSums = 4 * Multiplier::kPanels;
+
+ public:
+  static constexpr std::uint32_t kThreads = Multiplier::kThreads;
+  static constexpr int kPhases = 0;
+  static constexpr Memory kMemory = Memory::shared;
+  static constexpr double work(std::uint32_t /*words*/) {
+    return Operands::operations(Multiplier::kPanels);
+  }
+
+  __device__ explicit TensorChain(const Thread& thread)
+      : multiplier_(thread), exact_(thread.exact) {}
+
+  __device__ void start(std::uint32_t seed, int round) {
+    seed_ = seed;
+    round_ = round;
+    signature_ = 0;
+  }
+
+  __device__ void trip(int /*phase*/) {
+    Word a[kTiles][4];
+#pragma unroll
+    for (int i = 0; i < 4 * kTiles; ++i)
+      a[i / 4][i % 4] = Operands::a(seed_, round_, exact_, i / 4, i % 4);
+    seed_ = mix(seed_, 0);
+    Sum sums[kSums];
+    multiplier_.begin(sums, a);
+    const int passes = exact_ ? kExactPasses : kPasses;
+#pragma unroll 1
+    for (int done = 0; done < passes;) {
+#pragma unroll 1
+      for (const int end = done + passes / 2; done < end; ++done)
+        multiplier_.pass(sums, a, done == 0);
+      sums[0] = same_bits<Sum>(same_bits<Word>(sums[0]) ^ flipped_);
+      flipped_ = 0;
+    }
+    std::uint32_t parts[4]{};
+#pragma unroll
+    for (int i = 0; i < kSums; ++i) parts[i % 4] = fold(parts[i % 4], same_bits<Word>(sums[i]));
+    for (const std::uint32_t part : parts) signature_ = fold(signature_ * 5, part);
+  }
+
+  // Of a sum, half-way through the next trip.
+  __device__ void flip(std::uint64_t bits) { flipped_ = static_cast<Word>(bits); }
+  __device__ std::uint32_t finish() const { return signature_; }
+
+ private:
+  Multiplier multiplier_;
+  bool exact_;
+  int round_ = 0;
+  std::uint32_t seed_ = 0;
+  std::uint32_t signature_ = 0;
+  Word flipped_ = 0;
+};
+
+// Empty unless the build has the kernel, compiled for at least that compute capability.
+template <class Multiplier>
+std::optional<UnitCode> tensor_code(Gpu& gpu, const char* instruction, int capability) {
+  if (!is_built<TensorChain<Multiplier>>(capability)) return std::nullopt;
+  UnitCode code = code_of<TensorChain<Multiplier>>(gpu);
+  code.instruction = instruction;
+  code.panels = Multiplier::kPanels;
+  return code;
+}
+
+std::optional<UnitCode> wgmma_code(Gpu& gpu, DataType type);
+
+}  // namespace assay::compute
