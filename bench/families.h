@@ -14,6 +14,7 @@
   FAMILY(add_copies) \
   FAMILY(add_latencies) \
   FAMILY(add_nccl) \
+  FAMILY(add_overlap) \
   FAMILY(add_mpi_collectives) \
   FAMILY(add_mpi_point_to_point)
 // clang-format on

@@ -25,8 +25,9 @@ assay_library(validation validation/execute.cpp validation/gemm_check.cpp valida
 assay_gpu_sources(assay_validation SOURCES validation/execute_gpu.cu ABSENT validation/execute_absent.cpp)
 target_link_libraries(assay_validation PUBLIC assay_device PRIVATE OpenMP::OpenMP_CXX)
 
-assay_library(comm comm/communicator.cpp comm/launcher.cpp comm/mpi_call.cpp comm/mpi_library.cpp)
-target_link_libraries(assay_comm PUBLIC assay_device MPI::MPI_CXX)
+assay_library(comm comm/communicator.cpp comm/launcher.cpp comm/mpi_call.cpp comm/mpi_library.cpp
+  comm/nccl_debug.cpp)
+target_link_libraries(assay_comm PUBLIC assay_device MPI::MPI_CXX PRIVATE ${CMAKE_DL_LIBS})
 if(ASSAY_HAVE_NCCL)
   target_sources(assay_comm PRIVATE comm/nccl.cpp)
   target_link_libraries(assay_comm PRIVATE NCCL::NCCL)

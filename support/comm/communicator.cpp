@@ -65,6 +65,8 @@ Nccl& Communicator::nccl(Gpu& gpu) {
   return *nccl_;
 }
 
+void Communicator::close_nccl() { nccl_.reset(); }
+
 std::unique_ptr<Communicator> Communicator::duplicate() const {
   MPI_Comm copy = MPI_COMM_NULL;
   check_mpi(MPI_Comm_dup(comm_, &copy), "MPI_Comm_dup");

@@ -30,6 +30,7 @@ class Communicator {
   int size() const { return size_; }
   MPI_Comm mpi() const { return comm_; }
   Nccl& nccl(Gpu& gpu);  // created on first use, and kept
+  void close_nccl();     // frees the memory that it holds
 
   std::unique_ptr<Communicator> duplicate() const;
   std::unique_ptr<Communicator> split(int colour) const;  // null for a negative colour

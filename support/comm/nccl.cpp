@@ -4,13 +4,20 @@
 #include <cstring>
 #include <future>
 #include <thread>
+#include <utility>
 
 #include <cuda_bf16.h>  // before nccl.h, which in older versions has bf16 only then
 #include <fmt/core.h>
 #include <nccl.h>
 
 #include "support/comm/communicator.h"
+#include "support/comm/nccl_debug.h"
+#include "support/core/collectives/nccl_log.h"
 #include "support/core/errors.h"
+
+#if NCCL_VERSION_CODE >= NCCL_VERSION(2, 28, 0)
+#pragma weak ncclAlltoAll  // the library that is loaded may be older than its header
+#endif
 
 namespace assay {
 namespace {
@@ -62,20 +69,14 @@ ncclRedOp_t nccl_op(ReduceOp op) {
 class NcclCommunicator final : public Nccl {
  public:
   NcclCommunicator(const Communicator& communicator, Gpu& gpu)
-      : gpu_(gpu), stream_(gpu.stream()), rank_(communicator.rank()), size_(communicator.size()) {
-    // Rank 0 sends an empty id if it has none, so that the others fail with it.
-    ncclUniqueId id{};
-    const ncclResult_t made = rank_ == 0 ? ncclGetUniqueId(&id) : ncclSuccess;
-    const std::string bytes =
-        communicator.broadcast(std::string(id.internal, made == ncclSuccess ? sizeof id : 0));
-    if (bytes.empty())
-      throw nccl_error(made == ncclSuccess ? ncclRemoteError : made, "ncclGetUniqueId");
-    std::memcpy(id.internal, bytes.data(), sizeof id);
-    check(ncclCommInitRank(&comm_, size_, id, rank_), "ncclCommInitRank");
+      : gpu_(gpu), rank_(communicator.rank()), size_(communicator.size()) {
+    transports_.read(log_.record([&] { connect(communicator); }, false));
   }
 
+  // The workspace is freed last. Destroying the communicator ends its registration.
   ~NcclCommunicator() override {
-    if (comm_ != nullptr) ncclCommDestroy(comm_);
+    if (comm_ != nullptr) ncclCommDestroy(std::exchange(comm_, nullptr));
+    log_.flush();
   }
 
   void require(const Call& call) const override {
@@ -113,25 +114,37 @@ class NcclCommunicator final : public Nccl {
   }
 
   void queue(const Call& call, const void* from, void* to, std::uint64_t count) override {
+    queue_on(gpu_.main_stream(), call, from, to, count);
+  }
+
+  void queue_on(GpuStream& on, const Call& call, const void* from, void* to,
+                std::uint64_t count) override {
+    cudaStream_t stream = on.handle();
     const ncclDataType_t type = nccl_type(call.type);
     const ncclRedOp_t op = nccl_op(call.op);
     switch (call.flow()) {
       case Flow::all_reduce:
-        return check(ncclAllReduce(from, to, count, type, op, comm_, stream_), "ncclAllReduce");
+        return check(ncclAllReduce(from, to, count, type, op, comm_, stream), "ncclAllReduce");
       case Flow::all_gather:
-        return check(ncclAllGather(from, to, count, type, comm_, stream_), "ncclAllGather");
+        return check(ncclAllGather(from, to, count, type, comm_, stream), "ncclAllGather");
       case Flow::reduce_scatter:
-        return check(ncclReduceScatter(from, to, count, type, op, comm_, stream_),
+        return check(ncclReduceScatter(from, to, count, type, op, comm_, stream),
                      "ncclReduceScatter");
       case Flow::broadcast:
-        return check(ncclBroadcast(from, to, count, type, call.root, comm_, stream_),
+        return check(ncclBroadcast(from, to, count, type, call.root, comm_, stream),
                      "ncclBroadcast");
       case Flow::reduce:
-        return check(ncclReduce(from, to, count, type, op, call.root, comm_, stream_),
-                     "ncclReduce");
+        return check(ncclReduce(from, to, count, type, op, call.root, comm_, stream), "ncclReduce");
       default:
-        return queue_messages(call, static_cast<const char*>(from), static_cast<char*>(to), count);
+        break;
     }
+#if NCCL_VERSION_CODE >= NCCL_VERSION(2, 28, 0)
+    if (call.flow() == Flow::alltoall && call.collective->form == Form::plain &&
+        ncclAlltoAll != nullptr) {
+      return check(ncclAlltoAll(from, to, count, type, comm_, stream), "ncclAlltoAll");
+    }
+#endif
+    queue_messages(stream, call, static_cast<const char*>(from), static_cast<char*>(to), count);
   }
 
   void poll() override {
@@ -141,34 +154,71 @@ class NcclCommunicator final : public Nccl {
     std::this_thread::yield();  // on a rank that is bound to one core, NCCL's proxy thread needs it
   }
 
+  void* workspace(std::uint64_t bytes, std::uint64_t largest, bool registered) override {
+    if (bytes <= workspace_bytes_) return workspaces_.back().get();
+    require_memory(gpu_, bytes);
+    const std::uint64_t size = largest > bytes && largest < gpu_.free_bytes() ? largest : bytes;
+    workspaces_.push_back(allocate(size, registered));
+    workspace_bytes_ = size;
+    return workspaces_.back().get();
+  }
+
+  Attributes observe(const std::function<void()>& calls) override {
+    const std::string log = log_.record(calls, true);
+    transports_.read(log);
+    Attributes details = transports_.facts();
+    if (auto algorithms = nccl_algorithms(log); !algorithms.empty())
+      details.merge(algorithms.back().details);
+    return details;
+  }
+
  private:
+  void connect(const Communicator& communicator) {
+    // Rank 0 sends an empty id if it has none, so that the others fail with it.
+    ncclUniqueId id{};
+    const ncclResult_t made = rank_ == 0 ? ncclGetUniqueId(&id) : ncclSuccess;
+    const std::string bytes =
+        communicator.broadcast(std::string(id.internal, made == ncclSuccess ? sizeof id : 0));
+    if (bytes.empty())
+      throw nccl_error(made == ncclSuccess ? ncclRemoteError : made, "ncclGetUniqueId");
+    std::memcpy(id.internal, bytes.data(), sizeof id);
+    check(ncclCommInitRank(&comm_, size_, id, rank_), "ncclCommInitRank");
+  }
+
   // The flows that NCCL builds from sends and receives, in every version.
-  void queue_messages(const Call& call, const char* from, char* to, std::uint64_t count) {
+  void queue_messages(cudaStream_t stream, const Call& call, const char* from, char* to,
+                      std::uint64_t block) {
     const ncclDataType_t type = nccl_type(call.type);
-    const std::uint64_t block = count * size_of(call.type);
+    const std::uint64_t element = size_of(call.type);
     const Flow flow = call.flow();
     ncclResult_t result = ncclGroupStart();
-    const auto send = [&](std::uint64_t index, int peer) {
+    const auto send = [&](std::uint64_t first, std::uint64_t count, int peer) {
       if (result == ncclSuccess)
-        result = ncclSend(from + index * block, count, type, peer, comm_, stream_);
+        result = ncclSend(from + first * element, count, type, peer, comm_, stream);
     };
-    const auto receive = [&](std::uint64_t index, int peer) {
+    const auto receive = [&](std::uint64_t first, std::uint64_t count, int peer) {
       if (result == ncclSuccess)
-        result = ncclRecv(to + index * block, count, type, peer, comm_, stream_);
+        result = ncclRecv(to + first * element, count, type, peer, comm_, stream);
+    };
+    const auto shift = [&](std::uint64_t first, std::uint64_t count, int distance) {
+      send(first, count, (rank_ + distance) % size_);
+      receive(first, count, (rank_ + size_ - distance) % size_);
     };
     if (flow == Flow::sendrecv) {
-      send(0, (rank_ + 1) % size_);
-      receive(0, (rank_ + size_ - 1) % size_);
-    }
-    if (flow == Flow::gather) send(0, call.root);
-    if (flow == Flow::scatter) receive(0, call.root);
-    const bool sends_to_all =
-        flow == Flow::alltoall || (flow == Flow::scatter && rank_ == call.root);
-    const bool hears_from_all =
-        flow == Flow::alltoall || (flow == Flow::gather && rank_ == call.root);
-    for (int peer = 0; peer < size_; ++peer) {
-      if (sends_to_all) send(peer, peer);
-      if (hears_from_all) receive(peer, peer);
+      shift(0, block, 1);
+    } else if (call.collective->form == Form::vector) {
+      const std::vector<std::uint64_t> counts = counts_by_distance(block, call.type, size_);
+      std::uint64_t first = 0;
+      for (int distance = 0; distance < size_; first += counts[distance++])
+        shift(first, counts[distance], distance);
+    } else {
+      if (flow == Flow::gather) send(0, block, call.root);
+      if (flow == Flow::scatter) receive(0, block, call.root);
+      const bool to_all = flow == Flow::alltoall || rank_ == call.root;
+      for (int peer = 0; to_all && peer < size_; ++peer) {
+        if (flow != Flow::gather) send(peer * block, block, peer);
+        if (flow != Flow::scatter) receive(peer * block, block, peer);
+      }
     }
     const ncclResult_t ended = ncclGroupEnd();
     check(result == ncclSuccess ? ended : result, "ncclSend and ncclRecv");
@@ -179,6 +229,7 @@ class NcclCommunicator final : public Nccl {
   void check(ncclResult_t result, std::string_view action) {
     if (result == ncclSuccess) return;
     const std::string message = nccl_error(result, action).what();
+    log_.flush();  // NCCL's own warning comes out before our error
     if (comm_ != nullptr) {
       std::packaged_task<ncclResult_t()> abort([comm = comm_] { return ncclCommAbort(comm); });
       const auto aborted = abort.get_future();
@@ -190,10 +241,13 @@ class NcclCommunicator final : public Nccl {
   }
 
   Gpu& gpu_;
-  cudaStream_t stream_;
+  NcclDebugLog& log_ = NcclDebugLog::instance();
   int rank_;
   int size_;
   ncclComm_t comm_ = nullptr;
+  NcclTransports transports_;
+  std::vector<Buffer> workspaces_;  // the last is the largest
+  std::uint64_t workspace_bytes_ = 0;
 };
 
 }  // namespace

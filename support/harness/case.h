@@ -54,6 +54,7 @@ struct CaseTraits {
   Pacing pacing = Pacing::min_time;
   SoakRole soak_role = SoakRole::none;
   double pulse_seconds = 0;  // the period of a soak that idles for half of each
+  bool uses_nccl = false;    // so NCCL's memory is freed after the last such case in a row
 };
 
 // A case that the flags selected.

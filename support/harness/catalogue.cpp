@@ -12,6 +12,7 @@ namespace {
 
 std::vector<Round> rounds_for(const Selection& selection, const Job& job) {
   if (selection.groups == "pairs") return pair_rounds(job.hosts, selection.max_rounds);
+  if (selection.groups == "cross_rail") return cross_rail_rounds(job.hosts, selection.max_rounds);
   if (selection.groups == "node") return {node_groups(job.hosts)};
   if (selection.groups == "rail") return {rail_groups(job.hosts)};
   Group everyone(job.hosts.size());
@@ -22,6 +23,8 @@ std::vector<Round> rounds_for(const Selection& selection, const Job& job) {
 std::string too_few_for(const std::string& groups) {
   if (groups == "node") return "--groups=node needs a node with 2 or more ranks";
   if (groups == "rail") return "--groups=rail needs ranks on 2 or more nodes";
+  if (groups == "cross_rail")
+    return "--groups=cross_rail needs 2 or more nodes with 2 or more ranks";
   return "it needs 2 or more ranks: start it under mpirun or srun";
 }
 
@@ -49,7 +52,7 @@ void Catalogue::complete(const CaseName& name, CaseTraits& traits) const {
   Description& description = *traits.description;
   if (description.scope == Scope::device && name.where == "host")
     description = {Scope::host, Component::cpu, Steadiness::noisy};
-  if (description.component != Component::network) return;
+  if (description.component != Component::network || options_.selection.network_only) return;
   const bool crosses_hosts = options_.selection.groups != "node" &&
                              std::ranges::count(job_.hosts, job_.hosts.front()) < job_.ranks;
   description.component = component_between(name.where, job_.hosts.size(), crosses_hosts ? 2 : 1);
@@ -93,6 +96,7 @@ void Catalogue::add(CaseName name, CaseTraits traits, MakeFixture make) {
 
 void Catalogue::keep_if_selected(CaseName name, CaseTraits traits, MakeFixture make) {
   const Selection& selection = options_.selection;
+  if (selection.network_only && !traits.uses_nccl) return;
   if (!selection.groups.empty()) {
     if (!traits.among_ranks) return;
     name.with("groups", selection.groups);

@@ -89,6 +89,7 @@ class Workload {
   // as metrics.h has it. A warning is a sentence that does not fail the case.
   virtual Metrics counters() { return {}; }
   virtual std::vector<std::string> warnings() { return {}; }
+  virtual Attributes details() { return {}; }  // those that prepare() could not know yet
 
   // For --inject. Unless slow_down() returns true, the harness doubles each sample's time.
   virtual void corrupt_output();

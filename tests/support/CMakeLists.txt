@@ -2,7 +2,7 @@ assay_test(layers
   SOURCES ../kernels/compute_test.cpp ../kernels/host_stream_test.cpp
           harness/result_file_test.cpp
           harness/rows_test.cpp validation/gemm_check_test.cpp validation/region_test.cpp
-          validation/tolerance_test.cpp
+          validation/tolerance_test.cpp comm/nccl_debug_test.cpp
   LIBRARIES assay_harness assay_kernels)
 
 # A program of its own, so that the real NVML is never loaded before the stand-in.

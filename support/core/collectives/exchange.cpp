@@ -74,6 +74,15 @@ Exchange exchange_of(const Call& call, int rank, int ranks, std::uint64_t seed) 
   return exchange;
 }
 
+std::vector<std::uint64_t> counts_by_distance(std::uint64_t mean_count, DataType type, int ranks) {
+  if (ranks == 1) return {mean_count};
+  const std::uint64_t unit = 16 / size_of(type);
+  std::vector<std::uint64_t> counts(static_cast<std::size_t>(ranks));
+  for (std::size_t distance = 0; distance < counts.size(); ++distance)
+    counts[distance] = 2 * distance * mean_count / (counts.size() - 1) / unit * unit;
+  return counts;
+}
+
 std::uint64_t uneven_share(std::uint64_t count, int rank, int ranks) {
   const auto n = static_cast<std::uint64_t>(ranks);
   return count / n + (static_cast<std::uint64_t>(rank) < count % n ? 1 : 0);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "support/core/collectives/collective.h"
 #include "support/core/numeric/pattern.h"
@@ -39,6 +40,10 @@ struct Exchange {
 };
 
 Exchange exchange_of(const Call& call, int rank, int ranks, std::uint64_t seed);
+
+// NCCL's alltoallv, as nccl-tests makes it: element d is how much each rank sends to the rank d
+// places on, and grows with d. Both buffers hold the messages in that order.
+std::vector<std::uint64_t> counts_by_distance(std::uint64_t mean_count, DataType type, int ranks);
 
 // MPI's reduce_scatter gives the remainder to the first ranks.
 std::uint64_t uneven_share(std::uint64_t count, int rank, int ranks);

@@ -145,10 +145,20 @@ Attributes NcclTransports::facts() const {
   return facts;
 }
 
+void merge_details(Attributes& details, const Attributes& more) {
+  NcclTransports transports;
+  transports.merge(details);
+  transports.merge(more);
+  details.insert(more.begin(), more.end());
+  for (const auto& [key, value] : transports.facts()) details[key] = value;
+}
+
 bool uses_network(std::string_view transports) {
-  constexpr auto kOthers = std::to_array<std::string_view>({"", "P2P", "MNNVL", "SHM", "NVLS"});
+  // The last is what release 1.0 wrote. "none (...)" is no name at all.
+  constexpr auto kOthers =
+      std::to_array<std::string_view>({"P2P", "MNNVL", "SHM", "NVLS", "within one node"});
   return std::ranges::any_of(split(transports, ','), [&](std::string_view transport) {
-    return std::ranges::count(kOthers, trim(transport)) == 0;
+    return is_plain_name(transport) && std::ranges::count(kOthers, trim(transport)) == 0;
   });
 }
 

@@ -38,6 +38,10 @@ class NcclTransports {
   bool sends_through_host_ = false;
 };
 
+// Adds what another rank, round or case observed. Its transports are merged, and for any other key
+// the first value stands.
+void merge_details(Attributes& details, const Attributes& more);
+
 // Whether a value of nccl_transport holds a network: anything but P2P, MNNVL, SHM and NVLS.
 bool uses_network(std::string_view transports);
 

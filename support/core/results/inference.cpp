@@ -16,7 +16,9 @@ Description infer_description(std::string_view case_name, const Metrics& counter
     const bool in_pairs =
         family == "mpi" && (operation == "latency" || operation == "bw" || operation == "bibw");
     return {in_pairs ? Scope::link : Scope::job,
-            component_between(name->where, name->number("ranks").value_or(0), hosts),
+            name->value("via") == "network"
+                ? network
+                : component_between(name->where, name->number("ranks").value_or(0), hosts),
             family == "nccl" ? Steadiness::variable : Steadiness::noisy};
   }
   if (name->where == "host") return {Scope::host, cpu, Steadiness::noisy};

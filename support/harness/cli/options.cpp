@@ -141,8 +141,10 @@ void add_selection(Flags& flags, Options& options) {
              into(selection.roots, parse_roots));
   flags.toggle("graph", "Replay NCCL calls from a CUDA graph", selection.graph);
   flags.toggle("registered", "Register NCCL's buffers", selection.registered);
-  flags.word("groups", "node|rail|pairs", "Time groups of ranks apart, to find the slow one",
-             into(selection.groups));
+  flags.toggle("network_only", "Force NCCL over the network, to test one node's own NICs",
+               selection.network_only);
+  flags.word("groups", "node|rail|pairs|cross_rail",
+             "Time groups of ranks apart, to find the slow one", into(selection.groups));
   flags.number("max_rounds", "The cap on rounds of pairs. Default: 32", selection.max_rounds, 1,
                1 << 20);
   flags.text("soak", "DURATION", "Sustained, checked load, as 90s, 10m or 2h",

@@ -51,6 +51,8 @@ struct Selection {
   bool rotate = false;                  // the soak goes through every unit and all memory
   std::vector<double> pulse_periods{};  // in seconds, of the soak's pulsed load
 
+  bool network_only = false;
+
   bool soaks_ordinary_cases() const { return rotate || !pulse_periods.empty(); }
 };
 

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "support/core/collectives/nccl_log.h"
 #include "support/harness/measure/clock.h"
 #include "support/harness/measure/tuner.h"
 #include "support/harness/report/print_error.h"
@@ -210,6 +211,7 @@ void CaseRun::observe(RankReport& report) {
       if (!is_first)
         earlier->second = reduce(metric_named(key).over_time, {earlier->second, value});
     }
+    merge_details(report.details, workload_.details());
     std::vector<std::string> warnings = workload_.warnings();
     if (sampler_->hold_timed_out()) {
       warnings.emplace_back(

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -52,6 +53,8 @@ void Runner::open(const Case& its_case, Workload& workload) {
   workload_ = &workload;
   outcome_ = &outcomes_[case_];
   context_.lockstep.watchdog().enter_case(its_case.name);
+  if (std::exchange(nccl_holds_memory_, its_case.listing.uses_nccl) && !nccl_holds_memory_)
+    communicator_->close_nccl();
   range_.emplace(its_case.name);
   if (its_case.listing.uses_gpu && context_.monitor != nullptr)
     context_.monitor->begin_case(its_case.index);

@@ -25,6 +25,7 @@ struct RankReport {
   Metrics counters;  // the workload's own
   std::vector<std::string> warnings;
   std::optional<Mismatch> mismatch;
+  Attributes details;
 };
 
 }  // namespace assay

@@ -119,6 +119,13 @@ void Console::show_row(const Result& result, const Row& row) {
     notes.push_back(percent_text(coverage) + " of the memory");
   if (fact_or(row.details, "load") == "burst" && counters.contains("burst_TFLOPS"))
     notes.emplace_back("burst");
+  for (const char* part : {"gemm", "collective"}) {
+    if (const auto slowdown = figure(counters, fmt::format("{}_slowdown_pct", part).c_str()))
+      notes.push_back(fmt::format("{} time {:+.0f}%", part, *slowdown));
+  }
+  if (row.details.contains("protocol"))
+    notes.push_back(
+        printable(fact_or(row.details, "algorithm") + " " + row.details.at("protocol")));
   if (row.details.contains("cached")) notes.emplace_back("fits in cache");
   if (const auto& times = row.rank_times_ns; communicates(row) && !times.empty()) {
     const auto slowest =
@@ -184,6 +191,12 @@ void Console::end_skips() {
 void Console::end(const Result& result, const Verdict& verdict) {
   end_skips();
   print_("\n");
+  if (const std::string used = fact_or(result.environment, "nccl_transport", "none");
+      !used.starts_with("none")) {
+    const std::string direct = fact_or(result.environment, "nccl_gpudirect");
+    print_(fmt::format("NCCL used {}{}.\n", printable(used),
+                       direct.empty() ? "" : ", with GPUDirect " + printable(direct)));
+  }
   std::map<std::pair<Suspect::Kind, std::vector<int>>, std::vector<const Suspect*>> findings;
   for (const Suspect& suspect : result.suspects)
     findings[{suspect.kind, suspect.ranks}].push_back(&suspect);

@@ -10,6 +10,7 @@
 
 #include "support/comm/launcher.h"
 #include "support/core/collectives/localise.h"
+#include "support/core/collectives/nccl_log.h"
 #include "support/core/files.h"
 #include "support/core/results/inference.h"
 #include "support/core/results/result_csv.h"
@@ -28,10 +29,11 @@ std::vector<Suspect> suspects_in(const Result& result) {
   std::vector<std::string> hosts;
   hosts.reserve(result.ranks.size());
   for (const RankInfo& rank : result.ranks) hosts.push_back(rank.host);
+  const std::vector<std::string> domains = nvlink_domains(result.ranks);
   std::vector<Suspect> suspects;
   for (const Row& row : result.rows) {
     if (row.repetitions > 1 && row.aggregate != "median") continue;
-    const std::vector<Suspect> found = localise(row, hosts);
+    const std::vector<Suspect> found = localise(row, hosts, domains);
     suspects.insert(suspects.end(), found.begin(), found.end());
   }
   return suspects;
@@ -169,6 +171,9 @@ ExitCode ResultWriter::stop(const std::string& case_name, const Stop& stop) {
 ExitCode ResultWriter::conclude() {
   ended_ = true;
   result_.suspects = suspects_in(result_);
+  NcclTransports transports;
+  for (const Row& row : result_.rows) transports.merge(row.details);
+  merge_details(result_.environment, transports.facts());
   const auto timed_verdict = [this] {
     Verdict verdict = verdict_on(result_);
     verdict.line += fmt::format(", in {:.1f} s", ns_since(start_ns_) / kSecond);

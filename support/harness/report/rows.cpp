@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "support/core/collectives/nccl_log.h"
 #include "support/core/statistics.h"
 #include "support/core/text.h"
 
@@ -184,6 +185,7 @@ std::vector<Row> reduce_to_rows(const Case& its_case, const std::vector<RankRepo
     if (reports.size() > 1) add_rank_times(row, reports, repetition);
     add_own_counters(row, reports, mean_over_ranks);
     add_warnings(row, reports);
+    for (const RankReport& report : reports) merge_details(row.details, report.details);
     add_series(row, reports, repetition);
     row.telemetry = telemetry_of(reports);
     row.description = its_case.listing.description;

@@ -73,25 +73,18 @@ std::vector<std::string> version_warnings(const std::vector<RankMetadata>& ranks
 }
 
 std::string pairs_left_out(const Selection& selection, const Job& job) {
-  if (selection.groups != "pairs") return {};
+  const bool cross_rail = selection.groups == "cross_rail";
+  if (selection.groups != "pairs" && !cross_rail) return {};
   std::size_t timed = 0;
-  for (const Round& round : pair_rounds(job.hosts, selection.max_rounds)) timed += round.size();
-  const std::size_t all = job.hosts.size() * (job.hosts.size() - 1) / 2;
+  for (const Round& round : cross_rail ? cross_rail_rounds(job.hosts, selection.max_rounds)
+                                       : pair_rounds(job.hosts, selection.max_rounds)) {
+    timed += round.size();
+  }
+  const std::size_t all = pair_count(job.hosts, cross_rail);
   if (timed == all) return {};
   return fmt::format(
       "{} of the {} pairs are timed, so one slow link may be missed: raise --max_rounds", timed,
       all);
-}
-
-// NCCL has no call that names its transport, so this is what the job's shape and settings allow.
-std::string nccl_transport(const Job& job) {
-  if (job.ranks == 1) return "none (one rank)";
-  if (const char* network = std::getenv("NCCL_NET");
-      network != nullptr && tuning_variables(environ).contains("NCCL_NET")) {
-    return fmt::format("{} between nodes (NCCL_NET)", network);
-  }
-  const bool one_host = std::set(job.hosts.begin(), job.hosts.end()).size() == 1;
-  return one_host ? "within one node" : "between nodes, as NCCL chooses";
 }
 
 Attributes environment_of(const Job& job, const std::vector<RankMetadata>& ranks) {
@@ -105,7 +98,8 @@ Attributes environment_of(const Job& job, const std::vector<RankMetadata>& ranks
   if (!ecc.empty()) environment["ecc"] = ecc.size() == 1 ? *ecc.begin() : "mixed";
   if (const std::string transport = mpi_transport(); !transport.empty())
     environment["mpi_transport"] = transport;
-  if (job.no_nccl.empty()) environment["nccl_transport"] = nccl_transport(job);
+  if (job.no_nccl.empty())  // until the cases have shown what NCCL chose
+    environment["nccl_transport"] = job.ranks == 1 ? "none (one rank)" : "none (not seen)";
   return environment;
 }
 

@@ -48,9 +48,17 @@ std::string why_absent(const std::string& back_end, const Job& job) {
   return back_end == job.vendor ? "" : fmt::format("the GPUs are {} devices", job.vendor);
 }
 
-// NCCL refuses two ranks on one GPU unless it takes them for different hosts.
-void let_nccl_share(int rank, bool one_node) {
-  setenv("NCCL_HOSTID", fmt::format("assay-rank-{}", rank).c_str(), 0);
+void keep_nccl_on_the_network() {
+  for (const char* name : {"NCCL_P2P_DISABLE", "NCCL_SHM_DISABLE"}) setenv(name, "1", 1);
+  for (const char* name : {"NCCL_NVLS_ENABLE", "NCCL_MNNVL_ENABLE"}) setenv(name, "0", 1);
+}
+
+// NCCL refuses two ranks on one GPU unless it is told to allow them (from 2.30 on), or takes them
+// for different hosts. Only the latter keeps them from reaching each other directly.
+void let_nccl_share(int rank, bool one_node, bool network_only) {
+  const char* allowed = std::getenv("NCCL_MULTI_RANK_GPU_ENABLE");
+  if (network_only || allowed == nullptr || *allowed == '0')
+    setenv("NCCL_HOSTID", fmt::format("assay-rank-{}", rank).c_str(), network_only ? 1 : 0);
   if (!one_node) return;
   setenv("NCCL_SOCKET_IFNAME", "lo", 0);
   setenv("NCCL_IB_DISABLE", "1", 0);
@@ -162,12 +170,12 @@ void claim_gpu(const Options& options, const std::vector<Case>& cases, Discovery
                       number_ranges(sharers), gpu->info().ordinal, uuid));
     }
   });
+  const bool network_only = options.selection.network_only;
+  if (network_only) keep_nccl_on_the_network();
   if (anyone_shares) {
-    let_nccl_share(lockstep.rank(), node.size() == lockstep.size());
+    let_nccl_share(lockstep.rank(), node.size() == lockstep.size(), network_only);
     discovery.result.warnings.emplace_back(
-        "ranks share a GPU and take turns on it, so their times measure neither it nor a fabric");
-    if (discovery.job.no_nccl.empty())
-      discovery.result.environment["nccl_transport"] = "network, between ranks that share a GPU";
+        "ranks share a GPU, so their times measure neither it nor a fabric");
   }
   const bool gpus_communicate = std::ranges::any_of(
       cases, [](const Case& entry) { return entry.listing.among_ranks && entry.listing.uses_gpu; });

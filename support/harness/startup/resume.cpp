@@ -20,6 +20,9 @@ Attributes identity_of(const Result& result) {
   identity.insert(result.environment.begin(), result.environment.end());
   identity.erase("slurm_job_id");
   identity.erase("slurm_step_id");
+  std::erase_if(identity, [](const auto& fact) {  // what NCCL chose is known only at the end
+    return fact.first.starts_with("nccl_");
+  });
   identity["the rank count"] = std::to_string(result.ranks.size());
   return identity;
 }

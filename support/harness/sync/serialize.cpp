@@ -20,7 +20,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timing, launches, samples, mean_ns, best_ns, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Telemetry, rank, figures, throttle)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mismatch, text, count, index, address, expected_bits,
                                    actual_bits, sm, never_written)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankReport, repetitions, telemetry, counters, warnings, mismatch)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankReport, repetitions, telemetry, counters, warnings, mismatch,
+                                   details)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankMetadata, facts, figures, versions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Health, kind, name, facts, before)
 

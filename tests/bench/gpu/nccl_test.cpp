@@ -14,7 +14,7 @@ TEST_P(Nccl, EveryCollectivePassesInAndOutOfPlace) {
   const Result all = passing(
       GetParam(), shared + Arguments{"--benchmark_filter=^nccl", "--sizes=200,1000004",
                                      "--root=" + std::to_string(GetParam() - 1), "--require=nccl"});
-  EXPECT_EQ(all.rows.size(), (7U * 2 + 2) * 2);
+  EXPECT_EQ(all.rows.size(), (7U * 2 + 3) * 2);
   const Row& row = row_named(all, "reduce_scatter/cuda/f32/op:sum/place:in");
   if (GetParam() == 1) {
     EXPECT_FALSE(row.counters.contains("algbw_GBps"));
@@ -36,7 +36,7 @@ INSTANTIATE_TEST_SUITE_P(Ranks, Nccl, Values(1, 2, 3), PrintToStringParamName())
 class NcclJob : public GpuBenchTest {};
 
 TEST_F(NcclJob, GraphsAndRegisteredBuffersPass) {
-  const Result all = passing(2, shared + Arguments{"--benchmark_filter=nccl/(all_reduce|alltoall)",
+  const Result all = passing(2, shared + Arguments{"--benchmark_filter=nccl/(all_reduce|alltoall)/",
                                                    "--sizes=64K", "--graph", "--registered"});
   EXPECT_THAT(row_names(all), AllOf(SizeIs(3), Each(HasSubstr("/graph:1/registered:1/"))));
 }

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "support/core/collectives/exchange.h"
 #include "support/core/units.h"
 
 namespace assay {
@@ -9,6 +10,13 @@ namespace {
 
 const Collective& nccl(std::string_view name) { return *find_collective(Library::nccl, name); }
 const Collective& mpi(std::string_view name) { return *find_collective(Library::mpi, name); }
+
+TEST(Collective, AlltoallvSendsMoreToFartherRanksAndFitsItsBuffer) {
+  using Counts = std::vector<std::uint64_t>;
+  EXPECT_EQ(counts_by_distance(1200, DataType::f32, 4), (Counts{0, 800, 1600, 2400}));
+  EXPECT_EQ(counts_by_distance(4, DataType::f32, 4), (Counts{0, 0, 4, 8}));
+  EXPECT_EQ(counts_by_distance(8, DataType::f32, 1), Counts{8});
+}
 
 TEST(Collective, ReduceScatterAgreesWithNcclTests) {
   const Extent extent = extent_of(nccl("reduce_scatter"), 1417 * kMiB, DataType::f32, 8);

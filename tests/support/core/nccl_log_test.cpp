@@ -42,11 +42,14 @@ TEST(NcclLog, TellsTheTransportsWhateverEndsTheLines) {
 }
 
 TEST(NcclLog, MergesWhatTheRanksSaw) {
-  NcclTransports all;
-  all.merge({{"nccl_transport", "IB, P2P"}, {"nccl_gpudirect", "on"}, {"algorithm", "RING"}});
-  all.merge({{"nccl_transport", "NVLS, P2P"}, {"nccl_gpudirect", "off"}});
-  EXPECT_EQ(all.facts(),
-            (Attributes{{"nccl_transport", "IB, NVLS, P2P"}, {"nccl_gpudirect", "mixed"}}));
+  Attributes all{{"nccl_transport", "none (not seen)"}};
+  merge_details(all,
+                {{"nccl_transport", "IB, P2P"}, {"nccl_gpudirect", "on"}, {"algorithm", "RING"}});
+  merge_details(all, {{"nccl_transport", "NVLS, P2P"}, {"nccl_gpudirect", "off"}});
+  EXPECT_EQ(all, (Attributes{{"nccl_transport", "IB, NVLS, P2P"},
+                             {"nccl_gpudirect", "mixed"},
+                             {"algorithm", "RING"}}));
+  EXPECT_FALSE(uses_network("none (one rank)"));
   EXPECT_TRUE(uses_network("IB, NVLS, P2P"));
   EXPECT_FALSE(uses_network("NVLS, P2P"));
 }
