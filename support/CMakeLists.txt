@@ -1,6 +1,7 @@
 # The layers of assay_bench, lowest first. core/ is added apart, since the assay command needs it too.
 
 assay_library(device
+  device/control_group.cpp
   device/device.cpp
   device/health.cpp
   device/host.cpp
@@ -26,7 +27,7 @@ assay_gpu_sources(assay_validation SOURCES validation/execute_gpu.cu ABSENT vali
 target_link_libraries(assay_validation PUBLIC assay_device PRIVATE OpenMP::OpenMP_CXX)
 
 assay_library(comm comm/communicator.cpp comm/launcher.cpp comm/mpi_call.cpp comm/mpi_library.cpp
-  comm/nccl_debug.cpp)
+  comm/local_ranks.cpp comm/nccl_debug.cpp)
 target_link_libraries(assay_comm PUBLIC assay_device MPI::MPI_CXX PRIVATE ${CMAKE_DL_LIBS})
 if(ASSAY_HAVE_NCCL)
   target_sources(assay_comm PRIVATE comm/nccl.cpp)
@@ -58,6 +59,7 @@ assay_library(harness
   harness/run.cpp
   harness/startup/discovery.cpp
   harness/startup/environment.cpp
+  harness/startup/gpu_choice.cpp
   harness/startup/placement.cpp
   harness/startup/preflight.cpp
   harness/startup/resume.cpp

@@ -38,6 +38,16 @@ int launcher_tasks() {
                    first_set({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}));
 }
 
+std::optional<int> launcher_local_rank() {
+  // Slurm's comes last: mpirun in a job passes its own task's on to every rank.
+  const char* rank =
+      first_set({"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK",
+                 "PALS_LOCAL_RANKID", "FLUX_TASK_LOCAL_ID", "SLURM_LOCALID"});
+  if (launcher_tasks() == 1) return 0;
+  const int number = number_or(-1, rank);
+  return number < 0 ? std::nullopt : std::optional(number);
+}
+
 void require_one_job(std::optional<int> mpi_ranks) {
   const int tasks = launcher_tasks();
   const bool connected =

@@ -8,8 +8,9 @@
 // What mpirun or srun says through the environment, which is known before MPI starts.
 namespace assay {
 
-int launcher_rank();   // 0 without a launcher
-int launcher_tasks();  // 1 without a launcher
+int launcher_rank();                       // 0 without a launcher
+int launcher_tasks();                      // 1 without a launcher
+std::optional<int> launcher_local_rank();  // on its node; empty if the launcher does not say
 
 // Throws UsageError if the launcher started several tasks that MPI does not see as one job.
 // Without `mpi_ranks`, if it gave them no means to find each other.

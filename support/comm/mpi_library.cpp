@@ -73,12 +73,22 @@ std::string mpi_transport() {
 
 // Looked up at run time, because the library that is loaded may not be the one built against.
 bool mpi_is_gpu_aware(std::string_view vendor) {
-  const auto supports = [](std::string_view runtime) {
-    const std::string name = "MPIX_Query_" + std::string(runtime) + "_support";
-    const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, name.c_str()));
-    return query != nullptr && query() == 1;
-  };
-  return supports(vendor) || (vendor == "rocm" && supports("hip"));  // MPICH's name for it
+  // MPICH 3.4 and Cray's MPI have Open MPI's query too, but it can abort there.
+  if (void* symbol = dlsym(RTLD_DEFAULT, "MPIX_GPU_query_support")) {
+    constexpr int kCuda = 0;  // MPIX_GPU_SUPPORT_CUDA
+    constexpr int kHip = 2;   // MPIX_GPU_SUPPORT_HIP, which is an error to older versions
+    for (MPI_Comm comm : {MPI_COMM_WORLD, MPI_COMM_SELF})
+      MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    int supported = 0;
+    const int status =
+        reinterpret_cast<int (*)(int, int*)>(symbol)(vendor == "cuda" ? kCuda : kHip, &supported);
+    for (MPI_Comm comm : {MPI_COMM_WORLD, MPI_COMM_SELF})
+      MPI_Comm_set_errhandler(comm, MPI_ERRORS_ARE_FATAL);
+    return status == MPI_SUCCESS && supported != 0;
+  }
+  const std::string name = "MPIX_Query_" + std::string(vendor) + "_support";
+  const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, name.c_str()));
+  return query != nullptr && query() == 1;
 }
 
 bool mpi_reduces(DataType type, ReduceOp op) {

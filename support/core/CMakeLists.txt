@@ -14,6 +14,7 @@ assay_library(core
   collectives/localise.cpp
   collectives/nccl_log.cpp
   collectives/rounds.cpp
+  collectives/split.cpp
   files.cpp
   name_filter.cpp
   numeric/data_type.cpp
@@ -28,6 +29,7 @@ assay_library(core
   results/result_json.cpp
   results/result_reader.cpp
   results/tuning_variables.cpp
+  spelling.cpp
   statistics.cpp
   text.cpp
   units.cpp

@@ -5,7 +5,10 @@
 
 #include <fmt/core.h>
 
+#include "support/core/collectives/split.h"
 #include "support/core/errors.h"
+#include "support/core/spelling.h"
+#include "support/core/text.h"
 
 namespace assay {
 namespace {
@@ -13,6 +16,7 @@ namespace {
 std::vector<Round> rounds_for(const Selection& selection, const Job& job) {
   if (selection.groups == "pairs") return pair_rounds(job.hosts, selection.max_rounds);
   if (selection.groups == "cross_rail") return cross_rail_rounds(job.hosts, selection.max_rounds);
+  if (selection.groups == "split") return {Split(selection.split).groups(job.ranks)};
   if (selection.groups == "node") return {node_groups(job.hosts)};
   if (selection.groups == "rail") return {rail_groups(job.hosts)};
   Group everyone(job.hosts.size());
@@ -28,17 +32,50 @@ std::string too_few_for(const std::string& groups) {
   return "it needs 2 or more ranks: start it under mpirun or srun";
 }
 
+// Looks at the filter up to its first part that no name has.
+std::string name_meant(std::string_view filter, const std::vector<CaseName>& offered) {
+  std::set<std::string> known;
+  for (const CaseName& name : offered) {
+    const std::vector parts{name.family, name.operation, name.where, name.type};
+    for (auto first = parts.begin(); first != parts.end(); ++first) {
+      for (auto last = first; last != parts.end(); ++last)
+        known.insert(join({first, last + 1}, "/"));
+    }
+  }
+  if (filter.starts_with('^')) filter.remove_prefix(1);
+  std::string typed;
+  for (const std::string_view part : split(filter, '/')) {
+    if (part.empty() || part.find_first_of(":.*|()[]") != std::string_view::npos) break;
+    typed += (typed.empty() ? "" : "/") + std::string(part);
+    if (!known.contains(typed)) return did_you_mean(typed, {known.begin(), known.end()});
+  }
+  return {};
+}
+
 }  // namespace
 
 Catalogue::Catalogue(const Options& options, const Job& job)
     : options_(options), job_(job), filter_(options.selection.filter) {
   const std::vector<Round> rounds = rounds_for(options.selection, job);
   const auto in_their_turns = [&](const std::vector<Round>& all) {
-    return std::make_shared<std::vector<Round>>(in_turns(all, job.machines, job.machine_cores));
+    const bool at_once = !options.selection.split.empty();  // as nccl-tests runs them
+    return std::make_shared<std::vector<Round>>(
+        at_once ? all : in_turns(all, job.machines, job.machine_cores));
   };
   const bool grouped = !options.selection.groups.empty();
   if (grouped) group_rounds_ = in_their_turns(rounds);
   if (grouped || job.ranks != 2) pair_rounds_ = in_their_turns(paired_up(rounds));
+}
+
+bool Catalogue::crosses_hosts() const {
+  const auto& hosts = job_.hosts;
+  if (options_.selection.split.empty())
+    return options_.selection.groups != "node" &&
+           std::ranges::count(hosts, hosts.front()) < job_.ranks;
+  return std::ranges::any_of(group_rounds_->front(), [&](const Group& group) {
+    return std::ranges::any_of(group,
+                               [&](int rank) { return hosts[rank] != hosts[group.front()]; });
+  });
 }
 
 // Fills in what follows from the name and the job.
@@ -53,9 +90,7 @@ void Catalogue::complete(const CaseName& name, CaseTraits& traits) const {
   if (description.scope == Scope::device && name.where == "host")
     description = {Scope::host, Component::cpu, Steadiness::noisy};
   if (description.component != Component::network || options_.selection.network_only) return;
-  const bool crosses_hosts = options_.selection.groups != "node" &&
-                             std::ranges::count(job_.hosts, job_.hosts.front()) < job_.ranks;
-  description.component = component_between(name.where, job_.hosts.size(), crosses_hosts ? 2 : 1);
+  description.component = component_between(name.where, job_.hosts.size(), crosses_hosts() ? 2 : 1);
 }
 
 bool Catalogue::selects(const CaseName& name, const CaseTraits& traits) const {
@@ -129,8 +164,8 @@ std::vector<Case> Catalogue::take() {
     throw UsageError("no case of the quick selection fits these flags: add --benchmark_filter");
   throw UsageError(
       fmt::format("no case matches '{}' with these flags: see --benchmark_list_tests "
-                  "--benchmark_filter=all, and --sizes or --shapes for other sizes",
-                  filter));
+                  "--benchmark_filter=all, and --sizes or --shapes for other sizes{}",
+                  filter, name_meant(filter, offered_)));
 }
 
 }  // namespace assay

@@ -111,6 +111,7 @@ class Catalogue {
 
   void walk_axes(Walk& walk, std::size_t depth);
   void add_combination(Walk& walk);
+  bool crosses_hosts() const;
   void complete(const CaseName& name, CaseTraits& traits) const;
   void offer_to_soak(const CaseName& name, const CaseTraits& traits, const MakeFixture& make);
   void add_soak_cases();
@@ -126,6 +127,7 @@ class Catalogue {
   std::vector<SoakLoad> soak_loads_;
   std::set<std::string> names_;
   std::string first_refusal_;
+  std::vector<CaseName> offered_;  // one for each operation, place and type, for "did you mean"
 };
 
 using Family = void (*)(Catalogue&);

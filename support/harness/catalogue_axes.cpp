@@ -118,6 +118,10 @@ void Catalogue::walk_axes(Walk& walk, std::size_t depth) {
 }
 
 void Catalogue::add_combination(Walk& walk) {
+  const auto stem = [](const CaseName& name) {
+    return std::tie(name.operation, name.where, name.type);
+  };
+  if (offered_.empty() || stem(offered_.back()) != stem(walk.name)) offered_.push_back(walk.name);
   const std::string& groups = options_.selection.groups;
   const bool usual = std::ranges::all_of(walk.values, &AxisValue::usual);
   const bool may_soak = usual && options_.selection.soaks_ordinary_cases();  // under another name

@@ -89,7 +89,12 @@ void run_cases(const RunContext& context, std::vector<const Case*> cases, Result
     Fixture::register_case(entry->make(), *entry, runner, context.options.pace);
   MpiReporter reporter(context, runner, cases, writer);
   try {
-    benchmark::RunSpecifiedBenchmarks(&reporter);
+    // A second call is safe with a reporter of our own. It is the library's that is freed twice.
+    std::uint64_t cycles = 0;
+    do {
+      benchmark::RunSpecifiedBenchmarks(&reporter);
+    } while (++cycles != context.options.cycles &&
+             context.lockstep.on_any_rank(writer != nullptr && writer->begin_another_cycle()));
   } catch (const CaseError&) {
     throw;
   } catch (const std::exception& error) {
@@ -124,11 +129,11 @@ void record_failed_start(const Destination& destination, Result result, const st
 }  // namespace
 
 ExitCode run_job(const Suite& suite, const Options& options, Lockstep& lockstep,
-                 const Communicator& node) {
+                 const Communicator& node, std::optional<GpuChoice> early) {
   const bool is_rank_zero = lockstep.rank() == 0;
   const Destination& destination = options.destination;
   require_same_flags(options, lockstep);
-  Discovery discovery = discover_job(options, lockstep, node, suite);
+  Discovery discovery = discover_job(options, lockstep, node, suite, std::move(early));
   Catalogue catalogue(options, discovery.job);  // outlives the cases, which may refer to it
   const std::vector<Case> cases = plan_cases(suite, catalogue, lockstep);
   const std::vector<std::string> names = names_of(cases);

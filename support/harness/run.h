@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/harness/suite.h"
+#include "support/harness/startup/gpu_choice.h"
 #include "support/harness/sync/lockstep.h"
 
 namespace assay {
@@ -8,6 +8,6 @@ namespace assay {
 // From the plan to the verdict, which is the same on every rank. Throws CaseError if the run cannot
 // start; no file has been touched then.
 ExitCode run_job(const Suite& suite, const Options& options, Lockstep& lockstep,
-                 const Communicator& node);
+                 const Communicator& node, std::optional<GpuChoice> early);
 
 }  // namespace assay

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "support/comm/launcher.h"
+#include "support/comm/local_ranks.h"
 #include "support/comm/mpi_library.h"
 #include "support/core/files.h"
 #include "support/harness/report/previous_result.h"
@@ -22,13 +23,17 @@ ExitCode fail(bool speaks, const std::string& reason, ExitCode code) {
 // A usage error may be one rank's alone, so it is told to the others rather than acted on.
 ExitCode run_under_mpi(const Suite& suite, const Options& options, const std::string& usage_error) {
   PreviousResult previous(options);
-  if (launcher_rank() == 0) previous.set_aside();
+  if (launcher_rank() == 0 && !is_local_rank()) previous.set_aside();
   Watchdog watchdog(options.timeout_seconds, launcher_rank());
   // Until MPI has started, rank 0 may be the one that never came.
   watchdog.on_stop([&](const std::string& /*case_name*/, const Stop& stop) {
     previous.record_failed_start(stop.reason);
     return ExitCode::incomplete;
   });
+  watchdog.enter_phase(Watchdog::kGpuStartUp);
+  std::optional<GpuChoice> early;
+  if (usage_error.empty()) early = choose_gpu_before_mpi(suite, options);
+  watchdog.enter_phase("start-up");
   const MpiLibrary mpi;
   if (launcher_rank() != 0) watchdog.on_stop({});
   const auto all = mpi.world();
@@ -41,7 +46,7 @@ ExitCode run_under_mpi(const Suite& suite, const Options& options, const std::st
       require_one_job(all->size());
       if (!usage_error.empty()) throw UsageError(usage_error);
     });
-    code = run_job(suite, options, lockstep, *node);
+    code = run_job(suite, options, lockstep, *node, std::move(early));
   } catch (const CaseError& error) {
     if (error.kind == CaseError::Kind::usage) previous.restore();
     code = fail(all->rank() == 0, error.located(),
@@ -49,8 +54,43 @@ ExitCode run_under_mpi(const Suite& suite, const Options& options, const std::st
   } catch (const std::exception& error) {
     watchdog.abandon(error.what());
   }
+  tell_parent(code);
   watchdog.enter_shutdown();
   return code;
+}
+
+// For --gpus. Empty if one rank is enough, which this process can be itself.
+std::optional<ExitCode> start_ranks(const Suite& suite, const Options& options) {
+  PreviousResult previous(options);
+  previous.set_aside();
+  try {
+    const int ranks = [&] {
+      Watchdog watchdog(options.timeout_seconds, 0);
+      watchdog.enter_phase(Watchdog::kGpuStartUp);
+      return ranks_for_gpus(suite, options);
+    }();
+    const auto code = ranks == 1 ? std::nullopt : std::optional(run_local_ranks(ranks));
+    if (!code || code == ExitCode::usage) previous.restore();
+    return code;
+  } catch (const UsageError&) {
+    previous.restore();
+    throw;
+  } catch (const std::exception& error) {
+    previous.record_failed_start(error.what());
+    throw;
+  }
+}
+
+// In a rank, --gpus has either been acted on already, or must be refused.
+void settle_gpus(Options& options) {
+  if (!options.gpus || launcher_tasks() == 1) return;
+  if (!is_local_rank()) {
+    throw UsageError(
+        "--gpus starts the ranks itself: leave it out under a launcher, and start one task for "
+        "each GPU (mpirun -np GPUS, or srun --ntasks-per-node=GPUS)");
+  }
+  if (options.device && !options.share_gpu) *options.device += launcher_rank();
+  options.gpus.reset();
 }
 
 ExitCode run(const Suite& suite, const std::vector<std::string>& arguments) {
@@ -59,6 +99,7 @@ ExitCode run(const Suite& suite, const std::vector<std::string>& arguments) {
   try {
     if (!suite.refusal.empty()) throw UsageError(suite.refusal);
     options = parse_options(arguments);
+    settle_gpus(options);
     if (!suite.help.empty()) options.answer = suite.help;
   } catch (const UsageError& error) {
     if (launcher_tasks() == 1) throw;
@@ -67,6 +108,9 @@ ExitCode run(const Suite& suite, const std::vector<std::string>& arguments) {
   if (!options.answer.empty()) {
     if (launcher_rank() == 0) write_all(STDOUT_FILENO, options.answer, "standard output");
     return ExitCode::passed;
+  }
+  if (options.gpus && usage_error.empty() && !is_local_rank()) {
+    if (const auto code = start_ranks(suite, options)) return *code;
   }
   require_one_job(std::nullopt);
   if (launcher_rank() == 0 && launcher_tasks() > 1 && launched_without_pmix() &&

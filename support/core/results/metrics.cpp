@@ -32,8 +32,7 @@ constexpr auto kMetrics = std::to_array<Metric>({
     {"collective_alone_time", "ns",  lower,   mean,      slowest},
     {"real_time",         "ns",      lower,   mean,      slowest},
     {"best_time",         "ns",      lower,   minimum,   slowest},
-    {"p50_time",          "ns",      lower,   mean,      slowest},
-    {"p99_time",          "ns",      lower,   mean,      slowest},
+    {"p50_time",          "ns",      lower,   mean,      slowest},  // and any other percentile
     {"burst_time",        "ns",      lower,   minimum,   slowest},
     {"sustained_time",    "ns",      lower,   mean,      slowest},
     {"min_rank_time",     "ns",      lower,   mean,      minimum},
@@ -72,6 +71,9 @@ constexpr auto kMetrics = std::to_array<Metric>({
 
 const Metric& metric_named(std::string_view key) {
   static constexpr Metric kUnknown;
+  const bool is_percentile = key.starts_with('p') && key.ends_with("_time") &&
+                             key.find_first_not_of("0123456789", 1) == key.find('_');
+  if (is_percentile) key = "p50_time";
   const auto* found = std::ranges::find(kMetrics, key, &Metric::key);
   return found == kMetrics.end() ? kUnknown : *found;
 }

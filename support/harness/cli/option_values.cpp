@@ -15,14 +15,16 @@ namespace {
 template <class Item>
 Choice<Item> parse_choice(std::string_view text, std::string_view noun, const std::string& known,
                           const auto& named) {
-  if (text == "all") return {{}, true};
   Choice<Item> choice;
   for (const std::string_view word : split(text, ',')) {
+    choice.all |= word == "all";
+    if (word == "all") continue;
     const std::optional<Item> item = named(word);
     if (!item)
       throw UsageError(fmt::format("unknown {} '{}': expected {} or all", noun, word, known));
     choice.listed.push_back(*item);
   }
+  if (choice.all) choice.listed.clear();
   return choice;
 }
 
@@ -67,6 +69,26 @@ std::vector<std::string> parse_required(std::string_view text) {
     required.emplace_back(word);
   }
   return required;
+}
+
+int parse_gpus(std::string_view text) {
+  constexpr int kMostGpus = 256;
+  if (text == "all") return Options::kAllGpus;
+  const int gpus = parse_number<int>(text).value_or(0);
+  if (gpus < 1 || gpus > kMostGpus)
+    throw UsageError(fmt::format("expected 1 to {} or all, not '{}'", kMostGpus, text));
+  return gpus;
+}
+
+std::vector<int> parse_percentiles(std::string_view text) {
+  std::vector<int> percentiles;
+  for (const std::string_view word : split(text, ',')) {
+    const int percent = parse_number<int>(word).value_or(-1);
+    if (percent < 0 || percent > 100)
+      throw UsageError(fmt::format("expected whole percentiles from 0 to 100, not '{}'", word));
+    percentiles.push_back(percent);
+  }
+  return percentiles;
 }
 
 Drill parse_drill(std::string_view text) {

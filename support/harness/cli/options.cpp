@@ -6,7 +6,9 @@
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
+#include "support/core/collectives/split.h"
 #include "support/core/errors.h"
+#include "support/core/spelling.h"
 #include "support/core/text.h"
 #include "support/core/version.h"
 #include "support/harness/cli/option_values.h"
@@ -16,7 +18,7 @@ namespace {
 
 constexpr const char* kFooter = R"(Examples:
   assay_bench --preset=prolog --require=cuda --benchmark_out=node.json
-  assay_bench --benchmark_out=node.json
+  assay_bench --gpus=all --benchmark_out=node.json
   mpirun -np 8 assay_bench --benchmark_filter=stream/triad/cuda --require=cuda
   srun --mpi=pmix assay_bench --benchmark_filter=nccl/all_reduce --sizes=8:1G:x2
   assay_bench --benchmark_filter=gemm/tn/cuda --types=bf16,f8 --shapes=4096x8192x512
@@ -40,6 +42,12 @@ class Flags {
                     const Setter& set) {
     auto* option = app_.add_option_function<std::string>("--" + name, noting(name, set), help);
     return finish(option->type_name(value), name);
+  }
+
+  // Given twice, the two lists add up.
+  void list(const std::string& name, const std::string& value, const std::string& help,
+            const Setter& set) {
+    text(name, value, help, set)->multi_option_policy(CLI::MultiOptionPolicy::Join);
   }
 
   void word(const std::string& name, const std::string& words, const std::string& help,
@@ -81,7 +89,8 @@ class Flags {
 
  private:
   Setter noting(const std::string& name, const Setter& set) {
-    return [this, name, set, noted = shapes_results_](const std::string& value) {
+    return [this, name, set, noted = shapes_results_](std::string value) {
+      std::ranges::replace(value, '\n', ',');  // how CLI11 joins a list's parts
       try {
         set(value);
       } catch (const UsageError& error) {
@@ -129,18 +138,16 @@ void add_selection(Flags& flags, Options& options) {
              [&](const std::string& value) {
                selection.preset = value == "prolog" ? Preset::prolog : Preset::acceptance;
              });
-  flags.text("sizes", "LIST", "Bytes, as 8:1G:x2 or 1417M,200000000, or 90% of the memory",
+  flags.list("sizes", "LIST", "Bytes, as 8:1G:x2 or 1417M,200000000, or 90% of the memory",
              [&](const std::string& value) { parse_size_list(value, selection); });
-  flags.text("shapes", "LIST", "GEMM shapes, as 1024,4096x8192x512",
+  flags.list("shapes", "LIST", "GEMM shapes, as 1024,4096x8192x512",
              into(selection.shapes, parse_shapes));
   flags.number("batch", "GEMMs in one strided batch", selection.batch, 1U, 1U << 20U);
-  flags.text("types", "LIST", "Such as f32,bf16, or all", into(selection.types, parse_types));
-  flags.text("ops", "LIST", "Of sum, prod, min, max and avg, or all",
+  flags.list("types", "LIST", "Such as f32,bf16, or all", into(selection.types, parse_types));
+  flags.list("ops", "LIST", "Of sum, prod, min, max and avg, or all",
              into(selection.ops, parse_ops));
-  flags.text("root", "LIST", "Roots of the rooted collectives, or all. Default: 0",
+  flags.list("root", "LIST", "Roots of the rooted collectives, or all. Default: 0",
              into(selection.roots, parse_roots));
-  flags.toggle("graph", "Replay NCCL calls from a CUDA graph", selection.graph);
-  flags.toggle("registered", "Register NCCL's buffers", selection.registered);
   flags.toggle("network_only", "Force NCCL over the network, to test one node's own NICs",
                selection.network_only);
   flags.word("groups", "node|rail|pairs|cross_rail",
@@ -164,6 +171,30 @@ void add_selection(Flags& flags, Options& options) {
                options.sanitizer_mode);
 }
 
+void add_nccl_calls(Flags& flags, Selection& selection) {
+  flags.group("NCCL calls", true);
+  flags.toggle("graph", "Replay them from a CUDA graph", selection.graph);
+  flags.toggle("registered", "Register the buffers", selection.registered);
+  flags.word("register_as", "local|symmetric", "Register them in this way",
+             [&](const std::string& value) {
+               selection.registered = true;
+               selection.symmetric = value == "symmetric";
+             });
+  flags.number("cta_policy", "0 default, 1 efficiency, 2 copy engines", selection.cta_policy, 0, 2);
+  flags.number("aggregated", "Calls in one NCCL group", selection.aggregated, 1U, 1U << 16U);
+  flags.word("blocking", "1|2|3", "Wait for each: 1 with a barrier, 2 without, 3 with one untimed",
+             [&](const std::string& value) {
+               selection.blocking = static_cast<Blocking>(std::stoi(value));
+             });
+  flags.text("split", "EXPRESSION", "Groups that run at once, as NCCL_TESTS_SPLIT: MOD8, DIV8",
+             [&](const std::string& value) {
+               const Split checked(value);
+               selection.split = value;
+             });
+  flags.group("", true);  // for --as
+  flags.text("nccl_tests_extras", "BOOL", "", into(selection.nccl_tests_extras, parse_truth));
+}
+
 void add_measurement(Flags& flags, Options& options, bool& dry_run) {
   TimingOptions& pace = options.pace;
   flags.group("How it is measured", true);
@@ -180,17 +211,28 @@ void add_measurement(Flags& flags, Options& options, bool& dry_run) {
   flags.toggle("benchmark_report_aggregates_only", "Keep only the aggregates",
                options.destination.only_aggregates_kept);
   flags.toggle("benchmark_dry_run", "One iteration of each case", dry_run);
-  flags.text("benchmark_perf_counters", "LIST", "Rank 0's libpfm counters",
+  flags.list("benchmark_perf_counters", "LIST", "Rank 0's libpfm counters",
              into(options.perf_counters));
   flags.word("rank_time", "max|mean", "The headline time over ranks. Default: max",
              [&](const std::string& value) { options.mean_over_ranks = value == "mean"; });
   flags.toggle("percentiles", "Time single calls, for p50 and p99", options.percentiles);
+  flags.list("percentile_list", "LIST", "The same for others, as 50,90,99",
+             [&](const std::string& value) {
+               options.percentiles = true;
+               options.percentile_list = parse_percentiles(value);
+             });
+  flags.number("cycles", "Run the cases N times, or with 0 until stopped", options.cycles, 0U,
+               1'000'000'000U);
   flags.toggle("validate", "Check every result, unless --validate=false", options.validate);
   flags.number("seed", "Of the inputs", options.seed, std::uint64_t{0}, ~std::uint64_t{0});
 }
 
 void add_job(Flags& flags, Options& options) {
   flags.group("The job", false);
+  flags.text("gpus", "N|all", "Start one rank for each GPU of this node, with no launcher",
+             into(options.gpus, parse_gpus));
+  flags.text("gpu_aware_mpi", "true|false", "Whether MPI takes GPU buffers. Default: ask MPI",
+             into(options.gpu_aware_mpi, parse_truth));
   flags.word("memory", "host|cuda|rocm|staged", "Where this process keeps its MPI buffers",
              into(options.memory));
   flags.number("device", "The GPU. Default: by node-local rank", options.device, 0, 1 << 16);
@@ -198,7 +240,7 @@ void add_job(Flags& flags, Options& options) {
   flags.toggle("bind", "Move an unbound rank near its GPU, unless --bind=false", options.bind);
   flags.toggle("telemetry", "Sample NVML while timing, unless --telemetry=false",
                options.telemetry);
-  flags.text("require", "LIST", "Of cuda, rocm, nccl and gpu_mpi: exit 3 without them",
+  flags.list("require", "LIST", "Of cuda, rocm, nccl and gpu_mpi: exit 3 without them",
              into(options.required, parse_required));
   flags.text("timeout", "SECONDS", "Without progress, before the job is ended. Default: 120",
              into(options.timeout_seconds, parse_positive_seconds));
@@ -222,7 +264,7 @@ void add_destination(Flags& flags, Destination& destination, bool& ignored) {
   flags.text("benchmark_color", "auto|true|false", "On the console", [&](const std::string& value) {
     destination.colour = value == "auto" ? std::nullopt : std::optional(parse_truth(value));
   });
-  flags.text("benchmark_context", "KEY=VALUE,...", "Added to the file's context",
+  flags.list("benchmark_context", "KEY=VALUE,...", "Added to the file's context",
              [&](const std::string& value) { parse_context(value, destination.context); });
   flags.group("", false);
   flags.toggle("benchmark_counters_tabular", "The console is always a table", ignored);
@@ -259,6 +301,13 @@ void apply_preset(Options& options) {
     throw UsageError("--rotate and --pulse need --soak=DURATION");
 }
 
+std::string flag_meant(const CLI::App& app) {
+  std::vector<std::string> known;
+  for (const CLI::Option* option : app.get_options()) known.push_back(option->get_name());
+  const std::vector<std::string> unknown = app.remaining();
+  return unknown.empty() ? "" : did_you_mean(unknown[0].substr(0, unknown[0].find('=')), known);
+}
+
 void settle(Options& options, bool dry_run) {
   apply_preset(options);
   if (dry_run || options.sanitizer_mode) options.pace = {.iterations = 1, .is_default = false};
@@ -271,11 +320,19 @@ void settle(Options& options, bool dry_run) {
   if (!options.validate && (drill == Drill::Kind::wrong || drill == Drill::Kind::omit)) {
     options.drill.kind = Drill::Kind::none;  // no check would see it; the result is still a drill
   }
+  Selection& selection = options.selection;
+  if (!selection.split.empty()) {
+    if (!selection.groups.empty()) throw UsageError("give either --split or --groups");
+    selection.groups = "split";
+  }
+  if (selection.graph && selection.blocking != Blocking::none)
+    throw UsageError("a graph cannot wait between its calls: give either --graph or --blocking");
   const Choice<int>& roots = options.selection.roots;
-  if (!options.selection.groups.empty() &&
+  if (!selection.groups.empty() &&
       (roots.all ||
        std::count(roots.listed.begin(), roots.listed.end(), 0) < std::ssize(roots.listed))) {
-    throw UsageError("--root does not go with --groups, where each group's first rank is its root");
+    throw UsageError(
+        "--root does not go with --groups or --split: each group's first rank is its root");
   }
   options.configuration["rank_time"] = options.mean_over_ranks ? "mean" : "max";
 }
@@ -294,6 +351,7 @@ Options parse_options(const std::vector<std::string>& arguments) {
   app.get_formatter()->column_width(42);
   Flags flags(app, options.configuration);
   add_selection(flags, options);
+  add_nccl_calls(flags, options.selection);
   add_measurement(flags, options, dry_run);
   add_job(flags, options);
   add_destination(flags, options.destination, ignored);
@@ -304,7 +362,7 @@ Options parse_options(const std::vector<std::string>& arguments) {
   } catch (const CLI::Success&) {
     options.answer = app.help();
   } catch (const CLI::ParseError& error) {
-    throw UsageError(fmt::format("{} (see --help)", error.what()));
+    throw UsageError(fmt::format("{} (see --help){}", error.what(), flag_meant(app)));
   }
   flags.note_toggles();
   settle(options, dry_run);

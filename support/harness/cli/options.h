@@ -32,6 +32,9 @@ struct Choice {
   bool all = false;
 };
 
+// What follows each NCCL call, numbered as nccl-tests' -z.
+enum class Blocking { none, wait_and_barrier, wait, wait_then_untimed_barrier };
+
 // Which cases run.
 struct Selection {
   std::string filter;
@@ -50,8 +53,13 @@ struct Selection {
   std::vector<double> size_percents{};  // of the memory, beside `sizes`
   bool rotate = false;                  // the soak goes through every unit and all memory
   std::vector<double> pulse_periods{};  // in seconds, of the soak's pulsed load
-
   bool network_only = false;
+  std::string split{};                  // makes the groups, where `groups` is "split"
+  bool symmetric = false;               // registered buffers are symmetric windows
+  std::optional<int> cta_policy{};
+  std::uint64_t aggregated = 1;  // NCCL calls in one group
+  Blocking blocking = Blocking::none;
+  bool nccl_tests_extras = false;  // empty calls, and alltoall and sendrecv in place
 
   bool soaks_ordinary_cases() const { return rotate || !pulse_periods.empty(); }
 };
@@ -103,6 +111,12 @@ struct Options {
 
   std::string answer;        // to --help or --version; nothing runs then
   Attributes configuration;  // the flags that all ranks, and a resumed run, must share
+
+  static constexpr int kAllGpus = 0;
+  std::optional<int> gpus{};  // ranks to start on this node
+  std::optional<bool> gpu_aware_mpi{};
+  std::uint64_t cycles = 1;  // 0 is for ever
+  std::vector<int> percentile_list{50, 99};
 };
 
 // Throws UsageError. BENCHMARK_* variables count as their flags do in Google Benchmark.

@@ -76,8 +76,9 @@ void CaseRun::open() {
     const bool may_hold = !options.sanitizer_mode && context_.resources.ranks_on_gpu == 1 &&
                           !launches_are_serialised();
     const bool doubled = drill_ == Drill::Kind::slow && !workload_.slow_down();
-    sampler_.emplace(workload_, work_, *communicator_, watchdog,
-                     SamplerOptions{may_hold, options.percentiles, doubled});
+    sampler_.emplace(
+        workload_, work_, *communicator_, watchdog,
+        SamplerOptions{may_hold, options.percentiles, doubled, options.percentile_list});
   });
   const bool warms_up = case_.listing.pacing != Pacing::one_pass;
   joint_step("warm-up", [&] {

@@ -23,7 +23,7 @@ Sampler::Sampler(Workload& workload, const Work& work, Communicator& communicato
       work_(work),
       communicator_(communicator),
       watchdog_(watchdog),
-      options_(options),
+      options_(std::move(options)),
       timer_(work.timed_on == nullptr ? nullptr : work.timed_on->main_stream().make_timer()) {}
 
 double Sampler::agreed(double own) {
@@ -131,8 +131,9 @@ Timing Sampler::take() {
                 .best_ns = samples_.minimum(),
                 .sample_cv = samples_.standard_deviation() / samples_.mean(),
                 .amount = work_.amount};
-  if (!singles_.empty()) {
-    timing.extras = {{"p50_time", median(singles_)}, {"p99_time", quantile(singles_, 0.99)}};
+  for (const int percent : singles_.empty() ? std::vector<int>{} : options_.percentiles) {
+    timing.extras[fmt::format("p{}_time", percent)] =
+        percent == 50 ? median(singles_) : quantile(singles_, percent / 100.0);
   }
   discard();
   return timing;

@@ -12,6 +12,7 @@ struct SamplerOptions {
   bool may_hold_stream = true;
   bool single_calls = false;  // one launch a sample, and keep each time for percentiles
   bool doubled = false;       // the slow drill
+  std::vector<int> percentiles{};
 };
 
 // The one timing loop: this rank's launches, between CUDA events or two reads of the steady clock.

@@ -107,10 +107,12 @@ void Console::show_row(const Result& result, const Row& row) {
     return print_line(row_name(row), {fmt::format("{:.2f}%", 100 * row.time_ns)});
   const Metrics& counters = row.counters;
   std::vector<std::string> notes;
-  if (const auto p50 = figure(counters, "p50_time")) {
-    notes.push_back(
-        fmt::format("p50 {}, p99 {}", time_text(*p50), time_text(counters.at("p99_time"))));
+  std::vector<std::string> percentiles;
+  for (int percent = 0; percent <= 100; ++percent) {
+    if (const auto time = figure(counters, fmt::format("p{}_time", percent)))
+      percentiles.push_back(fmt::format("p{} {}", percent, time_text(*time)));
   }
+  if (!percentiles.empty()) notes.push_back(join(percentiles, ", "));
   if (const auto overlap = figure(counters, "overlap_pct"))
     notes.push_back("overlap " + percent_text(overlap));
   if (const std::string rate = rate_text(counters, "sustained_"); !rate.empty())

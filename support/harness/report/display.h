@@ -33,6 +33,9 @@ class Display {
   virtual void show(const Result& result, const Failure& failure) = 0;
   virtual void show(const Result& result, const Skipped& skipped) = 0;
   virtual void end(const Result& result, const Verdict& verdict) = 0;
+
+  // Asked after end(), for a display that has a check or an output of its own.
+  virtual ExitCode exit_code() const { return ExitCode::passed; }
 };
 
 using MakeDisplay = std::function<std::unique_ptr<Display>(Display::Print)>;

@@ -16,6 +16,7 @@
 #include "support/core/results/result_csv.h"
 #include "support/core/results/result_json.h"
 #include "support/device/health.h"
+#include "support/harness/cli/option_values.h"
 #include "support/harness/measure/clock.h"
 #include "support/harness/report/console.h"
 #include "support/harness/report/print_error.h"
@@ -37,6 +38,26 @@ std::vector<Suspect> suspects_in(const Result& result) {
     suspects.insert(suspects.end(), found.begin(), found.end());
   }
   return suspects;
+}
+
+// Why a finished run shows no effect of its drill. A hang or a crash would have ended it.
+std::string missed_drill(const Result& result) {
+  if (result.drill.empty()) return {};
+  const Drill drill = parse_drill(result.drill);
+  const auto slowed = [&](const Row& row) {
+    const auto has_rank = [&](const GroupFigure& group) {
+      return std::ranges::count(group.ranks, drill.rank) > 0;
+    };
+    return drill.kind == Drill::Kind::slow && drill.cases.matches(row.run_name) &&
+           (row.groups.empty() || std::ranges::any_of(row.groups, has_rank));
+  };
+  const auto failed = [&](const Failure& failure) { return drill.cases.matches(failure.name); };
+  if (std::ranges::any_of(result.rows, slowed) || std::ranges::any_of(result.failures, failed))
+    return {};
+  return fmt::format(
+      "--inject={} had no effect: the cases that it names did not run on that rank, or checked no "
+      "data",
+      result.drill);
 }
 
 }  // namespace
@@ -121,6 +142,7 @@ void ResultWriter::add(std::vector<Row> repetitions) {
     all.insert(all.end(), aggregates.begin(), aggregates.end());
     return all;
   };
+  if (!first_cycle_) return show(rows(destination_.only_aggregates_shown));
   const Row& first = repetitions.front();
   if (const std::string warning = fact_or(first.details, "warning"); !warning.empty())
     result_.warnings.push_back(fmt::format("{}: {}", first.run_name, warning));
@@ -135,22 +157,31 @@ void ResultWriter::add(Failure failure) {
   const auto is_wrong = [](const Failure& any) { return any.kind == Failure::Kind::wrong; };
   const bool changes_validation =
       is_wrong(failure) && std::ranges::none_of(result_.failures, is_wrong);
+  std::erase_if(result_.rows, [&](const Row& row) { return row.run_name == failure.name; });
   result_.failures.push_back(failure);
   save_and_show(failure, changes_validation);
 }
 
 void ResultWriter::add(const Skipped& skipped) {
   const std::lock_guard lock(mutex_);
+  if (!first_cycle_) return show(skipped);
   result_.unavailable.push_back(skipped);
   save_and_show(skipped);
+}
+
+bool ResultWriter::begin_another_cycle() {
+  const std::lock_guard lock(mutex_);
+  first_cycle_ = false;
+  finished_ = 0;
+  return result_.failures.empty() && !result_.rows.empty() && !output_lost_;
 }
 
 ExitCode ResultWriter::end(const std::string& stopped, std::vector<std::vector<Health>> health) {
   const std::lock_guard lock(mutex_);
   add_health_after(result_, std::move(health));
-  result_.stopped = stopped;
-  result_.complete = stopped.empty();
-  if (!stopped.empty()) print_error(stopped);
+  result_.stopped = stopped.empty() ? missed_drill(result_) : stopped;
+  result_.complete = result_.stopped.empty();
+  if (!result_.complete) print_error(result_.stopped);
   return conclude();
 }
 
@@ -196,7 +227,8 @@ ExitCode ResultWriter::conclude() {
     std::fprintf(stderr, "%s\n", verdict.line.c_str());
     print(rendered(destination_.format));
   }
-  return output_lost_ ? worse(verdict.code, ExitCode::incomplete) : verdict.code;
+  const ExitCode code = screen_ ? worse(verdict.code, screen_->exit_code()) : verdict.code;
+  return output_lost_ ? worse(code, ExitCode::incomplete) : code;
 }
 
 std::string ResultWriter::rendered(const std::string& format) const {

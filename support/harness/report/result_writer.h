@@ -25,6 +25,10 @@ class ResultWriter {
   void add(Failure failure);
   void add(const Skipped& skipped);
 
+  // False if a case has failed, none could run, or nobody reads the output. A later cycle's rows
+  // are only shown, so that a run without end does not grow; its failures are kept.
+  bool begin_another_cycle();
+
   // With a reason, the run is incomplete. `health` is each rank's last reading.
   ExitCode end(const std::string& stopped, std::vector<std::vector<Health>> health);
 
@@ -52,6 +56,7 @@ class ResultWriter {
   bool progress_shown_ = false;
   bool output_lost_ = false;
   bool ended_ = false;
+  bool first_cycle_ = true;
   std::timed_mutex mutex_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <map>
 #include <set>
 
 #include <fmt/core.h>
@@ -11,7 +12,6 @@
 #include "support/core/text.h"
 #include "support/device/host.h"
 #include "support/harness/startup/environment.h"
-#include "support/harness/startup/placement.h"
 #include "support/harness/sync/serialize.h"
 
 namespace assay {
@@ -30,48 +30,53 @@ struct RankSummary {
   std::string cores;
   std::string vendor;  // of its GPU, if it has one
   std::string memory;
+  std::string bus_id;
+  std::string uuid;
 };
 
 std::vector<RankSummary> exchange_summaries(Lockstep& lockstep, const RankSummary& own) {
-  const std::string text =
-      join({own.host, own.machine, own.cores, own.vendor, own.memory}, {"\0", 1});
+  const std::string text = join(
+      {own.host, own.machine, own.cores, own.vendor, own.memory, own.bus_id, own.uuid}, {"\0", 1});
   std::vector<RankSummary> summaries;
   for (const std::string& each :
        lockstep.together([&](const Communicator& all) { return all.gather_to_all(text); })) {
     const auto views = split(each, '\0');
     const std::vector<std::string> fields(views.begin(), views.end());
-    summaries.push_back({fields.at(0), fields.at(1), fields.at(2), fields.at(3), fields.at(4)});
+    summaries.push_back({fields.at(0), fields.at(1), fields.at(2), fields.at(3), fields.at(4),
+                         fields.at(5), fields.at(6)});
   }
   return summaries;
 }
 
-struct GpuSearch {
-  std::unique_ptr<Gpu> gpu;
-  std::string absence;
-  std::string fault;
-};
+std::string why_no_gpu_mpi(const Options& options, const GpuChoice& choice) {
+  if (!choice.gpu) return choice.absence;
+  if (options.gpu_aware_mpi) return *options.gpu_aware_mpi ? "" : "--gpu_aware_mpi=false was given";
+  if (mpi_is_gpu_aware(choice.gpu->where())) return {};
+  return "this MPI library does not take GPU buffers: use a GPU-aware one, or --memory=staged. If "
+         "it does, add --gpu_aware_mpi=true";
+}
 
-GpuSearch search_for_gpu(const Suite& suite, const Options& options, int local_rank) {
-  try {
-    return {suite.find_gpu(options.device, local_rank)};
-  } catch (const Unavailable& absence) {
-    return {nullptr, absence.what()};
-  } catch (const GpuFault& fault) {
-    return {nullptr, fault.what(), fault.what()};
+// NCCL tells GPUs apart by bus id, and the MIG slices of one GPU share theirs.
+std::string why_nccl_refuses(const std::vector<RankSummary>& summaries) {
+  std::map<std::pair<std::string, std::string>, std::size_t> first_on_bus;
+  for (std::size_t rank = 0; rank < summaries.size(); ++rank) {
+    const RankSummary& own = summaries[rank];
+    const std::size_t first = first_on_bus.try_emplace({own.host, own.bus_id}, rank).first->second;
+    if (summaries[first].uuid == own.uuid) continue;
+    return fmt::format(
+        "ranks {} and {} have MIG slices of one GPU ({}), which NCCL refuses: add --share_gpu to "
+        "test correctness only",
+        first, rank, own.bus_id);
   }
+  return {};
 }
 
-std::string why_no_gpu_mpi(const GpuSearch& search) {
-  if (!search.gpu) return search.absence;
-  if (mpi_is_gpu_aware(search.gpu->where())) return {};
-  return "this MPI library does not take GPU buffers: use a GPU-aware one, or --memory=staged";
-}
-
-std::string why_no_memory(const std::string& memory, const GpuSearch& search) {
+std::string why_no_memory(const Options& options, const GpuChoice& choice) {
+  const std::string& memory = options.memory;
   if (memory.empty() || memory == "host") return {};
-  if (memory == "staged") return search.absence;
+  if (memory == "staged") return choice.absence;
   if (memory != built_gpu_vendor()) return fmt::format("this build has no {} support", memory);
-  return why_no_gpu_mpi(search);
+  return why_no_gpu_mpi(options, choice);
 }
 
 // Ranks without --memory keep theirs on the host, once any rank has the flag.
@@ -82,12 +87,14 @@ std::string memory_of(const std::vector<RankSummary>& summaries) {
   return kinds.size() == 1 ? *kinds.begin() : "mixed";
 }
 
-Job agree_on_job(const Options& options, Lockstep& lockstep, const GpuSearch& search,
+Job agree_on_job(const Options& options, Lockstep& lockstep, const GpuChoice& choice,
                  const Placement& placement) {
-  const Gpu* gpu = search.gpu.get();
-  const auto summaries = exchange_summaries(
-      lockstep, {host_name(), machine_id(), std::to_string(placement.node_cores),
-                 gpu == nullptr ? "" : std::string(gpu->where()), options.memory});
+  const Gpu* gpu = choice.gpu.get();
+  const GpuInfo info = gpu == nullptr ? GpuInfo{} : gpu->info();
+  const auto summaries =
+      exchange_summaries(lockstep, {host_name(), machine_id(), std::to_string(placement.node_cores),
+                                    gpu == nullptr ? "" : std::string(gpu->where()), options.memory,
+                                    info.bus_id, info.uuid});
   Job job{.ranks = lockstep.size(), .memory = memory_of(summaries)};
   std::set<std::string> vendors;
   for (const RankSummary& summary : summaries) {
@@ -99,8 +106,8 @@ Job agree_on_job(const Options& options, Lockstep& lockstep, const GpuSearch& se
   }
   const std::string built = lockstep.from_rank_zero(std::string(built_gpu_vendor()));
   if (!vendors.empty() || !built.empty()) job.vendor = vendors.empty() ? built : *vendors.begin();
-  job.no_gpu = lockstep.first_reason(search.absence);
-  job.gpu_fault = lockstep.first_reason(search.fault);
+  job.no_gpu = lockstep.first_reason(choice.absence);
+  job.gpu_fault = lockstep.first_reason(choice.fault);
   // A node that has lost its GPUs must not turn a cluster's run into a host-only pass.
   if (job.gpu_fault.empty() && !vendors.empty() && !job.no_gpu.empty() && job.memory != "mixed") {
     job.gpu_fault = job.no_gpu + ", though other ranks have a GPU";
@@ -110,9 +117,11 @@ Job agree_on_job(const Options& options, Lockstep& lockstep, const GpuSearch& se
   const std::string no_library =
       lockstep.first_reason(nccl_version().empty() ? "this build has no NCCL or RCCL" : "");
   job.no_nccl = job.no_gpu.empty() ? no_library : job.no_gpu;
-  const std::string unaware = lockstep.first_reason(why_no_gpu_mpi(search));
+  if (job.no_nccl.empty() && !lockstep.on_any_rank(options.share_gpu))
+    job.no_nccl = why_nccl_refuses(summaries);
+  const std::string unaware = lockstep.first_reason(why_no_gpu_mpi(options, choice));
   job.no_gpu_mpi = job.no_gpu.empty() ? unaware : job.no_gpu;
-  job.no_memory = lockstep.first_reason(why_no_memory(options.memory, search));
+  job.no_memory = lockstep.first_reason(why_no_memory(options, choice));
   job.has_peer_gpu = !lockstep.on_any_rank(gpu == nullptr || gpu->info().visible < 2);
   job.host_cache_bytes = static_cast<std::uint64_t>(
       lockstep.maximum({static_cast<double>(placement.cache_bytes)}).front());
@@ -164,12 +173,16 @@ RankMetadata describe_rank(const Options& options, const Discovery& discovery,
 }  // namespace
 
 Discovery discover_job(const Options& options, Lockstep& lockstep, const Communicator& node,
-                       const Suite& suite) {
+                       const Suite& suite, std::optional<GpuChoice> early) {
   Discovery discovery;
-  GpuSearch search;
+  GpuChoice choice;
   lockstep.attempt("start-up", [&] {
-    search = search_for_gpu(suite, options, node.rank());
-    if (search.gpu) discovery.nvml = Nvml::open(search.gpu->info().bus_id);
+    if (early && early->local_rank != node.rank()) {
+      early->cpus->undo();
+      early.reset();
+    }
+    choice = early ? std::move(*early) : choose_gpu(suite, options, node.rank());
+    if (choice.gpu) discovery.nvml = Nvml::open(choice.gpu->info().bus_id);
     if (discovery.nvml) discovery.resources.gpu_limits = discovery.nvml->limits();
   });
   Placement placement;
@@ -177,12 +190,12 @@ Discovery discover_job(const Options& options, Lockstep& lockstep, const Communi
       "start-up",
       [&] {
         const auto waiting = lockstep.watchdog().waiting();
-        placement = place_rank(node, search.gpu && options.bind ? search.gpu->info().bus_id : "");
+        placement = choice.cpus->share_cores(node);
         discovery.resources.host = std::make_unique<Host>(node.size(), placement.cache_bytes);
       },
       true);
-  discovery.job = agree_on_job(options, lockstep, search, placement);
-  discovery.resources.gpu = std::move(search.gpu);
+  discovery.job = agree_on_job(options, lockstep, choice, placement);
+  discovery.resources.gpu = std::move(choice.gpu);
   agree_on_memory(discovery, lockstep, node);
 
   const std::string crowding = lockstep.first_reason(placement.warning);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "support/device/nvml.h"
-#include "support/harness/suite.h"
+#include "support/harness/startup/gpu_choice.h"
 #include "support/harness/sync/lockstep.h"
 
 namespace assay {
@@ -14,8 +14,8 @@ struct Discovery {
   Result result;               // on rank 0: ranks, environment, warnings and absent back ends
 };
 
-// Collective.
+// Collective. Keeps the `early` choice, unless MPI gives this rank another place on its node.
 Discovery discover_job(const Options& options, Lockstep& lockstep, const Communicator& node,
-                       const Suite& suite);
+                       const Suite& suite, std::optional<GpuChoice> early);
 
 }  // namespace assay

@@ -1,6 +1,7 @@
 #include "support/harness/startup/placement.h"
 
 #include <algorithm>
+#include <climits>
 #include <cstdlib>
 #include <cstring>
 #include <iterator>
@@ -10,6 +11,7 @@
 #include <omp.h>
 
 #include "support/core/text.h"
+#include "support/device/control_group.h"
 
 namespace assay {
 namespace {
@@ -47,52 +49,63 @@ Cpus cpus_to_bind(const Cpus& allowed, const Cpus& bound, const Cpus& near_gpu) 
   return bound == allowed && near != allowed ? near : Cpus{};
 }
 
-Placement place_rank(const Communicator& node, const std::string& bus_id) {
-  const Topology topology(!bus_id.empty());
+CpuBinding::CpuBinding(const std::string& bus_id)
+    : topology_(!bus_id.empty()), at_launch_(topology_.bound()) {
   const Cpus places = openmp_places();
-  Cpus own = places.empty() ? topology.bound() : places;
-  std::string how = own == topology.allowed() && places.empty() ? "unbound" : "bound at launch";
-  const Cpus near = bus_id.empty() ? Cpus{} : topology.near(bus_id);
-  if (const Cpus target = cpus_to_bind(topology.allowed(), topology.bound(), near);
-      !target.empty() && topology.bind(target)) {
-    own = target;
-    how = "bound near the GPU";
+  own_ = places.empty() ? at_launch_ : places;
+  how_ = own_ == topology_.allowed() && places.empty() ? "unbound" : "bound at launch";
+  const Cpus near = bus_id.empty() ? Cpus{} : topology_.near(bus_id);
+  if (const Cpus target = cpus_to_bind(topology_.allowed(), at_launch_, near);
+      !target.empty() && topology_.bind(target)) {
+    own_ = target;
+    how_ = "bound near the GPU";
   }
-  const bool far = !near.empty() && common(own, near).empty();
-  if (far) how += ", far from the GPU";
+  far_ = !near.empty() && common(own_, near).empty();
+  if (far_) how_ += ", far from the GPU";
+}
 
+void CpuBinding::undo() const {
+  if (topology_.bound() != at_launch_) topology_.bind(at_launch_);
+}
+
+Placement CpuBinding::share_cores(const Communicator& node) const {
   std::set<int> used;
-  std::ptrdiff_t sharers = 0;
-  for (const Cpus& cpus : cpus_of_all(node, own)) {
+  std::size_t sharers = 0;
+  for (const Cpus& cpus : cpus_of_all(node, own_)) {
     used.insert(cpus.begin(), cpus.end());
-    if (!common(cpus, own).empty()) ++sharers;
+    if (!common(cpus, own_).empty()) ++sharers;
   }
+  const auto ranks = static_cast<std::size_t>(node.size());
+  const auto quota = static_cast<std::size_t>(control_group_cores().value_or(INT_MAX));
   if (std::getenv("OMP_NUM_THREADS") == nullptr) {
-    omp_set_num_threads(static_cast<int>(
-        std::max<std::ptrdiff_t>(1, std::ssize(own) / std::max<std::ptrdiff_t>(1, sharers))));
+    const std::size_t share =
+        std::min(own_.size() / std::max<std::size_t>(1, sharers), quota / ranks);
+    omp_set_num_threads(std::max(1, static_cast<int>(share)));
   }
   const auto threads = static_cast<std::size_t>(omp_get_max_threads());
-  Placement placement{.binding = fmt::format("{} on CPUs {} ({})", counted(threads, "thread"),
-                                             number_ranges(own), how),
-                      .cpu_model = topology.cpu_model(),
-                      .cache_bytes = topology.last_cache_bytes({used.begin(), used.end()}) /
-                                     static_cast<std::uint64_t>(node.size()),
-                      .node_cores = static_cast<int>(used.size())};
+  const std::size_t own_cores = std::min(own_.size(), quota);
+  Placement placement{
+      .binding =
+          fmt::format("{} on CPUs {} ({}{})", counted(threads, "thread"), number_ranges(own_), how_,
+                      quota < used.size() ? ", a quota of " + counted(quota, "core") : ""),
+      .cpu_model = topology_.cpu_model(),
+      .cache_bytes = topology_.last_cache_bytes({used.begin(), used.end()}) / ranks,
+      .node_cores = static_cast<int>(std::min(used.size(), quota))};
   if (node.size() > placement.node_cores) {
     placement.warning = fmt::format(
         "{} ranks share {}, so host and MPI times are too high: start fewer ranks, or ask for more "
         "cores",
-        node.size(), counted(used.size(), "core"));
-  } else if (!places.empty() && sharers > 1) {
+        node.size(), counted(std::min(used.size(), quota), "core"));
+  } else if (omp_get_num_places() > 0 && sharers > 1) {
     placement.warning =
         "OpenMP binds several ranks' threads to the same cores, so host times are too high: unset "
         "OMP_PROC_BIND and OMP_PLACES, or have the launcher bind each rank apart";
-  } else if (threads * static_cast<std::size_t>(sharers) > own.size()) {
+  } else if (threads * sharers > own_cores) {
     placement.warning = fmt::format(
         "{} threads share {}, so host times are too high: lower OMP_NUM_THREADS, or widen the "
         "binding",
-        threads * static_cast<std::size_t>(sharers), counted(own.size(), "core"));
-  } else if (far) {
+        threads * sharers, counted(own_cores, "core"));
+  } else if (far_) {
     placement.warning =
         "its CPUs are far from its GPU, which slows copies: have the launcher leave ranks unbound, "
         "as with mpirun --bind-to none or srun --cpu-bind=none";

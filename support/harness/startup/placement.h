@@ -20,8 +20,23 @@ struct Placement {
 // The CPUs to move to: those near the GPU, unless the rank is bound already. Empty to stay.
 Cpus cpus_to_bind(const Cpus& allowed, const Cpus& bound, const Cpus& near_gpu);
 
-// Collective over the node. Binds this rank near the GPU with that bus id, if one is given, and
-// shares the cores out as OpenMP threads unless OMP_NUM_THREADS says otherwise.
-Placement place_rank(const Communicator& node, const std::string& bus_id);
+// A rank's CPUs. It moves near the GPU with that bus id, if one is given.
+class CpuBinding {
+ public:
+  explicit CpuBinding(const std::string& bus_id);
+
+  void undo() const;
+
+  // Collective over the node. Shares its cores out as OpenMP threads, unless OMP_NUM_THREADS is
+  // set.
+  Placement share_cores(const Communicator& node) const;
+
+ private:
+  Topology topology_;
+  Cpus at_launch_;
+  Cpus own_;
+  std::string how_;
+  bool far_ = false;  // from the GPU
+};
 
 }  // namespace assay

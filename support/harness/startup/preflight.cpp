@@ -148,7 +148,9 @@ void claim_gpu(const Options& options, const std::vector<Case>& cases, Discovery
   const auto on_node = [&](const std::string& own) {
     return lockstep.together([&](const Communicator& /*all*/) { return node.gather_to_all(own); });
   };
-  const std::string uuid = needed ? gpu->info().uuid : "";
+  // MIG slices differ by UUID, but NCCL needs the same help with them as with one shared GPU.
+  const GpuInfo info = needed ? gpu->info() : GpuInfo{};
+  const std::string& uuid = options.share_gpu ? info.bus_id : info.uuid;
   const char* host_id = std::getenv("NCCL_HOSTID");
   const auto uuids = on_node(uuid);
   const auto host_ids = on_node(host_id == nullptr ? "" : host_id);

@@ -1,12 +1,16 @@
 #include "support/harness/sync/watchdog.h"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <csignal>
+#include <cstring>
 #include <vector>
 
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "support/comm/local_ranks.h"
 #include "support/core/text.h"
 #include "support/harness/measure/clock.h"
 #include "support/harness/report/print_error.h"
@@ -47,6 +51,25 @@ const char* signal_name(int signal) {
   return signal == SIGTERM ? "SIGTERM" : "SIGHUP";
 }
 
+// Ends the process after a delay. It needs no thread, whose stack a memory limit may refuse.
+void exit_after(double seconds, ExitCode code, std::string_view last_line) {
+  static std::atomic<int> status{0};
+  static std::array<char, 128> line{};
+  status = static_cast<int>(code);
+  line = {};
+  last_line.copy(line.data(), line.size() - 1);
+  std::signal(SIGALRM, [](int /*signal*/) {
+    [[maybe_unused]] const ssize_t written =
+        write(STDERR_FILENO, line.data(), std::strlen(line.data()));
+    _exit(status);
+  });
+  sigset_t alarm_only;
+  sigemptyset(&alarm_only);
+  sigaddset(&alarm_only, SIGALRM);
+  pthread_sigmask(SIG_UNBLOCK, &alarm_only, nullptr);
+  alarm(static_cast<unsigned>(std::min(std::ceil(seconds), 1e9)));
+}
+
 // Those that are stopped or stuck alone; failing that, those that have met the others least often.
 std::vector<int> missing_ranks(const NodeHeartbeats& heartbeats, double timeout_ns) {
   std::vector<int> stuck;
@@ -72,7 +95,13 @@ Watchdog::Watchdog(double timeout_seconds, int rank)
     : timeout_ns_(timeout_seconds * kSecond), heartbeats_(std::make_unique<NodeHeartbeats>(rank)) {
   received_signal() = 0;
   handle_signals([](int signal) { received_signal() = signal; });
-  thread_ = std::thread([this] { watch(); });
+  thread_ = std::thread([this] {
+    try {
+      watch();
+    } catch (const std::exception&) {
+      end_job_without_memory();
+    }
+  });
 }
 
 Watchdog::~Watchdog() {
@@ -128,8 +157,12 @@ void Watchdog::note_error(std::string error) {
 void Watchdog::abandon(const std::string& error) {
   const std::lock_guard lock(mutex_);
   const int rank = heartbeats_->own().rank;
-  end_job(
-      {Stop::Cause::error, rank, fmt::format("rank {} failed {}: {}", rank, position(), error)});
+  try {
+    end_job(
+        {Stop::Cause::error, rank, fmt::format("rank {} failed {}: {}", rank, position(), error)});
+  } catch (const std::exception&) {
+    end_job_without_memory();
+  }
 }
 
 void Watchdog::watch() {
@@ -182,6 +215,10 @@ std::optional<Stop> Watchdog::find_hang(std::int64_t awake_since) const {
   }
   const std::string hang =
       fmt::format("timed out after {:g} s without progress {}", timeout_ns_ / kSecond, position());
+  if (std::string_view(phase_) == kGpuStartUp) {
+    return Stop{Stop::Cause::hang, own.rank.load(),
+                fmt::format("{}: the driver does not answer rank {}", hang, own.rank.load())};
+  }
   if (ranks_ == 0)
     return Stop{Stop::Cause::hang, std::nullopt,
                 hang + ": MPI did not start; some rank may be missing"};
@@ -198,15 +235,18 @@ std::optional<Stop> Watchdog::find_hang(std::int64_t awake_since) const {
                           number_ranges(missing))};
 }
 
+void Watchdog::end_job_without_memory() const {
+  std::fputs("assay_bench: the run was stopped, and there is no memory left to say why\n", stderr);
+  tell_parent(exit_code_);
+  _exit(static_cast<int>(exit_code_.load()));
+}
+
 // The launcher kills every rank once one exits, so the others let rank 0 write its file first.
 void Watchdog::end_job(const Stop& own_finding) {
-  constexpr milliseconds kHardLimit(3000);
+  constexpr double kHardLimitSeconds = 3;
   constexpr double kForRankZero = 2 * kSecond;
-  const int code = static_cast<int>(exit_code_.load());
-  std::thread([code, kHardLimit] {
-    std::this_thread::sleep_for(kHardLimit);
-    _exit(code);
-  }).detach();
+  tell_parent(exit_code_);
+  exit_after(kHardLimitSeconds, exit_code_, "");
   const bool first = heartbeats_->raise_alarm(own_finding);
   const Stop stop = heartbeats_->alarm().value_or(own_finding);
   for (int i = 0; i < heartbeats_->size(); ++i) heartbeats_->wake(i);
@@ -217,6 +257,7 @@ void Watchdog::end_job(const Stop& own_finding) {
     std::this_thread::sleep_for(kPeriod / 5);
   }
   if (on_abort_) exit_code_ = worse(exit_code_, on_abort_(case_name_, stop));
+  tell_parent(exit_code_);
   // Every node gets the same signal, which is worth one line only.
   if (is_rank_zero ||
       (first && stop.cause != Stop::Cause::signal && heartbeats_->reported_code() == 0)) {
@@ -231,18 +272,15 @@ void watch_exit(double timeout_seconds, ExitCode code) {
   struct Timer {
     double seconds;
     ExitCode code;
+    std::string line;
 
-    ~Timer() {
-      std::thread([seconds = seconds, code = code] {
-        std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
-        print_error(
-            fmt::format("timed out after {:g} s during shutdown, in a library's exit", seconds));
-        _exit(static_cast<int>(worse(code, ExitCode::incomplete)));
-      }).detach();
-    }
+    ~Timer() { exit_after(seconds, code, line); }
   };
   // Made last, it is destroyed first.
-  static const Timer timer{timeout_seconds, code};
+  static const Timer timer{
+      timeout_seconds, worse(code, ExitCode::incomplete),
+      fmt::format("assay_bench: timed out after {:g} s during shutdown, in a library's exit\n",
+                  timeout_seconds)};
 }
 
 }  // namespace assay

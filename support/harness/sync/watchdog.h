@@ -31,6 +31,8 @@ class Watchdog {
   // Saves what there is. It runs on the watchdog's thread, and is cut off if it takes too long.
   using OnAbort = std::function<ExitCode(const std::string& case_name, const Stop& stop)>;
 
+  static constexpr const char* kGpuStartUp = "GPU start-up";  // a phase before MPI's
+
   Watchdog(double timeout_seconds, int rank);
   ~Watchdog();
   Watchdog(const Watchdog&) = delete;
@@ -58,6 +60,7 @@ class Watchdog {
   std::string position() const;
   std::optional<Stop> find_death() const;
   std::optional<Stop> find_hang(std::int64_t awake_since) const;
+  [[noreturn]] void end_job_without_memory() const;
   [[noreturn]] void end_job(const Stop& own_finding);
 
   double timeout_ns_;

@@ -6,7 +6,6 @@
 
 #include "support/core/files.h"
 #include "support/core/results/result_json.h"
-#include "support/core/results/result_reader.h"
 #include "tests/common/scratch.h"
 
 namespace assay::test {
@@ -26,15 +25,6 @@ void add_case(Result& result, int number) {
   }
 }
 
-std::uint64_t bytes_written_by_this_process() {
-  std::ifstream counts("/proc/self/io");
-  std::string word;
-  while (counts >> word && word != "wchar:") continue;
-  std::uint64_t bytes = 0;
-  counts >> bytes;
-  return bytes;
-}
-
 // As two hosts do that share a folder and, by chance, a process id.
 TEST(ResultFile, IsNotDisturbedByAnotherBeingWrittenBesideIt) {
   const Scratch scratch;
@@ -46,39 +36,47 @@ TEST(ResultFile, IsNotDisturbedByAnotherBeingWrittenBesideIt) {
   EXPECT_EQ(read_file(scratch.path("other.json")), "other");
 }
 
-TEST(ResultFile, HoldsEveryCaseAfterEachAdditionAndLeavesNothingBehind) {
-  const Scratch scratch;
-  const std::string path = scratch.path("result.json");
-  Result result;
-  {
-    ResultFile file(path);
-    for (int number = 0; number < 700; ++number) {
-      add_case(result, number);
-      file.extend(result);
-      if (number % 9 == 0 || number > 690) {
-        ASSERT_EQ(to_json(read_result(path)), to_json(result)) << number;
-      }
-    }
-    result.complete = true;
-    file.replace(result);
+// On a clock by which every write takes 10 ns.
+class GrowingFile : public testing::Test {
+ protected:
+  void add(int cases) {
+    for (int i = 0; i < cases; ++i) add_case(result, number++);
+    file.extend(result);
   }
+
+  Scratch scratch;
+  std::string path = scratch.path("result.json");
+  std::int64_t now = 0;
+  ResultFile file{path, [this] { return now += 10; }};
+  Result result;
+  int number = 0;
+};
+
+TEST_F(GrowingFile, HoldsEveryCaseWhileSmallAndThenWaitsInProportionToAWrite) {
+  for (int i = 0; i < 10; ++i) {
+    add(1);
+    ASSERT_EQ(read_file(path), to_json(result));
+  }
+  add(300);
+  const std::string large = to_json(result);
+  add(1);
+  EXPECT_EQ(read_file(path), large);
+  now += 90;
+  add(1);
   EXPECT_EQ(read_file(path), to_json(result));
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(scratch.folder()), {}), 1);
 }
 
-TEST(ResultFile, WritesBytesInProportionToItsSize) {
-  const Scratch scratch;
-  ResultFile file(scratch.path("result.json"));
-  Result result;
-  const std::uint64_t before = bytes_written_by_this_process();
-  if (before == 0 && !std::filesystem::exists("/proc/self/io"))
-    GTEST_SKIP() << "this kernel does not count writes";
-  for (int number = 0; number < 10'000; ++number) {
-    add_case(result, number);
-    file.extend(result);
+TEST_F(GrowingFile, ASlowReaderKeepsTheVersionThatItOpened) {
+  add(300);
+  const std::string opened = read_file(path);
+  std::ifstream reader(path);
+  for (int i = 0; i < 4; ++i) {
+    now += 1000;
+    add(1);
   }
-  // Rewriting it each time would be 5,000 times its size.
-  EXPECT_LT(bytes_written_by_this_process() - before, 30 * to_json(result).size());
+  EXPECT_EQ(std::string(std::istreambuf_iterator(reader), {}), opened);
+  EXPECT_NE(read_file(path), opened);
 }
 
 }  // namespace
