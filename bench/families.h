@@ -12,6 +12,7 @@
   FAMILY(add_compute) \
   FAMILY(add_gemm) \
   FAMILY(add_copies) \
+  FAMILY(add_links) \
   FAMILY(add_latencies) \
   FAMILY(add_nccl) \
   FAMILY(add_overlap) \

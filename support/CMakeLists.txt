@@ -50,6 +50,7 @@ assay_library(harness
   harness/measure/tuner.cpp
   harness/report/console.cpp
   harness/report/console_header.cpp
+  harness/report/console_matrix.cpp
   harness/report/display.cpp
   harness/report/previous_result.cpp
   harness/report/reporter.cpp

@@ -133,8 +133,9 @@ void place_in_presets(const compute::Unit& unit, const CaseName& name, CaseTrait
   if (unit.kind == UnitKind::mma_sync) return;  // on most GPUs it repeats `tensor`
   traits.presets.push_back(Preset::prolog);
   if (unit.is_main) traits.presets.push_back(Preset::standard);
-  const compute::Unit* draws_most = name.where == "cuda" ? compute::find_unit("tensor", DataType::f16)
-                                                         : compute::find_unit("fma", DataType::f32);
+  const compute::Unit* draws_most = name.where == "cuda"
+                                        ? compute::find_unit("tensor", DataType::f16)
+                                        : compute::find_unit("fma", DataType::f32);
   traits.soak_role = &unit == draws_most ? SoakRole::turn_and_pulse : SoakRole::turn;
 }
 

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "bench/families.h"
+#include "bench/memory/copier.h"
 #include "support/device/peaks.h"
 #include "support/harness/fixture.h"
 
@@ -39,18 +40,19 @@ const Route& route_of(const CaseName& name) {
 
 class Copy final : public Fixture {
  public:
-  explicit Copy(const CaseName& name) : route_(route_of(name)), bytes_(name.bytes()) {}
+  explicit Copy(const CaseName& name)
+      : route_(route_of(name)),
+        bytes_(name.bytes()),
+        engine_(name.value("engine") == "sm" ? CopyEngine::sm : CopyEngine::ce) {}
 
   Work prepare() override {
     const std::uint64_t ways = route_.both_ways ? 2 : 1;
     const bool local = route_.from == route_.to;
     require_memory(gpu(), (local ? 2 : ways) * bytes_);
     if (is_on_host(route_.from) || is_on_host(route_.to)) require_memory(host(), ways * bytes_);
-    there_ = leg(route_.from, route_.to, 0);
-    if (route_.both_ways) {
-      back_ = leg(route_.to, route_.from, 1);
-      back_stream_ = keep(gpu().make_stream());
-    }
+    legs_ = {leg(route_.from, route_.to, 0)};
+    if (route_.both_ways) legs_.push_back(leg(route_.to, route_.from, 1));
+    copier_ = keep(std::make_unique<Copier>(gpu(), engine_, ways));
 
     Work work{.timed_on = &gpu(),
               .amount = {.bytes = static_cast<double>(ways * bytes_)},
@@ -65,50 +67,35 @@ class Copy final : public Fixture {
     return work;
   }
 
-  void launch() override {
-    GpuStream& main_stream = gpu().main_stream();
-    if (route_.both_ways) back_stream_->wait_for(main_stream);
-    main_stream.copy(there_.to, there_.from, bytes_);
-    if (!route_.both_ways) return;
-    back_stream_->copy(back_.to, back_.from, bytes_);
-    main_stream.wait_for(*back_stream_);
-  }
+  void launch() override { copier_->queue(legs_, bytes_); }
 
  private:
-  struct Leg {
-    void* from = nullptr;
-    void* to = nullptr;
-  };
-
   static bool is_on_host(Memory memory) {
     return memory == Memory::pinned || memory == Memory::pageable;
   }
 
-  // In whole words where the size allows it, which the host checks eight times as fast.
   Region region_in(Memory memory, int stream) {
     Device& owner = device(!is_on_host(memory));
     Buffer buffer;
     if (memory == Memory::pinned) buffer = gpu().allocate_pinned(bytes_);
     if (memory == Memory::peer) buffer = gpu().allocate_on_peer(bytes_);
     if (!buffer) buffer = owner.allocate(bytes_);
-    const DataType type = bytes_ % 8 == 0 ? DataType::u64 : DataType::u8;
-    return {&owner, keep(std::move(buffer)), bytes_ / size_of(type),
-            TransferPattern{type, own_seed(), stream}};
+    return copied_region(owner, keep(std::move(buffer)), bytes_, own_seed(), stream);
   }
 
-  Leg leg(Memory from, Memory to, int stream) {
+  CopyLeg leg(Memory from, Memory to, int stream) {
     const Region source = region_in(from, stream);
     const Region target = region_in(to, stream);
     input(source);
     output(target);
-    return {source.data, target.data};
+    return {target.data, source.data};
   }
 
   Route route_;
   std::uint64_t bytes_;
-  Leg there_;
-  Leg back_;
-  GpuStream* back_stream_ = nullptr;
+  CopyEngine engine_;
+  std::vector<CopyLeg> legs_;
+  Copier* copier_ = nullptr;
 };
 
 AxisValues directions_of(const CaseName& outer) {
@@ -137,17 +124,32 @@ void add_copies(Catalogue& catalogue) {
     return catalogue.size_axis({size_range(4 * kKiB, kGiB), {usual}, {4099, 65544}, buffers})
         .values(outer);
   };
+  // Both keys are for pinned memory, and their plain form leaves the name as it is.
+  const auto if_pinned = [](const char* value, bool possible) {
+    return [=](const CaseName& outer) {
+      return outer.type == "pinned" && possible ? AxisValues{"", value} : AxisValues{""};
+    };
+  };
   const auto adjust = [&](const CaseName& name, CaseTraits& traits) {
     const Route& route = route_of(name);
     traits.description = description_of(route);
     traits.quick &=
         !route.touches(Memory::pageable) || !route.both_ways || catalogue.options().sanitizer_mode;
+    if (name.value("alone")) {  // GPUs may share an uplink, which hides each one's own link
+      traits.turns = Turns::each_rank;
+      traits.presets = {Preset::acceptance};
+      if (!route.both_ways) traits.presets.push_back(Preset::standard);
+    }
+    if (name.value("engine") && (name.value("alone") || !catalogue.options().sanitizer_mode))
+      traits.presets = {Preset::acceptance};
     if (job.no_gpu.empty() && route.touches(Memory::peer) && !job.has_peer_gpu)
       traits.unavailable = "needs a second GPU that every rank can see";
   };
   catalogue.declare<Copy>({.name = {.family = "copy", .where = job.vendor},
                            .axes = {{"type", AxisValues{"pinned", "pageable", "device"}},
                                     {"operation", directions_of},
+                                    {"engine", if_pinned("sm", true)},
+                                    {"alone", if_pinned("1", !node_groups(job.hosts).empty())},
                                     {"bytes", sizes}},
                            .adjust = adjust});
 }

@@ -28,7 +28,8 @@ std::uint32_t trips_on_gpu(const Unit& unit, const UnitCode& code, const GpuInfo
   const bool is_weak =
       unit.type == DataType::f64 && operations_per_cycle(gpu, Pipe::fma, unit.type) < 64;
   const double work = kCyclesOfLaunch * unit.size / (is_weak ? 32 : 1);
-  return static_cast<std::uint32_t>(std::max(1.0, std::round(work / (code.work_per_trip * kRounds))));
+  return static_cast<std::uint32_t>(
+      std::max(1.0, std::round(work / (code.work_per_trip * kRounds))));
 }
 
 }  // namespace

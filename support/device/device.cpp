@@ -7,6 +7,14 @@
 
 namespace assay {
 
+SharedBuffer Device::allocate_shared(std::uint64_t /*bytes*/) {
+  throw Unavailable("this device cannot share its memory with other processes");
+}
+
+Buffer Device::map_shared(const std::string& /*handle*/) {
+  throw Unavailable("this device cannot map the memory of other processes");
+}
+
 void require_memory(const Device& device, std::uint64_t bytes) {
   const std::uint64_t free = device.free_bytes();
   if (bytes <= free) return;

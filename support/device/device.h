@@ -3,11 +3,18 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
 #include <string_view>
 
 namespace assay {
 
 using Buffer = std::unique_ptr<void, std::function<void(void*)>>;
+
+// Memory that the node's other processes can map, once they have its handle.
+struct SharedBuffer {
+  Buffer data;
+  std::string handle;
+};
 
 class Gpu;
 
@@ -35,6 +42,10 @@ class Device {
   // Between any memory that the device can reach. A GPU only queues it.
   virtual void copy(void* to, const void* from, std::uint64_t bytes) = 0;
   virtual void synchronize() = 0;
+
+  // Both throw Unavailable: a device may have no room, no IPC, or no access to the buffer's owner.
+  virtual SharedBuffer allocate_shared(std::uint64_t bytes);
+  virtual Buffer map_shared(const std::string& handle);
 };
 
 // Throws Unavailable, with both figures, unless the device has this much free.

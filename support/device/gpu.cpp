@@ -1,6 +1,7 @@
 #include "support/device/gpu.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include <fmt/core.h>
 
@@ -24,6 +25,13 @@ Buffer allocate_with(Error (*allocate)(void**, std::size_t), Error (*release)(vo
   }
   check(error, "allocating memory");
   return {data, [release](void* block) { static_cast<void>(release(block)); }};
+}
+
+// The driver has many names for a refusal, and none of them is a fault of the GPU.
+void require_ipc(Error error, const char* refusal) {
+  if (error == GPU(Success)) return;
+  static_cast<void>(GPU(GetLastError)());
+  throw Unavailable(fmt::format("{}: {}", refusal, GPU(GetErrorString)(error)));
 }
 
 // Makes a device current for a scope.
@@ -95,7 +103,24 @@ class RuntimeGpu final : public Gpu {
     return allocate(bytes);
   }
 
-  bool has_opened_peer() const override { return peer_enabled_; }
+  SharedBuffer allocate_shared(std::uint64_t bytes) override {
+    Buffer data = allocate(bytes);
+    GPU(IpcMemHandle_t) handle{};
+    require_ipc(GPU(IpcGetMemHandle)(&handle, data.get()), "the driver gives no IPC handle");
+    return {std::move(data), {reinterpret_cast<const char*>(&handle), sizeof handle}};
+  }
+
+  Buffer map_shared(const std::string& handle) override {
+    GPU(IpcMemHandle_t) theirs{};
+    std::memcpy(&theirs, handle.data(), std::min(handle.size(), sizeof theirs));
+    void* data = nullptr;
+    require_ipc(GPU(IpcOpenMemHandle)(&data, theirs, GPU(IpcMemLazyEnablePeerAccess)),
+                "the driver refuses the IPC handle");
+    mapped_peer_ = true;
+    return {data, [](void* block) { static_cast<void>(GPU(IpcCloseMemHandle)(block)); }};
+  }
+
+  bool has_opened_peer() const override { return peer_enabled_ || mapped_peer_; }
 
  private:
   void enable_access(int peer) {
@@ -118,6 +143,7 @@ class RuntimeGpu final : public Gpu {
   std::unique_ptr<GpuStream> stream_;
   Buffer scratch_;
   bool peer_enabled_ = false;
+  bool mapped_peer_ = false;
 };
 
 }  // namespace

@@ -1,14 +1,18 @@
 #include "support/device/host.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdlib>
 #include <cstring>
 #include <limits>
 #include <optional>
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "support/core/errors.h"
 #include "support/core/units.h"
@@ -30,6 +34,31 @@ std::uint64_t share_of_memory(int ranks_on_node) {
                                  addresses.rlim_cur);
 }
 
+// A file in memory, as other processes find it under /proc.
+struct MemoryFile {
+  pid_t process;
+  int descriptor;
+  std::uint64_t bytes;
+  dev_t device;
+  ino_t inode;
+};
+
+// Takes over the descriptor, which is negative if the call that gives it has just failed.
+Buffer map_memory_file(int descriptor, std::uint64_t bytes) {
+  void* data = descriptor < 0
+                   ? MAP_FAILED
+                   : mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+  if (data == MAP_FAILED) {
+    const std::string cause = std::strerror(errno);
+    if (descriptor >= 0) close(descriptor);
+    throw Unavailable("cannot map shared host memory: " + cause);
+  }
+  return {data, [=](void* block) {
+            munmap(block, bytes);
+            close(descriptor);
+          }};
+}
+
 }  // namespace
 
 Host::Host(int ranks_on_node, std::uint64_t cache_bytes)
@@ -44,6 +73,30 @@ Buffer Host::allocate(std::uint64_t bytes) {
   }
   if (huge) madvise(data, bytes, MADV_HUGEPAGE);
   return {data, [](void* block) { std::free(block); }};
+}
+
+// Unlike a file in /dev/shm, this one is not left behind by a kill, nor limited in a container.
+SharedBuffer Host::allocate_shared(std::uint64_t bytes) {
+  const int descriptor = memfd_create("assay", MFD_CLOEXEC);
+  Buffer data = map_memory_file(descriptor, bytes);
+  struct stat status{};
+  if (ftruncate(descriptor, static_cast<off_t>(bytes)) != 0 || fstat(descriptor, &status) != 0)
+    throw Unavailable(fmt::format("cannot size shared host memory: {}", std::strerror(errno)));
+  const MemoryFile file{getpid(), descriptor, bytes, status.st_dev, status.st_ino};
+  return {std::move(data), {reinterpret_cast<const char*>(&file), sizeof file}};
+}
+
+Buffer Host::map_shared(const std::string& handle) {
+  MemoryFile file{};
+  std::memcpy(&file, handle.data(), std::min(handle.size(), sizeof file));
+  const std::string path = fmt::format("/proc/{}/fd/{}", file.process, file.descriptor);
+  // In another container, that process id may be a stranger's.
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0 || status.st_dev != file.device ||
+      status.st_ino != file.inode) {
+    throw Unavailable("the processes do not see each other in /proc");
+  }
+  return map_memory_file(open(path.c_str(), O_RDWR | O_CLOEXEC), file.bytes);
 }
 
 void Host::copy(void* to, const void* from, std::uint64_t bytes) { std::memcpy(to, from, bytes); }

@@ -15,6 +15,8 @@ class Host final : public Device {
   Buffer allocate(std::uint64_t bytes) override;
   void copy(void* to, const void* from, std::uint64_t bytes) override;
   void synchronize() override {}
+  SharedBuffer allocate_shared(std::uint64_t bytes) override;
+  Buffer map_shared(const std::string& handle) override;
 
  private:
   // Read once: later, it would depend on how far the node's other ranks have got.

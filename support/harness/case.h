@@ -34,6 +34,14 @@ enum class SoakRole {
   turn_and_pulse,  // and draws so much power that it is also the pulsed load
 };
 
+// How a node's ranks divide a case that keeps its buffers throughout. All nodes work at once.
+enum class Turns {
+  none,
+  each_rank,          // one rank at a time
+  each_pair,          // one ordered pair at a time, timed by its first rank
+  all_pairs_at_once,  // each rank works with all the others, and a pair has its share of the rate
+};
+
 struct CaseTraits {
   bool quick = false;        // its presets take it; declare() sets this from the axes
   bool uses_gpu = false;     // on this rank; implied where the name says cuda or rocm
@@ -55,6 +63,9 @@ struct CaseTraits {
   SoakRole soak_role = SoakRole::none;
   double pulse_seconds = 0;  // the period of a soak that idles for half of each
   bool uses_nccl = false;    // so NCCL's memory is freed after the last such case in a row
+  Turns turns = Turns::none;
+
+  bool takes_turns() const { return turns == Turns::each_rank || turns == Turns::each_pair; }
 };
 
 // A case that the flags selected.

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "support/core/collectives/link_matrix.h"
 #include "support/core/collectives/split.h"
 #include "support/core/errors.h"
 #include "support/core/spelling.h"
@@ -22,6 +23,18 @@ std::vector<Round> rounds_for(const Selection& selection, const Job& job) {
   Group everyone(job.hosts.size());
   std::iota(everyone.begin(), everyone.end(), 0);
   return {{everyone}};
+}
+
+// Empty where no node has two ranks.
+std::shared_ptr<const std::vector<Round>> rounds_of(Turns turns, const Job& job) {
+  auto rounds = std::make_shared<std::vector<Round>>(
+      turns == Turns::each_rank ? rank_turns(job.hosts) : pair_turns(job.hosts));
+  if (rounds->size() < 2) rounds->clear();
+  while (turns == Turns::all_pairs_at_once && rounds->size() > 1) {
+    std::ranges::move(rounds->back(), std::back_inserter(rounds->front()));
+    rounds->pop_back();
+  }
+  return rounds;
 }
 
 std::string too_few_for(const std::string& groups) {
@@ -133,12 +146,16 @@ void Catalogue::keep_if_selected(CaseName name, CaseTraits traits, MakeFixture m
   const Selection& selection = options_.selection;
   if (selection.network_only && !traits.uses_nccl) return;
   if (!selection.groups.empty()) {
-    if (!traits.among_ranks) return;
+    if (!traits.among_ranks || traits.turns != Turns::none) return;
     name.with("groups", selection.groups);
   }
   if (!selects(name, traits)) return;
-  const auto& rounds = traits.in_pairs ? pair_rounds_ : group_rounds_;
+  auto rounds = traits.in_pairs ? pair_rounds_ : group_rounds_;
   if (rounds && rounds->empty()) traits.impossible = too_few_for(selection.groups);
+  if (traits.turns != Turns::none) {
+    rounds = rounds_of(traits.turns, job_);
+    if (rounds->empty()) traits.impossible = "it needs 2 or more ranks on one node: add --gpus=all";
+  }
   std::string text = name.str();
   if (!traits.impossible.empty()) {
     if (first_refusal_.empty())

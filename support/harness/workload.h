@@ -55,6 +55,7 @@ class Workload {
     RankResources* rig = nullptr;
     Communicator* team = nullptr;
     std::function<void()> note_progress = [] {};
+    std::function<void(const std::function<void()>&)> wait_for_others = [](auto& call) { call(); };
   };
 
   Workload() = default;
@@ -76,6 +77,9 @@ class Workload {
   virtual void poll() {}  // while the GPU is awaited; throws on an asynchronous error
   virtual void launch_around(const std::function<void()>& /*compute*/) { launch(); }
   virtual void launch_for_check() { launch(); }  // for work that is not repeatable
+
+  // With Turns::each_pair, before this rank's launches with that rank. False leaves the pair out.
+  virtual bool begin_turn(int /*partner*/) { return true; }
 
   // These act on the declared regions, unless a workload has checks of another kind.
   virtual bool has_output() const { return !outputs_.empty(); }
@@ -108,6 +112,9 @@ class Workload {
   Device& device(bool on_gpu) const { return on_gpu ? gpu() : host(); }
 
   void note_progress() const { setting_.note_progress(); }  // keeps the watchdog off a long step
+
+  // For a collective call during validation, so that the watchdog names the rank that is late.
+  void wait_for_others(const std::function<void()>& call) const { setting_.wait_for_others(call); }
 
   // The same on all ranks, for data that they exchange; or this rank's own.
   std::uint64_t shared_seed() const { return hash_of(options().seed, 0); }

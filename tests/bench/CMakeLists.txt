@@ -1,5 +1,5 @@
 assay_test(bench
-  SOURCES workloads_test.cpp memtest_test.cpp gemm_shapes_test.cpp
+  SOURCES links_test.cpp workloads_test.cpp memtest_test.cpp gemm_shapes_test.cpp
           "${PROJECT_SOURCE_DIR}/bench/compute/gemm_shapes.cpp"
           compat/commands_test.cpp compat/round_trip_test.cpp
   LIBRARIES assay_bench_test_support assay_import assay_compat

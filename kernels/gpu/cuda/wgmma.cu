@@ -123,7 +123,7 @@ class Wgmma {
 
 template <DataType Type>
 std::optional<UnitCode> wgmma_code(Gpu& gpu) {
-    if (std::getenv("RS")) return tensor_code<Wgmma<Type, true>>(gpu, "wgmma", 90);
+  if (std::getenv("RS")) return tensor_code<Wgmma<Type, true>>(gpu, "wgmma", 90);
   return tensor_code<Wgmma<Type, false>>(gpu, "wgmma", 90);
 }
 

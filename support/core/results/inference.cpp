@@ -12,6 +12,10 @@ Description infer_description(std::string_view case_name, const Metrics& counter
   const std::string& family = name->family;
   const std::string& operation = name->operation;
 
+  if (family == "link") {
+    return name->on_gpu() ? Description{Scope::link, gpu_links, Steadiness::variable}
+                          : Description{Scope::link, cpu, Steadiness::noisy};
+  }
   if (name->value("ranks") || name->value("groups") || counters.contains("algbw_GBps")) {
     const bool in_pairs =
         family == "mpi" && (operation == "latency" || operation == "bw" || operation == "bibw");

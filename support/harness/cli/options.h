@@ -54,8 +54,8 @@ struct Selection {
   bool rotate = false;                  // the soak goes through every unit and all memory
   std::vector<double> pulse_periods{};  // in seconds, of the soak's pulsed load
   bool network_only = false;
-  std::string split{};                  // makes the groups, where `groups` is "split"
-  bool symmetric = false;               // registered buffers are symmetric windows
+  std::string split{};     // makes the groups, where `groups` is "split"
+  bool symmetric = false;  // registered buffers are symmetric windows
   std::optional<int> cta_policy{};
   std::uint64_t aggregated = 1;  // NCCL calls in one group
   Blocking blocking = Blocking::none;

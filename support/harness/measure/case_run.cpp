@@ -20,6 +20,8 @@ constexpr double kWarmUp = 10 * kMillisecond;
 constexpr double kSustained = 1 * kSecond;  // by half of this, power and clocks have settled
 constexpr double kBurst = 8 * kMillisecond;
 constexpr std::uint64_t kBurstLaunches = 5;
+constexpr std::uint64_t kTurnLaunches = 3;
+constexpr double kTurnSample = 2 * kMillisecond;
 constexpr double kGpuSample = 4 * kMillisecond;
 constexpr double kHostSample = 1 * kMillisecond;
 
@@ -46,20 +48,25 @@ CaseRun::CaseRun(const RunContext& context, const Case& its_case, Workload& work
       case_(its_case),
       workload_(workload),
       communicator_(communicator),
-      drill_(drill_for(context, its_case)) {
+      drill_(drill_for(context, its_case)),
+      idle_(communicator == nullptr) {
+  Watchdog& watchdog = context.lockstep.watchdog();
   workload_.attach({&context.options, &context.resources, communicator,
-                    [&watchdog = context.lockstep.watchdog()] { watchdog.note_progress(); }});
+                    [&watchdog] { watchdog.note_progress(); },
+                    [&watchdog](const std::function<void()>& call) {
+                      const auto waiting = watchdog.waiting();
+                      call();
+                    }});
 }
 
 CaseRun::~CaseRun() { workload_.release(); }
 
 void CaseRun::step(const char* phase, const std::function<void()>& action) {
-  context_.lockstep.attempt(phase, communicator_ == nullptr ? [] {} : action);
+  context_.lockstep.attempt(phase, idle_ ? [] {} : action);
 }
 
 void CaseRun::joint_step(const char* phase, const std::function<void()>& action) {
-  context_.lockstep.attempt(phase, communicator_ == nullptr ? [] {} : action,
-                            case_.listing.among_ranks);
+  context_.lockstep.attempt(phase, idle_ ? [] {} : action, case_.listing.among_ranks);
 }
 
 void CaseRun::open() {
@@ -73,8 +80,8 @@ void CaseRun::open() {
   }
   step("set-up", [&] {
     work_ = workload_.prepare();
-    const bool may_hold = !options.sanitizer_mode && context_.resources.ranks_on_gpu == 1 &&
-                          !launches_are_serialised();
+    const bool alone = context_.resources.ranks_on_gpu == 1 || case_.listing.takes_turns();
+    const bool may_hold = !options.sanitizer_mode && alone && !launches_are_serialised();
     const bool doubled = drill_ == Drill::Kind::slow && !workload_.slow_down();
     sampler_.emplace(
         workload_, work_, *communicator_, watchdog,
@@ -139,8 +146,7 @@ void CaseRun::rest_before(double nanoseconds) {
 }
 
 void CaseRun::sampling(const std::function<void()>& action) {
-  Monitor* monitor =
-      case_.listing.uses_gpu && communicator_ != nullptr ? context_.monitor : nullptr;
+  Monitor* monitor = case_.listing.uses_gpu && !idle_ ? context_.monitor : nullptr;
   const std::unique_ptr<Monitor, void (*)(Monitor*)> stops(
       monitor, [](Monitor* started) { started->set_sampling(false); });
   if (monitor != nullptr) monitor->set_sampling(true);
@@ -188,6 +194,29 @@ Timing CaseRun::time_at_own_pace() {
   if (traits.pacing == Pacing::one_pass) return time(1);
   if (traits.pacing == Pacing::burst) return time(std::max(kBurstLaunches, launches_in(kBurst)));
   return time(pace.iterations > 0 ? pace.iterations : launches_in(pace.min_seconds * kSecond));
+}
+
+// Pairs may differ tenfold, so each turn finds its own pace. The turns share the minimum time.
+Timing CaseRun::time_turn(const Round& round) {
+  const TimingOptions& pace = context_.options.pace;
+  const auto own = std::ranges::find(round, context_.lockstep.rank(),
+                                     [](const Group& group) { return group.front(); });
+  idle_ = own == round.end();
+  double launch_ns = 0;
+  step("timing", [&] {
+    idle_ = !workload_.begin_turn(own->back());
+    if (!idle_) launch_ns = sampler_->time(1);
+  });
+  launch_ns_ = std::max(1.0, context_.lockstep.maximum({launch_ns}).front());
+  sampler_->pace(launch_ns_, kTurnSample);
+  const auto turns = static_cast<double>(case_.rounds->size());
+  const double length = std::max(kBurst, pace.is_default ? 0 : pace.min_seconds * kSecond / turns);
+  Timing timing;
+  if (launch_ns_ > 1)  // or no host has this pair
+    timing =
+        time(pace.iterations > 0 ? pace.iterations : std::max(kTurnLaunches, launches_in(length)));
+  idle_ = false;
+  return timing;
 }
 
 void CaseRun::validate() {

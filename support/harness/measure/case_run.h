@@ -31,6 +31,7 @@ class CaseRun {
   void open();  // prepares, tunes, warms up and poisons
   Timing time(std::uint64_t launches);
   Timing time_at_own_pace();  // for a case whose launches Google Benchmark does not count
+  Timing time_turn(const Round& round);  // only the first rank of each group works
   void validate();
   void observe(RankReport& report);  // adds the workload's own counters and warnings
 
@@ -59,6 +60,7 @@ class CaseRun {
   Workload& workload_;
   Communicator* communicator_;
   Drill::Kind drill_;
+  bool idle_;
   Work work_;
   std::optional<Sampler> sampler_;
   double launch_ns_ = 1;

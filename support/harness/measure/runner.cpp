@@ -58,7 +58,7 @@ void Runner::open(const Case& its_case, Workload& workload) {
   range_.emplace(its_case.name);
   if (its_case.listing.uses_gpu && context_.monitor != nullptr)
     context_.monitor->begin_case(its_case.index);
-  if (its_case.rounds) return;  // each round has a run of its own
+  if (its_case.rounds && its_case.listing.turns == Turns::none) return;  // each has its own run
   unless_failed([&] {
     case_run_.emplace(context_, its_case, workload, communicator_.get());
     case_run_->open();
@@ -157,7 +157,9 @@ std::vector<Timing> Runner::time_rounds() {
   std::vector<Timing> timings(rounds.size());
   std::vector<double> slowest(rounds.size());
   double fastest = 0;
-  for (int look = 0; look < (context_.options.selection.groups.empty() ? 1 : kLooks); ++look) {
+  const bool names_suspects =
+      !context_.options.selection.groups.empty() || case_->listing.turns == Turns::each_pair;
+  for (int look = 0; look < (names_suspects ? kLooks : 1); ++look) {
     const double worth_it = kWorthAnotherLook * fastest;
     for (std::size_t i = 0; i < rounds.size(); ++i) {
       if (slowest[i] < worth_it) continue;
@@ -174,6 +176,8 @@ std::vector<Timing> Runner::time_rounds() {
 }
 
 Timing Runner::time_round(const Round& round) {
+  if (case_->listing.takes_turns()) return case_run_->time_turn(round);
+  if (case_run_) return case_run_->time_at_own_pace();
   Lockstep& lockstep = context_.lockstep;
   lockstep.watchdog().enter_phase("communicator creation");
   const auto group = lockstep.together(

@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "support/core/collectives/link_matrix.h"
 #include "support/core/results/result_json.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
@@ -98,7 +99,8 @@ void Console::show(const Result& result, const std::vector<Row>& rows) {
     show_row(result, row);
     if (rows.size() > 1 && row.aggregate != "median") continue;
     if (!communicates(row)) show_ranks(result, row);
-    show_groups(row);
+    const std::string matrix = is_link_matrix(row) ? console_matrix(result, row) : "";
+    matrix.empty() ? show_groups(row) : print_(matrix);
   }
 }
 
@@ -129,7 +131,8 @@ void Console::show_row(const Result& result, const Row& row) {
     notes.push_back(
         printable(fact_or(row.details, "algorithm") + " " + row.details.at("protocol")));
   if (row.details.contains("cached")) notes.emplace_back("fits in cache");
-  if (const auto& times = row.rank_times_ns; communicates(row) && !times.empty()) {
+  if (const auto& times = row.rank_times_ns;
+      communicates(row) && !is_link_matrix(row) && !times.empty()) {
     const auto slowest =
         static_cast<int>(std::max_element(times.begin(), times.end()) - times.begin());
     notes.push_back(

@@ -36,4 +36,7 @@ class Console final : public Display {
 // The lines above the table: ranks, devices, versions, what is absent, and warnings.
 std::string console_header(const Result& result);
 
+// The lines below a row of ordered pairs. Empty if its matrix is too wide for them.
+std::string console_matrix(const Result& result, const Row& row);
+
 }  // namespace assay

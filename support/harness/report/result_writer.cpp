@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "support/comm/launcher.h"
+#include "support/core/collectives/link_matrix.h"
 #include "support/core/collectives/localise.h"
 #include "support/core/collectives/nccl_log.h"
 #include "support/core/files.h"
@@ -26,7 +27,7 @@ namespace assay {
 namespace {
 
 std::vector<Suspect> suspects_in(const Result& result) {
-  if (!result.configuration.contains("groups") || result.timings_meaningless) return {};
+  if (result.timings_meaningless) return {};
   std::vector<std::string> hosts;
   hosts.reserve(result.ranks.size());
   for (const RankInfo& rank : result.ranks) hosts.push_back(rank.host);
@@ -34,7 +35,9 @@ std::vector<Suspect> suspects_in(const Result& result) {
   std::vector<Suspect> suspects;
   for (const Row& row : result.rows) {
     if (row.repetitions > 1 && row.aggregate != "median") continue;
-    const std::vector<Suspect> found = localise(row, hosts, domains);
+    if (!is_link_matrix(row) && !result.configuration.contains("groups")) continue;
+    const auto found =
+        is_link_matrix(row) ? slow_links(row, result) : localise(row, hosts, domains);
     suspects.insert(suspects.end(), found.begin(), found.end());
   }
   return suspects;

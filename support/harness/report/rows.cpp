@@ -73,6 +73,44 @@ void add_headline(Row& row, const Timing& timing, const CaseTraits& traits) {
   }
 }
 
+void add_groups(Row& row, const Case& its_case, const std::vector<RankReport>& reports,
+                bool mean_over_ranks) {
+  Group everyone(reports.size());
+  std::iota(everyone.begin(), everyone.end(), 0);
+  const std::vector<Round> rounds =
+      its_case.rounds ? *its_case.rounds : std::vector<Round>{{everyone}};
+  for (std::size_t round = 0; round < rounds.size(); ++round) {
+    for (const Group& group : rounds[round]) {
+      std::vector<const Timing*> members;
+      for (const int rank : group)
+        members.push_back(&reports.at(rank).repetitions.at(row.repetition_index).at(round));
+      const Timing timing = combined(members, mean_over_ranks);
+      if (timing.mean_ns > row.time_ns) add_headline(row, timing, its_case.listing);
+      if (its_case.rounds)
+        row.groups.push_back({group, timing.mean_ns, combined(members, false).best_ns,
+                              rates_of(timing, its_case.listing)});
+    }
+  }
+}
+
+// The first rank of a group has timed it. Pairs that it drove at once share its rate.
+void add_turns(Row& row, const Case& its_case, const std::vector<RankReport>& reports) {
+  for (std::size_t round = 0; round < its_case.rounds->size(); ++round) {
+    std::map<int, int> groups_led;
+    for (const Group& group : (*its_case.rounds)[round]) ++groups_led[group.front()];
+    for (const Group& group : (*its_case.rounds)[round]) {
+      Timing timing = reports.at(group.front()).repetitions.at(row.repetition_index).at(round);
+      if (timing.launches == 0) continue;
+      if (timing.mean_ns > row.time_ns) add_headline(row, timing, its_case.listing);
+      timing.amount.bytes /= groups_led[group.front()];
+      if (group.size() > 1)
+        row.groups.push_back(
+            {group, timing.mean_ns, timing.best_ns, rates_of(timing, its_case.listing)});
+    }
+  }
+  std::ranges::sort(row.groups, {}, &GroupFigure::ranks);
+}
+
 // A rank's own time is the mean over the rounds that it took part in.
 void add_rank_times(Row& row, const std::vector<RankReport>& reports, std::size_t repetition) {
   std::vector<double> times;
@@ -157,10 +195,6 @@ std::vector<Telemetry> telemetry_of(const std::vector<RankReport>& reports) {
 
 std::vector<Row> reduce_to_rows(const Case& its_case, const std::vector<RankReport>& reports,
                                 bool mean_over_ranks) {
-  Group everyone(reports.size());
-  std::iota(everyone.begin(), everyone.end(), 0);
-  const std::vector<Round> rounds =
-      its_case.rounds ? *its_case.rounds : std::vector<Round>{{everyone}};
   const char* over_all = mean_over_ranks ? statistic::kMeanOverRanks : statistic::kMaxOverRanks;
   std::vector<Row> rows(reports.front().repetitions.size());
   for (std::size_t repetition = 0; repetition < rows.size(); ++repetition) {
@@ -170,17 +204,11 @@ std::vector<Row> reduce_to_rows(const Case& its_case, const std::vector<RankRepo
            .repetitions = std::ssize(rows),
            .repetition_index = static_cast<std::int64_t>(repetition),
            .statistic = reports.size() == 1 ? statistic::kMean : over_all};
-    for (std::size_t round = 0; round < rounds.size(); ++round) {
-      for (const Group& group : rounds[round]) {
-        std::vector<const Timing*> members;
-        for (const int rank : group)
-          members.push_back(&reports.at(rank).repetitions.at(repetition).at(round));
-        const Timing timing = combined(members, mean_over_ranks);
-        if (timing.mean_ns > row.time_ns) add_headline(row, timing, its_case.listing);
-        if (its_case.rounds)
-          row.groups.push_back({group, timing.mean_ns, combined(members, false).best_ns,
-                                rates_of(timing, its_case.listing)});
-      }
+    if (its_case.listing.turns == Turns::none) {
+      add_groups(row, its_case, reports, mean_over_ranks);
+    } else {
+      add_turns(row, its_case, reports);
+      row.statistic = statistic::kMaxOverRanks;
     }
     if (reports.size() > 1) add_rank_times(row, reports, repetition);
     add_own_counters(row, reports, mean_over_ranks);
