@@ -51,6 +51,7 @@ assay_library(harness
   harness/report/console.cpp
   harness/report/console_header.cpp
   harness/report/console_matrix.cpp
+  harness/report/console_ranks.cpp
   harness/report/display.cpp
   harness/report/previous_result.cpp
   harness/report/reporter.cpp

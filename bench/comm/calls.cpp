@@ -33,7 +33,12 @@ AxisValues message_sizes(const Catalogue& catalogue, const Collective& collectiv
     values.emplace_back(extent.count == 0 || !selection.groups.empty() ? bytes : extent.named_bytes,
                         usual);
   }
-  return values;
+  if (!selection.nccl_tests_extras || !selection.groups.empty()) return values;
+  // As a last resort, an empty call: some health checks only see whether NCCL runs.
+  const auto is_empty = [&](std::uint64_t bytes) {
+    return extent_of(collective, bytes, type, ranks).count == 0;
+  };
+  return std::ranges::all_of(selection.sizes, is_empty) ? AxisValues{"0"} : values;
 }
 
 }  // namespace
@@ -49,14 +54,17 @@ FamilySpec collective_family(const Catalogue& catalogue, const Collective& colle
                     .traits = {.among_ranks = true}};
   std::vector<Axis>& axes = family.axes;
   if (reduces(collective.flow)) axes.push_back(catalogue.op_axis());
+  const bool extras = catalogue.options().selection.nccl_tests_extras;
   if (collective.out_of_place)
-    axes.emplace_back("place", collective.in_place ? AxisValues{"out", "in"} : AxisValues{"out"});
+    axes.emplace_back("place",
+                      collective.in_place || extras ? AxisValues{"out", "in"} : AxisValues{"out"});
   if (has_root(collective.flow)) axes.emplace_back("root", roots_of(catalogue));
   axes.emplace_back("bytes", [&, sizes = range.sizes](const CaseName& outer) {
     return message_sizes(catalogue, collective, sizes, outer);
   });
   axes.emplace_back("ranks", AxisValues{std::to_string(ranks)});
-  family.adjust = [&collective, ranks](const CaseName& name, CaseTraits& traits) {
+  family.adjust = [&collective, ranks, extras](const CaseName& name, CaseTraits& traits) {
+    if (extras && name.bytes() == 0) return;
     if (extent_of(collective, name.bytes(), name.data_type(), ranks).count == 0)
       traits.impossible = "the size leaves a rank less than one element, or for NCCL 16 bytes";
   };

@@ -14,8 +14,8 @@ constexpr int kReplyTag = 2;
 
 enum class Traffic { ping_pong, one_way, both_ways };
 
-// Between the two ranks of a communicator. As in OSU, a timed window lands in one buffer; the
-// checked one gives each message its own, as far as a budget allows.
+// Each rank of a communicator's first half with one of its second. As in OSU, a timed window lands
+// in one buffer; the checked one gives each message its own, as far as a budget allows.
 class PointToPoint final : public MpiFixture {
  public:
   PointToPoint(Traffic traffic, std::uint64_t bytes, MpiMemory memory)
@@ -24,9 +24,11 @@ class PointToPoint final : public MpiFixture {
   Work prepare() override {
     constexpr std::uint64_t kSlotBudget = 256 * kMiB;
     const bool windowed = traffic_ != Traffic::ping_pong;
-    peer_ = 1 - communicator().rank();
-    sends_ = traffic_ != Traffic::one_way || communicator().rank() == 0;
-    const bool receives = traffic_ != Traffic::one_way || communicator().rank() == 1;
+    const int pairs = communicator().size() / 2;
+    const bool first = communicator().rank() < pairs;
+    peer_ = communicator().rank() + (first ? pairs : -pairs);
+    sends_ = traffic_ != Traffic::one_way || first;
+    const bool receives = traffic_ != Traffic::one_way || !first;
     const std::uint64_t slots =
         windowed ? std::clamp<std::uint64_t>(kSlotBudget / bytes_, 1, kWindow) : 1;
     const std::vector<std::uint64_t> sizes{sends_ ? bytes_ : 0, receives ? slots * bytes_ : 0};
@@ -43,9 +45,8 @@ class PointToPoint final : public MpiFixture {
       expect(slots_.back());
     }
     // The operation is one message: half a round trip, or a 64th of a window.
-    return {.amount = {.bytes = windowed ? static_cast<double>(
-                                               (traffic_ == Traffic::both_ways ? 2 : 1) * bytes_)
-                                         : 0},
+    const double messages = windowed ? (traffic_ == Traffic::both_ways ? 2 : 1) * pairs : 0;
+    return {.amount = {.bytes = messages * static_cast<double>(bytes_), .messages = messages},
             .operations_per_launch = windowed ? kWindow : 2.0,
             .communicates = true,
             .keeps_step = !windowed,
@@ -110,29 +111,34 @@ class PointToPoint final : public MpiFixture {
   std::vector<MPI_Request> requests_;
 };
 
-void declare_traffic(Catalogue& catalogue, const char* operation, Traffic traffic) {
+// With `at_once`, all pairs send together and the figure is their sum.
+void declare_traffic(Catalogue& catalogue, const char* operation, Traffic traffic,
+                     bool at_once = false) {
   const Options& options = catalogue.options();
   const bool usual =
       options.sanitizer_mode || (traffic != Traffic::both_ways && options.selection.groups.empty());
   const SizeRange sizes{
       size_range(1, 4 * kMiB), {traffic == Traffic::ping_pong ? 8 : kMiB}, {10'003}};
   const auto adjust = [&](const CaseName& name, CaseTraits& traits) {
-    traits.quick &= usual;
+    traits.quick &= usual && !at_once;
+    if (at_once && (catalogue.job().ranks % 2 != 0 || !options.selection.groups.empty()))
+      traits.impossible = "it needs an even number of ranks, and no --groups";
     if (name.bytes() > std::numeric_limits<int>::max())
       traits.unavailable = "the message is over MPI's limit of 2^31 - 1 elements";
     mpi_place_of(catalogue, name).describe(traits);
   };
-  catalogue.declare({.name = {.family = "mpi", .operation = operation, .type = "i8"},
-                     .description = {Scope::link, Component::network, Steadiness::noisy},
-                     .axes = {mpi_where_axis(catalogue),
-                              catalogue.size_axis(sizes),
-                              {"ranks", AxisValues{std::to_string(catalogue.job().ranks)}}},
-                     .traits = {.among_ranks = true, .in_pairs = true},
-                     .adjust = adjust},
-                    [&catalogue, traffic](const CaseName& name) {
-                      return std::make_unique<PointToPoint>(traffic, name.bytes(),
-                                                            mpi_place_of(catalogue, name).memory);
-                    });
+  catalogue.declare(
+      {.name = {.family = "mpi", .operation = operation, .type = "i8"},
+       .description = {at_once ? Scope::job : Scope::link, Component::network, Steadiness::noisy},
+       .axes = {mpi_where_axis(catalogue),
+                catalogue.size_axis(sizes),
+                {"ranks", AxisValues{std::to_string(catalogue.job().ranks)}}},
+       .traits = {.among_ranks = true, .in_pairs = !at_once},
+       .adjust = adjust},
+      [&catalogue, traffic](const CaseName& name) {
+        return std::make_unique<PointToPoint>(traffic, name.bytes(),
+                                              mpi_place_of(catalogue, name).memory);
+      });
 }
 
 }  // namespace
@@ -141,6 +147,7 @@ void add_mpi_point_to_point(Catalogue& catalogue) {
   declare_traffic(catalogue, "latency", Traffic::ping_pong);
   declare_traffic(catalogue, "bw", Traffic::one_way);
   declare_traffic(catalogue, "bibw", Traffic::both_ways);
+  declare_traffic(catalogue, "mbw_mr", Traffic::one_way, true);
 }
 
 }  // namespace assay

@@ -53,7 +53,7 @@ void require_network(const std::string& transports) {
 NcclCollective::NcclCollective(const CaseName& name, const Collective* collective,
                                WorkspaceNeeds needs)
     : call_(call_of(*collective, name)), needs_(std::move(needs)) {
-  if (name.value("groups")) return;  // each group has a communicator for this case alone
+  if (name.value("groups")) return;  // groups differ in size, so their needs are not known yet
   const SlotLayout layout(call_, static_cast<int>(name.number("ranks").value_or(1)));
   needs_->insert(layout.slots * layout.stride);
 }
@@ -71,6 +71,8 @@ void* NcclCollective::workspace(std::uint64_t bytes) {
   }
   const auto too_large = needs_->upper_bound(share);
   const std::uint64_t largest = too_large == needs_->begin() ? 0 : *std::prev(too_large);
+  // A window must be of one size on all ranks, whatever each has free.
+  if (options().selection.symmetric) return nccl_->workspace(std::max(bytes, largest), 0, false);
   return nccl_->workspace(bytes, largest, options().selection.registered);
 }
 
@@ -80,9 +82,11 @@ Work NcclCollective::prepare() {
   const Exchange exchange = exchange_of(call_, communicator().rank(), ranks, shared_seed());
   const bool uneven = call_.collective->form == Form::vector;
   count_ = exchange.extent.count;
-  const bool graph = options().selection.graph;
-  const std::uint64_t calls =
-      options().sanitizer_mode || options().percentiles ? 1 : kCallsBackToBack;
+  const Selection& selection = options().selection;
+  const bool graph = selection.graph;
+  const bool singly = options().sanitizer_mode || options().percentiles ||
+                      selection.blocking == Blocking::wait_then_untimed_barrier;
+  const std::uint64_t calls = singly ? 1 : kCallsBackToBack;
   calls_in_graph_ = graph ? calls : 0;
 
   // A graph replays the same calls, so it must reach every slot by itself.
@@ -100,6 +104,9 @@ Work NcclCollective::prepare() {
   has_observed_ = false;
   graph_ = keep(std::make_unique<std::function<void()>>());
 
+  completion_ = keep(gpu().main_stream().make_timer());
+  Attributes details;
+  if (!can_be_checked()) details["unchecked"] = "in place, it overwrites what is yet to be sent";
   Amount amount = amount_of(call_, exchange, ranks);
   if (uneven) {
     const auto counts = counts_by_distance(count_, call_.type, ranks);
@@ -108,11 +115,12 @@ Work NcclCollective::prepare() {
   }
   return {.timed_on = &gpu(),
           .amount = amount,
-          .operations_per_launch = graph ? static_cast<double>(calls) : 1,
+          .operations_per_launch = static_cast<double>((graph ? calls : 1) * selection.aggregated),
           .launches_per_sample = graph ? 1 : calls,
           .can_hold_stream = false,
           .communicates = true,
-          .repeatable = exchange.repeatable};
+          .repeatable = exchange.repeatable,
+          .details = details};
 }
 
 // A rank that receives nothing must at least keep what it sent.
@@ -150,8 +158,25 @@ void NcclCollective::queue(GpuStream& stream, std::uint64_t calls) {
 
 void NcclCollective::observe_once(const std::function<void()>& calls) {
   if (std::exchange(has_observed_, true)) return;
+  if (options().selection.symmetric) nccl_->register_window();
   observed_ = nccl_->observe(calls);
   if (options().selection.network_only) require_network(fact_or(observed_, "nccl_transport"));
+}
+
+void NcclCollective::queue_iterations(GpuStream& stream, std::uint64_t iterations) {
+  const std::uint64_t aggregated = options().selection.aggregated;
+  if (aggregated == 1) return queue(stream, iterations);
+  for (std::uint64_t i = 0; i < iterations; ++i)
+    nccl_->in_one_group([&] { queue(stream, aggregated); });
+}
+
+// The harness itself waits for each sample and meets the other ranks, which is the third mode.
+void NcclCollective::wait_as_asked() {
+  const Blocking blocking = options().selection.blocking;
+  if (blocking != Blocking::wait && blocking != Blocking::wait_and_barrier) return;
+  completion_->queue([] {}, false);
+  while (!completion_->elapsed_ns()) poll();
+  if (blocking == Blocking::wait_and_barrier) communicator().barrier();
 }
 
 // The first launch is a warm-up. Its call makes NCCL's connections, which is best done outside a
@@ -161,10 +186,12 @@ void NcclCollective::launch() {
   if (!has_observed_) {
     observe_once([&] {
       queue(stream, 1);
-      if (calls_in_graph_ > 0) *graph_ = stream.capture([&] { queue(stream, calls_in_graph_); });
+      if (calls_in_graph_ > 0)
+        *graph_ = stream.capture([&] { queue_iterations(stream, calls_in_graph_); });
     });
   } else if (calls_in_graph_ == 0) {
-    queue(stream, 1);
+    queue_iterations(stream, 1);
+    wait_as_asked();
   }
   if (calls_in_graph_ == 0) return;
   (*graph_)();
@@ -205,10 +232,26 @@ void NcclCollective::corrupt_output() {
 void add_nccl_keys(const Catalogue& catalogue, FamilySpec& family) {
   const Selection& selection = catalogue.options().selection;
   if (selection.graph) family.axes.emplace_back("graph", AxisValues{"1"});
-  if (selection.registered) family.axes.emplace_back("registered", AxisValues{"1"});
+  const auto add_key = [&](const char* key, bool applies, std::uint64_t value) {
+    if (applies) family.axes.emplace_back(key, AxisValues{value});
+  };
+  add_key("registered", selection.registered, selection.symmetric ? 2 : 1);
+  add_key("aggregated", selection.aggregated > 1, selection.aggregated);
+  add_key("blocking", selection.blocking != Blocking::none,
+          static_cast<std::uint64_t>(selection.blocking));
+  add_key("cta_policy", selection.cta_policy > 0, selection.cta_policy.value_or(0));
   if (selection.network_only) family.axes.emplace_back("via", AxisValues{"network"});
   family.traits.uses_nccl = true;
-  family.traits.unavailable = catalogue.job().no_nccl;
+  std::string& unavailable = family.traits.unavailable;
+  unavailable = catalogue.job().no_nccl;
+  const auto require = [&](bool used, int minor, std::string_view feature) {
+    if (!used || !unavailable.empty() || nccl_is_at_least(minor)) return;
+    unavailable =
+        fmt::format("{} needs NCCL 2.{} or later, and this is {}", feature, minor, nccl_version());
+  };
+  require(selection.symmetric, 27, "symmetric registration");
+  require(selection.cta_policy == 1, 27, "CTA policy 1");
+  require(selection.cta_policy == 2, 28, "CTA policy 2");
 }
 
 }  // namespace assay

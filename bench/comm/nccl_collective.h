@@ -27,7 +27,7 @@ class NcclCollective : public Fixture {
   void launch_for_check() override;
   void poll() override { nccl_->poll(); }
 
-  bool has_output() const override { return true; }
+  bool has_output() const override { return can_be_checked(); }
   void poison_output() override;
   std::optional<Mismatch> find_mismatch() override;
   void corrupt_output() override;
@@ -46,6 +46,9 @@ class NcclCollective : public Fixture {
     std::vector<Region> outputs;
   };
 
+  bool can_be_checked() const { return !call_.in_place || call_.collective->in_place; }
+  void queue_iterations(GpuStream& stream, std::uint64_t iterations);
+  void wait_as_asked();
   void* workspace(std::uint64_t bytes);
   Slot prepare_slot(void* from, void* to, const Exchange& exchange);
   Slot prepare_uneven_slot(void* from, void* to);
@@ -58,6 +61,7 @@ class NcclCollective : public Fixture {
   std::uint64_t calls_since_poison_ = 0;
   std::uint64_t calls_in_graph_ = 0;
   std::function<void()>* graph_ = nullptr;
+  GpuTimer* completion_ = nullptr;
   bool has_observed_ = false;
   Attributes observed_;
 };

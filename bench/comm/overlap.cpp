@@ -158,7 +158,9 @@ AxisValues overlap_shapes(const Options& options) {
 void add_overlap(Catalogue& catalogue) {
   const Job& job = catalogue.job();
   const Selection& selection = catalogue.options().selection;
-  if (job.ranks == 1 || selection.graph) return;
+  const bool plain_calls =
+      !selection.graph && selection.aggregated == 1 && selection.blocking == Blocking::none;
+  if (job.ranks == 1 || !plain_calls) return;
   const auto adjust = [&](const CaseName& name, CaseTraits& traits) {
     const Collective& collective = *find_collective(Library::nccl, name.operation);
     if (extent_of(collective, name.bytes(), name.data_type(), job.ranks).count == 0)

@@ -1,5 +1,6 @@
 assay_library(compat
   compat_mode.cpp
+  nccl_json.cpp
   nccl_table.cpp
   nccl_tests.cpp
   nvidia_stream.cpp
@@ -13,12 +14,16 @@ assay_optimise_lightly(assay_compat)
 
 # Links with the other tools' names, in a folder of their own so that they hide no real program.
 set(programs
-  all_gather_perf all_reduce_perf alltoall_perf broadcast_perf gather_perf reduce_perf
-  reduce_scatter_perf scatter_perf sendrecv_perf
+  
   osu_allgather osu_allgatherv osu_allreduce osu_alltoall osu_alltoallv osu_barrier osu_bcast
   osu_bibw osu_bw osu_gather osu_iallgather osu_iallreduce osu_latency osu_reduce
-  osu_reduce_scatter osu_scatter
+  osu_mbw_mr osu_reduce_scatter osu_scatter
+  osu_xccl_allgather osu_xccl_allreduce osu_xccl_alltoall osu_xccl_bcast osu_xccl_reduce
+  osu_xccl_reduce_scatter
   simpleCUBLAS stream_test stream_test_fp32)
+foreach(collective all_gather all_reduce alltoall broadcast gather reduce reduce_scatter scatter sendrecv)
+  list(APPEND programs ${collective}_perf ${collective}_perf_mpi)
+endforeach()
 set(folder libexec/assay/peers)
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}")
 foreach(program IN LISTS programs)

@@ -4,8 +4,10 @@
 #include <deque>
 #include <map>
 
+#include "bench/compat/nccl_json.h"
 #include "bench/compat/tool_table.h"
 #include "support/core/collectives/collective.h"
+#include "support/core/collectives/split.h"
 
 namespace assay::compat {
 
@@ -25,32 +27,50 @@ inline constexpr auto kNcclTypes =
 
 enum class OverRanks { first, mean, least, most };  // numbered as -a has them
 
+struct NcclSweep {
+  std::uint64_t first = 0;
+  std::uint64_t last = 0;
+  std::uint64_t step = 0;
+  bool multiplies = false;
+};
+
 struct NcclSettings {
   const Collective* collective = nullptr;
-  std::string sweep;  // as the settings line has it
+  NcclSweep sweep;
+  std::uint64_t threads = 1;
+  std::uint64_t gpus = 1;
   std::uint64_t warm_up = 0;
   std::uint64_t iterations = 0;
+  std::uint64_t aggregated = 1;
   std::uint64_t graph_launches = 0;
   OverRanks over_ranks = OverRanks::mean;
+  std::string json_file;
+  std::optional<double> least_busbw;
+  std::optional<Split> split;
+
+  std::uint32_t group_of(int rank) const { return split ? split->colour(rank) : 0; }
 };
 
 // A line holds a size out of place and in place, so it waits until both have run.
 class NcclTable final : public ToolTable {
  public:
   NcclTable(Print print, std::string command_line, NcclSettings settings);
+  ExitCode exit_code() const override { return own_code_; }
 
  private:
   std::string head(const Result& result, const std::vector<CaseName>& cases) override;
   std::string body(const CaseName& name, const Outcome& outcome) override;
-  std::string foot(ExitCode code) override;
-
-  std::vector<std::string> halves_of(CaseName name) const;
+  std::string foot(const Result& result, ExitCode code) override;
   std::string line(const CaseName& name);
-  std::string cells(const Outcome& outcome);
+  std::optional<NcclHalf> half(const Outcome& outcome);
 
   NcclSettings settings_;
+  int group_size_ = 1;  // of rank 0's group
+  std::deque<CaseName> cycle_;
   std::deque<CaseName> waiting_;
   std::map<std::string, Outcome> outcomes_;
+  std::vector<NcclLine> lines_;  // for -J
+  ExitCode own_code_ = ExitCode::passed;
   std::uint64_t wrong_cases_ = 0;
   std::uint64_t shown_cases_ = 0;
   double bus_total_ = 0;

@@ -1,9 +1,12 @@
 #include <algorithm>
+#include <cstdlib>
 
 #include <fmt/core.h>
 
 #include "bench/compat/nccl_table.h"
 #include "bench/compat/tool.h"
+#include "support/comm/launcher.h"
+#include "support/comm/local_ranks.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
 
@@ -11,7 +14,7 @@ namespace assay::compat {
 namespace {
 
 constexpr std::string_view kRankForEachGpu =
-    "one process drives one GPU, so start a rank for each (mpirun -np GPUS, or srun "
+    "under a launcher one task drives one GPU, so start one for each (mpirun -np GPUS, or srun "
     "--ntasks-per-node=GPUS) with -g 1 -t 1";
 constexpr std::string_view kNoSuchMode = "Assay has no such mode, so leave it out";
 constexpr std::string_view kSingleCalls =
@@ -30,15 +33,16 @@ constexpr auto kNcclFlags = std::to_array<ToolFlag>({
     {'r', "root", "RANK", "Or all. Default: 0"},
     {'a', "average", "0|1|2|3", "Rank 0's time, the mean, the least or the most. Default: 1"},
     {'G', "cudagraph", "N", "Replay the calls from a graph, N times over"},
-    {'R', "local_register", "0|1", "Register the buffers"},
+    {'R', "local_register", "0|1|2", "Register the buffers; with 2, as symmetric windows"},
+    {'x', "cta_policy", "0|1|2", "NCCL's default, efficiency, or copy engines"},
     {'T', "timeout", "SECONDS", "Without progress, before the job is ended. Default: 120"},
-    {'g', "ngpus", "N", "", kRankForEachGpu, "1"},
-    {'t', "nthreads", "N", "", kRankForEachGpu, "1"},
-    {'N', "run_cycles", "N", "", "run assay_bench --benchmark_repetitions=N", "1"},
-    {'J', "output_file", "FILE", "", "use --benchmark_out=FILE"},
-    {'z', "blocking", "N", "", kSingleCalls, "0"},
+    {'g', "ngpus", "N", "Start a rank for each of N GPUs. Default: 1"},
+    {'t', "nthreads", "N", "Multiplies -g. Default: 1"},
+    {'N', "run_cycles", "N", "Run the sweep N times, or with 0 until stopped. Default: 1"},
+    {'J', "output_file", "FILE", "Write the table as JSON too"},
+    {'z', "blocking", "0|1|2|3", "Wait for each call: 1 with a barrier, 3 with an untimed one"},
+    {'m', "agg_iters", "N", "Calls in one NCCL group. Default: 1"},
     {'I', "per_iter_timing", "N", "", kSingleCalls, "0"},
-    {'m', "agg_iters", "N", "", "calls are never grouped, so use -m 1 and a larger -n", "1"},
     {'p', "parallel_init", "N", "", kNoSuchMode, "0"},
     {'y', "stream_null", "N", "", kNoSuchMode, "0"},
     {'C', "report_cputime", "N", "", kNoSuchMode, "0"},
@@ -56,8 +60,7 @@ std::uint64_t size_given(const ToolCommand& command, char letter, std::string_vi
   }
 }
 
-// Returns the sweep as the table's settings line has it.
-std::string set_nccl_sizes(ToolCommand& command) {
+NcclSweep set_nccl_sizes(ToolCommand& command) {
   const std::uint64_t first = size_given(command, 'b', "32M");
   const std::uint64_t last = size_given(command, 'e', "32M");
   if (first > last) throw UsageError(fmt::format("-b ({}) is above -e ({})", first, last));
@@ -66,8 +69,7 @@ std::string set_nccl_sizes(ToolCommand& command) {
   if (multiplies && command.has('i')) throw command.refusal('i', "give either -i or -f");
   const std::uint64_t step = multiplies ? factor : size_given(command, 'i', "1M");
   command.set("sizes", fmt::format("{}:{}:{}{}", first, last, multiplies ? 'x' : '+', step));
-  return fmt::format("minBytes {} maxBytes {} step: {}({})", first, last, step,
-                     multiplies ? "factor" : "bytes");
+  return {first, last, step, multiplies};
 }
 
 void set_nccl_operands(ToolCommand& command) {
@@ -105,23 +107,90 @@ void set_nccl_pace(ToolCommand& command, const NcclSettings& settings) {
   if (command.number('T', 0) > 0) command.set("timeout", command.text('T', ""), 'T');
 }
 
+void set_nccl_calls(ToolCommand& command, const NcclSettings& settings) {
+  const auto one_of = [&](char letter, std::uint64_t most) {
+    const std::uint64_t value = command.number(letter, 0);
+    if (value > most) throw command.refusal(letter, fmt::format("use 0 to {}", most));
+    return value;
+  };
+  command.set("registered", one_of('R', 2) == 1 ? "true" : "false");
+  if (one_of('R', 2) == 2) command.set("register_as", "symmetric");
+  if (command.has('x')) command.set("cta_policy", std::to_string(one_of('x', 2)));
+  if (one_of('z', 3) > 0) {
+    if (settings.graph_launches > 0)
+      throw command.refusal('z', "a graph cannot wait: leave out -G");
+    command.set("blocking", command.text('z', ""));
+  }
+  if (settings.aggregated > 1) command.set("aggregated", std::to_string(settings.aggregated));
+  if (command.has('N')) command.set("cycles", std::to_string(command.number('N', 1)));
+  command.set("nccl_tests_extras", "true");
+}
+
+void set_nccl_ranks(ToolCommand& command, const NcclSettings& settings) {
+  constexpr std::uint64_t kMostGpus = 1024;
+  const char letter = settings.gpus > 1 ? 'g' : 't';
+  if (std::max(settings.gpus, settings.threads) > kMostGpus)
+    throw command.refusal(letter, "no node has so many GPUs");
+  const std::uint64_t ranks = settings.gpus * settings.threads;
+  if (ranks == 1) return;
+  if (launcher_tasks() > 1 && !is_local_rank()) throw command.refusal(letter, kRankForEachGpu);
+  command.set("gpus", std::to_string(ranks));
+}
+
+void read_nccl_tests_variables(ToolCommand& command, NcclSettings& settings) {
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return std::string(trim(value == nullptr ? "" : value));
+  };
+  if (const std::string device = variable("NCCL_TESTS_DEVICE"); !device.empty() && device != "-1") {
+    if (!parse_number<unsigned>(device))
+      throw UsageError(fmt::format("NCCL_TESTS_DEVICE: '{}' is not a GPU's number", device));
+    command.set("device", device);
+  }
+  if (const std::string least = variable("NCCL_TESTS_MIN_BW"); !least.empty() && least != "-1") {
+    settings.least_busbw = parse_number<double>(least);
+    if (!(settings.least_busbw >= 0))
+      throw UsageError(fmt::format("NCCL_TESTS_MIN_BW: '{}' is not a rate in GB/s", least));
+  }
+  const std::string mask = lower_case(variable("NCCL_TESTS_SPLIT_MASK"));
+  const std::string expression = mask.empty() ? variable("NCCL_TESTS_SPLIT")
+                                              : (mask.starts_with("0x") ? "AND " : "AND 0x") + mask;
+  if (expression.empty()) return;
+  try {
+    const Split split(expression);
+    // nccl-tests splits processes, and with -g or -t it has only one.
+    const auto groups = split.groups(launcher_tasks());
+    if (groups.size() == 1 || settings.gpus * settings.threads > 1) return;
+    settings.split = split;
+    command.set("split", expression);
+  } catch (const UsageError& error) {
+    throw UsageError(
+        fmt::format("NCCL_TESTS_SPLIT{}: {}", mask.empty() ? "" : "_MASK", error.what()));
+  }
+}
+
 MakeDisplay translate_nccl(ToolCommand& command) {
   command.refuse_operands();
   const std::string operation = command.program().substr(0, command.program().rfind("_perf"));
   if (command.number('a', 1) > 3) throw command.refusal('a', "use 0, 1, 2 or 3");
   if (command.number('c', 1) > 1) throw command.refusal('c', "use -c 1, which checks every size");
-  if (command.number('R', 0) > 1) throw command.refusal('R', "use -R 1");
-  const NcclSettings settings{.collective = find_collective(Library::nccl, operation),
-                              .sweep = set_nccl_sizes(command),
-                              .warm_up = command.number('w', 1),
-                              .iterations = command.number('n', 20, 1),
-                              .graph_launches = command.number('G', 0),
-                              .over_ranks = static_cast<OverRanks>(command.number('a', 1))};
+  NcclSettings settings{.collective = find_collective(Library::nccl, operation),
+                        .sweep = set_nccl_sizes(command),
+                        .threads = command.number('t', 1, 1),
+                        .gpus = command.number('g', 1, 1),
+                        .warm_up = command.number('w', 1),
+                        .iterations = command.number('n', 20, 1),
+                        .aggregated = command.number('m', 1, 1),
+                        .graph_launches = command.number('G', 0),
+                        .over_ranks = static_cast<OverRanks>(command.number('a', 1)),
+                        .json_file = command.text('J', "")};
+  read_nccl_tests_variables(command, settings);
+  set_nccl_ranks(command, settings);
+  set_nccl_calls(command, settings);
   command.set("benchmark_filter", fmt::format("^nccl/{}/", operation));
   set_nccl_operands(command);
   set_nccl_pace(command, settings);
   command.set("validate", command.number('c', 1) == 1 ? "true" : "false", 'c');
-  command.set("registered", command.number('R', 0) == 1 ? "true" : "false");
   command.set("rank_time", settings.over_ranks == OverRanks::most ? "max" : "mean");
   return [settings, line = command.line()](Display::Print print) {
     return std::make_unique<NcclTable>(std::move(print), line, settings);
@@ -132,8 +201,10 @@ MakeDisplay translate_nccl(ToolCommand& command) {
 
 Tool nccl_tests() {
   Tool tool{{}, kNcclFlags, "-b 8 -e 1G -f 2 -g 1", translate_nccl};
-  for (const Collective& collective : collectives(Library::nccl))
-    tool.programs.push_back(fmt::format("{}_perf", collective.name));
+  for (const Collective& collective : collectives(Library::nccl)) {
+    for (const char* suffix : {"", "_mpi"})
+      tool.programs.push_back(fmt::format("{}_perf{}", collective.name, suffix));
+  }
   return tool;
 }
 

@@ -64,7 +64,7 @@ class StreamTable final : public ToolTable {
   }
 
   // NVIDIA's program checks nothing, so these are the words of the original STREAM.
-  std::string foot(ExitCode code) override {
+  std::string foot(const Result& /*result*/, ExitCode code) override {
     if (any_wrong_) return "Failed Validation\n";
     return code == ExitCode::passed && checked_ ? "Solution Validates\n" : "";
   }

@@ -20,6 +20,7 @@ std::string test_title(const OsuSettings& settings) {
       {"latency", "Latency"},
       {"bw", "Bandwidth"},
       {"bibw", "Bi-Directional Bandwidth"},
+      {"mbw_mr", "Multiple Bandwidth / Message Rate"},
       {"bcast", "Broadcast Latency"},
       {"alltoall", "All-to-All Personalized Exchange Latency"},
       {"alltoallv", "All-to-Allv Personalized Exchange Latency"}};
@@ -35,15 +36,20 @@ std::string test_title(const OsuSettings& settings) {
 OsuTable::OsuTable(Print print, std::string command_line, OsuSettings settings)
     : ToolTable(std::move(print), std::move(command_line)), settings_(std::move(settings)) {}
 
-std::string OsuTable::head(const Result& /*result*/, const std::vector<CaseName>& cases) {
+std::string OsuTable::head(const Result& result, const std::vector<CaseName>& cases) {
   const std::string& where = cases.at(0).where;
-  return fmt::format("\n# OSU MPI{} {} Test\n", where == "host" ? "" : "-" + upper_case(where),
-                     test_title(settings_));
+  std::string text =
+      fmt::format("\n# OSU {}{} {} Test\n", settings_.uses_nccl() ? "NCCL" : "MPI",
+                  where == "host" ? "" : "-" + upper_case(where), test_title(settings_));
+  if (settings_.operation == "mbw_mr")
+    text += fmt::format("# [ pairs: {} ] [ window size: 64 ]\n", result.ranks.size() / 2);
+  return text;
 }
 
 std::string OsuTable::body(const CaseName& name, const Outcome& outcome) {
   if (!outcome.has_cells()) return {};
-  const auto bytes = name.number("bytes");
+  auto bytes = name.number("bytes");
+  if (bytes) *bytes /= settings_.blocks;
   std::string titles = bytes ? "# Size    " : "#";
   std::string line = bytes ? fmt::format("{:<10}", *bytes) : " ";
   for (const auto& [title, value] : cells(outcome)) {
@@ -79,7 +85,10 @@ std::vector<OsuTable::Cell> OsuTable::cells(const Outcome& outcome) const {
     add(fmt::format("Max {}(us)", of), std::ranges::max(times) / 1e3);
   };
   const double time_us = row.time_ns / 1e3;
-  if (settings_.operation.ends_with("bw")) {
+  if (settings_.operation == "mbw_mr") {
+    add("MB/s", outcome.figure("GBps") * 1e3);
+    add("Messages/s", outcome.figure("messages_per_second"));
+  } else if (settings_.is_rate()) {
     add("Bandwidth (MB/s)", outcome.figure("GBps") * 1e3);
   } else if (settings_.collective != nullptr && settings_.collective->form == Form::nonblocking) {
     // The computation lasts as long as the call alone does, and hides this share of it.
@@ -95,6 +104,16 @@ std::vector<OsuTable::Cell> OsuTable::cells(const Outcome& outcome) const {
   }
   if (settings_.full) cells.emplace_back("Iterations", std::to_string(row.iterations));
   if (settings_.validation) cells.emplace_back("Validation", outcome.row ? "Pass" : "Fail");
+  for (const int percent : settings_.percentiles) {
+    if (!settings_.is_rate()) {
+      add(fmt::format("P{} Tail Lat(us)", percent),
+          outcome.figure(fmt::format("p{}_time", percent)) / 1e3);
+      continue;
+    }
+    const double time = outcome.figure(fmt::format("p{}_time", 100 - percent));
+    add(fmt::format("P{} Tail BW(MB/s)", percent),
+        time > 0 ? outcome.figure("GBps") * 1e3 * row.time_ns / time : 0);
+  }
   return cells;
 }
 

@@ -19,6 +19,11 @@ struct OsuSettings {
   const Collective* collective = nullptr;  // null for point to point
   bool full = false;
   bool validation = false;
+  std::vector<int> percentiles{};
+  std::uint64_t blocks = 1;  // in a case's bytes: NCCL's cases count all ranks', and OSU one's
+
+  bool uses_nccl() const { return collective != nullptr && collective->library == Library::nccl; }
+  bool is_rate() const { return operation.find("bw") != std::string::npos; }
 };
 
 // One table for each data type.

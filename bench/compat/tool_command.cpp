@@ -81,8 +81,9 @@ void ToolCommand::take_letters(std::string_view word, Words& rest) {
 
 void ToolCommand::take(const ToolFlag& flag, std::optional<std::string_view> joined, Words& rest) {
   std::string& value = values_[flag.letter];
-  value = flag.value.empty() ? joined.value_or("")
-                             : value_for(std::string{'-', flag.letter}, joined, rest);
+  value = flag.value.empty() || flag.value.starts_with("[=")
+              ? joined.value_or("")
+              : value_for(std::string{'-', flag.letter}, joined, rest);
   if (flag.value.empty() && joined) throw refusal(flag.letter, "give it without a value");
   if (!flag.instead.empty() && (flag.harmless.empty() || value != flag.harmless))
     throw refusal(flag.letter, flag.instead);

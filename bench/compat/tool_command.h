@@ -15,7 +15,7 @@ namespace assay::compat {
 struct ToolFlag {
   char letter;
   std::string_view name;   // its long form, if it has one
-  std::string_view value;  // as --help shows it; empty for a switch
+  std::string_view value;  // as --help shows it; empty for a switch, and "[=...]" if optional
   std::string_view help;
   // With `instead`, the flag is refused unless its value is `harmless`.
   std::string_view instead;

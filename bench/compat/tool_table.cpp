@@ -65,8 +65,9 @@ void ToolTable::show(const Result& /*result*/, const Skipped& skipped) {
 }
 
 // A good run ends as the tool's does, for scripts that read its last lines.
-void ToolTable::end(const Result& /*result*/, const Verdict& verdict) {
-  print_(foot(verdict.code) + (verdict.code == ExitCode::passed ? "" : comment(verdict.line)));
+void ToolTable::end(const Result& result, const Verdict& verdict) {
+  print_(foot(result, verdict.code) +
+         (verdict.code == ExitCode::passed ? "" : comment(verdict.line)));
 }
 
 std::optional<std::string> planned_iterations(const Result& result) {

@@ -33,7 +33,7 @@ class ToolTable : public Display {
   // Each returns the text to print.
   virtual std::string head(const Result& result, const std::vector<CaseName>& cases) = 0;
   virtual std::string body(const CaseName& name, const Outcome& outcome) = 0;
-  virtual std::string foot(ExitCode /*code*/) { return {}; }
+  virtual std::string foot(const Result& /*result*/, ExitCode /*code*/) { return {}; }
 
   Print print_;
   std::string command_line_;

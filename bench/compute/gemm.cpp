@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "bench/compute/attribution.h"
 #include "bench/compute/gemm_search.h"
 #include "bench/families.h"
 #include "bench/soak.h"
@@ -57,16 +58,17 @@ class Gemm final : public Fixture {
         std::make_unique<GemmCheck>(where, problem_, buffers, own_seed(), [this] { launch(); }));
     check_->fill_random_inputs();
     remembered_ = false;
-    Work work{
-        .timed_on = where.gpu(),
-        .amount = {.flops = 2 * static_cast<double>(problem_.c_count()) *
-                            static_cast<double>(problem_.k),
-                   .peak = on_gpu_ ? gemm_peak_tflops(gpu().info().name, precision.input) : 0},
-        .needs_rest = on_gpu_,
-        .candidates = multiplier_->candidates(),
-        .details = {{"input", std::string(name_of(precision.input))},
-                    {"accumulator", std::string(name_of(precision.accumulator))},
-                    {"output", std::string(name_of(precision.output))}}};
+    Work work{.timed_on = where.gpu(),
+              .amount = {.flops = 2 * static_cast<double>(problem_.c_count()) *
+                                  static_cast<double>(problem_.k),
+                         .peak = on_gpu_ ? gemm_peak_tflops(gpu().info(), resources().gpu_limits,
+                                                            precision.input)
+                                         : 0},
+              .needs_rest = on_gpu_,
+              .candidates = multiplier_->candidates(),
+              .details = {{"input", std::string(name_of(precision.input))},
+                          {"accumulator", std::string(name_of(precision.accumulator))},
+                          {"output", std::string(name_of(precision.output))}}};
     if (searches_) {
       // Shapes differ between GPUs and between runs, so the time is that of 10^12 operations.
       work.operations_per_launch = work.amount.flops / 1e12;
@@ -90,16 +92,21 @@ class Gemm final : public Fixture {
   }
 
   std::optional<Mismatch> find_mismatch_keeping_inputs() override {
-    return check_->compare_with_remembered();
+    return attributed(check_->compare_with_remembered());
   }
 
   std::optional<Mismatch> find_mismatch() override {
-    if (auto mismatch = check_->check_sample()) return mismatch;
-    if (auto mismatch = check_->compare_with_remembered()) return mismatch;
-    return check_->check_exactly();
+    std::optional<Mismatch> mismatch = check_->check_sample();
+    if (!mismatch) mismatch = check_->compare_with_remembered();
+    return attributed(mismatch ? mismatch : check_->check_exactly());
   }
 
  private:
+  std::optional<Mismatch> attributed(std::optional<Mismatch> mismatch) const {
+    if (!mismatch || !on_gpu_) return mismatch;
+    return attribute_product(gpu(), problem_.precision.input, *mismatch, options().sanitizer_mode);
+  }
+
   GemmProblem problem_;
   bool on_gpu_;
   bool searches_;

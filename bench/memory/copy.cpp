@@ -119,7 +119,8 @@ void add_copies(Catalogue& catalogue) {
   const Job& job = catalogue.job();
   const auto sizes = [&](const CaseName& outer) {
     const Route& route = route_of(outer);
-    const std::uint64_t usual = route.touches(Memory::pageable) ? 64 * kMiB : 512 * kMiB;
+    const bool hurries = catalogue.options().selection.preset == Preset::prolog;
+    const std::uint64_t usual = route.touches(Memory::pageable) || hurries ? 64 * kMiB : 512 * kMiB;
     const double buffers = route.both_ways || outer.type == "device" ? 2 : 1;
     return catalogue.size_axis({size_range(4 * kKiB, kGiB), {usual}, {4099, 65544}, buffers})
         .values(outer);
@@ -135,6 +136,7 @@ void add_copies(Catalogue& catalogue) {
     traits.description = description_of(route);
     traits.quick &=
         !route.touches(Memory::pageable) || !route.both_ways || catalogue.options().sanitizer_mode;
+    if (route.touches(Memory::pinned) && !route.both_ways) traits.presets.push_back(Preset::prolog);
     if (name.value("alone")) {  // GPUs may share an uplink, which hides each one's own link
       traits.turns = Turns::each_rank;
       traits.presets = {Preset::acceptance};

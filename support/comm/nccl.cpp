@@ -18,11 +18,13 @@
 #if NCCL_VERSION_CODE >= NCCL_VERSION(2, 28, 0)
 #pragma weak ncclAlltoAll  // the library that is loaded may be older than its header
 #endif
+#if NCCL_VERSION_CODE >= NCCL_VERSION(2, 27, 0)
+#pragma weak ncclCommWindowRegister
+#pragma weak ncclCommWindowDeregister
+#endif
 
 namespace assay {
 namespace {
-
-constexpr bool kHasF8 = NCCL_VERSION_CODE >= NCCL_VERSION(2, 24, 0);
 
 int loaded_version() {
   int version = 0;
@@ -75,13 +77,14 @@ class NcclCommunicator final : public Nccl {
 
   // The workspace is freed last. Destroying the communicator ends its registration.
   ~NcclCommunicator() override {
+    windows_.clear();
     if (comm_ != nullptr) ncclCommDestroy(std::exchange(comm_, nullptr));
     log_.flush();
   }
 
   void require(const Call& call) const override {
     if (!is_float(call.type) || size_of(call.type) > 1) return;
-    if (!kHasF8 || loaded_version() < NCCL_VERSION(2, 24, 0)) {
+    if (!nccl_is_at_least(24)) {
       throw Unavailable("8-bit floats need NCCL 2.24 or later");
     }
     if (reduces(call.flow()) && call.op == ReduceOp::avg && size_ == 1) {
@@ -172,6 +175,31 @@ class NcclCommunicator final : public Nccl {
     return details;
   }
 
+  void register_window() override {
+#if NCCL_VERSION_CODE >= NCCL_VERSION(2, 27, 0)
+    if (windows_.size() == workspaces_.size()) return;
+    ncclWindow_t window = nullptr;
+    check(ncclCommWindowRegister(comm_, workspaces_.back().get(), workspace_bytes_, &window,
+                                 NCCL_WIN_COLL_SYMMETRIC),
+          "ncclCommWindowRegister");
+    windows_.resize(workspaces_.size());
+    windows_.back().reset(window, [this](ncclWindow_t registered) {
+      if (comm_ != nullptr && registered != nullptr) ncclCommWindowDeregister(comm_, registered);
+    });
+#endif
+  }
+
+  void in_one_group(const std::function<void()>& calls) override {
+    check(ncclGroupStart(), "ncclGroupStart");
+    try {
+      calls();
+    } catch (const std::exception&) {
+      ncclGroupEnd();
+      throw;
+    }
+    check(ncclGroupEnd(), "ncclGroupEnd");
+  }
+
  private:
   void connect(const Communicator& communicator) {
     // Rank 0 sends an empty id if it has none, so that the others fail with it.
@@ -248,6 +276,7 @@ class NcclCommunicator final : public Nccl {
   NcclTransports transports_;
   std::vector<Buffer> workspaces_;  // the last is the largest
   std::uint64_t workspace_bytes_ = 0;
+  std::vector<std::shared_ptr<void>> windows_;  // by workspace
 };
 
 }  // namespace
@@ -255,6 +284,10 @@ class NcclCommunicator final : public Nccl {
 std::string nccl_version() {
   const int version = loaded_version();
   return fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100);
+}
+
+bool nccl_is_at_least(int minor) {
+  return std::min(NCCL_VERSION_CODE, loaded_version()) >= NCCL_VERSION(2, minor, 0);
 }
 
 std::unique_ptr<Nccl> connect_nccl(const Communicator& communicator, Gpu& gpu) {

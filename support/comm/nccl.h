@@ -46,10 +46,16 @@ class Nccl {
   // Runs the calls with NCCL's log turned up, which slows them. Returns how this rank is connected
   // by now, and on rank 0 the last call's algorithm. docs/results.md lists the keys.
   virtual Attributes observe(const std::function<void()>& calls) = 0;
+
+  // Collective. Makes the workspace a symmetric window, which needs NCCL 2.27.
+  virtual void register_window() = 0;
+  virtual void in_one_group(const std::function<void()>& calls) = 0;
 };
 
 // Empty in a build without NCCL.
 std::string nccl_version();
+// Whether both the library and the header that Assay was built with are of 2.MINOR or later.
+bool nccl_is_at_least(int minor);
 
 // Collective.
 std::unique_ptr<Nccl> connect_nccl(const Communicator& communicator, Gpu& gpu);

@@ -5,6 +5,8 @@ namespace assay {
 
 std::string nccl_version() { return {}; }
 
+bool nccl_is_at_least(int /*minor*/) { return false; }
+
 std::unique_ptr<Nccl> connect_nccl(const Communicator& /*communicator*/, Gpu& /*gpu*/) {
   throw Unavailable("this build has no NCCL");
 }

@@ -64,6 +64,18 @@ std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string wrapped(std::string_view text, std::size_t width, std::size_t indent,
+                    std::size_t hanging) {
+  std::string lines;
+  for (std::size_t margin = indent; !text.empty(); margin = indent + hanging) {
+    std::size_t end = margin + text.size() <= width ? text.size() : text.rfind(' ', width - margin);
+    if (end == std::string_view::npos) end = std::min(text.find(' '), text.size());
+    lines.append(margin, ' ').append(text.substr(0, end)) += '\n';
+    text = trim(text.substr(end));
+  }
+  return lines;
+}
+
 std::string number_ranges(const std::vector<int>& numbers) {
   std::vector<std::string> ranges;
   for (std::size_t first = 0; first < numbers.size();) {

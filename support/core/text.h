@@ -20,6 +20,11 @@ std::string counted(std::size_t count, std::string_view noun);
 // "0-3, 7" for sorted numbers.
 std::string number_ranges(const std::vector<int>& numbers);
 
+// Breaks at spaces into lines of at most `width` bytes, each indented and ended. Lines after the
+// first get `hanging` more spaces.
+std::string wrapped(std::string_view text, std::size_t width, std::size_t indent = 0,
+                    std::size_t hanging = 2);
+
 // One line that is safe on a terminal: control characters and bad UTF-8 become \xNN.
 std::string printable(std::string_view text);
 

@@ -29,6 +29,7 @@ struct Amount {
   double peak = 0;             // GB/s or TFLOPS; 0 if unknown
   bool is_collective = false;  // its bytes give algbw, and with a factor, busbw
   double bus_factor = 0;
+  double messages = 0;
 };
 
 // What a workload tells the harness about its operation.

@@ -23,6 +23,7 @@ constexpr auto kMetrics = std::to_array<Metric>({
     {"best_TFLOPS",       "TFLOP/s", higher,  maximum,   minimum},
     {"burst_TFLOPS",      "TFLOP/s", higher,  maximum,   minimum},
     {"sustained_TFLOPS",  "TFLOP/s", higher,  mean,      minimum},
+    {"messages_per_second", "1/s",   higher,  mean,      minimum},
     {"peak_pct",          "%",       higher,  mean,      minimum},
     {"coverage_pct",      "%",       higher,  minimum,   minimum},
     {"overlap_pct",       "%",       higher,  mean,      mean},

@@ -20,6 +20,7 @@ struct Mismatch {
   std::optional<int> device;
   int rank = 0;
   bool never_written = false;  // it still holds the poison that was put there before the launch
+  std::string library{};       // that computed it, if that is as likely at fault as the hardware
 };
 
 }  // namespace assay

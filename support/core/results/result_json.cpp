@@ -95,11 +95,13 @@ Json mismatch_json(const Mismatch& mismatch) {
   Json object{{"rank", mismatch.rank}};
   if (mismatch.device) object["device"] = *mismatch.device;
   if (mismatch.sm) object["sm"] = *mismatch.sm;
+  if (!mismatch.library.empty()) object["library"] = mismatch.library;
   if (mismatch.index) object["index"] = *mismatch.index;
   if (mismatch.count) object["count"] = *mismatch.count;
   if (mismatch.address) object["address"] = fmt::format("{:#x}", *mismatch.address);
   if (mismatch.expected_bits) object["expected"] = fmt::format("{:#x}", *mismatch.expected_bits);
   if (mismatch.actual_bits) object["actual"] = fmt::format("{:#x}", *mismatch.actual_bits);
+  if (mismatch.never_written) object["never_written"] = true;
   if (!mismatch.text.empty()) object["text"] = mismatch.text;
   return object;
 }

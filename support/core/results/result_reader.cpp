@@ -128,7 +128,9 @@ Mismatch mismatch_of(const JsonValue& entry) {
           .actual_bits = hex_at(entry, "actual"),
           .sm = int_at(entry, "sm"),
           .device = int_at(entry, "device"),
-          .rank = entry.at("rank").small_integer()};
+          .rank = entry.at("rank").small_integer(),
+          .never_written = entry.flag_at("never_written"),
+          .library = entry.text_at("library")};
 }
 
 Health health_of(const JsonValue& entry) {

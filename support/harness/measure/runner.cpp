@@ -108,6 +108,7 @@ void Runner::validate_and_close() {
   context_.lockstep.watchdog().enter_phase("clean-up");
   case_run_.reset();
   if (communicators_in_doubt) {  // they may hold stray messages, or have been aborted
+    split_.reset();
     communicator_ =
         context_.lockstep.together([](const Communicator& all) { return all.duplicate(); });
   }
@@ -157,8 +158,9 @@ std::vector<Timing> Runner::time_rounds() {
   std::vector<Timing> timings(rounds.size());
   std::vector<double> slowest(rounds.size());
   double fastest = 0;
-  const bool names_suspects =
-      !context_.options.selection.groups.empty() || case_->listing.turns == Turns::each_pair;
+  const Selection& selection = context_.options.selection;
+  const bool names_suspects = (!selection.groups.empty() && selection.split.empty()) ||
+                              case_->listing.turns == Turns::each_pair;
   for (int look = 0; look < (names_suspects ? kLooks : 1); ++look) {
     const double worth_it = kWorthAnotherLook * fastest;
     for (std::size_t i = 0; i < rounds.size(); ++i) {
@@ -180,8 +182,14 @@ Timing Runner::time_round(const Round& round) {
   if (case_run_) return case_run_->time_at_own_pace();
   Lockstep& lockstep = context_.lockstep;
   lockstep.watchdog().enter_phase("communicator creation");
-  const auto group = lockstep.together(
-      [&](const Communicator& all) { return all.split(colour_of(round, all.rank())); });
+  std::optional<std::unique_ptr<Communicator>> for_this_round;
+  const bool keeps = !context_.options.selection.split.empty() && !case_->listing.in_pairs;
+  auto& kept = keeps ? split_ : for_this_round;
+  if (!kept) {
+    kept = lockstep.together(
+        [&](const Communicator& all) { return all.split(colour_of(round, all.rank())); });
+  }
+  const std::unique_ptr<Communicator>& group = *kept;
   CaseRun case_run(context_, *case_, *workload_, group.get());
   case_run.open();
   Timing timing = case_run.time_at_own_pace();

@@ -48,6 +48,7 @@ class Runner {
 
   const RunContext& context_;
   std::unique_ptr<Communicator> communicator_;  // all ranks, apart from the harness's own messages
+  std::optional<std::unique_ptr<Communicator>> split_;  // kept, since --split never changes groups
   bool nccl_holds_memory_ = false;
   OnFailure on_failure_;
   std::map<const Case*, Outcome> outcomes_;

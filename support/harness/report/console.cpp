@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 #include <numeric>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -18,7 +19,8 @@ namespace {
 constexpr int kRed = 31;
 constexpr int kGreen = 32;
 constexpr int kYellow = 33;
-constexpr std::size_t kMostLinesBelow = 32;  // of ranks or groups; beyond that, the slowest
+constexpr std::array<std::size_t, 4> kCellWidths{10, 13, 13, 8};
+constexpr std::size_t kCellsAmongRanks = 3;
 constexpr std::size_t kSkipsUnfolded = 3;
 
 std::optional<double> figure(const Metrics& figures, const std::string& key) {
@@ -63,16 +65,8 @@ std::string troubles_of(const Row& row) {
   return join(troubles, "; ");
 }
 
-// All of them in order, or the slowest few of many.
-std::vector<std::size_t> worth_showing(const std::vector<double>& times) {
-  std::vector<std::size_t> indices(times.size());
-  std::iota(indices.begin(), indices.end(), 0);
-  if (indices.size() > kMostLinesBelow) {
-    std::stable_sort(indices.begin(), indices.end(),
-                     [&](std::size_t a, std::size_t b) { return times[a] > times[b]; });
-    indices.resize(kMostLinesBelow / 4);
-  }
-  return indices;
+bool has_ranks(const std::string& case_name) {
+  return case_name.find("/ranks:") != std::string::npos;
 }
 
 bool communicates(const Row& row) {
@@ -86,27 +80,42 @@ Console::Console(Print print, bool colour, std::string time_unit)
     : print_(std::move(print)), colour_(colour), time_unit_(std::move(time_unit)) {}
 
 void Console::begin(const Result& result, const std::vector<std::string>& case_names) {
-  for (const std::string& name : case_names) name_width_ = std::max(name_width_, name.size());
-  if (result.configuration.contains("benchmark_repetitions"))
-    name_width_ += std::string_view("_median").size();
-  print_(console_header(result) + "\n");
-  print_line("Case", {"Time", "Rate", "Best rate", "Bus rate", "Of peak"});
+  const std::size_t suffix = result.configuration.contains("benchmark_repetitions")
+                                 ? std::string_view("_median").size()
+                                 : 0;
+  for (const std::string& name : case_names) {
+    const std::size_t cells = has_ranks(name) ? kCellsAmongRanks : kCellWidths.size();
+    const std::size_t room =
+        kConsoleWidth - std::reduce(kCellWidths.begin(), kCellWidths.begin() + cells);
+    std::size_t& width = name_widths_[has_ranks(name)];
+    width = std::max(width, std::min(name.size() + suffix, room));
+  }
+  print_(console_header(result));
+}
+
+void Console::begin_table(const std::string& case_name) {
+  const bool among_ranks = has_ranks(case_name);
+  if (std::exchange(among_ranks_, among_ranks) == among_ranks) return;
+  print_("\n");
+  among_ranks ? print_line("Case", {"Time", "Rate", "Bus rate"})
+              : print_line("Case", {"Time", "Rate", "Best rate", "Of peak"});
 }
 
 void Console::show(const Result& result, const std::vector<Row>& rows) {
   end_skips();
   for (const Row& row : rows) {
-    show_row(result, row);
+    begin_table(row.run_name);
+    show_row(row);
     if (rows.size() > 1 && row.aggregate != "median") continue;
-    if (!communicates(row)) show_ranks(result, row);
+    if (row.groups.empty()) show_ranks(result, row);
     const std::string matrix = is_link_matrix(row) ? console_matrix(result, row) : "";
     matrix.empty() ? show_groups(row) : print_(matrix);
+    print_text(printable(fact_or(row.details, "warning")), 2, kYellow);
+    print_text(troubles_of(row), 2, kYellow);
   }
 }
 
-void Console::show_row(const Result& result, const Row& row) {
-  if (row.aggregate == "cv")
-    return print_line(row_name(row), {fmt::format("{:.2f}%", 100 * row.time_ns)});
+std::vector<std::string> Console::notes_on(const Row& row) const {
   const Metrics& counters = row.counters;
   std::vector<std::string> notes;
   std::vector<std::string> percentiles;
@@ -120,7 +129,7 @@ void Console::show_row(const Result& result, const Row& row) {
   if (const std::string rate = rate_text(counters, "sustained_"); !rate.empty())
     notes.push_back("sustained " + rate);
   if (const auto coverage = figure(counters, "coverage_pct"))
-    notes.push_back(percent_text(coverage) + " of the memory");
+    notes.push_back(percent_text(coverage) + " of memory");
   if (fact_or(row.details, "load") == "burst" && counters.contains("burst_TFLOPS"))
     notes.emplace_back("burst");
   for (const char* part : {"gemm", "collective"}) {
@@ -131,59 +140,62 @@ void Console::show_row(const Result& result, const Row& row) {
     notes.push_back(
         printable(fact_or(row.details, "algorithm") + " " + row.details.at("protocol")));
   if (row.details.contains("cached")) notes.emplace_back("fits in cache");
-  if (const auto& times = row.rank_times_ns;
-      communicates(row) && !is_link_matrix(row) && !times.empty()) {
-    const auto slowest =
-        static_cast<int>(std::max_element(times.begin(), times.end()) - times.begin());
-    notes.push_back(
-        fmt::format("ranks {} / {} / {}, slowest {}", time_text(counters.at("min_rank_time")),
-                    time_text(counters.at("mean_rank_time")),
-                    time_text(counters.at("max_rank_time")), rank_label(result, slowest)));
-  }
-  if (const std::string warning = fact_or(row.details, "warning"); !warning.empty())
-    notes.push_back(painted(printable(warning), kYellow));
-  if (const std::string troubles = troubles_of(row); !troubles.empty())
-    notes.push_back(painted(troubles, kYellow));
+  if (row.details.contains("unchecked")) notes.emplace_back("not checked");
+  return notes;
+}
+
+void Console::show_row(const Row& row) {
+  if (row.aggregate == "cv")
+    return print_line(row_name(row), {fmt::format("{:.2f}%", 100 * row.time_ns)});
+  const Metrics& counters = row.counters;
+  const bool among_ranks = has_ranks(row.run_name);
   print_line(row_name(row),
-             {time_text(row.time_ns), rate_text(counters, ""), rate_text(counters, "best_"),
-              rate_text(counters, "busbw_"), percent_text(figure(counters, "peak_pct"))},
-             join(notes, "; "));
+             {time_text(row.time_ns), rate_text(counters, ""),
+              rate_text(counters, among_ranks ? "busbw_" : "best_"),
+              among_ranks ? "" : percent_text(figure(counters, "peak_pct"))},
+             join(notes_on(row), "; "));
 }
 
 void Console::show_ranks(const Result& result, const Row& row) {
-  for (const std::size_t rank : worth_showing(row.rank_times_ns)) {
-    const double time = row.rank_times_ns[rank];
-    print_line("  " + rank_label(result, static_cast<int>(rank)),
-               {time_text(time), rate_text(row.counters, "", row.time_ns / time)});
-  }
+  const std::vector<double>& times = row.rank_times_ns;
+  if (times.empty()) return;
+  const auto own = [&](std::size_t rank) {
+    const std::string rate =
+        communicates(row) ? "" : rate_text(row.counters, "", row.time_ns / times[rank]);
+    return rate.empty() ? time_text(times[rank]) : rate;
+  };
+  const auto label = [&](std::size_t rank) { return rank_label(result, static_cast<int>(rank)); };
+  print_text(console_spread(times, "rank", own, label), 2);
 }
 
 void Console::show_groups(const Row& row) {
+  if (row.groups.empty()) return;
   std::vector<double> times;
   times.reserve(row.groups.size());
   for (const GroupFigure& group : row.groups) times.push_back(group.time_ns);
-  for (const std::size_t i : worth_showing(times)) {
-    const GroupFigure& group = row.groups[i];
-    print_line("  ranks " + number_ranges(group.ranks),
-               {time_text(group.time_ns), rate_text(group.counters, ""),
-                rate_text(group.counters, "best_"), rate_text(group.counters, "busbw_")});
-  }
+  const auto own = [&](std::size_t i) {
+    const std::string rate = rate_text(row.groups[i].counters, "");
+    return rate.empty() ? time_text(times[i]) : rate;
+  };
+  const auto label = [&](std::size_t i) { return "ranks " + number_ranges(row.groups[i].ranks); };
+  print_text(console_spread(times, "group", own, label), 2);
 }
 
 void Console::show(const Result& /*result*/, const Failure& failure) {
   end_skips();
-  print_line(
-      failure.name, {},
-      painted(fmt::format("{}: {}", failure.kind == Failure::Kind::wrong ? "WRONG DATA" : "ERROR",
-                          printable(failure.reason)),
-              kRed));
+  begin_table(failure.name);
+  print_line(failure.name, {},
+             fmt::format("{}: {}", failure.kind == Failure::Kind::wrong ? "WRONG DATA" : "ERROR",
+                         printable(failure.reason)),
+             kRed);
 }
 
 void Console::show(const Result& /*result*/, const Skipped& skipped) {
   if (skipped.reason != skip_reason_) end_skips();
   skip_reason_ = skipped.reason;
-  if (++skips_folded_ <= kSkipsUnfolded)
-    print_line(skipped.name, {}, painted("unavailable: " + printable(skipped.reason), kYellow));
+  if (++skips_folded_ > kSkipsUnfolded) return;
+  begin_table(skipped.name);
+  print_line(skipped.name, {}, "unavailable: " + printable(skipped.reason), kYellow);
 }
 
 void Console::end_skips() {
@@ -206,8 +218,9 @@ void Console::end(const Result& result, const Verdict& verdict) {
   for (const Suspect& suspect : result.suspects)
     findings[{suspect.kind, suspect.ranks}].push_back(&suspect);
   for (const auto& [who, all] : findings) {
-    print_(fmt::format("Suspect: {} (in {})\n", printable(all.front()->reason),
-                       counted(all.size(), "case")));
+    print_text(fmt::format("Suspect: {} (in {})", printable(all.front()->reason),
+                           counted(all.size(), "case")),
+               0);
   }
   if (findings.empty() && result.complete && result.configuration.contains("groups")) {
     const auto has_several = [](const Row& row) { return row.groups.size() > 1; };
@@ -215,11 +228,14 @@ void Console::end(const Result& result, const Verdict& verdict) {
                ? "No group stands out.\n"
                : "There is no second group to compare with.\n");
   }
-  print_(painted(verdict.line, verdict.code == ExitCode::passed ? kGreen : kRed) + "\n");
+  // PASSED is about wrong data alone, which a newcomer would not guess.
+  const bool passed = verdict.code == ExitCode::passed;
+  print_text(verdict.line + (passed ? ". To judge speed and health: assay check RESULT.json" : ""),
+             0, passed ? kGreen : kRed);
 }
 
 std::string Console::painted(const std::string& text, int colour) const {
-  return colour_ ? fmt::format("\033[{}m{}\033[0m", colour, text) : text;
+  return colour_ && colour != 0 ? fmt::format("\033[{}m{}\033[0m", colour, text) : text;
 }
 
 std::string Console::time_text(double nanoseconds) const {
@@ -229,13 +245,24 @@ std::string Console::time_text(double nanoseconds) const {
 }
 
 void Console::print_line(const std::string& label, const std::vector<std::string>& cells,
-                         const std::string& notes) {
-  constexpr std::array kWidths{10, 13, 13, 11, 8};
-  std::string line = fmt::format("{:{}}", label, name_width_);
+                         const std::string& notes, int colour) {
+  const std::size_t width = name_widths_[among_ranks_.value_or(false)];
+  std::string line = label;
+  if (label.size() > width && !cells.empty()) print_(std::exchange(line, "") + "\n");
+  line.resize(std::max(width, line.size()), ' ');
   for (std::size_t i = 0; i < cells.size(); ++i)
-    line += fmt::format(" {:>{}}", cells[i], kWidths.at(i));
-  line += "  " + notes;
+    line += fmt::format(" {:>{}}", cells[i], kCellWidths.at(i) - 1);
+  if (!notes.empty() && line.size() + 2 + notes.size() <= kConsoleWidth)
+    return print_(line + "  " + painted(notes, colour) + "\n");
   print_(line.erase(line.find_last_not_of(' ') + 1) + "\n");
+  print_text(notes, 2, colour);
+}
+
+void Console::print_text(const std::string& text, std::size_t indent, int colour) {
+  if (text.empty()) return;
+  std::string lines = wrapped(text, kConsoleWidth, indent);
+  lines.pop_back();
+  print_(painted(lines, colour) + "\n");
 }
 
 }  // namespace assay

@@ -4,6 +4,8 @@
 
 namespace assay {
 
+inline constexpr std::size_t kConsoleWidth = 120;
+
 // The table that people read.
 class Console final : public Display {
  public:
@@ -18,9 +20,12 @@ class Console final : public Display {
  private:
   std::string painted(const std::string& text, int colour) const;
   std::string time_text(double nanoseconds) const;
+  void begin_table(const std::string& case_name);
   void print_line(const std::string& label, const std::vector<std::string>& cells,
-                  const std::string& notes = {});
-  void show_row(const Result& result, const Row& row);
+                  const std::string& notes = {}, int colour = 0);
+  void print_text(const std::string& text, std::size_t indent, int colour = 0);
+  std::vector<std::string> notes_on(const Row& row) const;
+  void show_row(const Row& row);
   void show_ranks(const Result& result, const Row& row);
   void show_groups(const Row& row);
   void end_skips();
@@ -28,13 +33,20 @@ class Console final : public Display {
   Print print_;
   bool colour_;
   std::string time_unit_;
-  std::size_t name_width_ = 0;
-  std::string skip_reason_;  // a run of cases with one reason is folded
+  // Cases among ranks have longer names and fewer figures, so they get a table of their own.
+  std::map<bool, std::size_t> name_widths_;
+  std::optional<bool> among_ranks_;  // of the table so far
+  std::string skip_reason_;          // a run of cases with one reason is folded
   std::size_t skips_folded_ = 0;
 };
 
 // The lines above the table: ranks, devices, versions, what is absent, and warnings.
 std::string console_header(const Result& result);
+
+// "8 ranks: 3110 GB/s to 1550 GB/s, median 3102 GB/s; slow: rank 3 (node7, GPU 3) at 1550 GB/s"
+std::string console_spread(const std::vector<double>& times, std::string_view noun,
+                           const std::function<std::string(std::size_t)>& figure,
+                           const std::function<std::string(std::size_t)>& label);
 
 // The lines below a row of ordered pairs. Empty if its matrix is too wide for them.
 std::string console_matrix(const Result& result, const Row& row);

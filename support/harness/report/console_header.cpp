@@ -1,4 +1,5 @@
 #include <array>
+#include <map>
 #include <set>
 
 #include <fmt/core.h>
@@ -10,23 +11,37 @@
 namespace assay {
 namespace {
 
-constexpr std::size_t kMostRanksShown = 16;
+std::string header_line(const std::string& text) { return wrapped(text, kConsoleWidth, 2); }
 
-std::string rank_line(const Result& result, const RankInfo& rank) {
+std::string equipment_of(const RankInfo& rank) {
   std::vector<std::string> parts;
   const auto add_fact = [&](const char* key, std::string_view before) {
-    if (const auto fact = rank.facts.find(key); fact != rank.facts.end()) {
+    if (const auto fact = rank.facts.find(key); fact != rank.facts.end())
       parts.push_back(fmt::format("{}{}", before, printable(fact->second)));
-    }
   };
   add_fact(rank.device ? "device_name" : "cpu", "");
-  if (const auto pins = rank.figures.find("pin_GBps"); pins != rank.figures.end()) {
-    parts.push_back(fmt::format("{:.0f} GB/s at the pins", pins->second));
-  }
+  if (const auto pins = rank.figures.find("pin_GBps"); pins != rank.figures.end())
+    parts.push_back(fmt::format("{:.0f} GB/s in theory", pins->second));
   add_fact("ecc", "ECC ");
   add_fact("memory", "MPI buffers: ");
-  add_fact("binding", "");
-  return fmt::format("  {}: {}\n", rank_label(result, rank.rank), join(parts, ", "));
+  return join(parts, ", ");
+}
+
+// Ranks with the same equipment share a line.
+std::string rank_lines(const Result& result) {
+  std::map<std::string, std::vector<int>> ranks_with;
+  for (const RankInfo& rank : result.ranks) ranks_with[equipment_of(rank)].push_back(rank.rank);
+  std::string text;
+  for (const auto& [equipment, ranks] : ranks_with) {
+    if (ranks.size() > 1) {
+      text += header_line(fmt::format("ranks {}: {}", number_ranges(ranks), equipment));
+      continue;
+    }
+    const std::string binding = fact_or(result.ranks.at(ranks[0]).facts, "binding");
+    text += header_line(fmt::format("{}: {}{}", rank_label(result, ranks[0]), equipment,
+                                    binding.empty() ? "" : ", " + printable(binding)));
+  }
+  return text;
 }
 
 std::string versions_line(const Attributes& environment) {
@@ -43,7 +58,7 @@ std::string versions_line(const Attributes& environment) {
     if (const auto fact = environment.find(key); fact != environment.end())
       parts.push_back(label + printable(fact->second));
   }
-  return fmt::format("  {}\n", join(parts, ", "));
+  return header_line(join(parts, ", "));
 }
 
 }  // namespace
@@ -54,20 +69,15 @@ std::string console_header(const Result& result) {
   std::string text =
       fmt::format("Assay {} ({}): {} on {}\n", version(), commit(),
                   counted(result.ranks.size(), "rank"), counted(hosts.size(), "host"));
-  for (std::size_t i = 0; i < std::min(result.ranks.size(), kMostRanksShown); ++i)
-    text += rank_line(result, result.ranks[i]);
-  if (result.ranks.size() > kMostRanksShown)
-    text += fmt::format("  and {} more\n", result.ranks.size() - kMostRanksShown);
-  text += versions_line(result.environment);
+  text += rank_lines(result) + versions_line(result.environment);
   for (const Skipped& skipped : result.unavailable) {
-    text += fmt::format("  {} is unavailable: {}\n", printable(skipped.name),
-                        printable(skipped.reason));
+    text += header_line(printable(skipped.name + " is unavailable: " + skipped.reason));
   }
   if (!result.drill.empty())
     text += fmt::format("  This is a drill: --inject={}\n", printable(result.drill));
   if (result.timings_meaningless) text += "  Sanitizer mode: the timings are meaningless\n";
   for (const std::string& warning : result.warnings)
-    text += fmt::format("  Warning: {}\n", printable(warning));
+    text += header_line("Warning: " + printable(warning));
   return text;
 }
 

@@ -27,7 +27,8 @@ namespace assay {
 namespace {
 
 std::vector<Suspect> suspects_in(const Result& result) {
-  if (result.timings_meaningless) return {};
+  // The groups of a split run at once and may compete, so their times accuse nobody.
+  if (result.timings_meaningless || result.configuration.contains("split")) return {};
   std::vector<std::string> hosts;
   hosts.reserve(result.ranks.size());
   for (const RankInfo& rank : result.ranks) hosts.push_back(rank.host);

@@ -28,6 +28,7 @@ Metrics rates_of(const Timing& timing, const CaseTraits& traits) {
     if (amount.bus_factor > 0)
       figures["busbw_GBps"] = amount.bus_factor * amount.bytes / timing.mean_ns;
   }
+  if (amount.messages > 0) figures["messages_per_second"] = 1e9 * amount.messages / timing.mean_ns;
   // A family of release 1.0 has no description, and its peak is of bytes if it counts any.
   const std::string_view rate = headline_rate(
       figures, traits.description ? traits.description->component : Component::memory);

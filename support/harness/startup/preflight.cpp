@@ -53,11 +53,15 @@ void keep_nccl_on_the_network() {
   for (const char* name : {"NCCL_NVLS_ENABLE", "NCCL_MNNVL_ENABLE"}) setenv(name, "0", 1);
 }
 
+bool nccl_may_share_a_gpu() {
+  const char* allowed = std::getenv("NCCL_MULTI_RANK_GPU_ENABLE");
+  return allowed != nullptr && *allowed != '0';
+}
+
 // NCCL refuses two ranks on one GPU unless it is told to allow them (from 2.30 on), or takes them
 // for different hosts. Only the latter keeps them from reaching each other directly.
 void let_nccl_share(int rank, bool one_node, bool network_only) {
-  const char* allowed = std::getenv("NCCL_MULTI_RANK_GPU_ENABLE");
-  if (network_only || allowed == nullptr || *allowed == '0')
+  if (network_only || !nccl_may_share_a_gpu())
     setenv("NCCL_HOSTID", fmt::format("assay-rank-{}", rank).c_str(), network_only ? 1 : 0);
   if (!one_node) return;
   setenv("NCCL_SOCKET_IFNAME", "lo", 0);
@@ -164,8 +168,8 @@ void claim_gpu(const Options& options, const std::vector<Case>& cases, Discovery
   }
   const bool anyone_shares = lockstep.on_any_rank(sharers.size() > 1);
   lockstep.attempt("start-up", [&] {
-    // An NCCL_HOSTID for each rank is no accident either.
-    if (!options.share_gpu && their_host_ids.size() < sharers.size()) {
+    // Telling NCCL to share, or giving each rank an NCCL_HOSTID, is no accident either.
+    if (!options.share_gpu && !nccl_may_share_a_gpu() && their_host_ids.size() < sharers.size()) {
       throw UsageError(
           fmt::format("ranks {} share GPU {} ({}): start one rank for each GPU, or pass "
                       "--share_gpu to test correctness only",
@@ -174,6 +178,8 @@ void claim_gpu(const Options& options, const std::vector<Case>& cases, Discovery
   });
   const bool network_only = options.selection.network_only;
   if (network_only) keep_nccl_on_the_network();
+  if (const auto policy = options.selection.cta_policy)
+    setenv("NCCL_CTA_POLICY", std::to_string(*policy).c_str(), 1);
   if (anyone_shares) {
     let_nccl_share(lockstep.rank(), node.size() == lockstep.size(), network_only);
     discovery.result.warnings.emplace_back(

@@ -14,12 +14,12 @@ struct nlohmann::adl_serializer<std::optional<Value>> {
 
 namespace assay {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Amount, bytes, flops, peak, is_collective, bus_factor)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Amount, bytes, flops, peak, is_collective, bus_factor, messages)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timing, launches, samples, mean_ns, best_ns, sample_cv, extras,
                                    amount, series)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Telemetry, rank, figures, throttle)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mismatch, text, count, index, address, expected_bits,
-                                   actual_bits, sm, never_written)
+                                   actual_bits, sm, never_written, library)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankReport, repetitions, telemetry, counters, warnings, mismatch,
                                    details)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankMetadata, facts, figures, versions)
