@@ -1,6 +1,7 @@
 #include "tools/assay/compare/compare_command.h"
 
 #include <cstdio>
+#include <filesystem>
 #include <memory>
 
 #include <CLI/CLI.hpp>
@@ -13,41 +14,56 @@ namespace assay {
 namespace {
 
 struct Options {
-  std::string base;
-  std::string next;
-  std::string threshold = kDefaultChangeThreshold;
+  std::vector<std::string> sides;
+  CriteriaFlags criteria;
   Output output;
 };
 
-Launches read_launches(const std::string& argument, const Output& output) {
-  const std::vector<std::string> files = result_files({argument});
+// LABEL=PATH, or a path. Either part may hold an equals sign, as in NCCL_ALGO=Tree=tree.json.
+Setting read_setting(const std::string& argument, const Output& output) {
+  Setting setting{"", argument};
+  std::error_code ignored;
+  for (std::size_t sign = argument.find('='); sign != std::string::npos &&
+                                              !std::filesystem::exists(setting.path, ignored);
+       sign = argument.find('=', sign + 1)) {
+    setting = {argument.substr(0, sign), argument.substr(sign + 1)};
+  }
+  const std::vector<std::string> files = result_files({setting.path});
   output.require_usable(files);
-  Launches launches;
-  for_each_result(
-      files, [&](const std::string& file, const Result& result) { launches.add(file, result); });
-  return launches;
+  for_each_result(files, [&](const std::string& file, const Result& result) {
+    setting.launches.add(file, result);
+  });
+  return setting;
 }
 
-std::string formatted(const Comparison& comparison, const std::string& format) {
-  if (format == "json") return to_json(comparison);
-  if (format == "markdown") return to_markdown(comparison);
-  if (format == "csv") return to_csv(comparison);
-  if (format == "junit") return to_junit(comparison);
-  return to_text(comparison);
-}
-
-ExitCode run(const Options& options) {
-  const double threshold = parse_threshold(options.threshold);
-  const Launches base = read_launches(options.base, options.output);
-  const Launches next = read_launches(options.next, options.output);
-  const Comparison comparison = compare(base, next, threshold);
-  options.output.write(formatted(comparison, options.output.format));
-  if (options.output.format == "csv") {  // which has no place for these
-    for (const auto* lines : {&comparison.warnings, &comparison.incomplete}) {
+template <class Outcome>
+ExitCode write_outcome(const Outcome& outcome, const Output& output) {
+  if (output.format == "json") output.write(to_json(outcome));
+  if (output.format == "markdown") output.write(to_markdown(outcome));
+  if (output.format == "text") output.write(to_text(outcome));
+  if (output.format == "csv") {
+    output.write(to_csv(outcome));
+    for (const auto* lines : {&outcome.warnings, &outcome.incomplete}) {  // no place in the table
       for (const auto& line : *lines) std::fprintf(stderr, "assay: %s\n", printable(line).c_str());
     }
   }
-  return comparison.exit_code();
+  return outcome.exit_code();
+}
+
+ExitCode run(const Options& options) {
+  if (options.sides.size() < 2) throw UsageError("compare needs BASE and NEW (see --help)");
+  const bool junit = options.output.format == "junit";
+  if (junit && options.sides.size() > 2) throw UsageError("--format=junit takes only BASE and NEW");
+  const Criteria criteria = options.criteria.read();
+  options.output.require_usable({options.criteria.thresholds_file});
+  std::vector<Setting> sides;
+  sides.reserve(options.sides.size());
+  for (const std::string& side : options.sides) sides.push_back(read_setting(side, options.output));
+  if (sides.size() > 2) return write_outcome(rank_settings(sides, criteria), options.output);
+
+  const Comparison comparison = compare(sides[0].launches, sides[1].launches, criteria);
+  if (junit) options.output.write(to_junit(comparison));
+  return write_outcome(comparison, options.output);
 }
 
 }  // namespace
@@ -55,20 +71,20 @@ ExitCode run(const Options& options) {
 Action add_compare(CLI::App& app) {
   const auto options = std::make_shared<Options>();
   app.description("Say which cases got slower or faster between two sets of results");
-  app.add_option("BASE", options->base, "A result file or log, or a folder with a file per launch")
+  app.add_option("RESULTS", options->sides,
+                 "BASE and NEW: each a result file or log, or a folder with a file per launch. "
+                 "Three or more, each as LABEL=PATH or a path, are ranked")
       ->required();
-  app.add_option("NEW", options->next, "The same, after the change")->required();
-  app.add_option("--threshold", options->threshold, "The change in time that matters")
-      ->type_name("PERCENT")
-      ->capture_default_str();
+  options->criteria.add_flags(app);
   options->output.add_flags(app, {"text", "json", "markdown", "csv", "junit"});
   app.footer(
       "A regression exceeds both the threshold and the noise.\n"
-      "Exit 1: a regression or a failed case.\n"
-      "Exit 3: a missing case, an incomplete file, or no case in common.\n\n"
+      "Exit 1: a regression, a failed case or an uncorrected ECC error.\n"
+      "Exit 3: a missing case or host, an incomplete file, or an inconclusive slowdown over 50%.\n\n"
       "Examples:\n"
       "  assay compare before.json after.json\n"
-      "  assay compare main/ branch/ --threshold=2% --format=junit -o compare.xml");
+      "  assay compare main/ branch/ --threshold=2% --format=junit -o compare.xml\n"
+      "  assay compare default=auto.json ring=ring.json tree=tree.json --filter=all_reduce");
   return [options] { return run(*options); };
 }
 

@@ -6,11 +6,17 @@
 #include <vector>
 
 #include "support/core/errors.h"
+#include "tools/assay/compare/criteria.h"
 #include "tools/assay/compare/launches.h"
 
 namespace assay {
 
-inline constexpr const char* kDefaultChangeThreshold = "5%";
+struct PlaceChange {
+  std::string label;
+  std::string host;
+  std::optional<int> device;
+  double change = 0;
+};
 
 struct CaseChange {
   // The most urgent first.
@@ -25,6 +31,12 @@ struct CaseChange {
   std::size_t base_launches = 0;
   std::size_t new_launches = 0;
   std::string note;
+  double threshold = 0;
+  std::string_view rate_unit;
+  std::optional<double> base_rate;
+  std::optional<double> new_rate;
+  std::vector<PlaceChange> slower;  // the hosts, GPUs or links that regressed, the worst first
+  bool bursts = false;              // the times are those of the fastest samples
 };
 
 std::string_view name_of(CaseChange::Verdict verdict);
@@ -33,6 +45,8 @@ struct Comparison {
   double threshold = 0;
   std::size_t base_launches = 0;
   std::size_t new_launches = 0;
+  std::string base_commit;  // empty unless the side has exactly one
+  std::string new_commit;
   std::vector<CaseChange> cases;
   std::vector<EnvironmentChange> environment_changes;
   std::vector<std::string> incomplete;
@@ -41,9 +55,12 @@ struct Comparison {
 
   std::size_t count(CaseChange::Verdict wanted) const;
   ExitCode exit_code() const;
-  std::string_view verdict() const;  // passed, failed or incomplete
+  std::string_view verdict() const;
 };
 
-Comparison compare(const Launches& base, const Launches& next, double threshold);
+std::string_view verdict_word(ExitCode code);  // passed, failed or incomplete
+
+// Throws UsageError if the filter leaves no case.
+Comparison compare(const Launches& base, const Launches& next, const Criteria& criteria);
 
 }  // namespace assay

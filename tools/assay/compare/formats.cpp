@@ -20,17 +20,73 @@ std::string or_blank(const std::optional<double>& value, const auto& format) {
 std::string noise_text(double uncertainty) { return fmt::format("±{:.1f}%", uncertainty * 100); }
 
 std::string headline(const Comparison& comparison) {
-  return fmt::format("{} (threshold {}; launches: {} base, {} new)", tally(comparison),
-                     percent(comparison.threshold), comparison.base_launches,
-                     comparison.new_launches);
+  const bool commits = !comparison.base_commit.empty() && !comparison.new_commit.empty() &&
+                       comparison.base_commit != comparison.new_commit;
+  return fmt::format(
+      "{} (threshold {}; launches: {} base, {} new{})", tally(comparison),
+      percent(comparison.threshold), comparison.base_launches, comparison.new_launches,
+      commits ? fmt::format("; commit {} to {}", comparison.base_commit, comparison.new_commit) : "");
 }
 
 std::vector<std::string> remarks(const Comparison& comparison) {
-  std::vector<std::string> lines;
-  if (!comparison.advice.empty()) lines.push_back(comparison.advice);
-  for (const std::string& warning : comparison.warnings) lines.push_back("Warning: " + warning);
-  for (const std::string& reason : comparison.incomplete) lines.push_back("Incomplete: " + reason);
+  std::vector<std::string> lines = remark_lines(comparison.warnings, comparison.incomplete);
+  if (!comparison.advice.empty()) lines.insert(lines.begin(), comparison.advice);
+  std::set<std::string> hosts;
+  for (const CaseChange& change : comparison.cases) {
+    for (const PlaceChange& place : change.slower) {
+      if (!place.host.empty()) hosts.insert(place.host);
+    }
+  }
+  if (!hosts.empty()) {
+    constexpr std::size_t kMostHosts = 20;
+    lines.push_back(fmt::format("Regressions on {}: {}", counted(hosts.size(), "host"),
+                                first_few({hosts.begin(), hosts.end()}, kMostHosts)));
+  }
   return lines;
+}
+
+// "3112 to 2908 GB/s"
+std::string rates_text(const CaseChange& change) {
+  std::vector<std::string> rates;
+  for (const auto& rate : {change.base_rate, change.new_rate}) {
+    if (rate) rates.push_back(format_figure(*rate));
+  }
+  return rates.empty() ? "" : fmt::format("{} {}", join(rates, " to "), change.rate_unit);
+}
+
+std::string csv_number(const std::optional<double>& value) {
+  return value ? fmt::format("{:.9g}", *value) : std::string();
+}
+
+Table ranking_table(const Ranking& ranking) {
+  Table table{"l" + std::string(ranking.labels.size(), 'r') + "lrrl", {{"Case"}}};
+  std::vector<std::string>& heading = table.rows.front();
+  heading.insert(heading.end(), ranking.labels.begin(), ranking.labels.end());
+  heading.insert(heading.end(), {"Best", "Over next", "Over " + ranking.labels.front(), "Note"});
+  for (const RankedCase& ranked : ranking.cases) {
+    std::vector<std::string>& row = table.rows.emplace_back(1, std::string(short_name(ranked.name)));
+    for (const std::optional<double>& time : ranked.times_ns) {
+      const auto rate = time ? ranked.profile.rate_at(*time) : std::nullopt;
+      row.push_back(rate ? fmt::format("{} {}", format_figure(*rate), ranked.profile.rate_unit)
+                         : or_blank(time, format_time));
+    }
+    row.insert(row.end(), {ranked.best ? ranking.labels[*ranked.best] : "",
+                           or_blank(ranked.lead, signed_percent),
+                           or_blank(ranked.gain, signed_percent), ranked.note});
+  }
+  table.drop_empty_columns();
+  return table;
+}
+
+std::string headline(const Ranking& ranking) {
+  std::vector<std::string> wins;
+  for (std::size_t i = 0; i < ranking.labels.size(); ++i) {
+    const auto count = std::ranges::count_if(
+        ranking.cases, [&](const RankedCase& ranked) { return ranked.clear && ranked.best == i; });
+    if (count > 0) wins.push_back(fmt::format("{} in {}", ranking.labels[i], count));
+  }
+  return fmt::format("Clearly best, of {}: {}", counted(ranking.cases.size(), "case"),
+                     wins.empty() ? "none" : join(wins, ", "));
 }
 
 std::string junit_case(const CaseChange& change) {
@@ -39,6 +95,7 @@ std::string junit_case(const CaseChange& change) {
     detail += fmt::format(": {} ({} to {})", signed_percent(*change.change),
                           format_time(*change.base_ns), format_time(*change.new_ns));
   }
+  if (change.new_rate) detail += ", " + rates_text(change);
   if (change.uncertainty) detail += ", noise " + noise_text(*change.uncertainty);
   if (!change.note.empty()) detail += ": " + change.note;
   detail = markup_text(detail);
@@ -56,6 +113,15 @@ std::string junit_case(const CaseChange& change) {
 
 }  // namespace
 
+std::vector<std::string> remark_lines(const std::vector<std::string>& warnings,
+                                      const std::vector<std::string>& incomplete) {
+  std::vector<std::string> lines;
+  lines.reserve(warnings.size() + incomplete.size());
+  for (const std::string& warning : warnings) lines.push_back("Warning: " + warning);
+  for (const std::string& reason : incomplete) lines.push_back("Incomplete: " + reason);
+  return lines;
+}
+
 std::string tally(const Comparison& comparison) {
   std::map<Verdict, std::size_t> counts;
   for (const CaseChange& change : comparison.cases) ++counts[change.verdict];
@@ -70,18 +136,15 @@ std::string tally(const Comparison& comparison) {
 
 Table case_table(std::vector<CaseChange> cases) {
   std::ranges::stable_sort(cases, {}, &CaseChange::verdict);
-  Table table{"lrrrrll", {{"Case", "Base", "New", "Change", "Noise", "Verdict", "Note"}}};
+  Table table{"lrrrrrll", {{"Case", "Base", "New", "Change", "Noise", "Rate", "Verdict", "Note"}}};
   for (const CaseChange& change : cases) {
     table.rows.push_back(
         {std::string(short_name(change.name)), or_blank(change.base_ns, format_time),
          or_blank(change.new_ns, format_time), or_blank(change.change, signed_percent),
-         or_blank(change.uncertainty, noise_text), std::string(name_of(change.verdict)),
+         or_blank(change.uncertainty, noise_text), rates_text(change), std::string(name_of(change.verdict)),
          change.note});
   }
-  if (std::ranges::all_of(cases, &std::string::empty, &CaseChange::note)) {
-    table.alignment.pop_back();
-    for (auto& row : table.rows) row.pop_back();
-  }
+  table.drop_empty_columns();
   return table;
 }
 
@@ -99,12 +162,12 @@ std::string to_text(const Comparison& comparison) {
   text += comparison.environment_changes.empty() ? "The recorded environment is unchanged.\n"
                                                  : environment_table(comparison).text() + '\n';
   for (const std::string& line : remarks(comparison)) text += printable(line) + '\n';
-  return text + fmt::format("\nVerdict: {}. {}\n", comparison.verdict(), headline(comparison));
+  return text + fmt::format("\nVerdict: {}. {}\n", comparison.verdict(), printable(headline(comparison)));
 }
 
 std::string to_markdown(const Comparison& comparison) {
   std::string text = fmt::format("**Verdict: {}.** {}\n\n{}", comparison.verdict(),
-                                 headline(comparison), case_table(comparison.cases).markdown());
+                                 markdown_text(headline(comparison)), case_table(comparison.cases).markdown());
   if (!comparison.environment_changes.empty()) {
     text += '\n' + environment_table(comparison).markdown();
   }
@@ -115,16 +178,15 @@ std::string to_markdown(const Comparison& comparison) {
 }
 
 std::string to_csv(const Comparison& comparison) {
-  const auto number = [](const std::optional<double>& value) {
-    return value ? fmt::format("{:.9g}", *value) : std::string();
-  };
   std::string text =
-      "name,base_time_ns,new_time_ns,change,uncertainty,verdict,base_launches,new_launches,note\n";
+      "name,base_time_ns,new_time_ns,change,uncertainty,verdict,base_launches,new_launches,note,"
+      "base_rate,new_rate,rate_unit\n";
   for (const CaseChange& change : comparison.cases) {
-    text += fmt::format("{},{},{},{},{},{},{},{},{}\n", csv_text(change.name),
-                        number(change.base_ns), number(change.new_ns), number(change.change),
-                        number(change.uncertainty), name_of(change.verdict), change.base_launches,
-                        change.new_launches, csv_text(change.note));
+    text += fmt::format("{},{},{},{},{},{},{},{},{},{},{},{}\n", csv_text(change.name),
+                        csv_number(change.base_ns), csv_number(change.new_ns), csv_number(change.change),
+                        csv_number(change.uncertainty), name_of(change.verdict), change.base_launches,
+                        change.new_launches, csv_text(change.note), csv_number(change.base_rate),
+                        csv_number(change.new_rate), change.rate_unit);
   }
   return text;
 }
@@ -147,11 +209,42 @@ std::string to_junit(const Comparison& comparison) {
   }
   text += "    <system-out>";
   for (const EnvironmentChange& change : comparison.environment_changes) {
-    text += markup_text(fmt::format("{}: '{}' to '{}'", change.key, change.before, change.after));
-    text += '\n';
+    text += markup_text(describe(change)) + '\n';
   }
   for (const std::string& line : remarks(comparison)) text += markup_text(line) + '\n';
   return text + "</system-out>\n  </testsuite>\n</testsuites>\n";
+}
+
+std::string to_text(const Ranking& ranking) {
+  std::string text = ranking_table(ranking).text() + '\n';
+  for (const std::string& line : remark_lines(ranking.warnings, ranking.incomplete)) {
+    text += printable(line) + '\n';
+  }
+  return text + fmt::format("Verdict: {}. {}\n", verdict_word(ranking.exit_code()),
+                            printable(headline(ranking)));
+}
+
+std::string to_markdown(const Ranking& ranking) {
+  std::string text =
+      fmt::format("**Verdict: {}.** {}\n\n{}", verdict_word(ranking.exit_code()),
+                  markdown_text(headline(ranking)), ranking_table(ranking).markdown());
+  for (const std::string& line : remark_lines(ranking.warnings, ranking.incomplete)) {
+    text += fmt::format("\n{}\n", markdown_text(line));
+  }
+  return text;
+}
+
+std::string to_csv(const Ranking& ranking) {
+  std::string text = "name,setting,time_ns,rate,rate_unit,best\n";
+  for (const RankedCase& ranked : ranking.cases) {
+    for (std::size_t i = 0; i < ranking.labels.size(); ++i) {
+      const std::optional<double>& time = ranked.times_ns[i];
+      text += fmt::format("{},{},{},{},{},{}\n", csv_text(ranked.name), csv_text(ranking.labels[i]),
+                          csv_number(time), time ? csv_number(ranked.profile.rate_at(*time)) : "",
+                          ranked.profile.rate_unit, ranked.best == i);
+    }
+  }
+  return text;
 }
 
 }  // namespace assay

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "tools/assay/compare/comparison.h"
+#include "tools/assay/compare/ranking.h"
 #include "tools/assay/results/presentation.h"
 
 namespace assay {
@@ -12,6 +13,15 @@ std::string to_markdown(const Comparison& comparison);
 std::string to_csv(const Comparison& comparison);
 std::string to_junit(const Comparison& comparison);
 std::string to_json(const Comparison& comparison);
+
+std::string to_text(const Ranking& ranking);
+std::string to_markdown(const Ranking& ranking);
+std::string to_csv(const Ranking& ranking);
+std::string to_json(const Ranking& ranking);
+
+// "Warning: ..." and "Incomplete: ..."
+std::vector<std::string> remark_lines(const std::vector<std::string>& warnings,
+                                      const std::vector<std::string>& incomplete);
 
 // Parts that the HTML report shows too.
 std::string tally(const Comparison& comparison);  // "2 regression, 40 same"

@@ -66,6 +66,19 @@ std::string megahertz(const RunningStatistics& clock) {
 
 }  // namespace
 
+std::string commit_of(const Result& result) {
+  for (const char* key : {"project_commit", "commit"}) {
+    std::string commit = fact_or(result.environment, key, fact_or(result.context.facts, key));
+    if (!commit.empty() && commit != "unknown") return commit;
+  }
+  return {};
+}
+
+std::string describe(const EnvironmentChange& change) {
+  return fmt::format("{}: {} to {}", change.key, change.before.empty() ? "(absent)" : change.before,
+                     change.after.empty() ? "(absent)" : change.after);
+}
+
 void Environment::add(const Result& result) {
   ++files_;
   for (const auto& [key, value] : settings_of(result)) ++files_with_[key][value];

@@ -16,6 +16,13 @@ struct EnvironmentChange {
   std::string after;
 };
 
+// The commit that a result measured: the user's `project_commit`, else Assay's own, else "". A stock
+// program records either with --benchmark_context.
+std::string commit_of(const Result& result);
+
+// "driver: 570 to 580"
+std::string describe(const EnvironmentChange& change);
+
 // The hardware, software and settings of any number of results.
 class Environment {
  public:

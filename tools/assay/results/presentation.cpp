@@ -38,6 +38,13 @@ std::string percent(double fraction) {
 
 std::string signed_percent(double fraction) { return fmt::format("{:+.1f}%", fraction * 100); }
 
+std::string first_few(std::vector<std::string> items, std::size_t most) {
+  if (items.size() <= most) return join(items, ", ");
+  const std::size_t more = items.size() - most;
+  items.resize(most);
+  return fmt::format("{} and {} more", join(items, ", "), more);
+}
+
 std::string_view short_name(std::string_view case_name) {
   constexpr std::string_view kSuffix = "/manual_time";
   if (case_name.ends_with(kSuffix)) case_name.remove_suffix(kSuffix.size());
@@ -69,6 +76,15 @@ std::string markdown_text(std::string_view text) {
     if (c == '@' || safe.ends_with(":/") || safe.ends_with("www")) safe += "&#8203;";
   }
   return safe;
+}
+
+void Table::drop_empty_columns() {
+  for (std::size_t column = alignment.size() - 1; column > 0; --column) {
+    const auto empty = [&](const auto& row) { return row[column].empty(); };
+    if (!std::all_of(rows.begin() + 1, rows.end(), empty)) continue;
+    alignment.erase(column, 1);
+    for (auto& row : rows) row.erase(row.begin() + static_cast<std::ptrdiff_t>(column));
+  }
 }
 
 std::string Table::text(std::string_view indent) const {

@@ -12,6 +12,9 @@ double parse_threshold(std::string_view text);
 std::string percent(double fraction);         // 2.5%
 std::string signed_percent(double fraction);  // +2.5%
 
+// "a, b, c and 5 more"
+std::string first_few(std::vector<std::string> items, std::size_t most = 4);
+
 // Without the /manual_time that every name of ours ends in.
 std::string_view short_name(std::string_view case_name);
 
@@ -25,6 +28,8 @@ std::string markdown_text(std::string_view text);
 struct Table {
   std::string alignment;  // 'l' or 'r' for each column
   std::vector<std::vector<std::string>> rows;
+
+  void drop_empty_columns();
 
   std::string text(std::string_view indent = "") const;
   std::string markdown() const;

@@ -1,0 +1,158 @@
+#include "tools/assay/compare/ranking.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "support/core/text.h"
+#include "tools/assay/compare/comparison.h"
+#include "tools/assay/results/presentation.h"
+
+namespace assay {
+namespace {
+
+// Such as "NCCL_ALGO=Tree". Variables are the keys that start with a capital.
+std::string distinctive_variables(const Setting& setting, const std::vector<Setting>& settings) {
+  std::set<std::string> words;
+  for (const Setting& other : settings) {
+    for (const auto& [key, theirs, own] :
+         setting.launches.environment().changes_since(other.launches.environment())) {
+      if (!own.empty() && std::isupper(static_cast<unsigned char>(key[0])) != 0) {
+        words.insert(fmt::format("{}={}", key, own));
+      }
+    }
+  }
+  return join({words.begin(), words.end()}, " ");
+}
+
+std::vector<std::string> labels_of(const std::vector<Setting>& settings) {
+  std::vector<std::string> found;
+  found.reserve(settings.size());
+  for (const Setting& setting : settings) found.push_back(distinctive_variables(setting, settings));
+  std::vector<std::string> labels;
+  for (std::size_t i = 0; i < settings.size(); ++i) {
+    std::string label = settings[i].label;
+    if (label.empty() && std::ranges::count(found, found[i]) == 1) label = found[i];
+    if (label.empty()) label = settings[i].path;
+    if (std::ranges::count(labels, label) > 0) {
+      throw UsageError(fmt::format("two settings have the label '{}'", label));
+    }
+    labels.push_back(label);
+  }
+  return labels;
+}
+
+// Compares each pair of settings once, when it is first needed.
+class PairComparisons {
+ public:
+  PairComparisons(const std::vector<Setting>& settings, const Criteria& criteria)
+      : settings_(settings), criteria_(criteria) {}
+
+  const CaseChange& change(std::size_t base, std::size_t next, const std::string& name) {
+    const auto [known, added] = changes_.try_emplace({base, next});
+    if (added) {
+      for (const CaseChange& change :
+           compare(settings_[base].launches, settings_[next].launches, criteria_).cases) {
+        known->second.emplace(change.name, change);
+      }
+    }
+    return known->second.at(name);
+  }
+
+ private:
+  const std::vector<Setting>& settings_;
+  const Criteria& criteria_;
+  std::map<std::pair<std::size_t, std::size_t>, std::map<std::string, CaseChange>> changes_;
+};
+
+// Fills in the times. A setting that failed has none, since fast and wrong is not best.
+RankedCase timed_case(const std::string& name, const std::vector<Setting>& settings,
+                      Ranking& ranking) {
+  RankedCase ranked{name};
+  std::vector<std::string> notes;
+  for (std::size_t i = 0; i < settings.size(); ++i) {
+    const CaseLaunches* launches = settings[i].launches.find(name);
+    std::optional<double>& time = ranked.times_ns.emplace_back();
+    if (launches != nullptr && !launches->failure.empty()) {
+      ranking.failed = true;
+      notes.push_back(fmt::format("failed with {}: {}", ranking.labels[i], launches->failure));
+    } else if (launches == nullptr || launches->times.empty()) {
+      notes.push_back("not measured with " + ranking.labels[i]);
+    } else {
+      std::vector<double> logs;
+      for (const LaunchTime& launch : launches->times) logs.push_back(launch.log_time);
+      time = std::exp(median(logs));
+      ranked.profile = launches->profile;
+    }
+  }
+  ranked.note = join(notes, "; ");
+  return ranked;
+}
+
+void choose_best(RankedCase& ranked, const std::vector<std::string>& labels,
+                 PairComparisons& pairs) {
+  std::vector<std::pair<double, std::size_t>> order;
+  for (std::size_t i = 0; i < ranked.times_ns.size(); ++i) {
+    if (ranked.times_ns[i]) order.emplace_back(*ranked.times_ns[i], i);
+  }
+  if (order.empty()) return;
+  std::ranges::sort(order);
+  const auto [best_ns, best] = order.front();
+  ranked.best = best;
+  if (ranked.times_ns.front() && best != 0) ranked.gain = *ranked.times_ns.front() / best_ns - 1;
+  if (order.size() == 1) return;
+  const auto [second_ns, second] = order[1];
+  ranked.lead = second_ns / best_ns - 1;
+  const CaseChange& change = pairs.change(best, second, ranked.name);
+  ranked.clear =
+      change.verdict == CaseChange::Verdict::regression && *ranked.lead > change.threshold;
+  if (!ranked.clear) {
+    ranked.note = "tied with " + labels[second] + (ranked.note.empty() ? "" : "; " + ranked.note);
+  }
+}
+
+}  // namespace
+
+ExitCode Ranking::exit_code() const {
+  if (failed) return ExitCode::bad_verdict;
+  return incomplete.empty() ? ExitCode::passed : ExitCode::incomplete;
+}
+
+Ranking rank_settings(const std::vector<Setting>& settings, const Criteria& criteria) {
+  Ranking ranking{labels_of(settings)};
+  std::vector<std::string> names;
+  std::set<std::string_view> seen;
+  std::set<std::set<std::string>> hardware;
+  for (const Setting& setting : settings) {
+    for (const CaseLaunches& launches : setting.launches.cases()) {
+      if (seen.insert(launches.name).second) names.push_back(launches.name);
+    }
+    std::set<std::string> hosts;
+    for (const Place& place : setting.launches.places()) hosts.insert(place.host);
+    hardware.insert(hosts);
+    std::ranges::copy(setting.launches.incomplete(), std::back_inserter(ranking.incomplete));
+    std::ranges::copy(setting.launches.warnings(), std::back_inserter(ranking.warnings));
+  }
+  if (hardware.size() > 1) {
+    ranking.warnings.emplace_back("the settings ran on different hosts, so a lead may be the hardware's");
+  }
+  std::ranges::copy(criteria.check_against(names), std::back_inserter(ranking.warnings));
+
+  PairComparisons pairs(settings, criteria);
+  std::vector<std::string> partial;
+  for (const std::string& name : names) {
+    if (!criteria.filter.matches(name)) continue;
+    RankedCase ranked = timed_case(name, settings, ranking);
+    if (!ranked.note.empty()) partial.emplace_back(short_name(name));
+    choose_best(ranked, ranking.labels, pairs);
+    ranking.cases.push_back(std::move(ranked));
+  }
+  if (!partial.empty()) {
+    ranking.incomplete.push_back("some settings have no time for " + first_few(partial));
+  }
+  return ranking;
+}
+
+}  // namespace assay
