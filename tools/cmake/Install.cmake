@@ -4,7 +4,7 @@
 set(programs assay)
 if(ASSAY_BENCH)
   list(APPEND programs assay_bench)
-  install(PROGRAMS tools/slurm/accept-nodes.sbatch DESTINATION share/assay)
+  install(PROGRAMS tools/slurm/accept-nodes.sbatch tools/slurm/prolog.sh DESTINATION share/assay)
   include(Export)
 endif()
 

@@ -1,0 +1,47 @@
+# Checks one node. The pod's log ends with the verdict, and its exit code is Assay's.
+# Set the image, the node's name and its number of GPUs, then: kubectl create -f job.yaml
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: assay
+spec:
+  backoffLimit: 0 # a second try could hide a fault that comes and goes
+  activeDeadlineSeconds: 1800
+  template:
+    spec:
+      restartPolicy: Never
+      nodeSelector:
+        kubernetes.io/hostname: gpu-node-1
+      tolerations:
+        - {key: nvidia.com/gpu, operator: Exists}
+        - {key: node.kubernetes.io/unschedulable, operator: Exists} # a cordoned node
+      # So that the result names the node, not the pod.
+      hostname: gpu-node-1
+      automountServiceAccountToken: false
+      containers:
+        - name: assay
+          image: assay
+          imagePullPolicy: IfNotPresent
+          command:
+            - bash
+            - -c
+            - |
+              assay_bench --benchmark_out=/tmp/result.json "$@"
+              ran=$?
+              assay check /tmp/result.json || exit
+              exit $ran
+            - assay
+          args: [--gpus=all, "--require=cuda,nccl"]
+          resources:
+            limits:
+              nvidia.com/gpu: 8
+          securityContext:
+            runAsNonRoot: true
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - {name: shm, mountPath: /dev/shm} # MPI and NCCL need more than the usual 64 MB
+      volumes:
+        - name: shm
+          emptyDir: {medium: Memory}
