@@ -6,12 +6,14 @@ add_subdirectory(triage)
 add_subdirectory(sanitize)
 add_subdirectory(check)
 add_subdirectory(report)
+add_subdirectory(history)
 
 # The commands. CLI11 is slow to compile, so every source that uses it is in this one batch.
 add_executable(assay
   check/check_command.cpp
   command.cpp
   compare/compare_command.cpp
+  history/history_command.cpp
   import/import_command.cpp
   main.cpp
   report/report_command.cpp
@@ -20,6 +22,6 @@ add_executable(assay
   triage/triage_command.cpp)
 set_target_properties(assay PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(assay PRIVATE
-  assay_check assay_compare assay_import assay_report assay_sanitize CLI11::CLI11)
+  assay_check assay_compare assay_history assay_import assay_report assay_sanitize CLI11::CLI11)
 
-assay_optimise_lightly(assay assay_compare assay_report assay_sanitize)
+assay_optimise_lightly(assay assay_check assay_compare assay_history assay_report assay_sanitize)

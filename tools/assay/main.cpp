@@ -10,6 +10,7 @@
 #include "tools/assay/check/check_command.h"
 #include "tools/assay/command.h"
 #include "tools/assay/compare/compare_command.h"
+#include "tools/assay/history/history_command.h"
 #include "tools/assay/import/import_command.h"
 #include "tools/assay/report/report_command.h"
 #include "tools/assay/sanitize/sanitize_command.h"
@@ -27,6 +28,7 @@ ExitCode run(int argc, char** argv) {
       "Run 'assay COMMAND --help' for its flags and examples.");
   std::map<std::string, Action> actions;
   actions["compare"] = add_compare(*app.add_subcommand("compare"));
+  actions["history"] = add_history(*app.add_subcommand("history"));
   actions["check"] = add_check(*app.add_subcommand("check"));
   actions["report"] = add_report(*app.add_subcommand("report"));
   actions["import"] = add_import(*app.add_subcommand("import"));

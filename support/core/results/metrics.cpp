@@ -25,6 +25,7 @@ constexpr auto kMetrics = std::to_array<Metric>({
     {"sustained_TFLOPS",  "TFLOP/s", higher,  mean,      minimum},
     {"messages_per_second", "1/s",   higher,  mean,      minimum},
     {"peak_pct",          "%",       higher,  mean,      minimum},
+    {"best_peak_pct",     "%",       higher,  maximum,   minimum},  // for expected ranges
     {"coverage_pct",      "%",       higher,  minimum,   minimum},
     {"overlap_pct",       "%",       higher,  mean,      mean},
     {"gemm_slowdown_pct", "%",       lower,   mean,      maximum},

@@ -1,13 +1,30 @@
 assay_library(check
   assessment.cpp
   conditions.cpp
+  curve_rules.cpp
+  equipment_rules.cpp
   expected_ranges.cpp
-  file_findings.cpp
+  finding.cpp
   fleet.cpp
   format_json.cpp
-  formats.cpp
+  format_scheduler.cpp
+  format_text.cpp
+  groups.cpp
+  health_rules.cpp
+  host_list.cpp
+  inventory.cpp
+  link_floor.cpp
   lost_cases.cpp
+  nodes.cpp
+  order.cpp
+  rank_figures.cpp
   rank_table.cpp
-  siblings.cpp)
+  readings.cpp
+  reference_rules.cpp
+  rules.cpp
+  run_rules.cpp
+  siblings.cpp
+  speed_rule.cpp
+  telemetry_rules.cpp)
 target_link_libraries(assay_check PUBLIC assay_results)
 assay_data(expected_ranges.json)

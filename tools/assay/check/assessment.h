@@ -1,13 +1,15 @@
 #pragma once
 
+#include <array>
 #include <set>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "support/core/errors.h"
-#include "tools/assay/check/expected_ranges.h"
+#include "tools/assay/check/finding.h"
 #include "tools/assay/check/fleet.h"
+#include "tools/assay/check/nodes.h"
+#include "tools/assay/check/order.h"
 
 namespace assay {
 
@@ -16,25 +18,28 @@ inline constexpr const char* kDefaultShortfall = "8%";
 struct Criteria {
   double threshold = 0;             // the least shortfall in rate that is a finding
   const Fleet* baseline = nullptr;  // may be absent
-  std::vector<ExpectedRange> ranges;
+  Order order{};
   bool require_reference = false;
 };
 
-struct Assessment {
-  // Beyond this many, only the first finding of each further suspect is kept.
-  static constexpr std::size_t kMostFindings = 50'000;
+// How far one component of one participant was judged. A figure weighs as much as its message, so
+// that a cap on latency does not vouch for a bandwidth that nothing judged.
+struct Coverage {
+  static constexpr double kFullWeight = 64 << 20;
 
-  std::vector<Finding> suspects;
-  std::size_t findings_left_out = 0;
-  std::set<std::pair<std::size_t, std::uint32_t>> flagged;  // cohort and participant
-  std::vector<std::string> incomplete;
-  std::vector<std::string> warnings;
+  double exercised = -1;  // the greatest weight of any figure
+  double judged = -1;     // and of those with a reference
+  ClosestFigure closest;
+};
+
+struct Assessment : FindingList {
+  std::vector<NodeVerdict> nodes;                               // by name
+  std::vector<std::array<Coverage, kNodeComponents>> coverage;  // by participant
+  std::set<std::pair<std::size_t, std::uint32_t>> flagged;      // cohort and participant
   std::vector<std::string> drills;
-  std::vector<std::string> without_reference;  // GPUs and files in which nothing could be judged
+  std::vector<std::string> without_reference;  // "n07 GPU 3: memory, compute"
   std::set<std::string> sources;               // of the ranges that were used
-
   std::size_t files = 0;
-  std::size_t hosts = 0;
   std::size_t gpus = 0;
   std::size_t figures = 0;
   std::size_t judged = 0;

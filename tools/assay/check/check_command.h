@@ -25,6 +25,8 @@ class CheckRun {
   std::vector<std::string> results_;
   std::vector<std::string> baselines_;
   std::string ranges_;
+  std::string expect_;
+  bool latest_ = false;
   std::string threshold_ = kDefaultShortfall;
   bool require_reference_ = false;
   Fleet fleet_;

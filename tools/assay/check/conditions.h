@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <string>
+#include <string_view>
 
 #include "support/core/results/result.h"
 
@@ -34,7 +36,9 @@ struct Norms {
 
 std::string likely_cause(const Conditions& conditions, const Norms& norms);
 
-// Events that no sound, well-cooled GPU shows, whatever its speed; or "".
-std::string alarming_events(Events events);
+// The bits of these throttle reasons or telemetry counts.
+Events events_named(std::initializer_list<std::string_view> keys);
+
+std::string describe_events(Events events);
 
 }  // namespace assay

@@ -1,76 +1,123 @@
 #include "tools/assay/check/expected_ranges.h"
 
 #include <algorithm>
+#include <cctype>
 
 #include <fmt/core.h>
 
 #include "support/core/errors.h"
-#include "support/core/results/json_document.h"
-#include "support/core/results/result_reader.h"
+#include "support/core/results/metrics.h"
+#include "support/core/text.h"
 
 namespace assay {
 namespace {
 
-std::vector<std::string> texts_at(const JsonValue& object, std::string_view key) {
+std::vector<std::string> texts_of(const std::vector<JsonValue>& items) {
   std::vector<std::string> texts;
-  for (const JsonValue& item : object.at(key).items()) texts.push_back(item.text());
+  texts.reserve(items.size());
+  for (const JsonValue& item : items) texts.push_back(item.text());
   return texts;
 }
 
 ExpectedRange range_of(const JsonValue& entry) {
-  ExpectedRange range{
-      texts_at(entry, "devices"), texts_at(entry, "cases"), 0,
-      entry.at("counter").text(), entry.at("low").number(), entry.at("high").number(),
-      entry.at("source").text()};
-  if (const auto size = entry.find("min_size")) {
-    range.min_size = static_cast<std::uint64_t>(std::max<std::int64_t>(size->integer(), 0));
+  const auto count = [&](std::string_view key) {
+    const auto value = entry.find(key);
+    return static_cast<std::uint64_t>(value ? std::max<std::int64_t>(value->integer(), 0) : 0);
+  };
+  ExpectedRange range{.devices = texts_of(entry.items_at("devices")),
+                      .cases = texts_of(entry.at("cases").items()),
+                      .min_size = count("min_size"),
+                      .counter = entry.at("counter").text(),
+                      .source = entry.text_at("source"),
+                      .min_ranks = count("min_ranks"),
+                      .assay_only = entry.flag_at("assay_only")};
+  if (metric_named(range.counter).better == Better::neither) {
+    throw UsageError(fmt::format(
+        "the counter '{}' is neither a rate, such as GBps, nor a time, such as real_time",
+        range.counter));
   }
-  if (range.low <= 0 || range.high < range.low) {
-    throw UsageError(fmt::format("{} to {} is not a range of rates", range.low, range.high));
-  }
-  if (range.counter != "GBps" && range.counter != "TFLOPS" && range.counter != "busbw_GBps") {
-    throw UsageError(
-        fmt::format("the counter '{}' is not GBps, TFLOPS or busbw_GBps", range.counter));
+  if (!range.is_cap() || entry.find("low")) range.low = entry.at("low").number();
+  if (range.is_cap() || entry.find("high")) range.high = entry.at("high").number();
+  if ((range.is_cap() ? range.high : range.low) <= 0 || range.high < range.low)
+    throw UsageError(fmt::format("{} to {} is not a range", range.low, range.high));
+  if (const auto shared = entry.find("low_when_shared")) range.low_when_shared = shared->number();
+  if (const auto component = entry.find("component")) {
+    range.component = component_named(component->text());
+    if (!range.component) throw UsageError(fmt::format("no component is '{}'", component->text()));
   }
   return range;
 }
 
-std::uint64_t size_of(const CaseName& name) {
-  if (const auto bytes = name.number("bytes")) return *bytes;
-  return std::min(
-      {name.number("m").value_or(0), name.number("n").value_or(0), name.number("k").value_or(0)});
+// A case without a size, such as the test of all memory, is as large as it can be.
+bool is_at_least(const CaseName& name, std::uint64_t size) {
+  const auto sides = {"m", "n", "k"};
+  if (const auto bytes = name.number("bytes")) return *bytes >= size;
+  return std::ranges::all_of(
+      sides, [&](const char* side) { return name.number(side).value_or(size) >= size; });
+}
+
+// Drivers call some GPUs "NVIDIA Graphics Device", so the id counts where both sides have one.
+bool is_for_device(const ExpectedRange& range, const RangeQuery& query) {
+  const auto is_id = [](const std::string& device) {
+    return device.size() == std::string_view("10de:2330").size() && device[4] == ':';
+  };
+  const bool by_id = !query.pci_id.empty() && !is_gpu_slice(query.model) &&
+                     std::ranges::any_of(range.devices, is_id);
+  return range.devices.empty() ||
+         std::ranges::any_of(range.devices, [&](const std::string& device) {
+           return by_id ? lower_case(device) == query.pci_id : device == query.model;
+         });
 }
 
 }  // namespace
+
+bool ExpectedRange::is_cap() const { return metric_named(counter).better == Better::lower; }
+
+std::vector<ExpectedRange> ranges_in(const JsonValue& object, const std::string& file) {
+  std::vector<ExpectedRange> ranges;
+  for (const JsonValue& entry : object.at("ranges").items()) {
+    try {
+      ranges.push_back(range_of(entry));
+      ranges.back().file = file;
+    } catch (const UsageError& error) {
+      throw UsageError(fmt::format("range {}: {}", ranges.size() + 1, error.what()));
+    }
+  }
+  return ranges;
+}
 
 std::vector<ExpectedRange> read_ranges(const std::filesystem::path& path) {
   try {
     const JsonDocument document(read_json_text(path));
     if (document.root().cut_off()) throw UsageError("it is cut off");
-    std::vector<ExpectedRange> ranges;
-    for (const JsonValue& entry : document.root().at("ranges").items()) {
-      ranges.push_back(range_of(entry));
-    }
-    return ranges;
+    return ranges_in(document.root(), path.string());
   } catch (const UsageError& error) {
     throw UsageError(
         fmt::format("cannot read the ranges in '{}': {}", path.string(), error.what()));
   }
 }
 
-const ExpectedRange* range_for(const Cohort& cohort, const std::vector<ExpectedRange>& ranges) {
-  // A range is for hardware that one rank or job has to itself.
-  if (!cohort.parts || (cohort.sharing > 1 && cohort.scope != Scope::job)) return nullptr;
-  const auto applies = [&](const ExpectedRange& range) {
-    const auto starts_name = [&](const std::string& start) {
-      return cohort.name.starts_with(start);
-    };
-    return range.counter == cohort.counter && size_of(*cohort.parts) >= range.min_size &&
-           std::ranges::count(range.devices, cohort.model) > 0 &&
-           std::ranges::any_of(range.cases, starts_name);
-  };
-  const auto found = std::ranges::find_if(ranges, applies);
-  return found == ranges.end() ? nullptr : &*found;
+std::vector<ExpectedRange> built_in_ranges(const std::filesystem::path& path) {
+  std::vector<ExpectedRange> ranges = read_ranges(path);
+  for (ExpectedRange& range : ranges) range.file.clear();
+  return ranges;
+}
+
+bool applies(const ExpectedRange& range, const RangeQuery& query) {
+  const auto starts_name = [&](const std::string& start) { return query.name.starts_with(start); };
+  const bool built_in = range.file.empty();
+  return std::ranges::any_of(range.cases, starts_name) &&
+         is_at_least(query.parts, range.min_size) && is_for_device(range, query) &&
+         !(built_in && is_gpu_slice(query.model)) && query.ranks >= range.min_ranks &&
+         range.component.value_or(query.component) == query.component &&
+         (!query.shares_link || range.low_when_shared) && !(range.assay_only && query.imported);
+}
+
+// "NVIDIA H100 80GB HBM3 MIG 1g.10gb", "GRID A100-4C" or "NVIDIA L40S-12Q"
+bool is_gpu_slice(const std::string& model) {
+  const bool has_profile = model.size() > 2 && (model.ends_with('C') || model.ends_with('Q')) &&
+                           std::isdigit(static_cast<unsigned char>(model[model.size() - 2])) != 0;
+  return has_profile || model.find("MIG") != std::string::npos;
 }
 
 }  // namespace assay

@@ -20,6 +20,9 @@ Json finding_json(const Finding& finding) {
           {"device", or_null(subject.device)},
           {"rank", or_null(subject.rank)},
           {"case", finding.name},
+          {"problem", finding.problem},
+          {"component", name_of(finding.component)},
+          {"action", name_of(finding.remedy)},
           {"reason", finding.reason()},
           {"basis", finding.basis},
           {"value", or_null(finding.value)},
@@ -33,23 +36,56 @@ Json finding_json(const Finding& finding) {
           {"file", subject.file}};
 }
 
+Json node_json(const NodeVerdict& node, const Assessment& assessment) {
+  Json object{{"host", node.host},
+              {"verdict", node.verdict},
+              {"action", name_of(node.action)},
+              {"components", Json::object()},
+              {"findings", Json::array()},
+              {"incomplete", node.gaps}};
+  for (std::size_t k = 0; k < kNodeComponents; ++k)
+    object["components"][std::string(name_of(static_cast<NodeComponent>(k)))] =
+        name_of(node.components[k]);
+  for (const NodeProblem& problem : node.problems) {
+    const Finding& first = assessment.suspects[problem.findings.front()];
+    object["findings"].push_back({{"problem", first.problem},
+                                  {"where", or_null(problem.where)},
+                                  {"case", or_null(first.name)},
+                                  {"reason", first.reason()}});
+  }
+  return object;
+}
+
+Json texts_json(const std::vector<Remark>& remarks) {
+  Json texts = Json::array();
+  for (const Remark& remark : remarks) texts.push_back(remark.text);
+  return texts;
+}
+
 }  // namespace
 
 std::string to_json(const Assessment& assessment) {
   Json whole{{"verdict", assessment.verdict()},
+             {"nodes", Json::array()},
              {"suspects", Json::array()},
              {"findings_left_out", assessment.findings_left_out},
-             {"incomplete", assessment.incomplete},
+             {"incomplete", texts_json(assessment.incomplete)},
              {"without_reference", assessment.without_reference},
              {"drills", assessment.drills},
-             {"warnings", assessment.warnings},
+             {"warnings", texts_json(assessment.warnings)},
              {"files", assessment.files},
              {"gpus", assessment.gpus},
              {"figures", assessment.figures},
              {"judged", assessment.judged}};
-  Json& suspects = whole["suspects"];
-  for (const SuspectFindings& suspect : by_suspect(assessment)) {
-    for (const Finding* finding : suspect.findings) suspects.push_back(finding_json(*finding));
+  std::vector<bool> listed(assessment.suspects.size());  // a job's finding is in all its nodes
+  for (const NodeVerdict& node : assessment.nodes) {
+    whole["nodes"].push_back(node_json(node, assessment));
+    for (const NodeProblem& problem : node.problems) {
+      for (const std::size_t i : problem.findings) {
+        if (!listed[i]) whole["suspects"].push_back(finding_json(assessment.suspects[i]));
+        listed[i] = true;
+      }
+    }
   }
   return whole.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }

@@ -9,15 +9,26 @@ namespace assay {
 
 std::string to_text(const Assessment& assessment);
 std::string to_json(const Assessment& assessment);
+std::string to_prometheus(const Assessment& assessment);
+
+// The hosts to drain, as scontrol takes them. A name that is not safe there goes to `left_out`.
+std::string to_host_list(const Assessment& assessment, std::vector<std::string>& left_out);
 
 // Parts that the HTML report shows too.
-struct SuspectFindings {
-  std::string label;
-  std::string identity;                  // model, rank, UUID, bus id and file
-  std::vector<const Finding*> findings;  // failures first, then by how far they fall short
+
+// A node that is suspect or incomplete, or several that have the very same to say.
+struct BadNodes {
+  std::string hosts;
+  const NodeVerdict* node = nullptr;  // the first
+  std::string cause;                  // "GPU 5: slow compute; GPUs 0-7: degraded PCIe link"
+  std::vector<std::string> evidence;  // a line for each problem
 };
-std::vector<SuspectFindings> by_suspect(const Assessment& assessment);
+
+std::vector<BadNodes> bad_nodes(const Assessment& assessment);  // the gravest first
+std::vector<std::string> suspect_labels(const Assessment& assessment);
+std::string accepted_sentence(const Assessment& assessment);  // "59 of 64 nodes accepted"
 std::string verdict_sentence(const Assessment& assessment);
+std::string components_sentence(const Assessment& assessment);
 std::string coverage_sentence(const Assessment& assessment);
 std::vector<std::string> remarks(const Assessment& assessment);  // a bounded number
 

@@ -85,7 +85,8 @@ constexpr auto kFatalXids = std::to_array<FatalXid>({
 });
 // clang-format on
 
-// A100, H100, H200, B200 and GB200 have every link wired to a switch. Others, such as the H800, do not.
+// A100, H100, H200, B200 and GB200 have every link wired to a switch. Others, such as the H800, do
+// not.
 constexpr auto kFullyWiredGpus = std::to_array<std::string_view>(
     {"10de:20b0", "10de:20b2", "10de:2330", "10de:2335", "10de:2901", "10de:2941"});
 
@@ -111,7 +112,8 @@ struct HealthReport {
   void add(Remedy remedy, std::string_view problem, std::string evidence) const {
     if (health.kind == "port") evidence = fmt::format("port {}: {}", health.name, evidence);
     if (remedy == kWarningOnly) {
-      findings.warnings.push_back({subject.label() + ": " + evidence, subject.nodes(), std::string(problem)});
+      findings.warnings.push_back(
+          {subject.label() + ": " + evidence, subject.nodes(), std::string(problem)});
     } else {
       findings.add({subject, std::string(problem), component, remedy, "health", "", evidence});
     }
@@ -174,12 +176,14 @@ void check_nvlinks(const HealthReport& gpu, const NvlinkNorm& norm, std::string_
   const double all = *active + gpu.latest("nvlinks_inactive").value_or(0);
   const std::string count = fmt::format("{} of {} NVLinks are active", *active, all);
   if (const double lost = -gpu.growth("nvlinks_active"); lost > 0) {
-    gpu.add(Remedy::drain, "NVLink down", fmt::format("{}: {} went down during the run", count, lost));
+    gpu.add(Remedy::drain, "NVLink down",
+            fmt::format("{}: {} went down during the run", count, lost));
   } else if (*active < norm.active) {
     gpu.add(*active > 0 || norm.to_switch ? Remedy::drain : kWarningOnly, "NVLink down",
             fmt::format("{}, and {} on another GPU of the node", count, norm.active));
   } else if (*active < all && norm.to_switch) {
-    gpu.add(std::ranges::count(kFullyWiredGpus, pci_id) > 0 ? Remedy::drain : kWarningOnly, "NVLink down", count);
+    gpu.add(std::ranges::count(kFullyWiredGpus, pci_id) > 0 ? Remedy::drain : kWarningOnly,
+            "NVLink down", count);
   }
   if (*active == 0) return;  // the fabric is then nothing to this GPU
   gpu.apply(kNvlinkHealthRules);
@@ -193,7 +197,8 @@ void check_gpus_on_bus(const HealthReport& node) {
   const auto on_bus = node.latest("gpus_on_bus");
   const auto working = node.latest("gpus_working");
   if (const double gone = -node.growth("gpus_on_bus"); gone > 0)
-    node.add(Remedy::drain, "lost GPU", fmt::format("GPUs that left the PCI bus during the run: {}", gone));
+    node.add(Remedy::drain, "lost GPU",
+             fmt::format("GPUs that left the PCI bus during the run: {}", gone));
   if (!working || working >= on_bus) return;
   // With none working, the driver is the likelier cause.
   node.add(*working == 0 && *on_bus > 1 ? Remedy::reconfigure : Remedy::drain, "broken GPU",
@@ -201,22 +206,27 @@ void check_gpus_on_bus(const HealthReport& node) {
                        fact_or(node.health.facts, "broken_gpus", "see nvidia-smi")));
 }
 
-// A port that was down all along is often just not cabled. check_rdma_ports compares the nodes.
+// A port that was down all along is often just not cabled, so check_rdma_ports compares the nodes.
 void check_rdma_port(const HealthReport& port) {
   constexpr double kDown = 1;
   constexpr double kActive = 4;
   port.apply(kPortHealthRules);
   const double state = port.latest("state").value_or(kDown);
-  if (state < kActive && port.growth("state") < 0 && figure_or_zero(port.health.before, "state") >= kActive) {
+  if (state < kActive && port.growth("state") < 0 &&
+      figure_or_zero(port.health.before, "state") >= kActive) {
     port.add(Remedy::drain, "RDMA port down", "was active before the run, and is not now");
   } else if (state > kDown && state < kActive) {
-    port.add(kWarningOnly, "RDMA port inactive", "has a link but is not active; is a subnet manager running?");
+    port.add(kWarningOnly, "RDMA port inactive",
+             "has a link but is not active; is a subnet manager running?");
   }
   if (state < kActive) return;
-  if (const double change = port.growth("rate_Gbps"); change < 0 && figure_or_zero(port.health.before, "state") >= kActive)
-    port.add(Remedy::drain, "slow RDMA port", fmt::format("fell to {} Gb/s during the run", *port.latest("rate_Gbps")));
+  if (const double change = port.growth("rate_Gbps");
+      change < 0 && figure_or_zero(port.health.before, "state") >= kActive)
+    port.add(Remedy::drain, "slow RDMA port",
+             fmt::format("fell to {} Gb/s during the run", *port.latest("rate_Gbps")));
   // An adapter that is split over two sockets has half of its lanes on each.
-  if (const auto width = port.latest("pcie_width"); width && width < port.latest("max_pcie_width")) {
+  if (const auto width = port.latest("pcie_width");
+      width && width < port.latest("max_pcie_width")) {
     port.add(kWarningOnly, "narrow RDMA adapter",
              fmt::format("its PCIe link is x{} of x{}", *width, *port.latest("max_pcie_width")));
   }

@@ -7,8 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "support/core/results/result.h"
-#include "tools/assay/check/rank_table.h"
+#include "tools/assay/check/rules.h"
 
 namespace assay {
 
@@ -16,13 +15,10 @@ namespace assay {
 // job that case, and leaves no slow figure to be found by.
 class LostCases {
  public:
-  struct Remarks {
-    std::vector<std::string> incomplete;  // where like ranks or jobs could run the case
-    std::vector<std::string> warnings;
-  };
+  void add(const RunView& run);
 
-  void add(const std::string& file, const Result& result, const RankTable& rank_table);
-  Remarks remarks(const LostCases* baseline) const;
+  // A loss makes its nodes incomplete where like ranks or jobs could run the case.
+  void report(const LostCases* baseline, FindingList& findings) const;
 
  private:
   using Key = std::pair<std::string, std::string>;  // the kind of job, and the case
@@ -31,6 +27,7 @@ class LostCases {
     std::string reason;
     std::size_t files = 0;
     bool by_some_ranks = false;
+    std::vector<std::string> nodes;
   };
 
   std::map<Key, Loss> losses_;

@@ -1,8 +1,11 @@
 #include "tools/assay/check/rank_table.h"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
-#include "support/core/text.h"
+#include "support/core/results/case_name.h"
+#include "tools/assay/check/host_list.h"
 
 namespace assay {
 namespace {
@@ -12,14 +15,12 @@ std::size_t count_of(const std::map<std::string, std::size_t>& counts, const std
   return found == counts.end() ? 1 : found->second;
 }
 
-}  // namespace
-
-std::string Subject::label() const {
-  const std::string place = host.empty() ? file : host;
-  if (!scope.empty()) return host.empty() ? scope : fmt::format("{} {}", host, scope);
-  if (device) return fmt::format("{} GPU {}", place, *device);
-  return rank ? fmt::format("{} rank {}", place, *rank) : place;
+bool on_cpu(const std::string& case_name) {
+  const std::optional<CaseName> name = CaseName::parse(case_name);
+  return name && name->where == "host";
 }
+
+}  // namespace
 
 RankTable::RankTable(std::string file, const Result& result)
     : file_(std::move(file)), ranks_(result.ranks) {
@@ -63,6 +64,10 @@ std::size_t RankTable::ranks_on_gpu(const RankInfo& rank) const {
   return count_of(on_gpu_, gpu_key(rank));
 }
 
+bool RankTable::shares_gpus() const {
+  return std::ranges::any_of(on_gpu_, [](const auto& gpu) { return gpu.second > 1; });
+}
+
 // Under per-task binding every GPU has ordinal 0, so the ordinal alone is not enough.
 std::string RankTable::gpu_key(const RankInfo& rank) const {
   if (!rank.device) return "gpu of " + cpu_key(rank);
@@ -96,7 +101,7 @@ Subject RankTable::subject(std::optional<int> rank, const std::string& case_name
   const RankInfo* known = rank ? find(*rank) : nullptr;
   if (!rank && ranks_.size() == 1) known = &ranks_.front();
   if (known != nullptr) {
-    return subject(*known, known->device && case_name.find("/host/") == std::string::npos);
+    return subject(*known, known->device && !on_cpu(case_name));
   }
   Subject whole = job();
   whole.rank = rank;
@@ -104,21 +109,25 @@ Subject RankTable::subject(std::optional<int> rank, const std::string& case_name
 }
 
 Subject RankTable::job() const {
-  constexpr std::size_t kHostsNamed = 3;
+  std::vector<std::string> names;
+  names.reserve(on_host_.size());
+  for (const auto& [host, count] : on_host_) names.push_back(host);
+  return job_on(names);
+}
+
+Subject RankTable::job_on(const std::vector<std::string>& hosts) const {
+  constexpr std::size_t kLongestList = 60;
   Subject whole{.file = file_};
   whole.model = subject(ranks_.front(), ranks_.front().device.has_value()).model;
-  if (on_host_.size() == 1) {
-    whole.host = ranks_.front().host;
+  if (hosts.size() == 1) {
+    whole.host = hosts.front();
     return whole;
   }
-  std::vector<std::string> names;
-  for (const auto& [host, count] : on_host_) {
-    if (names.size() < kHostsNamed) names.push_back(host);
-  }
-  whole.scope = "job on " + join(names, ", ");
-  if (on_host_.size() > kHostsNamed) {
-    whole.scope += fmt::format(" and {} more", on_host_.size() - kHostsNamed);
-  }
+  whole.hosts = hosts;
+  std::ranges::replace(whole.hosts, std::string(), file_);
+  std::string list = compress_host_list(whole.hosts);
+  if (list.size() > kLongestList) list = fmt::format("{} and {} more", hosts[0], hosts.size() - 1);
+  whole.scope = "job on " + list;
   return whole;
 }
 

@@ -22,6 +22,7 @@ class RankTable {
   std::size_t host_count() const { return on_host_.size(); }
   std::size_t ranks_on_host(const RankInfo& rank) const;
   std::size_t ranks_on_gpu(const RankInfo& rank) const;
+  bool shares_gpus() const;
 
   // Equal for the same hardware in any file. Where no host is named, the file stands for it.
   std::string gpu_key(const RankInfo& rank) const;
@@ -31,6 +32,7 @@ class RankTable {
   Subject subject(const RankInfo& rank, bool on_gpu) const;
   Subject subject(std::optional<int> rank, const std::string& case_name) const;
   Subject job() const;
+  Subject job_on(const std::vector<std::string>& hosts) const;  // its part on these
 
  private:
   std::string file_;

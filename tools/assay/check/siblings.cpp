@@ -2,10 +2,56 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "support/core/statistics.h"
+#include "support/core/units.h"
+#include "tools/assay/results/uncertainty.h"
 
 namespace assay {
+namespace {
+
+constexpr std::size_t kEnoughForOneCase = 30;  // members
+constexpr std::size_t kEnoughDifferences = 15;
+
+// Differences in log time between two members in one case. A quarter of them lie within 0.45
+// standard deviations, and slow GPUs, even half of all, add few small ones.
+struct Differences {
+  std::vector<double> sizes;
+  double freedom = 0;
+  std::size_t cases = 0;
+
+  double margin(std::size_t figures) const {
+    constexpr double kQuartile = 0.4506;
+    constexpr double kEfficiency = 0.8;
+    constexpr double kOfMedianToo = 1.08;
+    return quantile(sizes, 0.25) / kQuartile * kOfMedianToo *
+           student_multiplier(kEfficiency * freedom, figures);
+  }
+};
+
+}  // namespace
+
+bool is_steady(const Cohort& cohort) {
+  constexpr double kShortestSteadyNs = 50'000;
+  const bool large_in_a_node = cohort.description.component == Component::gpu_links &&
+                               !cohort.shares_gpus && cohort.parts &&
+                               cohort.parts->bytes() >= 64 * kMiB;
+  return (cohort.scope == Scope::device || large_in_a_node) &&
+         cohort.description.steadiness != Steadiness::noisy &&
+         std::ranges::any_of(cohort.readings, [](const Reading& reading) {
+           return reading.time_ns >= kShortestSteadyNs;
+         });
+}
+
+std::size_t hosts_in(const Cohort& cohort, const Fleet& fleet) {
+  std::set<std::string_view> hosts;
+  for (const Reading& reading : cohort.readings) {
+    const Subject& subject = fleet.participants[reading.participant].subject;
+    hosts.insert(subject.host.empty() ? subject.file : subject.host);
+  }
+  return hosts.size();
+}
 
 std::vector<std::vector<Reading>> by_identity(const Cohort& cohort,
                                               const std::vector<Participant>& participants) {
@@ -24,28 +70,13 @@ std::vector<std::vector<Reading>> by_identity(const Cohort& cohort,
   return members;
 }
 
-// Faults only ever slow a GPU down. So the middle of an even count is its faster candidate, and the
-// spread comes from the faster half, which no number of slow GPUs up to half can widen.
-Usual usual_in(const Cohort& cohort, const std::vector<Participant>& participants,
-               double majority_margin) {
-  constexpr double kQuartileInDeviations = 0.6745;
+std::vector<Reading> members_of(const Cohort& cohort,
+                                const std::vector<Participant>& participants) {
   std::vector<Reading> members;
   for (const auto& own : by_identity(cohort, participants))
     members.push_back(own[(own.size() - 1) / 2]);
   std::ranges::sort(members, {}, &Reading::time_ns);
-  const std::size_t middle = (members.size() - 1) / 2;
-  const std::size_t quarter = (members.size() - 1) / 4;
-  std::vector<double> logs;
-  logs.reserve(members.size());
-  for (const Reading& member : members) logs.push_back(std::log(member.time_ns));
-
-  Usual usual{members.size(), members[middle],
-              std::max(logs[middle] - quantile(logs, 0.25), 0.0) / kQuartileInDeviations};
-  if (quarter > 0 && logs[middle] - logs[quarter] > majority_margin) {
-    usual = {members.size(), members[quarter]};
-  }
-  if (members.size() > 1) usual.sm_clock_mhz = usual.reading.conditions.sm_clock_mhz;
-  return usual;
+  return members;
 }
 
 std::map<std::optional<int>, Cohort> by_link(const Cohort& cohort,
@@ -58,6 +89,92 @@ std::map<std::optional<int>, Cohort> by_link(const Cohort& cohort,
     links.try_emplace(device, kind).first->second.readings.push_back(reading);
   }
   return links;
+}
+
+// Faults only ever slow a GPU down, so the middle of an even count is its faster candidate.
+Usual usual_among(const std::vector<Reading>& members) {
+  const Reading& middle = members[(members.size() - 1) / 2];
+  return {middle, members.size() > 1 ? middle.conditions.sm_clock_mhz : 0.0};
+}
+
+Usual usual_among_fast(const std::vector<Reading>& members, double margin, double wide_margin) {
+  constexpr double kLoneFastGpu = 2;  // among four or fewer, it must be further ahead
+  const Usual usual = usual_among(members);
+  const std::size_t last = members.size() - 1;
+  const auto ahead = [&](std::size_t i) {
+    return std::log(usual.reading.time_ns / members[i].time_ns);
+  };
+  const auto of = [&](std::size_t i) {
+    return Usual{members[i], static_cast<double>(members[i].conditions.sm_clock_mhz)};
+  };
+  if (last >= 4 && ahead(last / 4) > margin) return of(last / 4);
+  return ahead(last / 8) > wide_margin * (last >= 4 ? 1 : kLoneFastGpu) ? of(last / 8) : usual;
+}
+
+SiblingNoise::SiblingNoise(const Fleet& fleet, std::size_t figures) : figures_(figures) {
+  using Pair = std::pair<std::uint32_t, std::uint32_t>;
+  std::map<Key, Differences> pools;
+  // Among two or three GPUs, one that is slow throughout would pass for noise. So each pair's usual
+  // difference is taken out first.
+  std::map<std::pair<Key, Pair>, std::vector<double>> of_pairs;
+  for (const Cohort& cohort : fleet.cohorts) {
+    if (cohort.cached || cohort.scope == Scope::host) continue;
+    const std::vector<Reading> members = members_of(cohort, fleet.participants);
+    if (members.size() < 2 || members.size() >= kEnoughForOneCase) continue;
+    const Key of_model{cohort.model, is_steady(cohort), std::nullopt};
+    std::vector<double> sizes;
+    for (const Reading& a : members) {
+      for (const Reading& b : members) {
+        const Pair pair{fleet.participants[a.participant].identity,
+                        fleet.participants[b.participant].identity};
+        if (pair.first >= pair.second) continue;
+        const double difference = std::log(a.time_ns / b.time_ns);
+        members.size() < 4 ? of_pairs[{of_model, pair}].push_back(difference)
+                           : sizes.push_back(std::abs(difference));
+      }
+    }
+    if (sizes.empty()) continue;
+    for (const Key& key :
+         {of_model, Key{cohort.model, is_steady(cohort), cohort.description.component}}) {
+      Differences& pool = pools[key];
+      pool.sizes.insert(pool.sizes.end(), sizes.begin(), sizes.end());
+      pool.freedom += static_cast<double>(members.size() - 1);
+      ++pool.cases;
+    }
+  }
+  for (const auto& [key, differences] : of_pairs) {
+    Differences& pool = pools[key.first];
+    for (std::size_t i = 0; i < std::min(differences.size(), kEnoughForOneCase); ++i) {
+      for (std::size_t k = 0; k < i; ++k)
+        pool.sizes.push_back(std::abs(differences[i] - differences[k]) / std::numbers::sqrt2);
+    }
+    pool.freedom += static_cast<double>(differences.size() - 1);
+    pool.cases += differences.size();
+  }
+  for (const auto& [key, pool] : pools) {
+    if (pool.cases > 1 && pool.sizes.size() >= kEnoughDifferences)
+      margins_[key] = pool.margin(figures);
+  }
+}
+
+// A large cohort has its own spread. That of its faster half no number of slow GPUs up to half can
+// widen, and that of its fastest eighth not even a slow majority.
+double SiblingNoise::margin(const Cohort& cohort, const std::vector<Reading>& members) const {
+  if (members.size() >= kEnoughForOneCase) {
+    const auto log_time = [&](std::size_t share) {
+      return std::log(members[(members.size() - 1) / share].time_ns);
+    };
+    constexpr double kQuartileToMedian = 0.6745;
+    constexpr double kFastestToEighth = 0.72 / 2;  // halved, as so few members are a rough guide
+    return normal_multiplier(figures_) * std::min((log_time(2) - log_time(4)) / kQuartileToMedian,
+                                                  (log_time(8) - log_time(32)) / kFastestToEighth);
+  }
+  for (const auto component :
+       {std::optional(cohort.description.component), std::optional<Component>()}) {
+    const auto found = margins_.find({cohort.model, is_steady(cohort), component});
+    if (found != margins_.end()) return found->second;
+  }
+  return 0;
 }
 
 }  // namespace assay

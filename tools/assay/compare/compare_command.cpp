@@ -23,8 +23,8 @@ struct Options {
 Setting read_setting(const std::string& argument, const Output& output) {
   Setting setting{"", argument};
   std::error_code ignored;
-  for (std::size_t sign = argument.find('='); sign != std::string::npos &&
-                                              !std::filesystem::exists(setting.path, ignored);
+  for (std::size_t sign = argument.find('=');
+       sign != std::string::npos && !std::filesystem::exists(setting.path, ignored);
        sign = argument.find('=', sign + 1)) {
     setting = {argument.substr(0, sign), argument.substr(sign + 1)};
   }
@@ -68,6 +68,18 @@ ExitCode run(const Options& options) {
 
 }  // namespace
 
+void CriteriaFlags::add_flags(CLI::App& app) {
+  app.add_option("--threshold", threshold, "The change in time that matters")
+      ->type_name("PERCENT")
+      ->capture_default_str();
+  app.add_option("--thresholds", thresholds_file,
+                 "Thresholds by case, in lines such as 'stream/triad 2%'")
+      ->type_name("FILE");
+  app.add_option("--filter", filter, "Judge only these cases; a leading minus leaves them out")
+      ->type_name("REGEX");
+  app.add_flag("--strict", strict, "Exit 3 for any slowdown that noise leaves in doubt");
+}
+
 Action add_compare(CLI::App& app) {
   const auto options = std::make_shared<Options>();
   app.description("Say which cases got slower or faster between two sets of results");
@@ -80,7 +92,8 @@ Action add_compare(CLI::App& app) {
   app.footer(
       "A regression exceeds both the threshold and the noise.\n"
       "Exit 1: a regression, a failed case or an uncorrected ECC error.\n"
-      "Exit 3: a missing case or host, an incomplete file, or an inconclusive slowdown over 50%.\n\n"
+      "Exit 3: a missing case or host, an incomplete file, or an inconclusive slowdown over "
+      "50%.\n\n"
       "Examples:\n"
       "  assay compare before.json after.json\n"
       "  assay compare main/ branch/ --threshold=2% --format=junit -o compare.xml\n"

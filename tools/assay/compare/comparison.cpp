@@ -245,7 +245,8 @@ std::vector<std::string> statistic_warnings(const Launches& base, const Launches
 
 // The cases that pass the filter: those of the base, then the new ones.
 std::vector<std::string> chosen_cases(const Launches& base, const Launches& next,
-                                      const Criteria& criteria, std::vector<std::string>& warnings) {
+                                      const Criteria& criteria,
+                                      std::vector<std::string>& warnings) {
   std::vector<std::string> names;
   for (const CaseLaunches& before : base.cases()) names.push_back(before.name);
   for (const CaseLaunches& after : next.cases()) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
 #include "support/core/text.h"
@@ -64,18 +63,6 @@ std::vector<std::string> Criteria::check_against(const std::vector<std::string>&
     if (!matches_any(rule.cases)) warnings.push_back(rule.source + " matches no case");
   }
   return warnings;
-}
-
-void CriteriaFlags::add_flags(CLI::App& app) {
-  app.add_option("--threshold", threshold, "The change in time that matters")
-      ->type_name("PERCENT")
-      ->capture_default_str();
-  app.add_option("--thresholds", thresholds_file,
-                 "Thresholds by case, in lines such as 'stream/triad 2%'")
-      ->type_name("FILE");
-  app.add_option("--filter", filter, "Judge only these cases; a leading minus leaves them out")
-      ->type_name("REGEX");
-  app.add_flag("--strict", strict, "Exit 3 for any slowdown that noise leaves in doubt");
 }
 
 Criteria CriteriaFlags::read() const {

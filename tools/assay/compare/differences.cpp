@@ -26,7 +26,7 @@ bool needs_bursts(const CaseLaunches& base, const CaseLaunches& next) {
 }
 
 LaunchGroup gather(const std::vector<PlaceTime>& by_place, const std::vector<PlaceId>& ids,
-             const std::vector<Place>& places, bool bursts) {
+                   const std::vector<Place>& places, bool bursts) {
   LaunchGroup group{&places[ids.front()]};
   for (const PlaceId id : ids) {
     for (const PlaceTime& time : std::ranges::equal_range(by_place, id, {}, &PlaceTime::place)) {
@@ -59,7 +59,8 @@ std::optional<Within> within(const CaseLaunches& base, const CaseLaunches& next)
   const Within a = before.value_or(Within{});
   Within b = after.value_or(Within{});
   const double limit = kStrayLimit * std::max(a.spread, kLeastDeviation);
-  if (before && !next.profile.steadiness && b.spread > limit) b = {limit, b.error * limit / b.spread};
+  if (before && !next.profile.steadiness && b.spread > limit)
+    b = {limit, b.error * limit / b.spread};
   return Within{std::hypot(a.spread, b.spread) / std::numbers::sqrt2,
                 std::hypot(a.error, b.error) / std::numbers::sqrt2};
 }
@@ -141,7 +142,8 @@ Differences::Samples Differences::samples_of(const CaseLaunches& base, const Cas
 }
 
 void Differences::limit_strays(Samples& samples) const {
-  const auto limit = [&](const Scatter& own, const Scatter& other, LaunchGroup Pairing::* other_side) {
+  const auto limit = [&](const Scatter& own, const Scatter& other,
+                         LaunchGroup Pairing::* other_side) {
     constexpr double kFreedomToTrust = 3;
     double usual = other.usual;
     if (other.freedom == 0) {

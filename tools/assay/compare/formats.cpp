@@ -25,7 +25,8 @@ std::string headline(const Comparison& comparison) {
   return fmt::format(
       "{} (threshold {}; launches: {} base, {} new{})", tally(comparison),
       percent(comparison.threshold), comparison.base_launches, comparison.new_launches,
-      commits ? fmt::format("; commit {} to {}", comparison.base_commit, comparison.new_commit) : "");
+      commits ? fmt::format("; commit {} to {}", comparison.base_commit, comparison.new_commit)
+              : "");
 }
 
 std::vector<std::string> remarks(const Comparison& comparison) {
@@ -64,7 +65,8 @@ Table ranking_table(const Ranking& ranking) {
   heading.insert(heading.end(), ranking.labels.begin(), ranking.labels.end());
   heading.insert(heading.end(), {"Best", "Over next", "Over " + ranking.labels.front(), "Note"});
   for (const RankedCase& ranked : ranking.cases) {
-    std::vector<std::string>& row = table.rows.emplace_back(1, std::string(short_name(ranked.name)));
+    std::vector<std::string>& row =
+        table.rows.emplace_back(1, std::string(short_name(ranked.name)));
     for (const std::optional<double>& time : ranked.times_ns) {
       const auto rate = time ? ranked.profile.rate_at(*time) : std::nullopt;
       row.push_back(rate ? fmt::format("{} {}", format_figure(*rate), ranked.profile.rate_unit)
@@ -141,8 +143,8 @@ Table case_table(std::vector<CaseChange> cases) {
     table.rows.push_back(
         {std::string(short_name(change.name)), or_blank(change.base_ns, format_time),
          or_blank(change.new_ns, format_time), or_blank(change.change, signed_percent),
-         or_blank(change.uncertainty, noise_text), rates_text(change), std::string(name_of(change.verdict)),
-         change.note});
+         or_blank(change.uncertainty, noise_text), rates_text(change),
+         std::string(name_of(change.verdict)), change.note});
   }
   table.drop_empty_columns();
   return table;
@@ -162,12 +164,14 @@ std::string to_text(const Comparison& comparison) {
   text += comparison.environment_changes.empty() ? "The recorded environment is unchanged.\n"
                                                  : environment_table(comparison).text() + '\n';
   for (const std::string& line : remarks(comparison)) text += printable(line) + '\n';
-  return text + fmt::format("\nVerdict: {}. {}\n", comparison.verdict(), printable(headline(comparison)));
+  return text +
+         fmt::format("\nVerdict: {}. {}\n", comparison.verdict(), printable(headline(comparison)));
 }
 
 std::string to_markdown(const Comparison& comparison) {
-  std::string text = fmt::format("**Verdict: {}.** {}\n\n{}", comparison.verdict(),
-                                 markdown_text(headline(comparison)), case_table(comparison.cases).markdown());
+  std::string text =
+      fmt::format("**Verdict: {}.** {}\n\n{}", comparison.verdict(),
+                  markdown_text(headline(comparison)), case_table(comparison.cases).markdown());
   if (!comparison.environment_changes.empty()) {
     text += '\n' + environment_table(comparison).markdown();
   }
@@ -182,11 +186,11 @@ std::string to_csv(const Comparison& comparison) {
       "name,base_time_ns,new_time_ns,change,uncertainty,verdict,base_launches,new_launches,note,"
       "base_rate,new_rate,rate_unit\n";
   for (const CaseChange& change : comparison.cases) {
-    text += fmt::format("{},{},{},{},{},{},{},{},{},{},{},{}\n", csv_text(change.name),
-                        csv_number(change.base_ns), csv_number(change.new_ns), csv_number(change.change),
-                        csv_number(change.uncertainty), name_of(change.verdict), change.base_launches,
-                        change.new_launches, csv_text(change.note), csv_number(change.base_rate),
-                        csv_number(change.new_rate), change.rate_unit);
+    text += fmt::format(
+        "{},{},{},{},{},{},{},{},{},{},{},{}\n", csv_text(change.name), csv_number(change.base_ns),
+        csv_number(change.new_ns), csv_number(change.change), csv_number(change.uncertainty),
+        name_of(change.verdict), change.base_launches, change.new_launches, csv_text(change.note),
+        csv_number(change.base_rate), csv_number(change.new_rate), change.rate_unit);
   }
   return text;
 }

@@ -136,7 +136,8 @@ Ranking rank_settings(const std::vector<Setting>& settings, const Criteria& crit
     std::ranges::copy(setting.launches.warnings(), std::back_inserter(ranking.warnings));
   }
   if (hardware.size() > 1) {
-    ranking.warnings.emplace_back("the settings ran on different hosts, so a lead may be the hardware's");
+    ranking.warnings.emplace_back(
+        "the settings ran on different hosts, so a lead may be the hardware's");
   }
   std::ranges::copy(criteria.check_against(names), std::back_inserter(ranking.warnings));
 

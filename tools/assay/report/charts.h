@@ -14,7 +14,8 @@ struct Caption {
 };
 
 struct Axis {
-  enum class Scale { linear, log, log_time, log_bytes, log_side };
+  // `linear` starts at 0, and `close_up` just under the least value.
+  enum class Scale { linear, close_up, log, log_time, log_bytes, log_side };
   std::string title;
   Scale scale = Scale::linear;
 };

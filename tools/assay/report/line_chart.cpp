@@ -53,6 +53,8 @@ std::vector<double> spaced(double first, double last, double step, double base) 
   return ticks;
 }
 
+bool is_linear(Scale scale) { return scale == Scale::linear || scale == Scale::close_up; }
+
 // Places values between two pixel positions.
 class Ruler {
  public:
@@ -62,9 +64,12 @@ class Ruler {
       choose_powers_of_two();
       return;
     }
-    if (scale == Scale::linear) {
-      const double step = round_number(round_index_at_most(std::max(most, 1e-9) / kMostTicks) + 1);
-      ticks_ = spaced(0, std::max(std::ceil(most / step), 1.0) * step, step, 0);
+    if (is_linear(scale)) {
+      const double base = scale == Scale::linear ? 0 : least * 0.98;
+      const double step =
+          round_number(round_index_at_most(std::max(most - base, 1e-9) / kMostTicks) + 1);
+      ticks_ = spaced(std::floor(base / step) * step, std::max(std::ceil(most / step), 1.0) * step,
+                      step, 0);
     } else {
       choose_decades();
     }
@@ -75,9 +80,8 @@ class Ruler {
   const std::vector<double>& ticks() const { return ticks_; }
 
   double at(double value) const {
-    const double share = scale_ == Scale::linear
-                             ? (value - least_) / (most_ - least_)
-                             : std::log(value / least_) / std::log(most_ / least_);
+    const double share = is_linear(scale_) ? (value - least_) / (most_ - least_)
+                                           : std::log(value / least_) / std::log(most_ / least_);
     return std::lerp(from_, to_, share);
   }
 

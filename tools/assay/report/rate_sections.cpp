@@ -50,7 +50,9 @@ Curve curve_of(const Sweep& sweep, bool as_rate) {
 void add_size_charts(const Panel& panel, ChartSection& section) {
   std::vector<const Sweep*> sweeps;
   for (const Sweep& sweep : panel.sweeps) {
-    if (sweep.sizes.front().size < sweep.sizes.back().size) sweeps.push_back(&sweep);
+    // A line through two points would claim to know what lies between them.
+    if (sweep.sizes.size() > 2 && sweep.sizes.front().size < sweep.sizes.back().size)
+      sweeps.push_back(&sweep);
   }
   const Cohort& cohort = *panel.sweeps.front().sizes.front().cohort;
   const bool square = !sweeps.empty() && sweeps.front()->sizes.back().is_square();
@@ -174,7 +176,8 @@ std::string compute_section(const std::vector<Panel>& panels, const Assessment& 
     section.add(share_chart(panel, add_overview(panel, assessment, section)));
   }
   return section.html(
-      "The largest case of each precision. An outline is the hardware's peak, where "
+      "The largest case of each precision. A burst is the fastest sample, before the power limit "
+      "takes hold. An outline is the hardware's peak, where "
       "it is known.");
 }
 

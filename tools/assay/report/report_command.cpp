@@ -8,6 +8,7 @@
 #include "tools/assay/check/check_command.h"
 #include "tools/assay/check/formats.h"
 #include "tools/assay/report/page.h"
+#include "tools/assay/report/vendor_page.h"
 
 namespace assay {
 namespace {
@@ -15,6 +16,7 @@ namespace {
 struct ReportOptions {
   CheckRun check;
   std::string title = "Assay benchmark report";
+  std::string gpu;
   Output page;
   Output verdict;
 };
@@ -22,11 +24,15 @@ struct ReportOptions {
 ExitCode run(ReportOptions& options) {
   if (options.page.path.empty()) throw UsageError("-o needs the name of a file");
   Page page;
+  VendorPage vendor_page(options.gpu);
   const Assessment assessment = options.check.run(
       options.page, [&](const std::string& file, const Result& result, bool in_baseline) {
-        page.add(file, result, in_baseline);
+        if (options.gpu.empty()) page.add(file, result, in_baseline);
+        if (!options.gpu.empty() && !in_baseline) vendor_page.add(file, result);
       });
-  options.page.write(page.html(options.title, options.check.fleet(), assessment));
+  options.page.write(options.gpu.empty()
+                         ? page.html(options.title, options.check.fleet(), assessment)
+                         : vendor_page.html(assessment));
   options.verdict.write(options.verdict.format == "json" ? to_json(assessment)
                                                          : to_text(assessment) + "Report: " +
                                                                printable(options.page.path) + '\n');
@@ -40,6 +46,8 @@ Action add_report(CLI::App& app) {
   app.description("Write the verdict of check, with charts, as one offline HTML file");
   options->check.add_flags(app);
   app.add_option("-o,--output", options->page.path, "The HTML file")->type_name("FILE")->required();
+  app.add_option("--gpu", options->gpu, "Write only this GPU's case, for its vendor")
+      ->type_name("UUID|SERIAL|HOST:N");
   app.add_option("--title", options->title, "The page's heading");
   app.add_option("--format", options->verdict.format, "Format of the verdict on standard output")
       ->check(CLI::IsMember({"text", "json"}))

@@ -31,7 +31,8 @@ Words words_of(const Cohort& cohort) {
     words.push_back(cohort.scope == Scope::job ? counted(cohort.sharing, "host")
                                                : fmt::format("{} at once", cohort.sharing));
   }
-  if (cohort.best_time) words.emplace_back("best time");
+  if (cohort.load != Load::mean)
+    words.emplace_back(cohort.load == Load::burst ? "burst" : "sustained");
   std::erase(words, "none");
   return words;
 }
@@ -85,7 +86,7 @@ std::vector<Panel> panels_of(const Fleet& fleet) {
   std::vector<SweepsByWords> grouped;
   for (std::size_t i = 0; i < fleet.cohorts.size(); ++i) {
     const Cohort& cohort = fleet.cohorts[i];
-    if (!cohort.parts) continue;
+    if (!cohort.parts || cohort.parts->number("ranks") == 1) continue;  // one rank is no fabric
     // Copies inside a GPU are a hundred times as fast as those over its link.
     const Words key{cohort.parts->family, cohort.parts->where, cohort.model, cohort.counter,
                     std::string(name_of(cohort.description.component))};

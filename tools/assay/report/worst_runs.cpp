@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "support/core/collectives/link_matrix.h"
 #include "support/core/results/case_name.h"
 #include "support/core/statistics.h"
 #include "support/core/units.h"
@@ -57,7 +58,8 @@ std::string pair_chart(const KeptRun& run) {
   for (const GroupFigure& group : groups) {
     const std::size_t a = static_cast<std::size_t>(group.ranks[0]) / block;
     const std::size_t b = static_cast<std::size_t>(group.ranks[1]) / block;
-    for (const GroupFigure** cell : {&slowest[{a, b}], &slowest[{b, a}]}) {
+    const auto mirror = is_link_matrix(run.row) ? std::pair(a, b) : std::pair(b, a);  // has its own
+    for (const GroupFigure** cell : {&slowest[{a, b}], &slowest[mirror]}) {
       if (*cell == nullptr || group.time_ns > (*cell)->time_ns) *cell = &group;
     }
   }
@@ -198,7 +200,8 @@ std::string WorstRuns::group_section() const {
       if (groups.empty()) continue;
       const bool pairs =
           (run.row.description->scope == Scope::link ||
-           kind.find("/groups:pairs/") != std::string::npos) &&
+           kind.find("/groups:pairs/") != std::string::npos ||
+           kind.find("/groups:cross_rail/") != std::string::npos) &&
           std::ranges::all_of(groups, [](const auto& g) { return g.ranks.size() == 2; });
       section.add(pairs ? pair_chart(run) : group_bars(run));
     }

@@ -16,8 +16,8 @@ struct EnvironmentChange {
   std::string after;
 };
 
-// The commit that a result measured: the user's `project_commit`, else Assay's own, else "". A stock
-// program records either with --benchmark_context.
+// The commit that a result measured: the user's `project_commit`, else Assay's own, else "". A
+// stock program records either with --benchmark_context.
 std::string commit_of(const Result& result);
 
 // "driver: 570 to 580"

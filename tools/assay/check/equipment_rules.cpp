@@ -1,0 +1,205 @@
+// Rules on what the nodes have, against what was ordered, the baseline and each other.
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "support/core/text.h"
+#include "tools/assay/check/assessment.h"
+#include "tools/assay/check/rules.h"
+
+namespace assay {
+namespace {
+
+// How often each value occurs, by GPU model.
+template <class Value>
+using Census = std::map<std::string, std::map<Value, std::size_t>>;
+
+// Equipment is lost more often than gained, so the highest value that a quarter have is the usual.
+template <class Value>
+std::optional<Value> usual_value(const Census<Value>& census, const std::string& model) {
+  const auto counts = census.find(model);
+  if (counts == census.end()) return std::nullopt;
+  std::size_t all = 0;
+  for (const auto& [value, count] : counts->second) all += count;
+  std::size_t at_least = 0;
+  for (auto entry = counts->second.rbegin();; ++entry) {
+    at_least += entry->second;
+    if (4 * at_least >= all) return entry->first;
+  }
+}
+
+// A node without a GPU has no model, and is counted under "" with all others.
+Census<int> gpu_counts(const Inventory& inventory) {
+  Census<int> census;
+  for (const auto& [name, node] : inventory) {
+    if (!node.from_assay) continue;
+    ++census[""][node.gpu_count()];
+    if (!node.model().empty()) ++census[node.model()][node.gpu_count()];
+  }
+  return census;
+}
+
+using GpuSetting = std::optional<double> GpuEquipment::*;
+
+Census<double> settings_in(const Inventory& inventory, GpuSetting setting) {
+  Census<double> census;
+  for (const auto& [name, node] : inventory) {
+    for (const auto& [key, gpu] : node.gpus) {
+      if (const auto value = gpu.*setting) ++census[gpu.subject.model][*value];
+    }
+  }
+  return census;
+}
+
+std::string gpus_text(int count) { return counted(static_cast<std::size_t>(count), "GPU"); }
+
+}  // namespace
+
+void check_order(const Fleet& fleet, const Criteria& criteria, Assessment& assessment) {
+  const Order& order = criteria.order;
+  const std::set<std::string> ordered(order.hosts.begin(), order.hosts.end());
+  std::set<std::string> seen;
+  for (const auto& [name, node] : fleet.inventory) {
+    // Slurm knows a node by its short name, and the result may have its full one.
+    const std::string listed = ordered.contains(name) ? name : name.substr(0, name.find('.'));
+    seen.insert(listed);
+    if (!ordered.empty() && !ordered.contains(listed))
+      assessment.warnings.push_back({name + " is not among the expected hosts", {}, "unexpected"});
+    for (const auto& [key, gpu] : node.gpus) {
+      if (order.model.empty() || gpu.subject.model == order.model) continue;
+      assessment.add({.subject = gpu.subject,
+                      .problem = "wrong model",
+                      .remedy = Remedy::return_to_vendor,
+                      .basis = "equipment",
+                      .evidence = fmt::format("it is '{}', where '{}' is expected",
+                                              gpu.subject.model, order.model)});
+    }
+  }
+  for (const std::string& host : ordered) {
+    if (!seen.contains(host))
+      assessment.incomplete.push_back({host + " has no result", {host}, "no result"});
+  }
+}
+
+// A run may leave GPUs out on purpose, so those that work on the bus count too.
+void check_gpu_counts(const Fleet& fleet, const Criteria& criteria, Assessment& assessment) {
+  const Census<int> siblings = gpu_counts(fleet.inventory);
+  const Census<int> golden =
+      criteria.baseline != nullptr ? gpu_counts(criteria.baseline->inventory) : Census<int>{};
+  const std::optional<int> ordered = criteria.order.gpus;
+  for (const auto& [name, node] : fleet.inventory) {
+    const auto tested = static_cast<int>(node.gpus.size());
+    const int present = node.gpu_count();
+    const auto remark = [&](std::vector<Remark>& list, const std::string& text) {
+      list.push_back({fmt::format("{} has results for {}{}", name, gpus_text(tested), text),
+                      {name},
+                      "GPU count"});
+    };
+    if (!node.from_assay) {
+      if (ordered) assessment.incomplete.push_back({"nothing counts the GPUs of " + name, {name}});
+      continue;
+    }
+    const int usual = ordered.value_or(usual_value(siblings, node.model()).value_or(0));
+    const int in_baseline = ordered ? 0 : usual_value(golden, node.model()).value_or(0);
+    if (present < usual || (node.gpus_on_bus && present < in_baseline)) {
+      assessment.add(
+          {.subject = node.subject,
+           .problem = "missing GPU",
+           .basis = "equipment",
+           .evidence = fmt::format("it has {}, where {} is {}", gpus_text(present),
+                                   std::max(usual, in_baseline), ordered ? "expected" : "usual"),
+           .cause = node.why_no_gpu});
+    } else if (present < in_baseline) {
+      remark(assessment.incomplete, fmt::format(", and the baseline for {}", in_baseline));
+    } else if (tested < present) {
+      const bool matters = tested < ordered || (tested == 0 && !node.why_no_gpu.empty());
+      remark(matters ? assessment.incomplete : assessment.warnings,
+             fmt::format(", but {} are on its PCI bus", present));
+    }
+  }
+}
+
+void check_gpu_settings(const Fleet& fleet, const Criteria& criteria, Assessment& assessment) {
+  const auto check = [&](GpuSetting setting, const char* what, const auto& text) {
+    const Census<double> siblings = settings_in(fleet.inventory, setting);
+    const Census<double> golden = criteria.baseline != nullptr
+                                      ? settings_in(criteria.baseline->inventory, setting)
+                                      : Census<double>{};
+    for (const auto& [name, node] : fleet.inventory) {
+      for (const auto& [key, gpu] : node.gpus) {
+        const std::optional<double> own = gpu.*setting;
+        if (!own) continue;
+        const double usual = usual_value(siblings, gpu.subject.model).value_or(*own);
+        const double expected = std::max(usual, usual_value(golden, gpu.subject.model).value_or(0));
+        if (*own == expected) continue;
+        assessment.add(
+            {.subject = gpu.subject,
+             .problem = fmt::format("different {}", what),
+             .remedy = Remedy::reconfigure,
+             .basis = "equipment",
+             .evidence = fmt::format("its {} is {}, but {} {}", what, text(*own), text(expected),
+                                     expected == usual ? "on its siblings" : "in the baseline"),
+             .slows_gpu = setting == &GpuEquipment::power_limit_w && *own < expected});
+      }
+    }
+  };
+  check(&GpuEquipment::ecc, "ECC mode", [](double on) { return on > 0 ? "on" : "off"; });
+  check(&GpuEquipment::power_limit_w, "power limit",
+        [](double watts) { return fmt::format("{:g} W", watts); });
+}
+
+void check_rdma_ports(const Fleet& fleet, const Criteria& criteria, Assessment& assessment) {
+  using Ports = std::pair<double, int>;  // the rate, and how many have it
+  Census<Ports> census;
+  for (const Fleet* each : {&fleet, criteria.baseline}) {
+    if (each == nullptr) continue;
+    for (const auto& [name, node] : each->inventory) {
+      if (node.rdma_ports) ++census[node.model()][{node.rdma_gbps, *node.rdma_ports}];
+    }
+  }
+  const std::optional<int> ordered = criteria.order.rdma_ports;
+  for (const auto& [name, node] : fleet.inventory) {
+    if (!node.rdma_ports) {
+      if (ordered) assessment.incomplete.push_back({"nothing counts the ports of " + name, {name}});
+      continue;
+    }
+    const Ports usual = usual_value(census, node.model()).value_or(Ports{});
+    const int count = ordered.value_or(usual.second);
+    if (node.rdma_gbps >= usual.first && *node.rdma_ports >= count) continue;
+    assessment.add({.subject = node.subject,
+                    .problem = "RDMA port down or slow",
+                    .component = NodeComponent::network,
+                    .basis = "equipment",
+                    .evidence = fmt::format("{} ports are active at {} Gb/s, where {} at {} are {}",
+                                            *node.rdma_ports, node.rdma_gbps, count, usual.first,
+                                            ordered ? "expected" : "usual")});
+  }
+}
+
+void check_versions(const Fleet& fleet, const Criteria& /*criteria*/, Assessment& assessment) {
+  // By what it is the version of, then by version: the hosts that have it.
+  std::map<std::string, std::map<std::string, std::set<std::string>>> hosts_with;
+  for (const auto& [name, node] : fleet.inventory) {
+    if (!node.driver.empty()) hosts_with["driver"][node.driver].insert(name);
+    for (const auto& [key, gpu] : node.gpus) {
+      if (!gpu.vbios.empty()) hosts_with[gpu.subject.model + " VBIOS"][gpu.vbios].insert(name);
+    }
+  }
+  for (const auto& [what, versions] : hosts_with) {
+    const auto usual = std::ranges::max_element(
+        versions, {}, [](const auto& version) { return version.second.size(); });
+    for (const auto& [version, hosts] : versions) {
+      if (version == usual->first) continue;
+      for (const std::string& host : hosts) {
+        assessment.warnings.push_back(
+            {fmt::format("{} has {} {}, where {} is usual", host, what, version, usual->first),
+             {host},
+             what + version});
+      }
+    }
+  }
+}
+
+}  // namespace assay

@@ -1,0 +1,214 @@
+#include <algorithm>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "support/core/text.h"
+#include "tools/assay/check/formats.h"
+#include "tools/assay/check/host_list.h"
+#include "tools/assay/results/presentation.h"
+
+namespace assay {
+namespace {
+
+constexpr std::size_t kProblemsShown = 3;
+constexpr std::size_t kNodesShown = 100;
+constexpr std::size_t kRemarksShown = 8;
+constexpr std::size_t kTextWidth = 120;
+
+std::string evidence_of(const NodeProblem& problem, const std::vector<Finding>& all) {
+  const Finding& first = all[problem.findings.front()];
+  std::set<std::string_view> other_cases;
+  for (const std::size_t i : problem.findings) {
+    if (all[i].name != first.name && !all[i].name.empty()) other_cases.insert(all[i].name);
+  }
+  return fmt::format(
+      "{}{}{}{}", short_name(first.name), first.name.empty() ? "" : ": ", first.reason(),
+      other_cases.empty() ? ""
+                          : fmt::format(" (and {})", counted(other_cases.size(), "more case")));
+}
+
+BadNodes describe_node(const NodeVerdict& node, const Assessment& assessment) {
+  BadNodes bad{.node = &node};
+  std::vector<std::string> causes;
+  for (const NodeProblem& problem : node.problems) {
+    const Finding& first = assessment.suspects[problem.findings.front()];
+    causes.push_back(problem.where.empty() ? first.problem : problem.where + ": " + first.problem);
+    if (bad.evidence.size() < kProblemsShown)
+      bad.evidence.push_back(evidence_of(problem, assessment.suspects));
+  }
+  if (!node.gaps.empty()) {
+    const bool is_absent = node.gaps.front() == node.host + " has no result";
+    causes.emplace_back(is_absent ? "no result" : "incomplete");
+    if (!is_absent) bad.evidence.push_back(first_few(node.gaps, 1));
+  }
+  bad.cause = join(causes, "; ");
+  return bad;
+}
+
+// One line for each topic, so that a fleet's warnings fit a screen.
+void add_remarks(std::string_view kind, const std::vector<const Remark*>& remarks,
+                 std::vector<std::string>& lines) {
+  std::vector<std::vector<std::string>> topics;
+  std::map<std::string_view, std::size_t> places;
+  for (const Remark* remark : remarks) {
+    const std::size_t place =
+        places.try_emplace(remark->topic.empty() ? remark->text : remark->topic, topics.size())
+            .first->second;
+    if (place == topics.size()) topics.emplace_back();
+    topics[place].push_back(remark->text);
+  }
+  for (std::size_t i = 0; i < std::min(topics.size(), kRemarksShown); ++i) {
+    const std::size_t more = topics[i].size() - 1;
+    lines.push_back(fmt::format("{}: {}{}", kind, topics[i].front(),
+                                more == 0 ? "" : fmt::format(" (and {} more like it)", more)));
+  }
+  if (topics.size() > kRemarksShown) {
+    lines.push_back(
+        fmt::format("{}: {} more, which --format=json lists", kind, topics.size() - kRemarksShown));
+  }
+}
+
+}  // namespace
+
+std::vector<BadNodes> bad_nodes(const Assessment& assessment) {
+  std::vector<BadNodes> rows;
+  std::vector<std::vector<std::string>> hosts;
+  std::map<std::pair<std::string, std::vector<std::string>>, std::size_t> places;
+  for (const NodeVerdict& node : assessment.nodes) {
+    if (node.action == Remedy::none) continue;
+    BadNodes bad = describe_node(node, assessment);
+    const std::size_t place =
+        node.to_drain ? rows.size()
+                      : places.try_emplace({bad.cause, bad.evidence}, rows.size()).first->second;
+    if (place == rows.size()) {
+      rows.push_back(std::move(bad));
+      hosts.emplace_back();
+    }
+    hosts[place].push_back(node.host);
+  }
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    rows[i].hosts = hosts[i].size() == 1 ? hosts[i].front() : compress_host_list(hosts[i]);
+  std::ranges::stable_sort(rows, std::greater{},
+                           [](const BadNodes& bad) { return bad.node->action; });
+  return rows;
+}
+
+std::vector<std::string> suspect_labels(const Assessment& assessment) {
+  std::set<std::pair<std::string, std::string>> seen;
+  std::vector<std::string> labels;
+  for (const NodeVerdict& node : assessment.nodes) {
+    for (const NodeProblem& problem : node.problems) {
+      for (const std::size_t i : problem.findings) {
+        const Subject& subject = assessment.suspects[i].subject;
+        if (seen.emplace(subject.label(), subject.uuid).second) labels.push_back(subject.label());
+      }
+    }
+  }
+  return labels;
+}
+
+std::string accepted_sentence(const Assessment& assessment) {
+  return fmt::format("{} of {} accepted",
+                     std::ranges::count(assessment.nodes, "healthy", &NodeVerdict::verdict),
+                     counted(assessment.nodes.size(), "node"));
+}
+
+std::string verdict_sentence(const Assessment& assessment) {
+  if (!assessment.suspects.empty()) {
+    const std::vector<std::string> labels = suspect_labels(assessment);
+    return fmt::format("{}: {}.", counted(labels.size(), "suspect"), first_few(labels));
+  }
+  if (!assessment.incomplete.empty()) return "No finding so far, but the results are not whole.";
+  if (!assessment.without_reference.empty()) {
+    return fmt::format(
+        "Nothing to judge by for {}. Give results from more hardware of the same model, a "
+        "--baseline or --ranges.",
+        first_few(assessment.without_reference, 1));
+  }
+  return "All that was tested passed.";
+}
+
+std::string components_sentence(const Assessment& assessment) {
+  std::string sentence;
+  for (const auto& [status, title] : {std::pair{Status::passed, "Passed"},
+                                      {Status::not_judged, "Not judged"},
+                                      {Status::not_tested, "Not tested"}}) {
+    std::vector<std::string> parts;
+    for (std::size_t k = 0; k < kNodeComponents; ++k) {
+      const auto component = static_cast<NodeComponent>(k);
+      const auto count = static_cast<std::size_t>(std::ranges::count_if(
+          assessment.nodes, [&](const NodeVerdict& node) { return node.components[k] == status; }));
+      if (count == 0 || (component == NodeComponent::cpu && status != Status::passed)) continue;
+      parts.emplace_back(words_for(component));
+      if (count < assessment.nodes.size())
+        parts.back() += fmt::format(" ({})", counted(count, "node"));
+    }
+    if (!parts.empty()) sentence += fmt::format("{}: {}. ", title, join(parts, ", "));
+  }
+  return std::string(trim(sentence));
+}
+
+std::string coverage_sentence(const Assessment& assessment) {
+  std::vector<std::string> scope{counted(assessment.files, "file")};
+  if (assessment.gpus > 0) scope.push_back(counted(assessment.gpus, "GPU"));
+  std::vector<std::string> bases;
+  for (const auto& [count, basis] : {std::pair{assessment.by_siblings, "siblings"},
+                                     {assessment.by_baseline, "the baseline"},
+                                     {assessment.by_range, "expected ranges"},
+                                     {assessment.by_groups, "other groups"}}) {
+    if (count > 0) bases.push_back(fmt::format("{} against {}", count, basis));
+  }
+  std::string text = fmt::format("{}. Judged {} of {}", join(scope, ", "), assessment.judged,
+                                 counted(assessment.figures, "figure"));
+  text += bases.empty() ? "." : fmt::format(": {}.", join(bases, ", "));
+  if (assessment.cached > 0)
+    text += fmt::format(" Left out {} that fit a cache.", assessment.cached);
+  return text;
+}
+
+std::vector<std::string> remarks(const Assessment& assessment) {
+  std::vector<std::string> lines;
+  if (!assessment.drills.empty())
+    lines.push_back("Drill, with a fault put in on purpose: " + first_few(assessment.drills));
+  std::vector<const Remark*> gaps;  // a node's are in its own line
+  for (const Remark& gap : assessment.incomplete) {
+    if (gap.nodes.empty()) gaps.push_back(&gap);
+  }
+  add_remarks("Incomplete", gaps, lines);
+  std::vector<const Remark*> warnings;
+  warnings.reserve(assessment.warnings.size());
+  for (const Remark& warning : assessment.warnings) warnings.push_back(&warning);
+  add_remarks("Warning", warnings, lines);
+  if (assessment.findings_left_out > 0) {
+    lines.push_back(fmt::format("Left out: {} more findings about the same suspects",
+                                assessment.findings_left_out));
+  }
+  return lines;
+}
+
+std::string to_text(const Assessment& assessment) {
+  std::string text;
+  const auto line = [&](const std::string& content, std::size_t indent = 0) {
+    text += wrapped(printable(content), kTextWidth, indent);
+  };
+  const std::vector<BadNodes> bad = bad_nodes(assessment);
+  for (std::size_t i = 0; i < std::min(bad.size(), kNodesShown); ++i) {
+    text += printable(fmt::format("{}: {}. Action: {}", bad[i].hosts, bad[i].cause,
+                                  name_of(bad[i].node->action))) +
+            '\n';
+    for (const std::string& evidence : bad[i].evidence) line(evidence, 2);
+  }
+  if (bad.size() > kNodesShown)
+    line(fmt::format("And {} more, which --format=json lists", bad.size() - kNodesShown));
+  if (!bad.empty()) text += '\n';
+  for (const std::string& remark : remarks(assessment)) line(remark);
+  line(coverage_sentence(assessment));
+  line(components_sentence(assessment));
+  line(fmt::format("Verdict: {}{}. {}. {}", assessment.verdict(),
+                   assessment.drills.empty() ? "" : " (drill)", accepted_sentence(assessment),
+                   verdict_sentence(assessment)));
+  return text;
+}
+
+}  // namespace assay

@@ -1,0 +1,151 @@
+#include "tools/assay/compare/formats.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "support/core/text.h"
+#include "support/core/units.h"
+#include "tools/assay/history/history.h"
+#include "tools/assay/report/chart_section.h"
+#include "tools/assay/report/charts.h"
+#include "tools/assay/report/html.h"
+
+namespace assay {
+namespace {
+
+const char* kind_of(const HistoryChange& change) {
+  return change.shift.is_drift ? "drift" : "step";
+}
+
+std::string place_of(const HistoryChange& change) {
+  const Shift& shift = change.shift;
+  const std::string& good = change.last_good().label();
+  if (shift.is_drift) return fmt::format("from {} to {}", good, change.last().label());
+  if (shift.earliest == shift.last)
+    return fmt::format("at {}, after {}", change.first_bad().label(), good);
+  return fmt::format("after {} and by {}, likeliest at {}", good, change.last().label(),
+                     change.first_bad().label());
+}
+
+Table changes_table(const History& history) {
+  Table table{"llrlll", {{"Case", "Kind", "Time", "Status", "Where", "Environment"}}};
+  for (const HistoryChange& change : history.changes) {
+    std::vector<std::string> around;
+    around.reserve(change.environment.size());
+    for (const EnvironmentChange& entry : change.environment) around.push_back(describe(entry));
+    table.rows.push_back({std::string(short_name(change.series->name)), kind_of(change),
+                          signed_percent(change.fraction()), std::string(change.status()),
+                          place_of(change), first_few(around)});
+  }
+  table.drop_empty_columns();
+  return table;
+}
+
+std::vector<std::string> closing_lines(const History& history) {
+  std::vector<std::string> lines = remark_lines(history.warnings, history.incomplete);
+  for (const std::string& failure : history.failures)
+    lines.push_back("Failed in the latest result: " + failure);
+  const auto standing = std::ranges::count(history.changes, "stands", &HistoryChange::status);
+  lines.push_back(
+      fmt::format("Verdict: {}. {} over {}: {}, and {} still standing.",
+                  verdict_word(history.exit_code()), counted(history.cases.size(), "case"),
+                  counted(history.results, "result"), counted(history.changes.size(), "change"),
+                  counted(static_cast<std::size_t>(standing), "slowdown")));
+  return lines;
+}
+
+// A long series is thinned to the median of each stretch, shaded from its fastest to its slowest.
+std::string history_chart(const CaseHistory& own) {
+  constexpr std::size_t kMostPoints = 100;
+  const auto relative = [&](double log) { return 100 * std::exp(log - own.fit.levels.front()); };
+  const std::size_t stride = (own.points.size() + kMostPoints - 1) / kMostPoints;
+  Curve measured{"measured"};
+  Curve level{"level"};
+  for (std::size_t i = 0; i < own.points.size(); i += stride) {
+    const auto first = own.log_times.begin() + static_cast<std::ptrdiff_t>(i);
+    const std::vector<double> logs(
+        first, first + static_cast<std::ptrdiff_t>(std::min(stride, own.points.size() - i)));
+    measured.points.push_back(
+        {static_cast<double>(i + 1), relative(median(logs)), relative(std::ranges::min(logs)),
+         relative(std::ranges::max(logs)),
+         fmt::format("{}, {}: {}", own.points[i]->label(), own.points[i]->date,
+                     format_time(std::exp(median(logs))))});
+  }
+  const std::vector<double>& levels = own.fit.levels;
+  for (std::size_t i = 0; i < levels.size(); ++i) {
+    if (i > 0 && i + 1 < levels.size() && levels[i - 1] == levels[i + 1]) continue;
+    const double y = relative(levels[i]);
+    level.points.push_back({static_cast<double>(i + 1), y, y, y, format_time(std::exp(levels[i]))});
+  }
+  return line_chart({std::string(short_name(own.name)),
+                     fmt::format("{} to {}", own.points.front()->date, own.points.back()->date)},
+                    {"result"}, {"time, in % of the first level", Axis::Scale::close_up},
+                    {measured, level});
+}
+
+}  // namespace
+
+std::string to_text(const History& history) {
+  std::string text = history.changes.empty() ? "" : changes_table(history).text() + '\n';
+  for (const std::string& line : closing_lines(history)) text += printable(line) + '\n';
+  return text;
+}
+
+std::string to_markdown(const History& history) {
+  std::string text = history.changes.empty() ? "" : changes_table(history).markdown();
+  for (const std::string& line : closing_lines(history)) text += '\n' + markdown_text(line) + '\n';
+  return text;
+}
+
+std::string to_json(const History& history) {
+  using Json = nlohmann::ordered_json;
+  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  Json changes = Json::array();
+  for (const HistoryChange& change : history.changes) {
+    Json environment = Json::array();
+    for (const auto& [key, before, after] : change.environment)
+      environment.push_back({{"key", key}, {"base", or_null(before)}, {"new", or_null(after)}});
+    changes.push_back({{"name", change.series->name},
+                       {"kind", kind_of(change)},
+                       {"change", change.fraction()},
+                       {"status", change.status()},
+                       {"commit", or_null(change.first_bad().commit)},
+                       {"file", change.first_bad().file},
+                       {"date", or_null(change.first_bad().date)},
+                       {"after", change.last_good().label()},
+                       {"by", change.last().label()},
+                       {"environment_changes", environment}});
+  }
+  const Json whole{{"verdict", verdict_word(history.exit_code())},
+                   {"results", history.results},
+                   {"cases", history.cases.size()},
+                   {"changes", changes},
+                   {"failures", history.failures},
+                   {"incomplete", history.incomplete},
+                   {"warnings", history.warnings}};
+  return whole.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+std::string to_html(const History& history) {
+  std::vector<std::string> lines = closing_lines(history);
+  const std::string heading = lines.back();
+  lines.pop_back();
+  const ExitCode code = history.exit_code();
+  const char* tone = code == ExitCode::bad_verdict ? "suspect" : "incomplete";
+  std::string body =
+      html::verdict_box(code == ExitCode::passed ? "healthy" : tone, heading, html::list(lines));
+  if (!history.changes.empty()) body += html::bounded(changes_table(history));
+  ChartSection charts;
+  for (const bool changed : {true, false}) {
+    for (const CaseHistory& own : history.cases) {
+      if (own.fit.shifts.empty() != changed) charts.add(history_chart(own));
+    }
+  }
+  return html::page("Assay history", "",
+                    body + "<h2>Over time</h2>\n" + charts.html("Cases that changed come first."));
+}
+
+}  // namespace assay

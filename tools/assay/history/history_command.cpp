@@ -1,0 +1,58 @@
+#include "tools/assay/history/history_command.h"
+
+#include <memory>
+
+#include <CLI/CLI.hpp>
+
+#include "tools/assay/history/history.h"
+#include "tools/assay/results/inputs.h"
+
+namespace assay {
+namespace {
+
+struct HistoryOptions {
+  std::vector<std::string> results;
+  std::string commits;
+  CriteriaFlags criteria;
+  Output output;
+};
+
+ExitCode run(const HistoryOptions& options) {
+  const Output& output = options.output;
+  const Criteria criteria = options.criteria.read();
+  const std::vector<std::string> files = result_files(options.results);
+  output.require_usable(files);
+  output.require_usable({options.commits, options.criteria.thresholds_file});
+  Timeline timeline;
+  for_each_result(
+      files, [&](const std::string& file, const Result& result) { timeline.add(file, result); });
+  timeline.put_in_order(options.commits);
+  const History history = history_of(timeline, criteria);
+  if (output.format == "text") output.write(to_text(history));
+  if (output.format == "json") output.write(to_json(history));
+  if (output.format == "markdown") output.write(to_markdown(history));
+  if (output.format == "html") output.write(to_html(history));
+  return history.exit_code();
+}
+
+}  // namespace
+
+Action add_history(CLI::App& app) {
+  const auto options = std::make_shared<HistoryOptions>();
+  app.description("Find steps and slow drift in many results over time");
+  app.add_option("RESULTS", options->results, "Five or more result files, or folders of them")
+      ->required();
+  app.add_option("--commits", options->commits,
+                 "Order by these commits, oldest first, and not by date")
+      ->type_name("FILE");
+  options->criteria.add_flags(app);
+  options->output.add_flags(app, {"text", "json", "markdown", "html"});
+  app.footer(
+      "Exit 1: a slowdown still stands, or the latest result failed. Exit 3: it is incomplete.\n\n"
+      "Examples:\n"
+      "  assay history nightly/ --threshold=3%\n"
+      "  assay history runs/ --commits=<(git rev-list --reverse main) --format=html -o runs.html");
+  return [options] { return run(*options); };
+}
+
+}  // namespace assay

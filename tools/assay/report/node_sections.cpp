@@ -1,0 +1,133 @@
+#include "tools/assay/report/node_sections.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "support/core/text.h"
+#include "tools/assay/check/formats.h"
+#include "tools/assay/report/html.h"
+
+namespace assay {
+namespace {
+
+constexpr std::size_t kMostBadNodes = 50;
+constexpr std::size_t kMostFindingsEach = 12;
+constexpr std::size_t kMostNodesInGrid = 4096;
+constexpr std::size_t kMostGpusInGrid = 16;
+
+std::string bad_nodes_table(const Assessment& assessment) {
+  const std::vector<BadNodes> bad = bad_nodes(assessment);
+  Table table{"llll", {{"Node", "Cause", "Action", "Evidence"}}};
+  for (std::size_t i = 0; i < std::min(bad.size(), kMostBadNodes); ++i) {
+    table.rows.push_back({bad[i].hosts, bad[i].cause, std::string(name_of(bad[i].node->action)),
+                          bad[i].evidence.empty() ? "" : bad[i].evidence.front()});
+  }
+  if (bad.empty()) return {};
+  return fmt::format("<div class=\"bad\">{}</div>\n{}", html::bounded(table),
+                     bad.size() > kMostBadNodes
+                         ? html::note(fmt::format("And {} more.", bad.size() - kMostBadNodes))
+                         : "");
+}
+
+std::string components_table(const NodeVerdict& node, const Fleet& fleet) {
+  Table table{"llrrll", {{"Component", "Verdict", "Measured", "Required", "By", "Closest case"}}};
+  for (std::size_t k = 0; k < kNodeComponents; ++k) {
+    auto& row = table.rows.emplace_back(table.rows.front().size());
+    row[0] = words_for(static_cast<NodeComponent>(k));
+    row[1] = (node.components[k] == Status::failed ? "▲ " : "") +
+             std::string(name_of(node.components[k]));
+    const ClosestFigure& closest = node.closest[k];
+    if (!closest.exists()) continue;
+    const bool is_cap =
+        closest.counter.empty() || metric_named(closest.counter).better == Better::lower;
+    row[2] = figure_text(closest.measured, closest.counter);
+    row[3] = (is_cap ? "≤ " : "≥ ") + figure_text(closest.required, closest.counter);
+    row[4] = closest.basis;
+    row[5] = short_name(fleet.cohorts[closest.cohort].name);
+  }
+  return html::bounded(table);
+}
+
+// A finding about the host or a job marks the node's name, and one about a GPU its square too.
+std::string node_chip(const NodeVerdict& node, const Fleet& fleet, const Assessment& assessment) {
+  std::map<std::string, std::string> problems;  // by GPU
+  for (const NodeProblem& problem : node.problems) {
+    for (const std::size_t i : problem.findings)
+      problems.emplace(assessment.suspects[i].subject.gpu_key(), assessment.suspects[i].problem);
+  }
+  std::vector<const Subject*> gpus;
+  if (const auto equipment = fleet.inventory.find(node.host); equipment != fleet.inventory.end()) {
+    for (const auto& [key, gpu] : equipment->second.gpus) gpus.push_back(&gpu.subject);
+  }
+  std::ranges::stable_sort(gpus, {}, &Subject::device);
+  gpus.resize(std::min(gpus.size(), kMostGpusInGrid));
+  std::string squares;
+  for (const Subject* gpu : gpus) {
+    const auto problem = problems.find(gpu->gpu_key());
+    squares += problem == problems.end()
+                   ? "<i></i>"
+                   : fmt::format(R"(<i class="alarm" title="{}">▲</i>)",
+                                 html::text(gpu->label() + ": " + problem->second));
+  }
+  return fmt::format("<li class=\"{}\"><b title=\"{}\">{}</b><span>{}</span></li>\n",
+                     split(node.verdict, ' ').back(), node.verdict, html::text(node.host), squares);
+}
+
+std::string node_grid(const Fleet& fleet, const Assessment& assessment) {
+  std::string chips;
+  for (const NodeVerdict& node : assessment.nodes) {
+    if (assessment.nodes.size() <= kMostNodesInGrid || node.verdict != "healthy")
+      chips += node_chip(node, fleet, assessment);
+  }
+  return fmt::format("<ul class=\"nodes\">{}</ul>\n{}", chips,
+                     html::note("A square for each GPU. ▲ is suspect, ◐ incomplete, and ? has no "
+                                "reference."));
+}
+
+std::string gpu_identity(const Subject& subject) {
+  std::vector<std::string> parts{subject.label(), subject.uuid, subject.bus_id};
+  std::erase(parts, "");
+  return join(parts, ", ");
+}
+
+}  // namespace
+
+std::string leading_section(const Fleet& fleet, const Assessment& assessment) {
+  const std::string heading =
+      accepted_sentence(assessment) + (assessment.drills.empty() ? "" : " (drill)");
+  const std::string summary =
+      fmt::format("<p>{} {}</p>\n", html::text(verdict_sentence(assessment)),
+                  html::text(components_sentence(assessment)));
+  const bool is_one = assessment.nodes.size() == 1;
+  return html::verdict_box(assessment.verdict(), heading, summary) +
+         (is_one ? components_table(assessment.nodes.front(), fleet) : "") +
+         bad_nodes_table(assessment) + (is_one ? "" : node_grid(fleet, assessment)) +
+         html::note(coverage_sentence(assessment)) + html::list(remarks(assessment));
+}
+
+std::string suspects_section(const Assessment& assessment) {
+  std::string section;
+  std::size_t shown = 0;
+  for (const BadNodes& bad : bad_nodes(assessment)) {
+    if (bad.node->problems.empty() || ++shown > kMostBadNodes) continue;
+    Table table{"llll", {{"Case", "Where", "Finding", "Likely cause"}}};
+    std::size_t left_out = 0;
+    for (const NodeProblem& problem : bad.node->problems) {
+      for (std::size_t k = 0; k < std::min(problem.findings.size(), kMostFindingsEach); ++k) {
+        const Finding& finding = assessment.suspects[problem.findings[k]];
+        table.rows.push_back({std::string(short_name(finding.name)), gpu_identity(finding.subject),
+                              finding.evidence, finding.cause});
+      }
+      left_out += problem.findings.size() - std::min(problem.findings.size(), kMostFindingsEach);
+    }
+    table.drop_empty_columns();
+    section += fmt::format(
+        "<article><h3>{}</h3>\n{}{}</article>\n", html::text(bad.hosts), html::bounded(table),
+        left_out == 0 ? ""
+                      : html::note(fmt::format("And {}.", counted(left_out, "lesser finding"))));
+  }
+  return section;
+}
+
+}  // namespace assay

@@ -1,0 +1,117 @@
+#include "tools/assay/report/vendor_page.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "support/core/text.h"
+#include "tools/assay/report/html.h"
+
+namespace assay {
+namespace {
+
+std::string shell_word(std::string_view text) {
+  std::string word = "'";
+  for (const char c : text) word += c == '\'' ? "'\\''" : std::string(1, c);
+  return word + "'";
+}
+
+// The one case, and no other that starts like it.
+std::string filter_for(std::string_view name) {
+  std::string filter = "^";
+  for (const char c : name) {
+    if (std::string_view("\\.[]{}()*+?|^$").find(c) != std::string_view::npos) filter += '\\';
+    filter += c;
+  }
+  return filter + '$';
+}
+
+Table health_table(const Health& health) {
+  Table table{"lrr", {{"Reading", "Before the run", "After"}}};
+  for (const auto& [key, value] : health.before) {
+    const auto after = health.after.find(key);
+    table.rows.push_back({key, fmt::format("{}", value),
+                          after == health.after.end() ? "" : fmt::format("{}", after->second)});
+  }
+  return table;
+}
+
+}  // namespace
+
+void VendorPage::add(const std::string& file, const Result& result) {
+  const RankTable ranks(file, result);
+  for (const RankInfo& rank : result.ranks) {
+    if (!rank.device) continue;
+    const std::array names{fact_or(rank.facts, "uuid"), fact_or(rank.facts, "serial"),
+                           fmt::format("{}:{}", rank.host, *rank.device)};
+    if (std::ranges::count(names, wanted_) == 0) continue;
+    const Subject gpu = ranks.subject(rank, true);
+    is_ambiguous_ |= gpu_ && gpu_->uuid != gpu.uuid;
+    gpu_ = gpu;
+    identity_["host"] = rank.host;
+    identity_["date"] = fact_or(result.context.facts, "date");
+    for (const char* key :
+         {"device_name", "uuid", "serial", "part_number", "module_id", "vbios", "pci_id", "bus_id",
+          "ecc", "driver", "cuda_driver", "cublas", "assay"}) {
+      const std::string value = fact_or(rank.facts, key, fact_or(result.environment, key));
+      if (!value.empty()) identity_[key] = value;
+    }
+    for (const Health& health : result.health) {
+      if (health.kind == "gpu" && health.rank == rank.rank) health_ = health;
+    }
+    flags_[file] = result.configuration;
+  }
+}
+
+// A case among ranks needs the node's other GPUs too.
+std::string VendorPage::command_for(const Finding& finding) const {
+  const std::optional<CaseName> name = CaseName::parse(finding.name);
+  std::string command =
+      name && (name->value("ranks") || name->value("alone"))
+          ? "assay_bench --gpus=all"
+          : fmt::format("CUDA_VISIBLE_DEVICES={} assay_bench", shell_word(finding.subject.uuid));
+  if (finding.name.empty()) return command + " --preset=prolog --benchmark_out=gpu.json";
+  if (const auto flags = flags_.find(finding.subject.file); flags != flags_.end()) {
+    for (const auto& [flag, value] : flags->second) {
+      const bool is_default = value == "false" || flag == "validate" || flag == "rank_time";
+      if (!is_default && flag != "benchmark_filter")
+        command += " " + shell_word(fmt::format("--{}={}", flag, value));
+    }
+  }
+  return fmt::format("{} --benchmark_filter={} --benchmark_out=gpu.json", command,
+                     shell_word(filter_for(finding.name)));
+}
+
+std::string VendorPage::html(const Assessment& assessment) const {
+  if (!gpu_ || is_ambiguous_) {
+    throw UsageError(fmt::format("--gpu: {} '{}': give a UUID, a serial number or HOST:ORDINAL",
+                                 gpu_ ? "several GPUs are" : "no GPU of the results is", wanted_));
+  }
+  Table evidence{"lll", {{"Problem", "Case", "Evidence"}}};
+  std::vector<const Finding*> own;
+  for (const NodeVerdict& node : assessment.nodes) {
+    for (const NodeProblem& problem : node.problems) {
+      for (const std::size_t i : problem.findings) {
+        const Finding& finding = assessment.suspects[i];
+        if (finding.subject.host != gpu_->host || finding.subject.gpu_key() != gpu_->gpu_key())
+          continue;
+        own.push_back(&finding);
+        evidence.rows.push_back(
+            {finding.problem, std::string(short_name(finding.name)), finding.reason()});
+      }
+    }
+  }
+  std::string body =
+      html::verdict_box(own.empty() ? "no reference" : "suspect",
+                        own.empty() ? "No finding on this GPU" : own[0]->problem, "") +
+      "<h2>Identity</h2>\n" + html::bounded(html::two_columns("Key", "Value", identity_));
+  if (!own.empty()) {
+    body += fmt::format(
+        "<h2>Evidence</h2>\n{}<h2>To repeat it</h2>\n<pre>{}\nassay check gpu.json</pre>\n",
+        html::bounded(evidence), markup_text(command_for(*own.front())));
+  }
+  return html::page("GPU case: " + gpu_->label(), gpu_->model,
+                    body + html::folding("Health readings", health_table(health_)));
+}
+
+}  // namespace assay

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "tools/assay/check/assessment.h"
+
+namespace assay {
+
+// One GPU's case for its vendor: which card it is, the evidence, and the command that repeats it.
+// It names no other host, and no file.
+class VendorPage {
+ public:
+  // `gpu` is a UUID, a serial number, or HOST:ORDINAL.
+  explicit VendorPage(std::string gpu) : wanted_(std::move(gpu)) {}
+
+  void add(const std::string& file, const Result& result);
+
+  // Throws UsageError unless exactly one GPU was the one wanted.
+  std::string html(const Assessment& assessment) const;
+
+ private:
+  std::string command_for(const Finding& finding) const;
+
+  std::string wanted_;
+  std::optional<Subject> gpu_;
+  bool is_ambiguous_ = false;
+  Attributes identity_;
+  Health health_;
+  std::map<std::string, Attributes> flags_;  // by file
+};
+
+}  // namespace assay
