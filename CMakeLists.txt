@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(Assay VERSION 1.0.0 LANGUAGES C CXX
+project(Assay VERSION 1.1.0 LANGUAGES C CXX
         DESCRIPTION "Validated GPU and interconnect microbenchmarks")
 
 option(ASSAY_BENCH "Build assay_bench; without it only the assay command is built" ON)

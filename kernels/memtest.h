@@ -41,7 +41,11 @@ struct MemoryPass {
   ASSAY_PORTABLE std::uint64_t value(std::uint64_t i) const {
     if (pattern == MemoryPattern::own_address) return same_bits<std::uintptr_t>(words + i);
     if (pattern == MemoryPattern::walking_bit) return std::uint64_t{0x0101010101010101} << (i % 8);
-    return pattern == MemoryPattern::random ? hash_of(seed, i) : seed;
+    if (pattern == MemoryPattern::one_word) return seed;
+    // One round of mixing, since with two a GPU computes more slowly than its memory moves.
+    std::uint64_t x = seed + i * 0x9e3779b97f4a7c15U;
+    x = (x ^ x >> 32) * 0xbf58476d1ce4e5b9U;
+    return x ^ x >> 32;
   }
 };
 

@@ -127,18 +127,19 @@ void declare_traffic(Catalogue& catalogue, const char* operation, Traffic traffi
       traits.unavailable = "the message is over MPI's limit of 2^31 - 1 elements";
     mpi_place_of(catalogue, name).describe(traits);
   };
-  catalogue.declare(
-      {.name = {.family = "mpi", .operation = operation, .type = "i8"},
-       .description = {at_once ? Scope::job : Scope::link, Component::network, Steadiness::noisy},
-       .axes = {mpi_where_axis(catalogue),
-                catalogue.size_axis(sizes),
-                {"ranks", AxisValues{std::to_string(catalogue.job().ranks)}}},
-       .traits = {.among_ranks = true, .in_pairs = !at_once},
-       .adjust = adjust},
-      [&catalogue, traffic](const CaseName& name) {
-        return std::make_unique<PointToPoint>(traffic, name.bytes(),
-                                              mpi_place_of(catalogue, name).memory);
-      });
+  const CaseTraits shared{.among_ranks = true, .in_pairs = !at_once};
+  const Scope scope = at_once ? Scope::job : Scope::link;
+  catalogue.declare({.name = {.family = "mpi", .operation = operation, .type = "i8"},
+                     .description = {scope, Component::network, Steadiness::noisy},
+                     .axes = {mpi_where_axis(catalogue),
+                              catalogue.size_axis(sizes),
+                              {"ranks", AxisValues{std::to_string(catalogue.job().ranks)}}},
+                     .traits = shared,
+                     .adjust = adjust},
+                    [&catalogue, traffic](const CaseName& name) {
+                      return std::make_unique<PointToPoint>(traffic, name.bytes(),
+                                                            mpi_place_of(catalogue, name).memory);
+                    });
 }
 
 }  // namespace

@@ -106,6 +106,8 @@ void keep_open_mpi_on_this_node() {
     setenv((prefix + "ras").c_str(), "^slurm,tm,pbs,lsf,gridengine", 1);
     setenv((prefix + "plm").c_str(), "^slurm,tm,lsf", 1);
   }
+  const char* path = std::getenv("PATH");
+  if (path == nullptr || *path == '\0') setenv("PATH", "/usr/bin:/bin", 1);  // or it finds no agent
   setenv("OMPI_MCA_plm_rsh_agent", "/bin/false", 1);
   setenv("PRTE_MCA_plm_ssh_agent", "/bin/false", 1);
   setenv("OMPI_MCA_orte_execute_quiet", "1", 0);  // Assay says why it failed

@@ -4,7 +4,7 @@ assay_test(bench
           compat/commands_test.cpp compat/round_trip_test.cpp
   LIBRARIES assay_bench_test_support assay_import assay_compat
   NEEDS assay assay_bench
-  LONG ThirtyTwoRanks
+  LONG ThirtyTwoRanks MemoryTest.Each
   REPEATS "Collectives.*/[257]$")
 
 # Another test's load would upset the times of groups, and tools/run may relink the programs.

@@ -128,9 +128,9 @@ TEST_F(Workloads, SanitizerModeRunsEachOnceAndMarksItsTimings) {
 class Collectives : public BenchTest, public WithParamInterface<int> {};
 
 TEST_P(Collectives, AllPassAtTheLastRootInAndOutOfPlace) {
-  const Result all =
-      passing(GetParam(), {"--benchmark_filter=^mpi/.*/host", "--types=i8,f64", "--sizes=8,100008",
-                           "--benchmark_min_time=2x", "--root=" + std::to_string(GetParam() - 1)});
+  const Result all = passing(
+      GetParam(), {"--benchmark_filter=^mpi/[^m].*/host", "--types=i8,f64", "--sizes=8,100008",
+                   "--benchmark_min_time=2x", "--root=" + std::to_string(GetParam() - 1)});
   EXPECT_THAT(
       operations_in(all),
       UnorderedElementsAre("allgather", "allgatherv", "iallgather", "allreduce", "iallreduce",

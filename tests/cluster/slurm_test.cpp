@@ -38,6 +38,7 @@ class Slurm : public BenchTest {
     std::random_device random;
     for (char& byte : key) byte = static_cast<char>(random());
     fs::permissions(scratch.write("key", key), fs::perms::owner_read);
+    set_prolog("true");
     variables["SLURM_CONF"] = scratch.write("slurm.conf", configuration());
     variables.erase("OMPI_MCA_ess_singleton_isolated");
     start({"munged", "--foreground", "--force", "--key-file=" + scratch.path("key"),
@@ -50,6 +51,10 @@ class Slurm : public BenchTest {
   }
 
   Finished slurm(const Arguments& command) const { return run(command, variables); }
+
+  void set_prolog(const std::string& command) const {
+    fs::permissions(scratch.write("prolog", "#!/bin/sh\n" + command + "\n"), fs::perms::owner_all);
+  }
 
   Arguments srun(const std::string& mpi, const Arguments& flags) const {
     return Arguments{"srun", "--mpi=" + mpi, "-n3"} + command(1, flags);
@@ -76,6 +81,7 @@ ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0
+Prolog={0}/prolog
 NodeName=node NodeAddr=127.0.0.1 NodeHostname=localhost CPUs=4
 PartitionName=all Nodes=node Default=YES
 )",
@@ -129,6 +135,8 @@ TEST_F(Slurm, TheAcceptanceScriptReportsAndFailsOnWrongData) {
                            source_path("tools/slurm/accept-nodes.sbatch"),
                            "--sizes=4K",
                            "--shapes=32",
+                           "--soak=0.2s",
+                           "--pulse=1ms",
                            "--benchmark_min_time=3x"};
     EXPECT_THAT(slurm(submit + flags), ExitsWith(0));
     EXPECT_TRUE(eventually([&] { return slurm({"squeue", "-h"}).out.empty(); }));
@@ -138,10 +146,33 @@ TEST_F(Slurm, TheAcceptanceScriptReportsAndFailsOnWrongData) {
       << read_file(scratch.path("slurm-1.out"));
   EXPECT_TRUE(read_result(scratch.path("assay-1/soak.json")).complete);
   EXPECT_THAT(read_file(scratch.path("assay-1/report.html")), HasSubstr("<html"));
-  EXPECT_THAT(ending_of("2", "--ntasks=2", {"--inject=wrong:1"}), HasSubstr(" ExitCode=1:0"));
-  EXPECT_THAT(ending_of("3", "--nodes=1", {}), HasSubstr(" ExitCode=0:0"));
+  const Arguments triad{"--benchmark_filter=^stream/triad"};  // which leaves out the soak step
+  EXPECT_THAT(ending_of("2", "--ntasks=2", triad + Arguments{"--inject=wrong:1"}),
+              HasSubstr(" ExitCode=1:0"));
+  EXPECT_THAT(ending_of("3", "--nodes=1", triad), HasSubstr(" ExitCode=0:0"));
   variables["SLURM_DISTRIBUTION"] = "no such kind";  // srun itself refuses it, with status 1
   EXPECT_THAT(ending_of("4", "--ntasks=2", {}), HasSubstr(" ExitCode=3:0"));
+}
+
+TEST_F(Slurm, ThePrologLetsAJobStartOnSoundGpusAndDrainsTheNodeOtherwise) {
+  fs::create_directory(scratch.path("bin"));
+  fs::create_symlink(build_path("tests/faulty_bench"), scratch.path("bin/assay_bench"));
+  fs::create_symlink(build_path("bin/assay"), scratch.path("bin/assay"));
+  const auto with_flags = [&](const char* flags) {
+    std::string settings = "OMPI_MCA_ess_singleton_isolated=1";
+    for (const auto& [name, value] : variables) settings += fmt::format(" {}='{}'", name, value);
+    set_prolog(fmt::format(
+        "{0} CUDA_VISIBLE_DEVICES=0,1 MODEL_MARKER=/ ASSAY_BIN={1}/bin ASSAY_RESULTS={1}/kept "
+        "ASSAY_METRICS={1}/assay.prom ASSAY_FLAGS='--preset=prolog --gpus=2 {2}' exec {3}",
+        settings, scratch.folder().string(), flags, source_path("tools/slurm/prolog.sh")));
+  };
+  with_flags("");
+  EXPECT_THAT(slurm({"srun", "--mpi=none", "true"}), ExitsWith(0));
+  EXPECT_THAT(read_file(scratch.path("assay.prom")), ContainsRegex("assay_node_healthy.* 1\n"));
+  with_flags("--inject=slow:1");
+  const Process job({"srun", "--mpi=none", "true"}, variables);
+  EXPECT_TRUE(eventually([&] { return slurm({"sinfo", "-h", "-o", "%t"}).out.starts_with("dr"); }));
+  EXPECT_THAT(read_file(scratch.path("kept/node.txt")), HasSubstr("GPU 1: slow memory"));
 }
 
 }  // namespace

@@ -53,7 +53,8 @@ measures_and_judges() {
   expect_text output mpi/allgather
   printf '========= COMPUTE-SANITIZER\n========= ERROR SUMMARY: 0 errors\n' >clean.log
   expect_exit 0 assay triage clean.log
-  diff -r "$build/share/assay" "$prefix/share/assay" --exclude='*.sbatch'
+  diff -r "$build/share/assay" "$prefix/share/assay" --exclude='*.sbatch' --exclude=prolog.sh
+  [[ -x $prefix/share/assay/prolog.sh ]] || fail "no prolog"
   [[ -x $prefix/share/assay/accept-nodes.sbatch ]] || fail "no Slurm script"
 
   assay report good.json -o report.html >output || (($? == 1)) # a busy machine may have a slow rank

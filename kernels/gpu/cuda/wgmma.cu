@@ -1,4 +1,3 @@
-#include <cstdlib>
 
 #include "kernels/gpu/cuda/tensor_chain.h"
 
@@ -20,17 +19,10 @@ namespace {
                TEN(11) "%120, %121, %122, %123, %124, %125, %126, %127}, "                   \
                "%128, %129, adds" options ";}"                                               \
                : SUMS_64(r, 0), SUMS_64(r, 64) : "l"(a), "l"(b), "r"(adds))
-#define WGMMAR(r, shape_and_types, options)                                                   \
-  asm volatile("{.reg .pred adds; setp.ne.b32 adds, %133, 0; "                               \
-               "wgmma.mma_async.sync.aligned.m64n256" shape_and_types " {"                   \
-               TEN() TEN(1) TEN(2) TEN(3) TEN(4) TEN(5) TEN(6) TEN(7) TEN(8) TEN(9) TEN(10)  \
-               TEN(11) "%120, %121, %122, %123, %124, %125, %126, %127}, "                   \
-               "{%128, %129, %130, %131}, %132, adds" options ";}"                                               \
-               : SUMS_64(r, 0), SUMS_64(r, 64) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "r"(adds))
 // clang-format on
 
 // Two warpgroups, each with 64 by 256 sums and its own A. Both matrices are in shared memory.
-template <DataType Type, bool RS>
+template <DataType Type>
 class Wgmma {
  public:
   using Operands = TensorOperands<Type>;
@@ -49,7 +41,6 @@ class Wgmma {
   }
 
   __device__ void begin(Sums& /*sums*/, const Tiles& a) {
-    if (RS) return;
     wait_for_warpgroup();  // whose other warps may still be reading the last A
     std::uint32_t* own = a_ + threadIdx.x % 128 / kWarp * 4 * kWarp + threadIdx.x % kWarp;
 #pragma unroll
@@ -59,15 +50,12 @@ class Wgmma {
     wait_for_warpgroup();
   }
 
-  __device__ void pass(Sums& sums, const Tiles& a, bool first) const {
+  __device__ void pass(Sums& sums, const Tiles& /*a*/, bool first) const {
     asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 #pragma unroll
     for (int i = 0; i < kTiles * kTiles; ++i) {
-      if constexpr (RS)
-        multiply(sums, a[i % kTiles], describe(b_, i / kTiles * kWordsOfB), i > 0 || !first);
-      else
-        multiply(sums, describe(a_, i % kTiles * kWordsOfA), describe(b_, i / kTiles * kWordsOfB),
-                 i > 0 || !first);
+      multiply(sums, describe(a_, i % kTiles * kWordsOfA), describe(b_, i / kTiles * kWordsOfB),
+               i > 0 || !first);
     }
     asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" ::: "memory");
     // Keeps the compiler from reading the sums before the wait.
@@ -108,23 +96,13 @@ class Wgmma {
     if constexpr (Type == DataType::f8) WGMMA("+f", "k32.f32.e4m3.e4m3", ", 1, 1");
     if constexpr (Type == DataType::i8) WGMMA("+r", "k32.s32.s8.s8", "");
   }
-  __device__ static void multiply(Sums& sums, const std::uint32_t (&a)[4], std::uint64_t b,
-                                  int adds) {
-    if constexpr (Type == DataType::tf32) WGMMAR("+f", "k8.f32.tf32.tf32", ", 1, 1");
-    if constexpr (Type == DataType::f16) WGMMAR("+f", "k16.f32.f16.f16", ", 1, 1, 0");
-    if constexpr (Type == DataType::bf16) WGMMAR("+f", "k16.f32.bf16.bf16", ", 1, 1, 0");
-    if constexpr (Type == DataType::f8) WGMMAR("+f", "k32.f32.e4m3.e4m3", ", 1, 1");
-    if constexpr (Type == DataType::i8) WGMMAR("+r", "k32.s32.s8.s8", "");
-  }
-
   std::uint32_t* b_;
   std::uint32_t* a_;
 };
 
 template <DataType Type>
 std::optional<UnitCode> wgmma_code(Gpu& gpu) {
-  if (std::getenv("RS")) return tensor_code<Wgmma<Type, true>>(gpu, "wgmma", 90);
-  return tensor_code<Wgmma<Type, false>>(gpu, "wgmma", 90);
+  return tensor_code<Wgmma<Type>>(gpu, "wgmma", 90);
 }
 
 }  // namespace

@@ -156,7 +156,7 @@ Skipped skipped_of(const JsonValue& entry) {
   return {entry.text_at("name"), entry.text_at("reason"), int_at(entry, "rank")};
 }
 
-Suspect suspect_of(const JsonValue& entry) {
+Suspect suspect_in(const JsonValue& entry) {
   Suspect suspect{entry.text_at("name"), Suspect::Kind::rank,
                   list_at(entry, "ranks", &JsonValue::small_integer), entry.text_at("host"),
                   entry.text_at("reason")};
@@ -293,7 +293,7 @@ void read_assay(const JsonValue& assay, Result& result) {
     for (const JsonValue& entry : failures->items()) result.failures.push_back(failure_of(entry));
   }
   result.unavailable = list_at(assay, "unavailable", skipped_of);
-  result.suspects = list_at(assay, "suspects", suspect_of);
+  result.suspects = list_at(assay, "suspects", suspect_in);
   result.warnings = list_at(assay, "warnings", &JsonValue::text);
   result.environment = facts_at(assay, "environment");
   result.configuration = facts_at(assay, "configuration");

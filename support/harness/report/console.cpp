@@ -105,9 +105,9 @@ void Console::show(const Result& result, const std::vector<Row>& rows) {
   end_skips();
   for (const Row& row : rows) {
     begin_table(row.run_name);
-    show_row(row);
-    if (rows.size() > 1 && row.aggregate != "median") continue;
-    if (row.groups.empty()) show_ranks(result, row);
+    const bool in_detail = rows.size() == 1 || row.aggregate == "median";
+    show_row(row, in_detail && row.groups.empty() ? spread_of_ranks(result, row) : "");
+    if (!in_detail) continue;
     const std::string matrix = is_link_matrix(row) ? console_matrix(result, row) : "";
     matrix.empty() ? show_groups(row) : print_(matrix);
     print_text(printable(fact_or(row.details, "warning")), 2, kYellow);
@@ -144,28 +144,30 @@ std::vector<std::string> Console::notes_on(const Row& row) const {
   return notes;
 }
 
-void Console::show_row(const Row& row) {
+void Console::show_row(const Row& row, const std::string& spread) {
   if (row.aggregate == "cv")
     return print_line(row_name(row), {fmt::format("{:.2f}%", 100 * row.time_ns)});
   const Metrics& counters = row.counters;
   const bool among_ranks = has_ranks(row.run_name);
+  std::vector<std::string> notes = notes_on(row);
+  if (!spread.empty()) notes.push_back(spread);
   print_line(row_name(row),
              {time_text(row.time_ns), rate_text(counters, ""),
               rate_text(counters, among_ranks ? "busbw_" : "best_"),
               among_ranks ? "" : percent_text(figure(counters, "peak_pct"))},
-             join(notes_on(row), "; "));
+             join(notes, "; "));
 }
 
-void Console::show_ranks(const Result& result, const Row& row) {
+std::string Console::spread_of_ranks(const Result& result, const Row& row) const {
   const std::vector<double>& times = row.rank_times_ns;
-  if (times.empty()) return;
+  if (times.empty()) return {};
   const auto own = [&](std::size_t rank) {
     const std::string rate =
         communicates(row) ? "" : rate_text(row.counters, "", row.time_ns / times[rank]);
     return rate.empty() ? time_text(times[rank]) : rate;
   };
   const auto label = [&](std::size_t rank) { return rank_label(result, static_cast<int>(rank)); };
-  print_text(console_spread(times, "rank", own, label), 2);
+  return console_spread(times, "rank", own, label);
 }
 
 void Console::show_groups(const Row& row) {

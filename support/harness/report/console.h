@@ -25,8 +25,8 @@ class Console final : public Display {
                   const std::string& notes = {}, int colour = 0);
   void print_text(const std::string& text, std::size_t indent, int colour = 0);
   std::vector<std::string> notes_on(const Row& row) const;
-  void show_row(const Row& row);
-  void show_ranks(const Result& result, const Row& row);
+  std::string spread_of_ranks(const Result& result, const Row& row) const;
+  void show_row(const Row& row, const std::string& spread);
   void show_groups(const Row& row);
   void end_skips();
 

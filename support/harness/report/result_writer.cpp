@@ -46,7 +46,7 @@ std::vector<Suspect> suspects_in(const Result& result) {
 
 // Why a finished run shows no effect of its drill. A hang or a crash would have ended it.
 std::string missed_drill(const Result& result) {
-  if (result.drill.empty()) return {};
+  if (result.drill.empty() || !result.checked) return {};  // unchecked, it never says PASSED
   const Drill drill = parse_drill(result.drill);
   const auto slowed = [&](const Row& row) {
     const auto has_rank = [&](const GroupFigure& group) {
@@ -95,6 +95,7 @@ void ResultWriter::begin(const std::vector<std::string>& case_names, const Resul
   result_.rows = earlier.rows;
   result_.failures = earlier.failures;
   finished_ = finished_cases(earlier).size();
+  drilled_earlier_ = !earlier.drill.empty();
   if (file_console_) file_console_->begin(result_, case_names);
   if (screen_) screen_->begin(result_, case_names);
   for (const Failure& failure : earlier.failures) show(failure);
@@ -183,7 +184,7 @@ bool ResultWriter::begin_another_cycle() {
 ExitCode ResultWriter::end(const std::string& stopped, std::vector<std::vector<Health>> health) {
   const std::lock_guard lock(mutex_);
   add_health_after(result_, std::move(health));
-  result_.stopped = stopped.empty() ? missed_drill(result_) : stopped;
+  result_.stopped = stopped.empty() && !drilled_earlier_ ? missed_drill(result_) : stopped;
   result_.complete = result_.stopped.empty();
   if (!result_.complete) print_error(result_.stopped);
   return conclude();

@@ -57,6 +57,7 @@ class ResultWriter {
   bool output_lost_ = false;
   bool ended_ = false;
   bool first_cycle_ = true;
+  bool drilled_earlier_ = false;  // in the run that this one resumes
   std::timed_mutex mutex_;
 };
 

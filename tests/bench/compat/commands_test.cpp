@@ -55,11 +55,39 @@ TEST(ToolFlags, ComeToAssaysOwn) {
   EXPECT_FALSE(compat::compat_mode_for({"assay_bench", "--sizes=8"}));
 }
 
+TEST(ToolFlags, TheFieldsOtherFlagsDoToo) {
+  const Options nccl = translated("alltoall_perf_mpi -g 2 -t 4 -z 3 -N 0 -m 5 -R2 -x2");
+  EXPECT_EQ(nccl.gpus, 8);
+  EXPECT_EQ(nccl.selection.blocking, Blocking::wait_then_untimed_barrier);
+  EXPECT_EQ(nccl.cycles, 0U);
+  EXPECT_EQ(nccl.selection.aggregated, 5U);
+  EXPECT_TRUE(nccl.selection.symmetric);
+  EXPECT_EQ(nccl.selection.cta_policy, 2);
+
+  const Options xccl = translated("osu_xccl_allreduce -m 4:64 -M 16 -z99 -d cuda D D");
+  EXPECT_THAT(xccl.selection.filter, StartsWith("^nccl/all_reduce/"));
+  EXPECT_THAT(xccl.selection.sizes, ElementsAre(4, 8, 16));
+  EXPECT_THAT(xccl.percentile_list, ElementsAre(99));
+  EXPECT_EQ(translated("osu_allreduce -d cuda H H").memory, "host");
+}
+
+TEST_F(CompatModes, NcclTestsVariablesAreHonoured) {
+  variables["NCCL_TESTS_SPLIT_MASK"] = "1";
+  EXPECT_THAT(tool(2, "all_reduce_perf -b 1K -e 1K"), ExitsWith(3));
+  EXPECT_EQ(result().configuration.at("split"), "AND 0x1");
+  for (const char* name : {"NCCL_TESTS_SPLIT_MASK", "NCCL_TESTS_MIN_BW", "NCCL_TESTS_DEVICE"}) {
+    variables[name] = "lots";
+    const Finished finished = tool(1, "all_reduce_perf");
+    EXPECT_THAT(finished, ExitsWith(2));
+    EXPECT_THAT(finished.err, HasSubstr(name));
+  }
+}
+
 TEST(ToolFlags, NoneIsIgnored) {
   for (const auto& [line, advice] : std::map<std::string, std::string>{
-           {"all_reduce_perf -g 8", "mpirun -np"},
-           {"all_reduce_perf --nthreads=2", "mpirun -np"},
-           {"all_reduce_perf -z 1", "--percentiles"},
+           {"all_reduce_perf -z 1 -G 1", "cannot wait"},
+           {"all_reduce_perf -R 3", "0 to 2"},
+           {"osu_allreduce D H", "D D or H H"},
            {"all_reduce_perf -o mulsum", "use sum"},
            {"all_reduce_perf -f 2 -i 8", "either"},
            {"all_reduce_perf -b 1G", "above -e"},
@@ -109,6 +137,7 @@ TEST_F(CompatModes, OsuTablesReadBackAsTheResultFile) {
        {std::tuple{3, "osu_allgather -T all --validation -m 16 -i 3", 11U},
         {3, "osu_reduce -fl -k fixed:2 -m 8:16 -i 3 -x 2", 2U},
         {2, "osu_barrier -f -i 3", 1U},
+        {2, "osu_allgather -z -M 8 -i 3", 3U},
         {2, "osu_latency -m 0:4 -i 3 H H", 3U}}) {
     const Finished finished = tool(ranks, line);
     ASSERT_THAT(finished, ExitsWith(0));
@@ -122,6 +151,16 @@ TEST_F(CompatModes, OsuTablesReadBackAsTheResultFile) {
     for (std::size_t i = 0; i < rows; ++i)
       EXPECT_NEAR(read.rows[i].time_ns, written.rows[i].time_ns, 5.001);
   }
+}
+
+TEST_F(CompatModes, TheMessageRateIsThatOfAllPairsAndIsChecked) {
+  const Finished finished = tool(4, "osu_mbw_mr -m 8:8 -i 3");
+  EXPECT_THAT(finished.out, AllOf(HasSubstr("[ pairs: 2 ]"), HasSubstr("Messages/s")));
+  const Row row = result().rows.at(0);
+  EXPECT_DOUBLE_EQ(row.counters.at("messages_per_second"), 2e9 / row.time_ns);
+  EXPECT_THAT(row_names(import_log(LineReader::from_text(finished.out))),
+              ElementsAre(row.run_name));
+  EXPECT_THAT(tool(4, "osu_mbw_mr -m 8:8 -i 3 --inject=wrong:3"), ExitsWith(1));
 }
 
 TEST_F(CompatModes, WrongDataShowsAsOsuShowsItEvenWithoutTheFlag) {

@@ -6,8 +6,10 @@
 
 #include "bench/compat/compat_mode.h"
 #include "support/core/collectives/collective.h"
+#include "support/core/results/json_document.h"
 #include "support/core/text.h"
 #include "tests/common/process.h"
+#include "tests/common/scratch.h"
 #include "tools/assay/import/import_log.h"
 
 namespace assay::test {
@@ -126,7 +128,11 @@ void add_nccl_cases(RandomRun& run, const Collective& collective) {
       CollectiveName parts{.where = "cuda", .op = std::string(name_of(op))};
       run.add_sizes(collective, type, parts, true);
       parts.place = "in";
-      if (collective.in_place) run.add_sizes(collective, type, parts, true);
+      run.add_sizes(collective, type, parts, true);
+      for (Row& row : run.result.rows) {
+        if (!collective.in_place && row.run_name.find("place:in") != std::string::npos)
+          row.counters.erase("wrong");
+      }
     }
   }
 }
@@ -151,7 +157,7 @@ TEST(RoundTrip, NcclTests) {
         EXPECT_NEAR(read.counters.at(rate), printed.counters.at(rate),
                     0.00501 + printed.counters.at(rate) * 5e-5);
       }
-      EXPECT_EQ(read.counters.contains("wrong"), run.options.validate);
+      EXPECT_EQ(read.counters.contains("wrong"), printed.counters.contains("wrong"));
       EXPECT_EQ(read.statistic,
                 run.options.mean_over_ranks ? statistic::kMeanOverRanks : statistic::kMaxOverRanks);
     });
@@ -266,6 +272,17 @@ TEST_F(NcclLines, TheFooterHasTheMeanOfTheChosenRanksFigures) {
   run = RandomRun(1);
   start("-c 0 -a 2");
   EXPECT_THAT(run.table(), HasSubstr("-1     2.00  150.00  150.00     N/A     2.00"));
+}
+
+TEST_F(NcclLines, TheLeastBandwidthIsJudgedInTheFooterAndInTheJsonFile) {
+  const Scratch scratch;
+  setenv("NCCL_TESTS_MIN_BW", "120", 1);
+  start("-c 0 -J " + scratch.path("out.json"));
+  unsetenv("NCCL_TESTS_MIN_BW");
+  EXPECT_THAT(run.table(), HasSubstr("# Avg bus bandwidth    : 100 FAILED\n"));
+  const JsonDocument json(read_file(scratch.path("out.json")));
+  EXPECT_EQ(json.root().items_at("results").at(1).at("in_place").at("bus_bw").number(), 100);
+  EXPECT_FALSE(json.root().at("average_bus_bandwidth").at("okay").boolean());
 }
 
 TEST_F(NcclLines, ARunThatEndsEarlyKeepsItsRowsAndHasNoFooter) {

@@ -8,4 +8,5 @@ assay_test(gpu
   SOURCES ${sources}
   LIBRARIES assay_bench_test_support
   NEEDS assay assay_bench
+  TIMED WholeGpu ComputeOnGpu GpuLinks # they take all of its memory, or judge its times
   PROPERTIES PROCESSORS 3)

@@ -44,7 +44,12 @@ TEST_F(GpuCompatModes, NcclTests) {
                "# Out of bounds values : 0 OK\n# Avg bus bandwidth    : ", 2);
   expect_table(tool(2, "broadcast_perf -b 1K -e 1M -f 32 -n 5 -w 2 -d half -r 1 -G 1 -a 3"), " OK",
                6);
-  expect_table(tool(2, "alltoall_perf -b 8 -e 128 -f 2 -n 2"), " OK", 3);
+  expect_table(tool(2, "alltoall_perf -b 8 -e 128 -f 2 -n 2"), "N/A\n", 6);
+  const Finished own_ranks = tool(1, "all_reduce_perf -b 1K -e 1K -g 2 -z 1 -m 2 -n 2 -N 2",
+                                  {"--device=0", "--share_gpu"});
+  EXPECT_THAT(own_ranks, ExitsWith(0));
+  EXPECT_EQ(occurrences(own_ranks.out, "float"), 2U);
+  EXPECT_THAT(tool(2, "osu_xccl_allgather -m 64:128 -i 2"), ExitsWith(0));
   expect_wrong_data_shown(2, "all_reduce_perf -b 1K -e 1K -n 2", "values : 2 FAILED");
 }
 

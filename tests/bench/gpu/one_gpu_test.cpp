@@ -45,7 +45,7 @@ TEST_F(OneGpu, AVariableThatChangesTheArithmeticMakesThatTypeUnavailable) {
 TEST_F(OneGpu, CopiesAndLatenciesPass) {
   const Result all =
       passing(1, {"--benchmark_filter=^(copy/(h2d|d2|duplex)|latency)", "--sizes=4096,4099,16M"});
-  EXPECT_EQ(all.rows.size(), 7U * 3 + 5 + 2);
+  EXPECT_EQ(all.rows.size(), 10U * 3 + 5 + 2);
 }
 
 TEST_F(OneGpu, PeerCopiesPass) {

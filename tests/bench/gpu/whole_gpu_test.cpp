@@ -1,3 +1,4 @@
+#include "support/core/units.h"
 #include "tests/bench/gpu/gpu_bench.h"
 
 namespace assay::test {
@@ -54,6 +55,14 @@ TEST_F(WholeGpu, AGemmIsABurstAndASearchNamesItsShape) {
               AllOf(SizeIs(2), Each(Field(&Row::details, Contains(Pair("load", "burst"))))));
   EXPECT_THAT(all.rows.at(0).counters, Not(Contains(Key("sustained_TFLOPS"))));
   EXPECT_THAT(row_named(all, "search").details.at("shape"), MatchesRegex("[0-9]+x[0-9]+x[0-9]+"));
+}
+
+TEST_F(WholeGpu, AWrongProductIsTheLibrarysAsLikelyAsTheCardsWhileOurOwnKernelPasses) {
+  EXPECT_THAT(bench(1, {"--benchmark_filter=gemm/tn/cuda/f16", "--shapes=256", "--inject=omit:0"}),
+              ExitsWith(1));
+  const Mismatch mismatch = result().failures.at(0).mismatches.at(0);
+  EXPECT_TRUE(mismatch.never_written);
+  EXPECT_EQ(mismatch.library, "cuBLAS");
 }
 
 TEST_F(WholeGpu, TheRotatingAndPulsedSoakStaysChecked) {

@@ -80,7 +80,7 @@ TEST_F(Flags, AFilterReachesARareTypeOrReductionByNamingIt) {
   EXPECT_EQ(count("nccl/all_reduce/cuda/(f32|bf16)"), 2U);
   EXPECT_EQ(count("nccl/all_reduce/cuda/u64/op:(min|max)"), 2U);
   EXPECT_EQ(count("nccl/all_reduce", {"--types=all", "--ops=all"}), 12U * 5);
-  EXPECT_THAT(listed(1, {"--benchmark_filter=-/(cuda|mpi)/|^mpi|^gemm"}),
+  EXPECT_THAT(listed(1, {"--benchmark_filter=-/(cuda|mpi)/|^(mpi|gemm|memtest|compute|link)"}),
               Each(StartsWith("stream/")));
 }
 

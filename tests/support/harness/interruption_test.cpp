@@ -119,7 +119,7 @@ TEST_F(Interruption, ResumingACompleteFileDoesNotPassItsFiguresForNew) {
   const std::string date = passing(1, flags).context.facts.at("date");
   variables["SLURM_JOB_ID"] = "200";
   variables["TZ"] = "UTC+5";
-  EXPECT_THAT(bench(1, flags).out, HasSubstr("none of its figures is measured again"));
+  EXPECT_THAT(bench(1, flags).out, ContainsRegex("none[ \n]+of[ \n]+its[ \n]+figures"));
   EXPECT_EQ(result().context.facts.at("date"), date);
   EXPECT_EQ(result().environment.at("slurm_job_id"), "100");
 }

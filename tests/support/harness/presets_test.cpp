@@ -1,5 +1,6 @@
 // Presets, the rotating and pulsed soaks, and sizes given as a share of the memory.
 
+#include "support/core/units.h"
 #include "tests/common/bench.h"
 
 namespace assay::test {
@@ -9,7 +10,10 @@ using namespace testing;
 
 class Presets : public BenchTest {
  protected:
-  void use_model_gpus() { program = build_path("tests/faulty_bench"); }
+  void use_model_gpus() {
+    program = build_path("tests/faulty_bench");
+    variables["MODEL_MARKER"] = scratch.path("marker");
+  }
 };
 
 TEST_F(Presets, EachTakesItsOwnCases) {

@@ -70,7 +70,7 @@ TEST(Console, FlagsAThrottledRankAndShowsEachGpusOwnRate) {
                                       reports, false));
   EXPECT_THAT(text, HasSubstr("throttled: hw_thermal (rank 1)"));
   EXPECT_THAT(text, testing::Not(HasSubstr("power_cap")));
-  EXPECT_THAT(text, testing::ContainsRegex("rank 0 .n1, GPU 0. +100.0 ns +60.00 GB/s"));
+  EXPECT_THAT(text, HasSubstr("2 ranks: 60.00 GB/s to 20.00 GB/s"));
   EXPECT_THAT(text, testing::Not(HasSubstr("\033")));
 }
 

@@ -67,6 +67,68 @@ TEST(CheckCommand, TakesABaselineAndRangesAndCanRequireOne) {
   }
 }
 
+TEST(CheckCommand, ARangeCapsATimeAndOneThatJudgedNothingIsNamed) {
+  const Scratch scratch;
+  const std::string pair = scratch.write("a.json", to_json(node("a", {100, 100})));
+  const auto with = [&](const std::string& range) {
+    return run_assay({"check", pair, "--require_reference", "--expect",
+                      scratch.write("order.json", R"({"ranges": [{)" + range + "}]}")});
+  };
+  EXPECT_EQ(with(R"("cases": ["stream/"], "counter": "real_time", "high": 7e6)").status, 0);
+  EXPECT_EQ(with(R"("cases": ["stream/"], "counter": "real_time", "high": 5e6)").status, 1);
+  const Finished unused = with(R"("cases": ["stream/traid/"], "counter": "GBps", "low": 1)");
+  EXPECT_EQ(unused.status, 3);
+  EXPECT_THAT(unused.out, HasSubstr("'stream/triad/'"));
+}
+
+TEST(CheckCommand, AMalformedOrderGetsThePlaceAndTheCause) {
+  const Scratch scratch;
+  const std::string good = scratch.write("a.json", to_json(node("a", {100})));
+  for (const auto& [order, words] : {std::pair{R"({"gpu": 8})", "Did you mean 'gpus'"},
+                                     {R"({"gpus": "eight"})", "gpus"},
+                                     {R"({"hosts": "n[4-1]"})", "'hosts'"},
+                                     {R"({"ranges": [{"cases": []}]})", "range 1"},
+                                     {R"({"hosts": ["a")", "cut off"}}) {
+    const Finished done =
+        run_assay({"check", good, "--expect", scratch.write("order.json", order)});
+    EXPECT_EQ(done.status, 2);
+    EXPECT_THAT(done.err, AllOf(HasSubstr("order.json"), HasSubstr(words)));
+  }
+}
+
+TEST(CheckCommand, LatestLeavesOutWhatANodeHasSinceRunAgain) {
+  const Scratch scratch;
+  for (const auto& [name, date, rate] : {std::tuple{"2.json", "2026-01-01T12:00:00+02:00", 50.0},
+                                         {"1.json", "2026-01-01T11:00:00+00:00", 100.0}}) {
+    Result result = node("a", {100, rate});
+    result.context.facts["date"] = date;
+    scratch.write(name, to_json(result));
+  }
+  EXPECT_EQ(run_assay({"check", scratch.folder()}).status, 1);
+  EXPECT_EQ(run_assay({"check", scratch.folder(), "--latest"}).status, 0);
+}
+
+TEST(CheckCommand, GivesHostListsAndMetricsInWhichNamesStayText) {
+  const Scratch scratch;
+  for (const char* host : {"n01", "n02", "n03", "n04", "n05", kHostileName}) {
+    const bool sound = host == std::string("n03") || host == std::string("n05");
+    scratch.write("runs/" + std::to_string(std::hash<std::string>()(host)) + ".json",
+                  to_json(node(host, {100, 100, sound ? 100.0 : 50})));
+  }
+  const Finished hosts = run_assay({"check", scratch.path("runs"), "--format=hostlist"});
+  EXPECT_EQ(hosts.status, 1);
+  EXPECT_EQ(hosts.out, "n[01-02,04]\n");
+  EXPECT_THAT(hosts.err, HasSubstr("no plain host name"));
+  const Finished metrics = run_assay({"check", scratch.path("runs"), "--format=prometheus"});
+  EXPECT_THAT(metrics.out, AllOf(HasSubstr("assay_node_healthy{host=\"n03\"} 1\n"),
+                                 HasSubstr("assay_node_healthy{host=\"n04\"} 0\n")));
+  if (!on_path("promtool")) GTEST_SKIP() << "needs promtool";
+  const Finished linted =
+      Process({"promtool", "check", "metrics"}, {}, scratch.write("assay.prom", metrics.out))
+          .wait();
+  EXPECT_EQ(linted.status, 0) << linted;
+}
+
 TEST(CheckCommand, ARowWithWrongElementsIsAFailureAndNamesStayText) {
   const Scratch scratch;
   Result result = node(kHostileName, {100, 100});

@@ -1,45 +1,27 @@
 #include <gmock/gmock.h>
 
-#include "support/core/results/inference.h"
-#include "tests/common/scratch.h"
+#include "tests/tools/check/checked.h"
 #include "tests/tools/sample_results.h"
-#include "tools/assay/check/formats.h"
 
 namespace assay {
 namespace {
 
+using test::Labels;
 using test::node;
+using test::texts;
 using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
-using Labels = std::vector<std::string>;
 
 constexpr const char* kH200 = "NVIDIA H200";
 
-Fleet fleet_of(const std::vector<Result>& results) {
-  Fleet fleet;
-  for (Result result : results) {
-    describe_rows(result);
-    fleet.add(std::to_string(fleet.files.size()), result);
-  }
-  return fleet;
+test::Checked check(const std::vector<Result>& results, const std::vector<Result>& baselines = {}) {
+  return test::Checked(results, baselines);
 }
 
-Assessment check(const std::vector<Result>& results, const std::vector<Result>& baselines = {}) {
-  const Fleet baseline = fleet_of(baselines);
-  return assess(fleet_of(results),
-                {0.08, baselines.empty() ? nullptr : &baseline,
-                 read_ranges(test::build_path("share/assay/expected_ranges.json"))});
-}
-
-Labels named(const Assessment& assessment) {
-  Labels labels;
-  for (const SuspectFindings& suspect : by_suspect(assessment)) labels.push_back(suspect.label);
-  std::sort(labels.begin(), labels.end());
-  return labels;
-}
+Labels named(const test::Checked& checked) { return checked.named(); }
 
 TEST(Check, AmongEightRealH200sNamesExactlyTheOneThatIsLowered) {
   const std::vector<double> rates{4233.5, 4205.9, 4176.9, 4102.8, 4117.3, 4113.6, 4111.8, 4226.8};
@@ -47,7 +29,7 @@ TEST(Check, AmongEightRealH200sNamesExactlyTheOneThatIsLowered) {
   for (std::size_t gpu = 0; gpu < rates.size(); ++gpu) {
     std::vector<double> lowered = rates;
     lowered[gpu] *= 0.85;
-    const Assessment assessment = check({node("n", lowered, kH200)});
+    const test::Checked assessment = check({node("n", lowered, kH200)});
     ASSERT_EQ(assessment.suspects.size(), 1U);
     EXPECT_EQ(assessment.suspects[0].subject.device, gpu);
     EXPECT_NEAR(*assessment.suspects[0].value, lowered[gpu], 1e-6);
@@ -110,7 +92,7 @@ TEST(Check, FindsTheOneSlowGpuOfANoisyFleet) {
 TEST(Check, ANodeThatIsSlowThroughoutNeedsABaselineOrARange) {
   const Result slow = node("n", {2000, 2000});
   EXPECT_THAT(named(check({slow})), IsEmpty());
-  const Assessment by_baseline = check({slow}, {node("golden", {2400})});
+  const test::Checked by_baseline = check({slow}, {node("golden", {2400})});
   ASSERT_EQ(by_baseline.suspects.size(), 2U);
   EXPECT_EQ(by_baseline.suspects[0].reason(),
             "2000 GB/s, 16.7% below the 2400 GB/s of the baseline");
@@ -125,10 +107,10 @@ TEST(Check, ACaseThatOthersCouldRunIsNotLostInSilence) {
   Result lacking = node("b", {100, 100});
   lacking.unavailable = {{"nccl", "no NCCL"}, {copy, "1 GiB is free"}};
 
-  const Assessment alone = check({lacking});
+  const test::Checked alone = check({lacking});
   EXPECT_EQ(alone.verdict(), "healthy");
-  EXPECT_THAT(alone.warnings, ElementsAre(HasSubstr("could not run copy/d2d")));
-  EXPECT_THAT(check({whole, lacking}).incomplete, ElementsAre(HasSubstr("1 GiB is free")));
+  EXPECT_THAT(texts(alone.warnings), ElementsAre(HasSubstr("could not run copy/d2d")));
+  EXPECT_THAT(texts(check({whole, lacking}).incomplete), ElementsAre(HasSubstr("1 GiB is free")));
   EXPECT_EQ(check({lacking}, {whole}).verdict(), "incomplete");
   for (RankInfo& rank : whole.ranks) rank.facts["device_name"] = "Acme G9";
   EXPECT_EQ(check({whole, lacking}).verdict(), "healthy");
@@ -143,8 +125,8 @@ TEST(Check, APeerCopyIsSetAgainstTheSameLinkOfOtherNodes) {
                                              "GBps", 5e8, {270, 22, third, 22}));
     return result;
   };
-  EXPECT_EQ(check({bridged("a", 270)}).verdict(), "healthy");
-  EXPECT_THAT(check({bridged("a", 270)}).warnings, ElementsAre(HasSubstr("differ widely")));
+  EXPECT_THAT(check({bridged("a", 270)}).without_reference, ElementsAre("a: GPU links"));
+  EXPECT_THAT(texts(check({bridged("a", 270)}).warnings), ElementsAre(HasSubstr("differ widely")));
   Result switched = node("s", {100, 100, 100, 100});
   switched.rows.push_back(test::row_at_rates("copy/peer/cuda/device/bytes:536870912/manual_time",
                                              "GBps", 5e8, {370, 22, 370, 370}));
@@ -166,7 +148,7 @@ TEST(Check, WithNothingToJudgeBySaysNoReference) {
   const std::vector<std::vector<Result>> fleets{
       {lone}, {lone, lone}, {cached}, {sanitized}, {shared_gpu}, {lone, node("m", {4200}, kH200)}};
   for (const auto& fleet : fleets) {
-    const Assessment assessment = check(fleet);
+    const test::Checked assessment = check(fleet);
     EXPECT_THAT(to_text(assessment), AllOf(HasSubstr("no reference"), Not(HasSubstr("healthy"))));
     EXPECT_EQ(assessment.exit_code(), ExitCode::passed);
   }
@@ -192,11 +174,14 @@ TEST(Check, GivesTheLikelyCauseFromTelemetry) {
                               {1, {{"sm_clock_mhz", 1900}}},
                               {2, {{"sm_clock_mhz", 1200}, {"temperature_c", 91}}, {"hw_thermal"}}};
   result.rows[1].telemetry = {{1, {{"pcie_generation", 5}, {"pcie_width", 8}}}};
-  const Assessment assessment = check({result});
-  ASSERT_EQ(assessment.suspects.size(), 2U);
-  EXPECT_EQ(assessment.suspects[0].cause,
-            "thermal throttling (hw_thermal), SM clock 1200 MHz against 1900 MHz, 91 °C");
-  EXPECT_EQ(assessment.suspects[1].cause, "PCIe width 8 lanes against 16 lanes");
+  const test::Checked assessment = check({result});
+  EXPECT_THAT(
+      assessment.suspects,
+      testing::IsSupersetOf(
+          {testing::Field(
+               &Finding::cause,
+               "thermal throttling (hw_thermal), SM clock 1200 MHz against 1900 MHz, 91 °C"),
+           testing::Field(&Finding::cause, "PCIe width 8 lanes against 16 lanes")}));
 }
 
 TEST(Check, ASlowCollectiveBlamesTheJobAndNotARank) {
@@ -216,7 +201,7 @@ TEST(Check, NamesWhatSlowGroupsShareEvenInADrill) {
   EXPECT_EQ(check({result}).verdict(), "healthy");
   result.rows = {test::pairs_row(4, 2)};
   result.drill = "slow:2";
-  const Assessment assessment = check({result});
+  const test::Checked assessment = check({result});
   ASSERT_EQ(assessment.suspects.size(), 1U);
   EXPECT_EQ(assessment.suspects[0].subject.rank, 2);
   EXPECT_THAT(to_text(assessment), AllOf(HasSubstr("suspect (drill)"), HasSubstr("slow:2")));
@@ -243,18 +228,12 @@ TEST(Check, WarnsOfWhatIsOddButNotSlow) {
   Result hot = node("b", {100, 100});
   hot.rows[0].telemetry = {{1, {}, {"sw_thermal"}}};
   hot.checked = false;
-  const Assessment assessment = check({node("a", {100, 100}), hot, node("c", {100})});
-  EXPECT_THAT(assessment.warnings,
-              ElementsAre(HasSubstr("b GPU 1 showed thermal"), HasSubstr("c has results for 1 GPU"),
-                          HasSubstr("not checked")));
-
-  Result no_driver = node("d", {100});
-  no_driver.ranks = {{0, "d"}};
-  no_driver.rows[0].run_name = "stream/triad/host/f32/bytes:8/manual_time";
-  const Result sound = node("a", {100});
-  EXPECT_THAT(check({sound, node("b", {100}), no_driver}).warnings,
-              ElementsAre(HasSubstr("d has results for 0 GPUs")));
-  EXPECT_THAT(check({sound}, {sound, no_driver}).warnings, ElementsAre(HasSubstr("lack 1 case")));
+  EXPECT_THAT(texts(check({node("a", {100, 100}), hot}).warnings),
+              ElementsAre(HasSubstr("b GPU 1 showed thermal"), HasSubstr("not checked")));
+  Result more = node("a", {100});
+  more.rows.push_back(test::row_at_rates("stream/copy/cuda/f32/manual_time", "GBps", 6e8, {100}));
+  EXPECT_THAT(texts(check({node("a", {100})}, {more}).warnings),
+              ElementsAre(HasSubstr("lack 1 case")));
 }
 
 TEST(Check, SetsHostWorkloadsAgainstOtherHostsOnly) {

@@ -48,6 +48,28 @@ TEST_F(CompareCommand, TakesFoldersOfLaunchesAndAThreshold) {
   EXPECT_THAT(done.out, AllOf(HasSubstr("+3.0%"), HasSubstr("5 base, 5 new")));
 }
 
+TEST_F(CompareCommand, FiltersCasesAndTakesThresholdsFromAFile) {
+  const Arguments command{"compare", save("a.json", launch({{"x", 100}, {"y", 100}})),
+                          save("b.json", launch({{"x", 103}, {"y", 120}}))};
+  const auto with = [&](const char* lines) {
+    return run_assay(command + Arguments{"--thresholds", scratch.write("thresholds", lines)});
+  };
+  EXPECT_EQ(run_assay(command + Arguments{"--filter=x"}).status, 0);
+  EXPECT_EQ(with("\xef\xbb\xbf# noisy\r\ny 30%\r\n").status, 0);
+  EXPECT_EQ(with("y 30%\nx 2%").status, 1);
+  EXPECT_THAT(with("y 30%\nx").err, HasSubstr("line 2"));
+}
+
+TEST_F(CompareCommand, RanksThreeSettingsAndShowsRates) {
+  const Finished done = run_assay({"compare", "ring=" + save("a.json", node("n", {100})),
+                                   "tree=" + save("b.json", node("n", {150})),
+                                   "auto=" + save("c.json", node("n", {120}))});
+  EXPECT_EQ(done.status, 0) << done;
+  EXPECT_THAT(done.out, testing::ContainsRegex("stream/triad.*tree"));
+  EXPECT_THAT(run_assay({"compare", scratch.path("a.json"), scratch.path("b.json")}).out,
+              HasSubstr("150.0 GB/s"));
+}
+
 TEST_F(CompareCommand, ConvertsUnitsAndCallsACutOffFileIncomplete) {
   const std::string row = R"({"benchmarks": [{"name": "a", "real_time": 2, "time_unit": "us"})";
   const std::string base = save("base.json", launch({{"a", 2000}}));

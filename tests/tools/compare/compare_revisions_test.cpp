@@ -40,11 +40,12 @@ exit @STATUS@
   }
 
   Finished helper(const Arguments& arguments) const {
-    return in_repository(Arguments{source_path("tools/compare-revisions"), "--work",
-                                   scratch_.path("work"), "--assay=" + build_path("bin/assay")} +
+    return in_repository(Arguments{source_path("tools/compare-revisions"), "--work", work(),
+                                   "--assay=" + build_path("bin/assay")} +
                          arguments);
   }
 
+  std::string work() const { return scratch_.path("work"); }
   std::string order() const { return read_file(scratch_.path("order")); }
 
  private:
@@ -79,6 +80,20 @@ TEST_F(CompareRevisions, ABrokenBuildOrLaunchNeverPasses) {
   const Finished done = helper({});
   EXPECT_EQ(done.status, 3);
   EXPECT_THAT(done.err, AllOf(HasSubstr("typo"), HasSubstr("did not build")));
+}
+
+TEST_F(CompareRevisions, LeadsABisectPastARevisionThatDoesNotBuild) {
+  for (const char* settings : {"set(TIME 101)", "set(TIME 102)", "message(FATAL_ERROR typo)",
+                               "set(TIME 103)", "set(TIME 130)", "set(TIME 131)"}) {
+    commit(settings);
+  }
+  const std::string culprit = git({"rev-parse", "HEAD~1"}).substr(0, 40);
+  git({"bisect", "start", "HEAD", "HEAD~6"});
+  EXPECT_EQ(helper({"--launches=1"}).status, 125);
+  EXPECT_EQ(helper({"--threshold=lots", "HEAD~1", "HEAD~1"}).status, 255);
+  EXPECT_THAT(git({"bisect", "run", source_path("tools/compare-revisions"), "--launches=1",
+                   "--work=" + work(), "--assay=" + build_path("bin/assay")}),
+              HasSubstr(culprit + " is the first bad commit"));
 }
 
 TEST_F(CompareRevisions, BadUsageIsExitTwo) {

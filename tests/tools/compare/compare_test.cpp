@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "support/core/results/inference.h"
 #include "tests/tools/sample_results.h"
 #include "tools/assay/compare/comparison.h"
 
@@ -52,17 +53,16 @@ Launches noisy(std::mt19937& random, int cases, double noise, double first_case_
 }
 
 TEST(Compare, OneBuildAgainstItselfRegressesAtMostOnceInTwenty) {
-  constexpr int kComparisons = 200;
   std::mt19937 random(6);
-  for (const int cases : {1, 40}) {
+  for (const auto& [cases, comparisons] : {std::pair{1, 1000}, {40, 100}}) {
     for (const auto& [noise, threshold] : {std::pair{0.03, 0.02}, {0.2, 0.05}, {0.05, 0.0}}) {
       int alarms = 0;
-      for (int i = 0; i < kComparisons; ++i) {
+      for (int i = 0; i < comparisons; ++i) {
         const Launches base = noisy(random, cases, noise);
         const Comparison comparison = compare(base, noisy(random, cases, noise), threshold);
-        alarms += comparison.exit_code() == ExitCode::passed ? 0 : 1;
+        alarms += comparison.exit_code() == ExitCode::bad_verdict ? 1 : 0;
       }
-      EXPECT_LE(alarms, kComparisons / 20) << cases << " cases, noise " << noise;
+      EXPECT_LE(alarms, comparisons / 20) << cases << " cases, noise " << noise;
     }
   }
 }
@@ -77,14 +77,61 @@ TEST(Compare, CatchesThreePercentAmongManyQuietCases) {
   }
 }
 
-TEST(Compare, TheUncertaintyIsStudentsInterval) {
+TEST(Compare, ALoneCasesUncertaintyIsNearStudentsInterval) {
   const auto spaced = [](double middle) {
     return launches_at({middle * std::exp(-0.01), middle, middle * std::exp(0.01)});
   };
   const CaseChange change = compare(spaced(100), spaced(110), 0.05).cases.at(0);
   EXPECT_NEAR(*change.change, 0.1, 1e-9);
-  // The 97.5% point of t with 4 degrees of freedom is 2.776445.
-  EXPECT_NEAR(std::log1p(*change.uncertainty), 2.776445 * 0.01 * std::sqrt(2.0 / 3), 1e-7);
+  // The 97.5% point of t with 4 degrees of freedom is 2.776. The first guess at the noise moves it.
+  EXPECT_NEAR(std::log1p(*change.uncertainty) / (0.01 * std::sqrt(2.0 / 3)), 2.776, 0.3);
+}
+
+TEST(Compare, ARegressionsOwnScatterCannotHideIt) {
+  const Launches base = launches_at({100, 100.2, 99.9, 100.1, 99.8});
+  EXPECT_EQ(verdict(base, launches_at({200, 2000, 300, 1100, 400})), Verdict::regression);
+  EXPECT_EQ(verdict(launches_at({100, 100.2}), launches_at({300, 350})), Verdict::regression);
+}
+
+TEST(Compare, ADoubtfulSlowdownPassesOnlyIfItIsSmallAndNotUnderStrict) {
+  const Launches base = repetitions_at({20, 100, 500});
+  ChangeCriteria strict(0.05);
+  strict.strict = true;
+  EXPECT_EQ(compare(base, repetitions_at({24, 120, 600}), 0.05).exit_code(), ExitCode::passed);
+  EXPECT_EQ(compare(base, repetitions_at({24, 120, 600}), strict).exit_code(),
+            ExitCode::incomplete);
+  EXPECT_EQ(compare(base, repetitions_at({32, 160, 800}), 0.05).exit_code(), ExitCode::incomplete);
+}
+
+TEST(Compare, MatchesHostsAndGpusAndNamesTheOneThatChanged) {
+  const auto fleet = [](double rate_of_b) {
+    std::vector<Result> results{test::node("a", {100, 70}), test::node("b", {rate_of_b, 70})};
+    for (Result& result : results) describe_rows(result);
+    return side(results);
+  };
+  const CaseChange change = compare(fleet(100), fleet(80), 0.05).cases.at(0);
+  EXPECT_EQ(change.verdict, Verdict::regression);
+  EXPECT_THAT(change.slower, ElementsAre(testing::Field(&PlaceChange::label, "b GPU 0")));
+}
+
+TEST(Compare, TimingsOfDifferentLengthsMeetAsBursts) {
+  const auto timed = [](std::int64_t iterations, double mean) {
+    Result result = launch({{"a", mean}});
+    result.rows[0].iterations = iterations;
+    result.rows[0].counters["best_time"] = 100;
+    return side({result});
+  };
+  EXPECT_EQ(verdict(timed(5, 100), timed(100, 112)), Verdict::same);
+  EXPECT_EQ(verdict(timed(100, 100), timed(100, 112)), Verdict::regression);
+}
+
+TEST(Compare, ACaseLostInSomeLaunchesIsMissingAndAnEccErrorFails) {
+  const Result whole = launch({{"a", 1}, {"b", 1}});
+  EXPECT_EQ(compare(side({whole, whole}), side({whole, launch({{"a", 1}})}), 0.05).exit_code(),
+            ExitCode::incomplete);
+  Result errors = whole;
+  errors.rows[0].telemetry = {{0, {{"ecc_uncorrected", 2}}}};
+  EXPECT_EQ(verdict(side({whole}), side({errors})), Verdict::failed);
 }
 
 TEST(Compare, ARegressionExceedsBothTheThresholdAndTheNoise) {
@@ -92,7 +139,7 @@ TEST(Compare, ARegressionExceedsBothTheThresholdAndTheNoise) {
   EXPECT_EQ(verdict(base, launches_at({109, 110, 111})), Verdict::regression);
   EXPECT_EQ(verdict(base, launches_at({104, 104, 104})), Verdict::same);
   EXPECT_EQ(verdict(base, launches_at({89, 90, 91})), Verdict::improvement);
-  const Comparison unsure = compare(base, launches_at({90, 110, 140}), 0.05);
+  const Comparison unsure = compare(launches_at({85, 100, 120}), launches_at({90, 110, 140}), 0.05);
   EXPECT_EQ(unsure.cases[0].verdict, Verdict::inconclusive);
   EXPECT_EQ(unsure.exit_code(), ExitCode::passed);
 }

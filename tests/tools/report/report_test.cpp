@@ -51,14 +51,44 @@ TEST(Report, PutsTheVerdictFirstAndThenEverySection) {
   const std::string html = read_file(scratch.path("page.html"));
   std::size_t place = 0;
   for (const char* part :
-       {"1 suspect: n GPU 5.", "thermal throttling", "GPU links (nccl): bus bandwidth",
-        "<title>bf16: ", "▲ n GPU 5", "<title>ranks 0, 5: 401.5 us", "n: temperature",
-        "7 regressions", "580.1"}) {
+       {"0 of 1 node accepted", "<th>Component", "thermal throttling",
+        "GPU links (nccl): bus bandwidth", "<title>bf16: ", "▲ n GPU 5",
+        "<title>ranks 0, 5: 401.5 us", "n: temperature", "7 regressions", "580.1"}) {
     place = html.find(part, place);
     ASSERT_NE(place, std::string::npos) << part;
   }
   EXPECT_THAT(html, AllOf(Not(HasSubstr("http:")), Not(HasSubstr("https:")), Not(HasSubstr("src=")),
                           Not(HasSubstr("url(")), Not(HasSubstr("nan"))));
+}
+
+TEST(Report, AFleetLeadsWithItsBadNodesAndAGrid) {
+  const std::string html =
+      page_of({node("a", {100, 100}), node("b", {100, 50}), node("c", {100, 100})});
+  EXPECT_THAT(html.substr(0, html.find("<nav>")),
+              AllOf(HasSubstr("2 of 3 nodes accepted"), HasSubstr("GPU 1: slow memory"),
+                    HasSubstr(R"(title="b GPU 1: slow memory">▲)")));
+}
+
+TEST(Report, OneGpusCaseNamesNoOtherAndRepeatsTheFinding) {
+  const Scratch scratch;
+  Result result = node("n", {100, 50, 100});
+  result.ranks[1].facts["serial"] = "1650123";
+  result.configuration["sizes"] = "200000000";
+  const Arguments command{"report", scratch.write("n.json", to_json(result)), "-o",
+                          scratch.path("case.html")};
+  EXPECT_EQ(run_assay(command + Arguments{"--gpu=n:1"}).status, 1);
+  EXPECT_THAT(read_file(scratch.path("case.html")),
+              AllOf(HasSubstr("1650123"), HasSubstr("50% below"), HasSubstr("--sizes=200000000"),
+                    HasSubstr("^stream/triad/"), Not(HasSubstr("GPU-n-0"))));
+  EXPECT_EQ(run_assay(command + Arguments{"--gpu=n:7"}).status, 2);
+}
+
+TEST(Report, DrawsNoCurveThroughTwoPointsAndNoFabricOfOneRank) {
+  Result result = node("n", {100});
+  result.rows.push_back(row_at_rates("stream/triad/cuda/f32/bytes:8/manual_time", "GBps", 24, {1}));
+  result.rows.push_back(
+      row_at_rates("nccl/all_reduce/cuda/f32/bytes:8/ranks:1/manual_time", "algbw_GBps", 8, {1}));
+  EXPECT_THAT(page_of({result}), AllOf(Not(HasSubstr("class=\"line\"")), Not(HasSubstr("(nccl)"))));
 }
 
 TEST(Report, BadInputLeavesTheOldPage) {

@@ -179,8 +179,8 @@ void check_rdma_ports(const Fleet& fleet, const Criteria& criteria, Assessment& 
 }
 
 void check_versions(const Fleet& fleet, const Criteria& /*criteria*/, Assessment& assessment) {
-  // By what it is the version of, then by version: the hosts that have it.
-  std::map<std::string, std::map<std::string, std::set<std::string>>> hosts_with;
+  // By what it is the version of, then by version: a host's name for each that it has.
+  std::map<std::string, std::map<std::string, std::multiset<std::string>>> hosts_with;
   for (const auto& [name, node] : fleet.inventory) {
     if (!node.driver.empty()) hosts_with["driver"][node.driver].insert(name);
     for (const auto& [key, gpu] : node.gpus) {
@@ -192,7 +192,7 @@ void check_versions(const Fleet& fleet, const Criteria& /*criteria*/, Assessment
         versions, {}, [](const auto& version) { return version.second.size(); });
     for (const auto& [version, hosts] : versions) {
       if (version == usual->first) continue;
-      for (const std::string& host : hosts) {
+      for (const std::string& host : std::set(hosts.begin(), hosts.end())) {
         assessment.warnings.push_back(
             {fmt::format("{} has {} {}, where {} is usual", host, what, version, usual->first),
              {host},

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "support/core/numeric/number.h"
 #include "support/core/statistics.h"
 #include "support/core/units.h"
 #include "tools/assay/results/uncertainty.h"
@@ -157,17 +158,17 @@ SiblingNoise::SiblingNoise(const Fleet& fleet, std::size_t figures) : figures_(f
   }
 }
 
-// A large cohort has its own spread. That of its faster half no number of slow GPUs up to half can
-// widen, and that of its fastest eighth not even a slow majority.
+// A large cohort has its own spread, from a sample of its pairs.
 double SiblingNoise::margin(const Cohort& cohort, const std::vector<Reading>& members) const {
   if (members.size() >= kEnoughForOneCase) {
-    const auto log_time = [&](std::size_t share) {
-      return std::log(members[(members.size() - 1) / share].time_ns);
-    };
-    constexpr double kQuartileToMedian = 0.6745;
-    constexpr double kFastestToEighth = 0.72 / 2;  // halved, as so few members are a rough guide
-    return normal_multiplier(figures_) * std::min((log_time(2) - log_time(4)) / kQuartileToMedian,
-                                                  (log_time(8) - log_time(32)) / kFastestToEighth);
+    constexpr std::uint64_t kPairs = 2000;
+    Differences own{.freedom = static_cast<double>(members.size() - 1)};
+    for (std::uint64_t i = 0; i < kPairs; ++i) {
+      const std::size_t a = hash_of(0, i) % members.size();
+      const std::size_t b = hash_of(1, i) % members.size();
+      if (a != b) own.sizes.push_back(std::abs(std::log(members[a].time_ns / members[b].time_ns)));
+    }
+    return own.margin(figures_);
   }
   for (const auto component :
        {std::optional(cohort.description.component), std::optional<Component>()}) {

@@ -54,7 +54,7 @@ ExitCode run(const Options& options) {
   if (options.sides.size() < 2) throw UsageError("compare needs BASE and NEW (see --help)");
   const bool junit = options.output.format == "junit";
   if (junit && options.sides.size() > 2) throw UsageError("--format=junit takes only BASE and NEW");
-  const Criteria criteria = options.criteria.read();
+  const ChangeCriteria criteria = options.criteria.read();
   options.output.require_usable({options.criteria.thresholds_file});
   std::vector<Setting> sides;
   sides.reserve(options.sides.size());

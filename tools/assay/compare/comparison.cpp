@@ -107,7 +107,8 @@ double typical_ns(const CaseLaunches& launches) {
 
 class Judge {
  public:
-  Judge(const Launches& base, const Launches& next, const Criteria& criteria, std::size_t tests)
+  Judge(const Launches& base, const Launches& next, const ChangeCriteria& criteria,
+        std::size_t tests)
       : base_(base), next_(next), criteria_(criteria), differences_(base, next, tests) {}
 
   CaseChange judge(const std::string& name);
@@ -118,7 +119,7 @@ class Judge {
 
   const Launches& base_;
   const Launches& next_;
-  const Criteria& criteria_;
+  const ChangeCriteria& criteria_;
   Differences differences_;
   std::set<const Place*> other_hardware_;
   std::size_t measured_ = 0;  // cases whose noise was measured
@@ -245,7 +246,7 @@ std::vector<std::string> statistic_warnings(const Launches& base, const Launches
 
 // The cases that pass the filter: those of the base, then the new ones.
 std::vector<std::string> chosen_cases(const Launches& base, const Launches& next,
-                                      const Criteria& criteria,
+                                      const ChangeCriteria& criteria,
                                       std::vector<std::string>& warnings) {
   std::vector<std::string> names;
   for (const CaseLaunches& before : base.cases()) names.push_back(before.name);
@@ -290,7 +291,7 @@ std::string_view verdict_word(ExitCode code) {
   return code == ExitCode::bad_verdict ? "failed" : "incomplete";
 }
 
-Comparison compare(const Launches& base, const Launches& next, const Criteria& criteria) {
+Comparison compare(const Launches& base, const Launches& next, const ChangeCriteria& criteria) {
   Comparison comparison{criteria.threshold, base.count(), next.count(), only_commit(base),
                         only_commit(next)};
   comparison.environment_changes = next.environment().changes_since(base.environment());

@@ -61,6 +61,6 @@ struct Comparison {
 std::string_view verdict_word(ExitCode code);  // passed, failed or incomplete
 
 // Throws UsageError if the filter leaves no case.
-Comparison compare(const Launches& base, const Launches& next, const Criteria& criteria);
+Comparison compare(const Launches& base, const Launches& next, const ChangeCriteria& criteria);
 
 }  // namespace assay

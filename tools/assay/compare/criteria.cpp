@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t kMostRules = 10'000;
 constexpr std::size_t kLongestRule = 1'000;
 
-Criteria::Rule parse_rule(std::string_view text, const std::string& line) {
+ChangeCriteria::Rule parse_rule(std::string_view text, const std::string& line) {
   const std::size_t gap = text.find_first_of(" \t");
   if (gap == std::string_view::npos || text.size() > kLongestRule) {
     throw UsageError("expected a pattern, a space and a threshold, such as 'stream/triad 2%'");
@@ -24,8 +24,8 @@ Criteria::Rule parse_rule(std::string_view text, const std::string& line) {
           fmt::format("{}: '{}'", line, pattern)};
 }
 
-std::vector<Criteria::Rule> read_rules(const std::string& file) {
-  std::vector<Criteria::Rule> rules;
+std::vector<ChangeCriteria::Rule> read_rules(const std::string& file) {
+  std::vector<ChangeCriteria::Rule> rules;
   LineReader reader(file);
   while (const auto line = reader.next()) {
     const std::string_view text = trim(line->text.substr(0, line->text.find('#')));
@@ -43,14 +43,15 @@ std::vector<Criteria::Rule> read_rules(const std::string& file) {
 
 }  // namespace
 
-double Criteria::threshold_for(const std::string& name) const {
+double ChangeCriteria::threshold_for(const std::string& name) const {
   for (const Rule& rule : rules) {
     if (rule.cases.matches(name)) return rule.threshold;
   }
   return threshold;
 }
 
-std::vector<std::string> Criteria::check_against(const std::vector<std::string>& names) const {
+std::vector<std::string> ChangeCriteria::check_against(
+    const std::vector<std::string>& names) const {
   const auto matches_any = [&](const NameFilter& pattern) {
     return std::ranges::any_of(names, [&](const auto& name) { return pattern.matches(name); });
   };
@@ -65,8 +66,8 @@ std::vector<std::string> Criteria::check_against(const std::vector<std::string>&
   return warnings;
 }
 
-Criteria CriteriaFlags::read() const {
-  Criteria criteria(parse_threshold(threshold));
+ChangeCriteria CriteriaFlags::read() const {
+  ChangeCriteria criteria(parse_threshold(threshold));
   if (!thresholds_file.empty()) criteria.rules = read_rules(thresholds_file);
   criteria.filter = NameFilter(filter);
   criteria.strict = strict;

@@ -14,14 +14,14 @@ inline constexpr const char* kDefaultChangeThreshold = "5%";
 inline constexpr double kLargestUnconfirmedSlowdown = 0.5;
 
 // Which cases compare and history judge, and how large a change must be.
-struct Criteria {
+struct ChangeCriteria {
   struct Rule {
     NameFilter cases;
     double threshold = 0;
     std::string source;  // the file, the line and the pattern
   };
 
-  Criteria(double default_threshold) : threshold(default_threshold) {}
+  ChangeCriteria(double default_threshold) : threshold(default_threshold) {}
 
   double threshold_for(const std::string& name) const;
 
@@ -42,7 +42,7 @@ struct CriteriaFlags {
   bool strict = false;
 
   void add_flags(CLI::App& app);
-  Criteria read() const;  // throws UsageError
+  ChangeCriteria read() const;  // throws UsageError
 };
 
 }  // namespace assay

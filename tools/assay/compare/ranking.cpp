@@ -47,7 +47,7 @@ std::vector<std::string> labels_of(const std::vector<Setting>& settings) {
 // Compares each pair of settings once, when it is first needed.
 class PairComparisons {
  public:
-  PairComparisons(const std::vector<Setting>& settings, const Criteria& criteria)
+  PairComparisons(const std::vector<Setting>& settings, const ChangeCriteria& criteria)
       : settings_(settings), criteria_(criteria) {}
 
   const CaseChange& change(std::size_t base, std::size_t next, const std::string& name) {
@@ -63,7 +63,7 @@ class PairComparisons {
 
  private:
   const std::vector<Setting>& settings_;
-  const Criteria& criteria_;
+  const ChangeCriteria& criteria_;
   std::map<std::pair<std::size_t, std::size_t>, std::map<std::string, CaseChange>> changes_;
 };
 
@@ -120,7 +120,7 @@ ExitCode Ranking::exit_code() const {
   return incomplete.empty() ? ExitCode::passed : ExitCode::incomplete;
 }
 
-Ranking rank_settings(const std::vector<Setting>& settings, const Criteria& criteria) {
+Ranking rank_settings(const std::vector<Setting>& settings, const ChangeCriteria& criteria) {
   Ranking ranking{labels_of(settings)};
   std::vector<std::string> names;
   std::set<std::string_view> seen;

@@ -38,6 +38,6 @@ struct Ranking {
 };
 
 // Throws UsageError if two settings have one label, or the filter leaves no case.
-Ranking rank_settings(const std::vector<Setting>& settings, const Criteria& criteria);
+Ranking rank_settings(const std::vector<Setting>& settings, const ChangeCriteria& criteria);
 
 }  // namespace assay

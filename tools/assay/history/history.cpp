@@ -26,7 +26,7 @@ std::vector<double> comparable_times(const std::vector<const LaunchTime*>& times
   return logs;
 }
 
-std::vector<CaseHistory> series_of(const Timeline& timeline, const Criteria& criteria) {
+std::vector<CaseHistory> series_of(const Timeline& timeline, const ChangeCriteria& criteria) {
   std::vector<CaseHistory> cases(timeline.cases.size());
   std::vector<std::vector<const LaunchTime*>> times(cases.size());
   for (const HistoryPoint& point : timeline.points) {
@@ -45,7 +45,7 @@ std::vector<CaseHistory> series_of(const Timeline& timeline, const Criteria& cri
 }
 
 // Cases that are alike in steadiness lend each other their estimates of the noise.
-void fit_all(std::vector<CaseHistory>& cases, const Criteria& criteria) {
+void fit_all(std::vector<CaseHistory>& cases, const ChangeCriteria& criteria) {
   std::map<std::optional<Steadiness>, std::vector<CaseHistory*>> classes;
   std::size_t tests = 0;
   for (CaseHistory& own : cases) {
@@ -65,7 +65,7 @@ void fit_all(std::vector<CaseHistory>& cases, const Criteria& criteria) {
   }
 }
 
-void judge_latest(const Timeline& timeline, const Criteria& criteria, History& history) {
+void judge_latest(const Timeline& timeline, const ChangeCriteria& criteria, History& history) {
   const HistoryPoint* latest = &timeline.points.back();
   if (!latest->incomplete.empty())
     history.incomplete.push_back(fmt::format("{} {}", latest->file, latest->incomplete));
@@ -114,7 +114,7 @@ ExitCode History::exit_code() const {
   return incomplete.empty() ? ExitCode::passed : ExitCode::incomplete;
 }
 
-History history_of(const Timeline& timeline, const Criteria& criteria) {
+History history_of(const Timeline& timeline, const ChangeCriteria& criteria) {
   History history{.results = timeline.points.size(), .warnings = timeline.warnings};
   std::ranges::move(criteria.check_against(timeline.cases), std::back_inserter(history.warnings));
   history.cases = series_of(timeline, criteria);

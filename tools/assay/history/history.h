@@ -43,7 +43,7 @@ struct History {
 };
 
 // Throws UsageError if the filter leaves no case.
-History history_of(const Timeline& timeline, const Criteria& criteria);
+History history_of(const Timeline& timeline, const ChangeCriteria& criteria);
 
 std::string to_text(const History& history);
 std::string to_markdown(const History& history);

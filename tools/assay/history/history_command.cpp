@@ -19,7 +19,7 @@ struct HistoryOptions {
 
 ExitCode run(const HistoryOptions& options) {
   const Output& output = options.output;
-  const Criteria criteria = options.criteria.read();
+  const ChangeCriteria criteria = options.criteria.read();
   const std::vector<std::string> files = result_files(options.results);
   output.require_usable(files);
   output.require_usable({options.commits, options.criteria.thresholds_file});

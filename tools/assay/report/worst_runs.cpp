@@ -10,7 +10,7 @@
 #include "support/core/results/case_name.h"
 #include "support/core/statistics.h"
 #include "support/core/units.h"
-#include "tools/assay/check/file_findings.h"
+#include "tools/assay/check/groups.h"
 #include "tools/assay/report/chart_section.h"
 #include "tools/assay/report/charts.h"
 #include "tools/assay/results/presentation.h"

@@ -1,0 +1,143 @@
+#include "tools/assay/history/history.h"
+
+#include <cmath>
+#include <functional>
+#include <random>
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include "tests/common/process.h"
+#include "tests/tools/sample_results.h"
+
+namespace assay::test {
+namespace {
+
+using namespace testing;
+using Factor = std::function<double(int)>;
+
+// One result a minute, of commits c0, c1 and so on. `factor` slows the case "0".
+std::vector<Result> commits(const Factor& factor, int count = 50, double noise = 0.005,
+                            unsigned seed = 1) {
+  std::mt19937 random(seed);
+  std::normal_distribution<double> normal(0, noise);
+  std::vector<Result> results;
+  for (int i = 0; i < count; ++i) {
+    Result& result = results.emplace_back(launch({}));
+    for (int c = 0; c < 10; ++c) {
+      result.rows.push_back({.run_name = std::to_string(c),
+                             .time_ns = 1e6 * std::exp(normal(random)) * (c == 0 ? factor(i) : 1)});
+    }
+    result.context.facts["date"] = fmt::format("2026-01-01T{:02}:{:02}:00+00:00", i / 60, i % 60);
+    result.environment = {{"commit", fmt::format("c{}", i)}, {"driver", i < 31 ? "570" : "580"}};
+  }
+  return results;
+}
+
+struct Traced {
+  explicit Traced(const std::vector<Result>& results) {
+    for (auto result = results.rbegin(); result != results.rend(); ++result)
+      timeline.add("file", *result);
+    timeline.put_in_order("");
+    history = history_of(timeline, 0.05);
+  }
+
+  Timeline timeline;
+  History history;
+};
+
+TEST(History, NamesTheCommitOfAStepAndWhatChangedThere) {
+  const Traced step(commits([](int i) { return i >= 31 ? 1.08 : 1; }));
+  ASSERT_THAT(step.history.changes, SizeIs(1));
+  EXPECT_NEAR(step.history.changes[0].fraction(), 0.08, 0.005);
+  EXPECT_EQ(step.history.exit_code(), ExitCode::bad_verdict);
+  EXPECT_THAT(to_text(step.history),
+              ContainsRegex("step .* at c31, after c30 +driver: 570 to 580"));
+}
+
+TEST(History, GivesARangeWhereNoiseHidesTheCommit) {
+  const Traced step(commits([](int i) { return i >= 60 ? 1.08 : 1; }, 120, 0.04));
+  const Shift shift = step.history.changes.at(0).shift;
+  EXPECT_THAT(60U, AllOf(Ge(shift.earliest), Le(shift.last)));
+  EXPECT_LT(shift.earliest, shift.last);
+}
+
+TEST(History, FindsDriftWhoseEveryCommitIsWithinTheNoise) {
+  for (const double noise : {0.0, 0.005, 0.02}) {
+    const Traced drift(commits([](int i) { return std::pow(1.004, i); }, 50, noise));
+    ASSERT_THAT(drift.history.changes, SizeIs(1)) << noise;
+    EXPECT_TRUE(drift.history.changes[0].shift.is_drift && drift.history.changes[0].shift.stands);
+    EXPECT_NEAR(drift.history.changes[0].fraction(), 0.216, 0.05);
+  }
+}
+
+TEST(History, ABadDayIsNoStepAndAMendedStepIsNoFailure) {
+  for (const int day : {0, 20, 49}) {
+    const Traced bad_day(commits([=](int i) { return i == day ? 3 : 1; }));
+    EXPECT_THAT(bad_day.history.changes, IsEmpty()) << day;
+    EXPECT_THAT(bad_day.history.warnings, SizeIs(day == 49 ? 1 : 0));
+  }
+  EXPECT_THAT(Traced(commits([](int i) { return i > 20 ? 1.04 : 1; })).history.changes, IsEmpty());
+  EXPECT_EQ(Traced(commits([](int i) { return i > 47 ? 1.1 : 1; })).history.exit_code(),
+            ExitCode::bad_verdict);
+  const Traced mended(commits([](int i) { return i >= 500 && i < 504 ? 1.1 : 1; }, 1000));
+  EXPECT_THAT(mended.history.changes, ElementsAre(Property(&HistoryChange::status, "mended"),
+                                                  Property(&HistoryChange::status, "improvement")));
+  EXPECT_EQ(mended.history.exit_code(), ExitCode::passed);
+}
+
+TEST(History, SteadyNoiseFailsAtMostOnceInTwenty) {
+  for (const auto& [count, noise] : {std::pair{6, 0.05}, {30, 0.03}, {30, 0.15}}) {
+    int alarms = 0;
+    for (unsigned seed = 0; seed < 60; ++seed) {
+      const Traced steady(commits([](int) { return 1; }, count, noise, seed));
+      alarms += steady.history.exit_code() == ExitCode::passed ? 0 : 1;
+    }
+    EXPECT_LE(alarms, 3) << count << " results, noise " << noise;
+  }
+}
+
+TEST(History, TheLatestResultMustBeWholeAndRight) {
+  std::vector<Result> results = commits([](int) { return 1; }, 8);
+  results.back().rows.pop_back();
+  EXPECT_EQ(Traced(results).history.exit_code(), ExitCode::incomplete);
+  results.back().failures = {{"9", 0, "wrong"}};
+  EXPECT_EQ(Traced(results).history.exit_code(), ExitCode::bad_verdict);
+}
+
+TEST(History, SaysWhatIsMissing) {
+  const auto refusal = [](const std::function<void(std::vector<Result>&)>& damage,
+                          const char* words) {
+    std::vector<Result> results = commits([](int) { return 1; }, 6);
+    damage(results);
+    EXPECT_THAT([&] { Traced{results}; }, ThrowsMessage<UsageError>(HasSubstr(words)));
+  };
+  refusal([](auto& all) { all.resize(2); }, "too few");
+  refusal([](auto& all) { all[2].context.facts.clear(); }, "no date");
+  refusal([](auto& all) { all[2].ranks = node("n", {1}).ranks; }, "mixed hardware");
+}
+
+TEST(HistoryCommand, OrdersStockResultsByCommitAndKeepsNamesText) {
+  const Scratch scratch;
+  std::string order;
+  for (int i = 0; i < 10; ++i) {
+    scratch.write(fmt::format("runs/{}.json", 9 - i),
+                  fmt::format(R"({{"context": {{"commit": "abc{}"}}, "benchmarks": [)"
+                              R"({{"name": "<script>|", "real_time": {}}}]}})",
+                              i, (i < 6 ? 1000 : 1200) + i % 3));
+    order += fmt::format("abc{}0000 subject\r\n", i);
+  }
+  const Arguments command{"history", scratch.path("runs"), "--commits",
+                          scratch.write("order", order)};
+  for (const auto& [format, text] : {std::pair{"json", R"("commit": "abc6")"},
+                                     {"markdown", "&lt;script&gt;\\|"},
+                                     {"html", "<svg"}}) {
+    const Finished done = run_assay(command + Arguments{"--format", format});
+    EXPECT_EQ(done.status, 1) << done;
+    EXPECT_THAT(done.out, HasSubstr(text));
+    if (format != std::string("json")) EXPECT_THAT(done.out, Not(HasSubstr("<script")));
+  }
+}
+
+}  // namespace
+}  // namespace assay::test
