@@ -75,9 +75,10 @@ class NcclCommunicator final : public Nccl {
     transports_.read(log_.record([&] { connect(communicator); }, false));
   }
 
-  // The workspace is freed last. Destroying the communicator ends its registration.
+  // NCCL 2.30 crashes if it is destroyed while a buffer is still registered with peers.
   ~NcclCommunicator() override {
     windows_.clear();
+    registrations_.clear();
     if (comm_ != nullptr) ncclCommDestroy(std::exchange(comm_, nullptr));
     log_.flush();
   }
@@ -95,23 +96,15 @@ class NcclCommunicator final : public Nccl {
     }
   }
 
-  Buffer allocate(std::uint64_t bytes, bool registered) override {
+  Buffer allocate(std::uint64_t bytes) override {
 #if NCCL_VERSION_CODE >= NCCL_VERSION(2, 19, 0)
     void* data = nullptr;
     if (const ncclResult_t result = ncclMemAlloc(&data, bytes); result != ncclSuccess) {
       gpu_.allocate(bytes);  // throws Unavailable if memory is what it lacked
       throw nccl_error(result, "ncclMemAlloc");
     }
-    Buffer memory(data, ncclMemFree);
-    if (!registered) return memory;
-    void* handle = nullptr;
-    check(ncclCommRegister(comm_, data, bytes, &handle), "ncclCommRegister");
-    return {memory.release(), [this, handle](void* block) {
-              if (comm_ != nullptr && handle != nullptr) ncclCommDeregister(comm_, handle);
-              ncclMemFree(block);
-            }};
+    return {data, ncclMemFree};
 #else
-    if (registered) throw Unavailable("registered buffers need NCCL 2.19 or later");
     return gpu_.allocate(bytes);
 #endif
   }
@@ -161,7 +154,9 @@ class NcclCommunicator final : public Nccl {
     if (bytes <= workspace_bytes_) return workspaces_.back().get();
     require_memory(gpu_, bytes);
     const std::uint64_t size = largest > bytes && largest < gpu_.free_bytes() ? largest : bytes;
-    workspaces_.push_back(allocate(size, registered));
+    Buffer memory = allocate(size);
+    if (registered) register_buffer(memory.get(), size);
+    workspaces_.push_back(std::move(memory));
     workspace_bytes_ = size;
     return workspaces_.back().get();
   }
@@ -211,6 +206,18 @@ class NcclCommunicator final : public Nccl {
       throw nccl_error(made == ncclSuccess ? ncclRemoteError : made, "ncclGetUniqueId");
     std::memcpy(id.internal, bytes.data(), sizeof id);
     check(ncclCommInitRank(&comm_, size_, id, rank_), "ncclCommInitRank");
+  }
+
+  void register_buffer([[maybe_unused]] void* data, [[maybe_unused]] std::uint64_t bytes) {
+#if NCCL_VERSION_CODE >= NCCL_VERSION(2, 19, 0)
+    void* handle = nullptr;
+    check(ncclCommRegister(comm_, data, bytes, &handle), "ncclCommRegister");
+    registrations_.emplace_back(handle, [this](void* registration) {
+      if (comm_ != nullptr && registration != nullptr) ncclCommDeregister(comm_, registration);
+    });
+#else
+    throw Unavailable("registered buffers need NCCL 2.19 or later");
+#endif
   }
 
   // The flows that NCCL builds from sends and receives, in every version.
@@ -276,6 +283,7 @@ class NcclCommunicator final : public Nccl {
   NcclTransports transports_;
   std::vector<Buffer> workspaces_;  // the last is the largest
   std::uint64_t workspace_bytes_ = 0;
+  std::vector<std::shared_ptr<void>> registrations_;
   std::vector<std::shared_ptr<void>> windows_;  // by workspace
 };
 

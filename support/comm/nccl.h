@@ -27,7 +27,7 @@ class Nccl {
   virtual void require(const Call& call) const = 0;
 
   // From ncclMemAlloc where there is one. Calls in a graph must use workspace() instead.
-  virtual Buffer allocate(std::uint64_t bytes, bool registered) = 0;
+  virtual Buffer allocate(std::uint64_t bytes) = 0;
 
   virtual void queue(const Call& call, const void* from, void* to, std::uint64_t count) = 0;
 

@@ -70,6 +70,13 @@ std::string wrapped(std::string_view text, std::size_t width, std::size_t indent
   for (std::size_t margin = indent; !text.empty(); margin = indent + hanging) {
     std::size_t end = margin + text.size() <= width ? text.size() : text.rfind(' ', width - margin);
     if (end == std::string_view::npos) end = std::min(text.find(' '), text.size());
+    // "GPU 5" and "16 GiB" stay whole, for the eye and for grep.
+    const auto is_digit = [&](std::size_t i) { return text[i] >= '0' && text[i] <= '9'; };
+    for (std::size_t at = end; at > end / 2 && at < text.size() - 1; at = text.rfind(' ', at - 1)) {
+      if (is_digit(at - 1) || is_digit(at + 1)) continue;
+      end = at;
+      break;
+    }
     lines.append(margin, ' ').append(text.substr(0, end)) += '\n';
     text = trim(text.substr(end));
   }

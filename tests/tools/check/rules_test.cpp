@@ -181,7 +181,9 @@ TEST(Rules, WhatSoundHardwareShowsIsAWarningAtMost) {
   for (const auto& [change, warning] : oddities) {
     const Checked checked = check_changed(change);
     EXPECT_EQ(checked.verdict(), "healthy") << to_text(checked);
-    if (!warning.empty()) EXPECT_THAT(texts(checked.warnings), Contains(HasSubstr(warning)));
+    if (!warning.empty()) {
+      EXPECT_THAT(texts(checked.warnings), Contains(HasSubstr(warning)));
+    }
   }
 }
 

@@ -135,7 +135,9 @@ TEST(HistoryCommand, OrdersStockResultsByCommitAndKeepsNamesText) {
     const Finished done = run_assay(command + Arguments{"--format", format});
     EXPECT_EQ(done.status, 1) << done;
     EXPECT_THAT(done.out, HasSubstr(text));
-    if (format != std::string("json")) EXPECT_THAT(done.out, Not(HasSubstr("<script")));
+    if (format != std::string("json")) {
+      EXPECT_THAT(done.out, Not(HasSubstr("<script")));
+    }
   }
 }
 

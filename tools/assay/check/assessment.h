@@ -39,6 +39,7 @@ struct Assessment : FindingList {
   std::vector<std::string> drills;
   std::vector<std::string> without_reference;  // "n07 GPU 3: memory, compute"
   std::set<std::string> sources;               // of the ranges that were used
+  Attributes ordered_names;                    // what --expect calls each host
   std::size_t files = 0;
   std::size_t gpus = 0;
   std::size_t figures = 0;

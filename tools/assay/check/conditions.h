@@ -9,6 +9,10 @@
 
 namespace assay {
 
+// Data-centre GPUs begin to slow themselves down between these two.
+inline constexpr int kWarmCelsius = 85;
+inline constexpr int kOverheatedCelsius = 90;
+
 // A bit for each throttle reason, and for each count that grew.
 using Events = std::uint32_t;
 

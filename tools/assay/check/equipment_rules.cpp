@@ -41,6 +41,14 @@ Census<int> gpu_counts(const Inventory& inventory) {
   return census;
 }
 
+// A node of four GPUs may stand beside nodes of eight, but no design has seven or none, so those
+// are set against the best node, however many they are.
+int usual_gpu_count(const Census<int>& census, const NodeEquipment& node) {
+  const int most = census.at(node.model()).rbegin()->first;
+  const bool lost_some = 2 * node.gpu_count() > most || !node.why_no_gpu.empty();
+  return lost_some ? most : usual_value(census, node.model()).value_or(0);
+}
+
 using GpuSetting = std::optional<double> GpuEquipment::*;
 
 Census<double> settings_in(const Inventory& inventory, GpuSetting setting) {
@@ -60,11 +68,16 @@ std::string gpus_text(int count) { return counted(static_cast<std::size_t>(count
 void check_order(const Fleet& fleet, const Criteria& criteria, Assessment& assessment) {
   const Order& order = criteria.order;
   const std::set<std::string> ordered(order.hosts.begin(), order.hosts.end());
+  // Slurm knows a node by its short name, and either side may have the full one.
+  const auto short_form = [](const std::string& host) { return host.substr(0, host.find('.')); };
+  std::map<std::string, std::string> full_names;
+  for (const std::string& host : ordered) full_names.emplace(short_form(host), host);
   std::set<std::string> seen;
   for (const auto& [name, node] : fleet.inventory) {
-    // Slurm knows a node by its short name, and the result may have its full one.
-    const std::string listed = ordered.contains(name) ? name : name.substr(0, name.find('.'));
+    std::string listed = ordered.contains(name) ? name : short_form(name);
+    if (!ordered.contains(listed) && full_names.contains(name)) listed = full_names.at(name);
     seen.insert(listed);
+    if (ordered.contains(listed)) assessment.ordered_names[name] = listed;
     if (!ordered.empty() && !ordered.contains(listed))
       assessment.warnings.push_back({name + " is not among the expected hosts", {}, "unexpected"});
     for (const auto& [key, gpu] : node.gpus) {
@@ -101,7 +114,7 @@ void check_gpu_counts(const Fleet& fleet, const Criteria& criteria, Assessment& 
       if (ordered) assessment.incomplete.push_back({"nothing counts the GPUs of " + name, {name}});
       continue;
     }
-    const int usual = ordered.value_or(usual_value(siblings, node.model()).value_or(0));
+    const int usual = ordered.value_or(usual_gpu_count(siblings, node));
     const int in_baseline = ordered ? 0 : usual_value(golden, node.model()).value_or(0);
     if (present < usual || (node.gpus_on_bus && present < in_baseline)) {
       assessment.add(
@@ -113,6 +126,10 @@ void check_gpu_counts(const Fleet& fleet, const Criteria& criteria, Assessment& 
            .cause = node.why_no_gpu});
     } else if (present < in_baseline) {
       remark(assessment.incomplete, fmt::format(", and the baseline for {}", in_baseline));
+    } else if (!node.gpus_on_bus && node.gpus_in_latest_run < node.most_gpus_in_a_run) {
+      remark(std::cmp_less(node.gpus_in_latest_run, ordered.value_or(0)) ? assessment.incomplete
+                                                                         : assessment.warnings,
+             fmt::format(", but its latest run had {}", node.gpus_in_latest_run));
     } else if (tested < present) {
       const bool matters = tested < ordered || (tested == 0 && !node.why_no_gpu.empty());
       remark(matters ? assessment.incomplete : assessment.warnings,

@@ -7,6 +7,7 @@
 
 #include "support/core/errors.h"
 #include "support/core/results/metrics.h"
+#include "support/core/spelling.h"
 #include "support/core/text.h"
 
 namespace assay {
@@ -19,7 +20,18 @@ std::vector<std::string> texts_of(const std::vector<JsonValue>& items) {
   return texts;
 }
 
+// Other keys may hold the user's notes, but a misspelt one would widen the range in silence.
+void refuse_misspelt_keys(const JsonValue& entry) {
+  const std::vector<std::string> keys{"devices",   "cases", "counter",         "min_size",
+                                      "min_ranks", "high",  "low_when_shared", "component"};
+  for (const JsonValue& member : entry.members()) {
+    const std::string hint = member.key() == "comment" ? "" : did_you_mean(member.key(), keys);
+    if (!hint.empty()) throw UsageError(fmt::format("there is no key '{}'{}", member.key(), hint));
+  }
+}
+
 ExpectedRange range_of(const JsonValue& entry) {
+  refuse_misspelt_keys(entry);
   const auto count = [&](std::string_view key) {
     const auto value = entry.find(key);
     return static_cast<std::uint64_t>(value ? std::max<std::int64_t>(value->integer(), 0) : 0);

@@ -24,7 +24,8 @@ struct Participant {
   std::uint32_t identity = 0;  // the same for the same hardware in every file
   std::uint32_t file = 0;
   Metrics limits;
-  std::string tuning;  // a job's variables that can slow its collectives
+  std::string tuning;        // a job's variables that can slow its collectives
+  bool is_outdated = false;  // a job, some of whose hosts have a later result
 };
 
 // What a figure must reach, whatever other hardware does.
@@ -85,7 +86,7 @@ class Fleet {
   void add(const std::string& file, const Result& result,
            const std::set<std::string>& superseded = {});
 
-  std::vector<ExpectedRange> ranges;  // the first that applies counts
+  std::vector<ExpectedRange> ranges;  // the user's come first
   std::set<const ExpectedRange*> ranges_applied;
   std::vector<std::string> files;
   Inventory inventory;

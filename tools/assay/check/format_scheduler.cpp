@@ -26,7 +26,8 @@ std::string to_host_list(const Assessment& assessment, std::vector<std::string>&
     if (!node.to_drain) continue;
     // A log that names no host goes by its file's name.
     const bool is_host = !assessment.suspects[node.problems[0].findings[0]].subject.host.empty();
-    (is_host && is_plain_host_name(node.host) ? hosts : left_out).push_back(node.host);
+    const std::string name = fact_or(assessment.ordered_names, node.host, node.host);
+    (is_host && is_plain_host_name(name) ? hosts : left_out).push_back(name);
   }
   return hosts.empty() ? "" : compress_host_list(hosts) + '\n';
 }

@@ -8,6 +8,8 @@
 #include <fmt/core.h>
 
 #include "support/core/text.h"
+#include "tools/assay/check/conditions.h"
+#include "tools/assay/check/link_floor.h"
 #include "tools/assay/check/rank_figures.h"
 #include "tools/assay/check/rules.h"
 
@@ -42,6 +44,7 @@ constexpr auto kGpuHealthRules = std::to_array<HealthRule>({
     {"ecc_uncorrected", is_set, Remedy::reset, "uncorrected ECC errors", "uncorrected ECC errors since the driver loaded: {}"},
     {"remap_pending", is_set, Remedy::reset, "pending row remap", "a bad memory row is replaced only at the next reset"},
     {"repair_pending", is_set, Remedy::reset, "pending repair", "a memory channel or TPC is replaced only at the next reset"},
+    {"temperature_c", is_set, Remedy::drain, "overheating", "it is at {} °C", kOverheatedCelsius},
     {"memory_temperature_c", is_set, kWarningOnly, "hot memory", "its memory is at {} °C", 95},
 });
 
@@ -84,11 +87,6 @@ constexpr auto kFatalXids = std::to_array<FatalXid>({
     {"140", Remedy::reset,            "an unrecovered ECC error"},
 });
 // clang-format on
-
-// A100, H100, H200, B200 and GB200 have every link wired to a switch. Others, such as the H800, do
-// not.
-constexpr auto kFullyWiredGpus = std::to_array<std::string_view>(
-    {"10de:20b0", "10de:20b2", "10de:2330", "10de:2335", "10de:2901", "10de:2941"});
 
 // One entry of a result's health, and where the findings about it go.
 struct HealthReport {
@@ -166,11 +164,13 @@ void check_chosen_settings(const HealthReport& gpu) {
 struct NvlinkNorm {
   double active = 0;
   bool to_switch = false;
+  std::set<std::string> gpus;
 };
 
 // Bridges, virtual machines, MIG and some products leave links inactive by design, so an inactive
 // link is a finding only with more evidence.
-void check_nvlinks(const HealthReport& gpu, const NvlinkNorm& norm, std::string_view pci_id) {
+void check_nvlinks(const HealthReport& gpu, const NvlinkNorm& norm, bool fully_wired) {
+  constexpr std::size_t kWholeBoard = 4;
   const std::optional<double> active = gpu.latest("nvlinks_active");
   if (!active || gpu.latest("mig_mode") == 1) return;
   const double all = *active + gpu.latest("nvlinks_inactive").value_or(0);
@@ -182,8 +182,9 @@ void check_nvlinks(const HealthReport& gpu, const NvlinkNorm& norm, std::string_
     gpu.add(*active > 0 || norm.to_switch ? Remedy::drain : kWarningOnly, "NVLink down",
             fmt::format("{}, and {} on another GPU of the node", count, norm.active));
   } else if (*active < all && norm.to_switch) {
-    gpu.add(std::ranges::count(kFullyWiredGpus, pci_id) > 0 ? Remedy::drain : kWarningOnly,
-            "NVLink down", count);
+    gpu.add(fully_wired ? Remedy::drain : kWarningOnly, "NVLink down", count);
+  } else if (*active == 0 && all > 0 && fully_wired && norm.gpus.size() > 1) {
+    gpu.add(norm.gpus.size() >= kWholeBoard ? Remedy::drain : kWarningOnly, "NVLink down", count);
   }
   if (*active == 0) return;  // the fabric is then nothing to this GPU
   gpu.apply(kNvlinkHealthRules);
@@ -247,7 +248,17 @@ void check_health(const RunView& run, FindingList& findings) {
       NvlinkNorm& norm = norms[siblings_of(*rank)];
       norm.active = std::max(norm.active, figure_or_zero(health.before, "nvlinks_active"));
       norm.to_switch |= figure_or_zero(health.before, "nvswitch") > 0;
+      norm.gpus.insert(run.ranks.gpu_key(*rank));
     }
+  }
+  for (const RankInfo& rank : run.ranks.ranks()) {
+    const auto norm = norms.find(siblings_of(rank));
+    if (!rank.device || norm == norms.end() || norm->second.gpus.contains(run.ranks.gpu_key(rank)))
+      continue;
+    const Subject gpu = run.ranks.subject(rank, true);
+    findings.incomplete.push_back(
+        {fmt::format("the health of {} could not be read, unlike its siblings'", gpu.label()),
+         gpu.nodes(), "health"});
   }
   for (const Health& health : run.result.health) {
     const Subject host{.host = health.host, .file = run.file};
@@ -260,8 +271,13 @@ void check_health(const RunView& run, FindingList& findings) {
     gpu.apply(kGpuHealthRules);
     check_driver_reports(gpu);
     check_chosen_settings(gpu);
+    gpu.component = NodeComponent::host_link;
+    if (gpu.growth("pcie_width") < 0) {
+      gpu.add(Remedy::drain, "degraded PCIe link",
+              fmt::format("the PCIe link fell to x{} during the run", *gpu.latest("pcie_width")));
+    }
     gpu.component = NodeComponent::gpu_links;
-    check_nvlinks(gpu, norms.at(siblings_of(*rank)), fact_or(rank->facts, "pci_id"));
+    check_nvlinks(gpu, norms.at(siblings_of(*rank)), is_fully_wired(*rank));
   }
 }
 

@@ -16,19 +16,22 @@ struct GpuEquipment {
   std::string vbios;
 };
 
-// What the results say that a node has.
+// What the results say that a node has. Where its runs differ, the worst counts.
 struct NodeEquipment {
   Subject subject;
   bool from_assay = false;                   // a log names only the GPUs that it happens to show
-  std::map<std::string, GpuEquipment> gpus;  // that took part, by Subject::gpu_key
+  std::map<std::string, GpuEquipment> gpus;  // that took part in any run, by slot
   std::optional<int> gpus_on_bus;            // that work
   std::optional<int> rdma_ports;             // active, at `rdma_gbps`
   double rdma_gbps = 0;
+  std::size_t most_gpus_in_a_run = 0;
+  std::size_t gpus_in_latest_run = 0;
+  std::int64_t latest_date = 0;
   std::string driver;
   std::string why_no_gpu;  // of a run that would have used one
 
   std::string model() const { return gpus.empty() ? "" : gpus.begin()->second.subject.model; }
-  int gpu_count() const { return std::max(static_cast<int>(gpus.size()), gpus_on_bus.value_or(0)); }
+  int gpu_count() const { return gpus_on_bus.value_or(static_cast<int>(gpus.size())); }
 };
 
 // By node, as Subject::nodes names them.

@@ -53,6 +53,12 @@ double floor_over_nics(const Row& row, const CaseName& name, const RunView& run)
 
 }  // namespace
 
+bool is_fully_wired(const RankInfo& rank) {
+  constexpr auto kIds = std::to_array<std::string_view>(
+      {"10de:20b0", "10de:20b2", "10de:2330", "10de:2335", "10de:2901", "10de:2941"});
+  return std::ranges::count(kIds, fact_or(rank.facts, "pci_id")) > 0;
+}
+
 double link_floor(const Row& row, const CaseName& name, const RunView& run) {
   const Description& description = row.description.value();
   const Component component = run.component_of(row);

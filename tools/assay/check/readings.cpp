@@ -126,7 +126,8 @@ class ReadingMaker {
     return {whole};
   }
 
-  // The first range that applies for a rate and the first for a time, and of those the tighter.
+  // The tightest of the ranges that count: the user's first for each counter, or else the first
+  // built-in one. Where none is for a rate, the links give one.
   Limit limit_for(const Row& row, const Cohort& kind, const RankInfo& rank,
                   const RankFigures& figures) {
     if (!kind.parts || kind.cached || kind.shares_gpus) return {};
@@ -149,23 +150,26 @@ class ReadingMaker {
         if (applies(range, query)) known->second.push_back(&range);
       }
     }
-    Limit rate;
-    Limit time;
+    Limit tightest;
+    const auto offer = [&](const ExpectedRange* range, double value, double required) {
+      const Limit limit{range, static_cast<float>(value), static_cast<float>(required)};
+      if (required > 0 && (tightest.required == 0 || limit.headroom() < tightest.headroom()))
+        tightest = limit;
+    };
+    std::set<std::string_view> counters;
+    bool has_rate = false;
     for (const ExpectedRange* range : known->second) {
-      Limit& limit = range->is_cap() ? time : rate;
-      const auto value = limit.range == nullptr ? figures.counter(range->counter) : std::nullopt;
-      if (!value) continue;
+      if (has_rate && range->file.empty()) break;
+      const auto value = figures.counter(range->counter);
+      if (!value || !counters.insert(range->counter).second) continue;
       const double low = shares_link ? range->low_when_shared.value_or(0) : range->low;
-      limit = {range, static_cast<float>(*value),
-               static_cast<float>(range->is_cap() ? range->high : low)};
+      offer(range, *value, range->is_cap() ? range->high : low);
+      has_rate |= !range->is_cap();
       fleet_.ranges_applied.insert(range);
     }
-    if (rate.range == nullptr && kind.description.scope != Scope::device) {
-      rate.measured = static_cast<float>(figures.counter(kind.counter).value_or(0));
-      rate.required = static_cast<float>(link_floor(row, *kind.parts, run_));
-    }
-    return time.required > 0 && (rate.required == 0 || time.headroom() < rate.headroom()) ? time
-                                                                                          : rate;
+    if (!has_rate && kind.description.scope != Scope::device)
+      offer(nullptr, figures.counter(kind.counter).value_or(0), link_floor(row, *kind.parts, run_));
+    return tightest;
   }
 
   std::uint32_t participant_of(const RankInfo& rank, Scope scope) {
@@ -182,6 +186,13 @@ class ReadingMaker {
                                    fleet_.identities.try_emplace(key, fresh).first->second,
                                    static_cast<std::uint32_t>(fleet_.files.size() - 1),
                                    rank.figures, job ? tuning_of(run_.result) : ""});
+    if (job && !run_.superseded.empty()) {
+      Participant& outdated = fleet_.participants.back();
+      std::vector<std::string> hosts = outdated.subject.nodes();
+      std::erase_if(hosts, [&](const std::string& host) { return run_.superseded.contains(host); });
+      outdated.subject = ranks.job_on(hosts);
+      outdated.is_outdated = true;
+    }
     sharing_[next] = {ranks.ranks_on_gpu(rank), ranks.ranks_on_host(rank)};
     return next;
   }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include <fmt/core.h>
 
@@ -56,7 +57,8 @@ std::string why_unused(const ExpectedRange& range, const Fleet& fleet) {
   }
   if (!reasons.empty()) return join(reasons, "; ");
   return fmt::format(
-      "the nearest case is {}, but it lacks {}, is too small, or shared its hardware",
+      "the nearest case is {}, but it lacks {}, is too small, shared its hardware, or has an "
+      "earlier range",
       short_name(named->name), range.counter);
 }
 
@@ -88,6 +90,10 @@ void check_baseline_applied(const Fleet& fleet, const Criteria& criteria, Assess
   const Fleet& baseline = *criteria.baseline;
   for (const Remark& remark : baseline.findings.incomplete)
     assessment.incomplete.push_back({"the baseline " + remark.text});
+  for (const Finding& finding : baseline.findings.suspects | std::views::take(1)) {
+    assessment.warnings.push_back({fmt::format("the baseline is not sound itself: {} has {}",
+                                               finding.subject.label(), finding.problem)});
+  }
   for (const std::string& drill : baseline.drills)
     assessment.drills.push_back("the baseline " + drill);
   std::set<std::string> absent;

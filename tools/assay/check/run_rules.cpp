@@ -9,6 +9,7 @@
 #include "support/core/results/inference.h"
 #include "support/core/text.h"
 #include "tools/assay/check/expected_ranges.h"
+#include "tools/assay/check/link_floor.h"
 #include "tools/assay/check/rank_figures.h"
 #include "tools/assay/check/rules.h"
 #include "tools/assay/results/presentation.h"
@@ -61,13 +62,15 @@ std::string detour(const Row& row, const RunView& run) {
   };
   const std::string transport = fact("nccl_transport");
   const Component component = run.component_of(row);
-  if (component == Component::gpu_links) {
-    if (all_have("nvswitch") && (lists(transport, "SHM") || uses_network(transport)))
-      return fmt::format("NCCL used {} between GPUs that NVSwitch connects", transport);
-  } else if (component == Component::network && all_have("rdma_ports")) {
-    if (lists(transport, "Socket"))
-      return "NCCL used sockets, although every host has an active RDMA port";
-  }
+  if (component != Component::gpu_links && component != Component::network) return {};
+  const bool has_nvlink =
+      all_have("nvswitch") ||
+      (all_have("nvlinks_active") && std::ranges::all_of(run.ranks.ranks(), is_fully_wired));
+  if (has_nvlink &&
+      (lists(transport, "SHM") || (component == Component::gpu_links && uses_network(transport))))
+    return fmt::format("NCCL used {} between GPUs that NVLink connects", transport);
+  if (component == Component::network && all_have("rdma_ports") && lists(transport, "Socket"))
+    return "NCCL used sockets, although every host has an active RDMA port";
   return {};
 }
 

@@ -31,6 +31,19 @@ struct Differences {
   }
 };
 
+template <class Key>
+std::map<Key, Cohort> split_by(Key Subject::* key, const Cohort& cohort,
+                               const std::vector<Participant>& participants) {
+  Cohort kind = cohort;
+  kind.readings.clear();
+  std::map<Key, Cohort> parts;
+  for (const Reading& reading : cohort.readings) {
+    parts.try_emplace(participants[reading.participant].subject.*key, kind)
+        .first->second.readings.push_back(reading);
+  }
+  return parts;
+}
+
 }  // namespace
 
 bool is_steady(const Cohort& cohort) {
@@ -80,16 +93,14 @@ std::vector<Reading> members_of(const Cohort& cohort,
   return members;
 }
 
+std::map<std::string, Cohort> by_host(const Cohort& cohort,
+                                      const std::vector<Participant>& participants) {
+  return split_by(&Subject::host, cohort, participants);
+}
+
 std::map<std::optional<int>, Cohort> by_link(const Cohort& cohort,
                                              const std::vector<Participant>& participants) {
-  Cohort kind = cohort;
-  kind.readings.clear();
-  std::map<std::optional<int>, Cohort> links;
-  for (const Reading& reading : cohort.readings) {
-    const std::optional<int> device = participants[reading.participant].subject.device;
-    links.try_emplace(device, kind).first->second.readings.push_back(reading);
-  }
-  return links;
+  return split_by(&Subject::device, cohort, participants);
 }
 
 // Faults only ever slow a GPU down, so the middle of an even count is its faster candidate.
@@ -99,7 +110,8 @@ Usual usual_among(const std::vector<Reading>& members) {
 }
 
 Usual usual_among_fast(const std::vector<Reading>& members, double margin, double wide_margin) {
-  constexpr double kLoneFastGpu = 2;  // among four or fewer, it must be further ahead
+  constexpr double kVeryFew =
+      1.5;  // one of up to four, or any two, must be this much further ahead
   const Usual usual = usual_among(members);
   const std::size_t last = members.size() - 1;
   const auto ahead = [&](std::size_t i) {
@@ -109,7 +121,9 @@ Usual usual_among_fast(const std::vector<Reading>& members, double margin, doubl
     return Usual{members[i], static_cast<double>(members[i].conditions.sm_clock_mhz)};
   };
   if (last >= 4 && ahead(last / 4) > margin) return of(last / 4);
-  return ahead(last / 8) > wide_margin * (last >= 4 ? 1 : kLoneFastGpu) ? of(last / 8) : usual;
+  if (last >= 4 && ahead(last / 8) > wide_margin) return of(last / 8);
+  const std::size_t fastest = last >= 4 ? 1 : 0;
+  return ahead(fastest) > kVeryFew * wide_margin ? of(fastest) : usual;
 }
 
 SiblingNoise::SiblingNoise(const Fleet& fleet, std::size_t figures) : figures_(figures) {

@@ -21,6 +21,10 @@ std::vector<std::vector<Reading>> by_identity(const Cohort& cohort,
 // One reading for each piece of hardware, however many files it is in. The fastest is first.
 std::vector<Reading> members_of(const Cohort& cohort, const std::vector<Participant>& participants);
 
+// The readings of each host, as a cohort apart.
+std::map<std::string, Cohort> by_host(const Cohort& cohort,
+                                      const std::vector<Participant>& participants);
+
 // A peer copy goes to the next GPU, and the links of one node may differ by design. So those of
 // each ordinal are a cohort apart.
 std::map<std::optional<int>, Cohort> by_link(const Cohort& cohort,
@@ -33,8 +37,8 @@ struct Usual {
 
 Usual usual_among(const std::vector<Reading>& members);
 
-// The same, unless most members are slow: a quarter beat the middle one by `margin`, or an eighth
-// by `wide_margin`. Margins are logarithms of a ratio of times.
+// The same, unless most members are slow: a quarter beat the middle one by `margin`, an eighth by
+// `wide_margin`, or a very few by still more. Margins are logarithms of a ratio of times.
 Usual usual_among_fast(const std::vector<Reading>& members, double margin, double wide_margin);
 
 // How much sound siblings differ. Eight figures of one case say little about that, so it is

@@ -129,14 +129,20 @@ class SpeedRule {
     const std::size_t hosts = hosts_in(cohort, fleet_);
     // The ranks of one host share its cores and memory, so they differ by the scheduler's whim.
     if (cohort.scope == Scope::host && hosts == 1) return std::nullopt;
-    const double floor = floor_of(cohort, hosts);
     const std::vector<Reading> members = members_of(cohort, fleet_.participants);
     if (members.size() < 2) return std::nullopt;
+    // Cloud machines often have one name, so GPUs that never ran together may be in different ones.
+    std::set<std::uint32_t> files;
+    for (const Reading& member : members)
+      files.insert(fleet_.participants[member.participant].file);
+    const double floor =
+        floor_of(cohort, hosts == 1 && files.size() == members.size() ? files.size() : hosts);
     const double allowed = margin(cohort, noise_.margin(cohort, members), floor);
-    const Usual usual =
-        is_steady(cohort)
-            ? usual_among_fast(members, allowed, std::max(allowed, kJitteryCase * floor_))
-            : usual_among(members);
+    const bool steady = is_steady(cohort);
+    const double wide = std::max(allowed, floor_ * (steady ? kJitteryCase : kHostDependentCase));
+    const Usual usual = cohort.scope == Scope::host
+                            ? usual_among(members)
+                            : usual_among_fast(members, steady ? allowed : wide, wide);
     return Reference{"siblings", fmt::format("usual among {} siblings", members.size()), usual,
                      allowed};
   }
@@ -173,22 +179,45 @@ class SpeedRule {
       take(among_siblings(cohort), result_.by_siblings);
       take(from_baseline(cohort, per_link), result_.by_baseline);
     }
-    for (const Reading& reading : cohort.readings) cover(index, reading, references);
+    // A few hosts get a wide floor, which must not blunt the comparison inside each of them.
+    std::map<std::string, std::vector<Reference>> on_host;
+    const std::size_t hosts = hosts_in(cohort, fleet_);
+    if (!cohort.cached && floor_of(cohort, hosts) > floor_of(cohort, 1)) {
+      for (const auto& [host, part] : by_host(cohort, fleet_.participants)) {
+        const auto own = among_siblings(part);
+        if (own) on_host.emplace(host, references).first->second.push_back(*own);
+      }
+    }
+    const auto references_for = [&](const Reading& reading) -> const std::vector<Reference>& {
+      const auto own = on_host.find(fleet_.participants[reading.participant].subject.host);
+      return own == on_host.end() ? references : own->second;
+    };
+    for (const Reading& reading : cohort.readings) cover(index, reading, references_for(reading));
     warn_if_too_fast(cohort);
     // Each GPU is judged by its slowest launch, so that a fault that comes and goes is seen.
-    for (const std::vector<Reading>& own : by_identity(cohort, fleet_.participants)) {
-      const Subject& subject = fleet_.participants[own.back().participant].subject;
-      if (localised_.contains({subject.file, cohort.name})) continue;
-      const auto broken = std::ranges::find_if(references, [&](const Reference& reference) {
-        return own.back().time_ns > reference.longest_ns();
-      });
-      const auto missed = std::find_if(own.rbegin(), own.rend(), misses_limit);
-      if (broken == references.end() && missed == own.rend()) continue;
-      const Reading& reading = broken != references.end() ? own.back() : *missed;
-      if (result_.add(
-              describe(cohort, own, reading, broken != references.end() ? &*broken : nullptr)))
-        result_.flagged.emplace(index, reading.participant);
+    for (const std::vector<Reading>& own : by_identity(cohort, fleet_.participants))
+      judge_member(cohort, index, own, references_for(own.back()));
+  }
+
+  void judge_member(const Cohort& cohort, std::size_t index, const std::vector<Reading>& own,
+                    const std::vector<Reference>& references) {
+    const Participant& slowest = fleet_.participants[own.back().participant];
+    if (localised_.contains({slowest.subject.file, cohort.name})) return;
+    const auto broken = std::ranges::find_if(references, [&](const Reference& reference) {
+      return own.back().time_ns > reference.longest_ns();
+    });
+    const auto missed = std::find_if(own.rbegin(), own.rend(), misses_limit);
+    if (broken == references.end() && missed == own.rend()) return;
+    if (slowest.is_outdated) {
+      return result_.incomplete.push_back(
+          {fmt::format("the job of {} was slow, and only some of its nodes have run since",
+                       slowest.subject.file),
+           slowest.subject.nodes(), "outdated job"});
     }
+    const Reading& reading = broken != references.end() ? own.back() : *missed;
+    if (result_.add(
+            describe(cohort, own, reading, broken != references.end() ? &*broken : nullptr)))
+      result_.flagged.emplace(index, reading.participant);
   }
 
   static bool misses_limit(const Reading& reading) {

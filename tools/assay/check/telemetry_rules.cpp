@@ -12,10 +12,6 @@
 namespace assay {
 namespace {
 
-// Data-centre GPUs begin to slow themselves down between these two.
-constexpr int kWarmCelsius = 85;
-constexpr int kOverheatedCelsius = 90;
-
 Events hardware_throttling() {
   static const Events events = events_named({"hw_thermal", "hw_slowdown", "power_brake"});
   return events;
@@ -27,9 +23,8 @@ struct GpuHistory {
   int hottest_c = 0;
   const std::string* hottest_case = nullptr;
   const std::string* throttled_case = nullptr;
-  // An idle link drops to a lower generation, so only the best state under load counts.
-  int pcie_width = 0;
-  int pcie_generation = 0;
+  int pcie_width = 0;       // the narrowest
+  int pcie_generation = 0;  // in the last case that loaded the link, since an idle one is slower
   const std::string* link_case = nullptr;
   bool copies_bypass_pcie = false;  // as over NVLink-C2C
 
@@ -39,8 +34,9 @@ struct GpuHistory {
     events |= now.events;
     if (now.temperature_c > hottest_c) hottest_case = &name;
     hottest_c = std::max<int>(hottest_c, now.temperature_c);
-    pcie_width = std::max<int>(pcie_width, now.pcie_width);
-    pcie_generation = std::max<int>(pcie_generation, now.pcie_generation);
+    if (now.pcie_width > 0 && (pcie_width == 0 || now.pcie_width < pcie_width))
+      pcie_width = now.pcie_width;
+    if (loads_link && now.pcie_generation > 0) pcie_generation = now.pcie_generation;
     if (loads_link && link_case == nullptr) link_case = &name;
   }
 };
@@ -48,7 +44,8 @@ struct GpuHistory {
 std::map<int, GpuHistory> histories(const RunView& run) {
   std::map<int, GpuHistory> by_rank;
   for (const Row& row : run.result.rows) {
-    const bool loads_link = row.description->component == Component::host_link;
+    const bool loads_link = row.description->component == Component::host_link &&
+                            !headline_rate(row.counters, Component::host_link).empty();
     for (const Telemetry& telemetry : row.telemetry) {
       GpuHistory& history = by_rank[telemetry.rank];
       history.add(conditions_of(telemetry), row.run_name, loads_link);
@@ -88,7 +85,7 @@ void check_pcie_link(const Subject& gpu, const GpuHistory& history, const Metric
   const double generation = figure_or_zero(limits, "max_pcie_generation");
   const bool loaded = history.link_case != nullptr;
   const bool narrow = history.pcie_width > 0 && history.pcie_width < width;
-  const bool slow = loaded && history.pcie_generation > 0 && history.pcie_generation < generation;
+  const bool slow = history.pcie_generation > 0 && history.pcie_generation < generation;
   if (history.copies_bypass_pcie || !(narrow || slow)) return;
   std::string evidence = "the PCIe link ran at ";
   if (narrow) evidence += fmt::format("x{} of its x{}", history.pcie_width, width);

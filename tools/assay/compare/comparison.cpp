@@ -96,6 +96,8 @@ std::string losses(const Launches& base_side, const CaseLaunches& base, const La
       next_side.came_and_went(next)) {
     return text(next_side, next, "new");
   }
+  if (!next.untimed.empty() && base.untimed.empty())
+    return "some new launches have " + next.untimed;
   return base_side.came_and_went(base) ? text(base_side, base, "base") : "";
 }
 
@@ -149,7 +151,8 @@ void Judge::judge_times(const CaseLaunches& base, const CaseLaunches& next, Case
   if (!base.failure.empty()) add_note(change, "failed in a launch of the base: " + base.failure);
   const std::string lost = losses(base_, base, next_, next);
   add_note(change, lost);
-  if (!found.lost.empty()) add_note(change, "no new result from " + place_names(found.lost));
+  if (!found.lost.empty())
+    add_note(change, "a new launch has no result from " + place_names(found.lost));
   if (!lost.empty() || !found.lost.empty()) {
     change.verdict = std::min(change.verdict, Verdict::missing);
   }
@@ -175,7 +178,7 @@ CaseChange Judge::judge(const std::string& name) {
     change.verdict = Verdict::added;
     change.note = "failed in the base: " + base->failure;
   } else {
-    change.verdict = Verdict::inconclusive;
+    change.verdict = timed(base) ? Verdict::missing : Verdict::inconclusive;
     change.note = timed(next) ? base->untimed : next->untimed;
   }
   if (timed(base)) {

@@ -17,12 +17,11 @@ constexpr double kUnbounded = std::numeric_limits<double>::infinity();
 bool needs_bursts(const CaseLaunches& base, const CaseLaunches& next) {
   if (!std::ranges::all_of(base.jobs, &PlaceTime::has_best)) return false;
   if (!std::ranges::all_of(next.jobs, &PlaceTime::has_best)) return false;
-  const auto [short_base, long_base] =
-      std::ranges::minmax(base.times, {}, &LaunchTime::log_iterations);
-  const auto [short_next, long_next] =
-      std::ranges::minmax(next.times, {}, &LaunchTime::log_iterations);
-  return timed_for_different_lengths(short_base, long_next) ||
-         timed_for_different_lengths(long_base, short_next);
+  const auto usual = [](std::vector<LaunchTime> times) {
+    std::ranges::sort(times, {}, &LaunchTime::log_iterations);
+    return times[times.size() / 2];
+  };
+  return timed_for_different_lengths(usual(base.times), usual(next.times));
 }
 
 LaunchGroup gather(const std::vector<PlaceTime>& by_place, const std::vector<PlaceId>& ids,
@@ -35,6 +34,17 @@ LaunchGroup gather(const std::vector<PlaceTime>& by_place, const std::vector<Pla
     }
   }
   return group;
+}
+
+std::vector<PlaceId> seen_less_often(const std::vector<PlaceTime>& parts) {
+  std::map<PlaceId, std::size_t> launches;
+  std::size_t most = 0;
+  for (const PlaceTime& part : parts) most = std::max(most, ++launches[part.place]);
+  std::vector<PlaceId> places;
+  for (const auto& [place, count] : launches) {
+    if (count < most) places.push_back(place);
+  }
+  return places;
 }
 
 // What the samples inside the launches say.
@@ -122,11 +132,8 @@ Differences::Samples Differences::samples_of(const CaseLaunches& base, const Cas
   std::ranges::stable_sort(after, {}, &PlaceTime::place);
   const PlaceMatches& found = matches(before, after);
   samples.lost = found.lost;
-  if (level == Level::parts && !base.several_parts && !next.several_parts) return samples;
-  if (samples.bursts && !(std::ranges::all_of(before, &PlaceTime::has_best) &&
-                          std::ranges::all_of(after, &PlaceTime::has_best))) {
-    return samples;
-  }
+  if (level == Level::parts && base.most_parts < 2 && next.most_parts < 2) return samples;
+
   for (const PlaceMatch& match : found.matches) {
     // Links differ by design, so no link stands for another.
     if (match.other_hardware && level == Level::parts && next.parts_are_links) continue;
@@ -236,6 +243,10 @@ CaseDifferences Differences::of(const CaseLaunches& base, const CaseLaunches& ne
   // Which links are timed may depend on the order of the hosts, so none counts as lost.
   const bool by_part = !base.parts.empty() && !next.parts.empty() && !next.parts_are_links;
   for (const PlaceId id : (by_part ? parts : jobs).lost) found.lost.push_back(&base_.places()[id]);
+  if (by_part && found.lost.empty() &&
+      next.fewest_parts < std::min(base.fewest_parts, next.most_parts)) {
+    for (const PlaceId id : seen_less_often(next.parts)) found.lost.push_back(&next_.places()[id]);
+  }
   return found;
 }
 

@@ -44,7 +44,8 @@ void pool(Variance& variance, const Logs& logs) {
 
 // A fleet measures its noise with one launch a side: by how much its places' changes disagree. The
 // lower quartile of those gaps (Rousseeuw and Croux's Qn) holds even if half of them slowed down.
-Variance variance_between_places(const std::vector<Pairing>& pairings) {
+// Noise also makes some places faster, so beyond `believable` it is no more than they gained.
+Variance variance_between_places(const std::vector<Pairing>& pairings, double believable) {
   constexpr std::size_t kMostPartners = 8;
   constexpr double kQuartileToDeviation = 2.219 / std::numbers::sqrt2;
   constexpr double kEfficiency = 0.6;
@@ -58,7 +59,8 @@ Variance variance_between_places(const std::vector<Pairing>& pairings) {
     }
     changes.push_back(change);
   }
-  const double deviation = kQuartileToDeviation * quantile(gaps, 0.25);
+  const double deviation = std::min(kQuartileToDeviation * quantile(gaps, 0.25),
+                                    std::max(believable, -std::ranges::min(changes)));
   if (deviation < 1e-12) return {};
   return {deviation * deviation, kEfficiency * static_cast<double>(changes.size() - 1)};
 }
@@ -77,7 +79,7 @@ Variance variance_of(const std::vector<Pairing>& pairings, const StrayLimits& li
     pool(launches, pulled_in(pairing.base.times, limits.base));
     pool(launches, pulled_in(pairing.next.times, limits.next));
   }
-  const Variance places = variance_between_places(pairings);
+  const Variance places = variance_between_places(pairings, limits.next / 2);
   return places.freedom > launches.freedom ? places : launches;
 }
 

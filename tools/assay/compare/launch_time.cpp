@@ -68,6 +68,14 @@ bool timed_for_different_lengths(const LaunchTime& a, const LaunchTime& b) {
          std::max(iterations, duration) < -std::numbers::ln2;
 }
 
+bool only_bursts_compare(const std::vector<LaunchTime>& times) {
+  const auto has_best = [](const LaunchTime& time) { return time.log_best.has_value(); };
+  return std::ranges::all_of(times, has_best) &&
+         std::ranges::any_of(times, [&](const LaunchTime& time) {
+           return timed_for_different_lengths(time, times.back());
+         });
+}
+
 std::optional<double> CaseProfile::rate_at(double time_ns) const {
   return rate_unit.empty() ? std::nullopt : std::optional(work / time_ns);
 }

@@ -26,6 +26,9 @@ std::optional<LaunchTime> launch_time(const CaseRows& rows);
 // that of a long one. A slowdown alone changes the iterations or the duration, but not both.
 bool timed_for_different_lengths(const LaunchTime& a, const LaunchTime& b);
 
+// True if some were timed for another length than the last, and all have a fastest sample.
+bool only_bursts_compare(const std::vector<LaunchTime>& times);
+
 // What a case says about itself.
 struct CaseProfile {
   std::optional<Steadiness> steadiness;  // the rows of a stock program do not say

@@ -51,13 +51,15 @@ class PartTimes {
   }
 
   void append_to(CaseLaunches& launches) const {
+    const double burst_gain = launches.jobs.back().log_time - launches.jobs.back().log_best;
     for (const auto& [place, logs] : logs_) {
       const auto& [times, bests] = logs;
       if (times.empty()) continue;
-      launches.parts.push_back(
-          {place, !bests.empty(), median(times), bests.empty() ? 0 : median(bests)});
+      launches.parts.push_back({place, !bests.empty(), median(times),
+                                bests.empty() ? median(times) - burst_gain : median(bests)});
     }
-    launches.several_parts = launches.several_parts || logs_.size() > 1;
+    launches.most_parts = std::max(launches.most_parts, logs_.size());
+    launches.fewest_parts = std::min(launches.fewest_parts, logs_.size());
   }
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <map>
 #include <optional>
 #include <set>
@@ -18,7 +19,7 @@ struct PlaceTime {
   PlaceId place = 0;
   bool has_best = false;
   double log_time = 0;
-  double log_best = 0;
+  double log_best = 0;  // a part without its own has its time, scaled as its job's is
 };
 
 struct CaseLaunches {
@@ -27,7 +28,8 @@ struct CaseLaunches {
   std::vector<LaunchTime> times;
   std::vector<PlaceTime> jobs;   // those same times, each with the hardware of its job
   std::vector<PlaceTime> parts;  // the time of each GPU, host or link by itself
-  bool several_parts = false;    // in one launch
+  std::size_t most_parts = 0;    // in one launch
+  std::size_t fewest_parts = std::numeric_limits<std::size_t>::max();
   bool parts_are_links = false;
   std::vector<std::size_t> launches;  // that ran it, in order
   std::set<std::string> statistics;

@@ -67,11 +67,22 @@ class PairComparisons {
   std::map<std::pair<std::size_t, std::size_t>, std::map<std::string, CaseChange>> changes_;
 };
 
+// Settings that were timed for different lengths are ranked by their fastest samples.
+bool needs_bursts(const std::string& name, const std::vector<Setting>& settings) {
+  std::vector<LaunchTime> times;
+  for (const Setting& setting : settings) {
+    if (const CaseLaunches* launches = setting.launches.find(name))
+      times.insert(times.end(), launches->times.begin(), launches->times.end());
+  }
+  return only_bursts_compare(times);
+}
+
 // Fills in the times. A setting that failed has none, since fast and wrong is not best.
 RankedCase timed_case(const std::string& name, const std::vector<Setting>& settings,
                       Ranking& ranking) {
   RankedCase ranked{name};
   std::vector<std::string> notes;
+  const bool bursts = needs_bursts(name, settings);
   for (std::size_t i = 0; i < settings.size(); ++i) {
     const CaseLaunches* launches = settings[i].launches.find(name);
     std::optional<double>& time = ranked.times_ns.emplace_back();
@@ -82,7 +93,8 @@ RankedCase timed_case(const std::string& name, const std::vector<Setting>& setti
       notes.push_back("not measured with " + ranking.labels[i]);
     } else {
       std::vector<double> logs;
-      for (const LaunchTime& launch : launches->times) logs.push_back(launch.log_time);
+      for (const LaunchTime& launch : launches->times)
+        logs.push_back(bursts ? launch.log_best.value_or(0) : launch.log_time);
       time = std::exp(median(logs));
       ranked.profile = launches->profile;
     }

@@ -12,12 +12,13 @@ namespace {
 constexpr std::size_t kShortestLevel = 2;  // one bad day is no level
 constexpr std::size_t kShortestWindow = 8;
 
-// A point that stands apart from both of its neighbours takes the middle value of the three.
+// A point that stands apart from both of its neighbours takes the middle value of the three. The
+// earlier neighbour is already clean, so that a good day between two bad ones stays good.
 std::vector<double> without_strays(const std::vector<double>& values, double deviation) {
   std::vector<double> kept = values;
   for (std::size_t i = 0; i < values.size(); ++i) {
     const std::size_t first = std::clamp<std::size_t>(i, 1, values.size() - 2) - 1;
-    const double middle = median({values[first], values[first + 1], values[first + 2]});
+    const double middle = median({kept[first], kept[first + 1], kept[first + 2]});
     if (std::abs(values[i] - middle) > 3 * deviation) kept[i] = middle;
   }
   return kept;
@@ -114,13 +115,14 @@ class ShiftFinder {
         chance_gain_(6 * deviation * deviation),
         threshold_(threshold) {}
 
-  // Edges in one direction that are small or gradual add up to a drift.
+  // Edges that are small or gradual add up to a drift, which a small turn back does not end.
   std::vector<Shift> shifts() const {
     std::vector<Shift> found;
     for (std::size_t edge = 1, last = 1; edge + 1 < edges_.size(); edge = ++last) {
-      while (!is_step(edge) && last + 2 < edges_.size() && !is_step(last + 1) &&
-             (jump(last + 1) > 0) == (jump(edge) > 0)) {
-        ++last;
+      for (std::size_t next = edge + 1; !is_step(edge) && next + 1 < edges_.size(); ++next) {
+        const double further = std::copysign(1.0, jump(edge)) * (level(next) - level(last));
+        if (is_step(next) || further < -threshold_) break;
+        if (further > 0) last = next;
       }
       Shift shift = is_step(edge) ? step_at(edge) : drift_over(edge, last);
       if (std::abs(shift.change) <= threshold_) continue;
@@ -183,9 +185,15 @@ class ShiftFinder {
 Variance noise_of_series(const std::vector<double>& values) {
   constexpr double kMedianToDeviation = 1 / (0.6745 * std::numbers::sqrt2);
   constexpr double kEfficiency = 0.33;
+  constexpr double kOneWay = 0.7;
   std::vector<double> gaps;
+  double travel = 0;
   for (std::size_t i = 1; i < values.size(); ++i)
-    gaps.push_back(std::abs(values[i] - values[i - 1]));
+    travel += std::abs(gaps.emplace_back(values[i] - values[i - 1]));
+  // A series that moves nearly one way has a slope, which must not pass for noise.
+  const bool has_slope = std::abs(values.back() - values.front()) > kOneWay * travel;
+  const double slope = has_slope ? median(gaps) : 0;
+  for (double& gap : gaps) gap = std::abs(gap - slope);
   return {std::pow(kMedianToDeviation * median(gaps), 2),
           kEfficiency * static_cast<double>(gaps.size())};
 }
@@ -199,6 +207,15 @@ SeriesFit fit_series(const std::vector<double>& values, double deviation, double
   SeriesFit fit{.shifts = finder.shifts()};
   for (std::size_t edge = 0; edge + 1 < edges.size(); ++edge)
     fit.levels.resize(edges[edge + 1], kept.front() + finder.level(edge));
+  // A level takes two points to show, so a step may have begun at a stray just before it.
+  for (Shift& shift : fit.shifts) {
+    const double least = std::max(threshold, 3 * deviation);
+    for (std::size_t back = 1; !shift.is_drift && back <= 2 && back < shift.first; ++back) {
+      const std::size_t i = shift.first - back;
+      if (std::copysign(1.0, shift.change) * (values[i] - fit.levels[i]) > least)
+        shift.earliest = std::min(shift.earliest, i);
+    }
+  }
   if (const double excess = values.back() - fit.levels.back(); excess > std::max(bound, threshold))
     fit.last_excess = excess;
   return fit;

@@ -36,7 +36,7 @@ Table changes_table(const History& history) {
     std::vector<std::string> around;
     around.reserve(change.environment.size());
     for (const EnvironmentChange& entry : change.environment) around.push_back(describe(entry));
-    table.rows.push_back({std::string(short_name(change.series->name)), kind_of(change),
+    table.rows.push_back({change.series->label(), kind_of(change),
                           signed_percent(change.fraction()), std::string(change.status()),
                           place_of(change), first_few(around)});
   }
@@ -80,10 +80,9 @@ std::string history_chart(const CaseHistory& own) {
     const double y = relative(levels[i]);
     level.points.push_back({static_cast<double>(i + 1), y, y, y, format_time(std::exp(levels[i]))});
   }
-  return line_chart({std::string(short_name(own.name)),
-                     fmt::format("{} to {}", own.points.front()->date, own.points.back()->date)},
-                    {"result"}, {"time, in % of the first level", Axis::Scale::close_up},
-                    {measured, level});
+  return line_chart(
+      {own.label(), fmt::format("{} to {}", own.points.front()->date, own.points.back()->date)},
+      {"result"}, {"time, in % of the first level", Axis::Scale::close_up}, {measured, level});
 }
 
 }  // namespace
@@ -109,6 +108,7 @@ std::string to_json(const History& history) {
     for (const auto& [key, before, after] : change.environment)
       environment.push_back({{"key", key}, {"base", or_null(before)}, {"new", or_null(after)}});
     changes.push_back({{"name", change.series->name},
+                       {"part", or_null(change.series->part)},
                        {"kind", kind_of(change)},
                        {"change", change.fraction()},
                        {"status", change.status()},
@@ -139,6 +139,7 @@ std::string to_html(const History& history) {
       html::verdict_box(code == ExitCode::passed ? "healthy" : tone, heading, html::list(lines));
   if (!history.changes.empty()) body += html::bounded(changes_table(history));
   ChartSection charts;
+  for (const CaseHistory& part : history.parts) charts.add(history_chart(part));
   for (const bool changed : {true, false}) {
     for (const CaseHistory& own : history.cases) {
       if (own.fit.shifts.empty() != changed) charts.add(history_chart(own));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -10,39 +11,6 @@
 
 namespace assay {
 namespace {
-
-// Where the length of the timing changed on the way, the fastest samples are the like figures.
-std::vector<double> comparable_times(const std::vector<const LaunchTime*>& times) {
-  const bool bursts =
-      std::ranges::all_of(times,
-                          [](const LaunchTime* time) { return time->log_best.has_value(); }) &&
-      std::ranges::any_of(times, [&](const LaunchTime* time) {
-        return timed_for_different_lengths(*times.front(), *time);
-      });
-  std::vector<double> logs;
-  logs.reserve(times.size());
-  for (const LaunchTime* time : times)
-    logs.push_back(bursts ? time->log_best.value_or(0) : time->log_time);
-  return logs;
-}
-
-std::vector<CaseHistory> series_of(const Timeline& timeline, const ChangeCriteria& criteria) {
-  std::vector<CaseHistory> cases(timeline.cases.size());
-  std::vector<std::vector<const LaunchTime*>> times(cases.size());
-  for (const HistoryPoint& point : timeline.points) {
-    for (const auto& [place, time] : point.times) {
-      cases[place].points.push_back(&point);
-      times[place].push_back(&time);
-    }
-  }
-  for (std::size_t i = 0; i < cases.size(); ++i) {
-    cases[i].name = timeline.cases[i];
-    cases[i].profile = timeline.profiles[i];
-    cases[i].log_times = comparable_times(times[i]);
-  }
-  std::erase_if(cases, [&](const CaseHistory& own) { return !criteria.filter.matches(own.name); });
-  return cases;
-}
 
 // Cases that are alike in steadiness lend each other their estimates of the noise.
 void fit_all(std::vector<CaseHistory>& cases, const ChangeCriteria& criteria) {
@@ -65,6 +33,59 @@ void fit_all(std::vector<CaseHistory>& cases, const ChangeCriteria& criteria) {
   }
 }
 
+bool has_shift(const CaseHistory& series, const auto& is_wanted) {
+  return std::ranges::any_of(series.fit.shifts, is_wanted);
+}
+
+// Where hosts take turns, a change that none of them shows by itself is the difference between
+// them. And a part is reported only if the whole case has no slowdown to show for it.
+void weigh_parts(History& history) {
+  std::multimap<std::string_view, const CaseHistory*> on_hosts;
+  for (const CaseHistory& part : history.parts) {
+    if (part.part != kMedianGpu) on_hosts.emplace(part.name, &part);
+  }
+  std::set<std::string_view> slower;
+  for (CaseHistory& own : history.cases) {
+    std::size_t covered = 0;
+    bool confirmed = false;
+    for (auto [entry, end] = on_hosts.equal_range(own.name); entry != end; ++entry) {
+      covered += entry->second->points.size();
+      confirmed |= !entry->second->fit.shifts.empty() || entry->second->fit.last_excess > 0;
+    }
+    if (covered == own.points.size() && !confirmed) own.fit = {.levels = own.fit.levels};
+    if (has_shift(own, &Shift::stands)) slower.insert(own.name);
+  }
+  std::erase_if(history.parts, [&](const CaseHistory& part) {
+    return slower.contains(part.name) || !has_shift(part, &Shift::stands);
+  });
+}
+
+void add_changes(const CaseHistory& own, History& history) {
+  for (const Shift& shift : own.fit.shifts) {
+    HistoryChange& change = history.changes.emplace_back(HistoryChange{&own, shift});
+    change.environment = change.last().environment.changes_since(change.last_good().environment);
+    std::erase_if(change.environment,
+                  [](const EnvironmentChange& entry) { return entry.key.ends_with("commit"); });
+  }
+}
+
+// A case that was usually there is lost until it has been absent for a while, and then retired.
+void find_lost_cases(const Timeline& timeline, History& history) {
+  const HistoryPoint* latest = &timeline.points.back();
+  std::vector<std::string> lost;
+  std::vector<std::string> retired;
+  for (const CaseHistory& own : history.cases) {
+    const HistoryPoint* last = own.points.back();
+    if (last == latest || latest->failed.contains(own.name)) continue;
+    const bool was_usual =
+        own.points.size() > 2 && 3 * std::ssize(own.points) > 2 * (last - own.points.front() + 1);
+    const bool is_recent = std::cmp_less_equal(latest - last, Timeline::kFewestPoints);
+    (was_usual && is_recent ? lost : retired).emplace_back(short_name(own.name));
+  }
+  if (!lost.empty()) history.incomplete.push_back("the latest result lacks " + first_few(lost));
+  if (!retired.empty()) history.warnings.push_back("recent results lack " + first_few(retired));
+}
+
 void judge_latest(const Timeline& timeline, const ChangeCriteria& criteria, History& history) {
   const HistoryPoint* latest = &timeline.points.back();
   if (!latest->incomplete.empty())
@@ -73,20 +94,13 @@ void judge_latest(const Timeline& timeline, const ChangeCriteria& criteria, Hist
     if (criteria.filter.matches(name))
       history.failures.push_back(fmt::format("{}: {}", short_name(name), reason));
   }
-  std::vector<std::string> lost;
-  std::vector<std::string> retired;
   std::vector<std::string> slow;
   for (const CaseHistory& own : history.cases) {
-    const bool ran_just_before = own.points[own.points.size() - 2] == latest - 2;
-    if (own.points.back() != latest && !latest->failed.contains(own.name))
-      (ran_just_before ? lost : retired).emplace_back(short_name(own.name));
     if (own.points.back() == latest && own.fit.last_excess > 0) {
       slow.push_back(fmt::format("{} ({})", short_name(own.name),
                                  signed_percent(std::expm1(own.fit.last_excess))));
     }
   }
-  if (!lost.empty()) history.incomplete.push_back("the latest result lacks " + first_few(lost));
-  if (!retired.empty()) history.warnings.push_back("recent results lack " + first_few(retired));
   if (slow.empty()) return;
   (criteria.strict ? history.incomplete : history.warnings)
       .push_back(
@@ -117,7 +131,8 @@ ExitCode History::exit_code() const {
 History history_of(const Timeline& timeline, const ChangeCriteria& criteria) {
   History history{.results = timeline.points.size(), .warnings = timeline.warnings};
   std::ranges::move(criteria.check_against(timeline.cases), std::back_inserter(history.warnings));
-  history.cases = series_of(timeline, criteria);
+  history.cases = series_of(timeline, criteria, history.parts);
+  find_lost_cases(timeline, history);
   const std::size_t too_short = std::erase_if(history.cases, [](const CaseHistory& own) {
     return own.points.size() < Timeline::kFewestPoints;
   });
@@ -127,13 +142,10 @@ History history_of(const Timeline& timeline, const ChangeCriteria& criteria) {
                                Timeline::kFewestPoints));
   }
   fit_all(history.cases, criteria);
-  for (const CaseHistory& own : history.cases) {
-    for (const Shift& shift : own.fit.shifts) {
-      HistoryChange& change = history.changes.emplace_back(HistoryChange{&own, shift});
-      change.environment = change.last().environment.changes_since(change.last_good().environment);
-      std::erase_if(change.environment,
-                    [](const EnvironmentChange& entry) { return entry.key.ends_with("commit"); });
-    }
+  fit_all(history.parts, criteria);
+  weigh_parts(history);
+  for (const auto* series : {&history.cases, &history.parts}) {
+    for (const CaseHistory& own : *series) add_changes(own, history);
   }
   std::ranges::stable_sort(history.changes, std::greater{}, [](const HistoryChange& change) {
     return std::pair(change.shift.stands, change.shift.change);

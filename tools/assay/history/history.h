@@ -5,19 +5,10 @@
 
 #include "support/core/errors.h"
 #include "tools/assay/compare/criteria.h"
-#include "tools/assay/history/change_points.h"
+#include "tools/assay/history/series.h"
 #include "tools/assay/history/timeline.h"
 
 namespace assay {
-
-// One case over time. It points into the timeline.
-struct CaseHistory {
-  std::string name;
-  CaseProfile profile;
-  std::vector<const HistoryPoint*> points;
-  std::vector<double> log_times;
-  SeriesFit fit;
-};
 
 struct HistoryChange {
   const CaseHistory* series = nullptr;
@@ -34,6 +25,7 @@ struct HistoryChange {
 struct History {
   std::size_t results = 0;
   std::vector<CaseHistory> cases;
+  std::vector<CaseHistory> parts;      // where only one host, or the median GPU, got slower
   std::vector<HistoryChange> changes;  // slowdowns that stand come first
   std::vector<std::string> failures;   // in the latest result
   std::vector<std::string> incomplete;

@@ -1,11 +1,13 @@
 #include "tools/assay/history/timeline.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include <fmt/core.h>
 
 #include "support/core/errors.h"
+#include "support/core/statistics.h"
 #include "support/core/text.h"
 #include "tools/assay/compare/launches.h"
 #include "tools/assay/logs/line_reader.h"
@@ -24,6 +26,14 @@ std::string hardware_of(const Result& result) {
     models.insert(fact_or(rank.facts, "device_name", fact_or(rank.facts, "cpu", "no GPU")));
   return fmt::format("{} on {}", counted(result.ranks.size(), "rank"),
                      join({models.begin(), models.end()}, " and "));
+}
+
+std::optional<double> median_gpu_of(const Row& row) {
+  if (row.rank_times_ns.size() < 3 ||
+      row.description.value_or(Description{}).scope != Scope::device)
+    return std::nullopt;
+  const double ratio = median(row.rank_times_ns) / row.time_ns;
+  return std::isnormal(ratio) && ratio > 0 ? std::optional(std::log(ratio)) : std::nullopt;
 }
 
 // The first word of each line, as `git rev-list` or `git log --oneline` prints it.
@@ -60,6 +70,7 @@ void Timeline::add(const std::string& file, const Result& result) {
                      date_of(result),
                      commit_of(result),
                      result.rows.empty() ? "" : hardware_of(result),
+                     job_place(result).position,
                      incompleteness(result),
                      failed_cases(result)};
   point.environment.add(result);
@@ -72,7 +83,7 @@ void Timeline::add(const std::string& file, const Result& result) {
       cases.push_back(first.run_name);
       profiles.push_back(profile_of(result, first));
     }
-    point.times.emplace_back(place->second, *time);
+    point.times.push_back({place->second, *time, median_gpu_of(first)});
   }
   points.push_back(std::move(point));
 }

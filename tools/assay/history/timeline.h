@@ -12,6 +12,12 @@
 
 namespace assay {
 
+struct CaseTime {
+  std::size_t place = 0;  // of the case in the timeline
+  LaunchTime time;
+  std::optional<double> median_gpu;  // its log time less the job's, which is the slowest GPU's
+};
+
 // What history keeps of one result.
 struct HistoryPoint {
   std::string file;
@@ -19,10 +25,11 @@ struct HistoryPoint {
   std::optional<std::int64_t> seconds;
   std::string commit;
   std::string hardware;
+  std::string hosts;
   std::string incomplete;  // why, or ""
   std::map<std::string, std::string> failed;
   Environment environment;
-  std::vector<std::pair<std::size_t, LaunchTime>> times;  // by the case's place in the timeline
+  std::vector<CaseTime> times;
 
   const std::string& label() const { return commit.empty() ? file : commit; }
 };

@@ -48,31 +48,33 @@ void VendorPage::add(const std::string& file, const Result& result) {
     const Subject gpu = ranks.subject(rank, true);
     is_ambiguous_ |= gpu_ && gpu_->uuid != gpu.uuid;
     gpu_ = gpu;
-    identity_["host"] = rank.host;
-    identity_["date"] = fact_or(result.context.facts, "date");
+    Run& run = runs_[file];
+    run.identity["host"] = rank.host;
+    run.identity["date"] = fact_or(result.context.facts, "date");
     for (const char* key :
          {"device_name", "uuid", "serial", "part_number", "module_id", "vbios", "pci_id", "bus_id",
           "ecc", "driver", "cuda_driver", "cublas", "assay"}) {
       const std::string value = fact_or(rank.facts, key, fact_or(result.environment, key));
-      if (!value.empty()) identity_[key] = value;
+      if (!value.empty()) run.identity[key] = value;
     }
     for (const Health& health : result.health) {
-      if (health.kind == "gpu" && health.rank == rank.rank) health_ = health;
+      if (health.kind == "gpu" && health.rank == rank.rank) run.health = health;
     }
-    flags_[file] = result.configuration;
+    run.flags = result.configuration;
   }
 }
 
-// A case among ranks needs the node's other GPUs too.
+// A case among ranks, and a finding against siblings, need the node's other GPUs too.
 std::string VendorPage::command_for(const Finding& finding) const {
   const std::optional<CaseName> name = CaseName::parse(finding.name);
   std::string command =
-      name && (name->value("ranks") || name->value("alone"))
+      finding.basis == "siblings" || finding.basis == "equipment" ||
+              (name && (name->value("ranks") || name->value("alone")))
           ? "assay_bench --gpus=all"
           : fmt::format("CUDA_VISIBLE_DEVICES={} assay_bench", shell_word(finding.subject.uuid));
   if (finding.name.empty()) return command + " --preset=prolog --benchmark_out=gpu.json";
-  if (const auto flags = flags_.find(finding.subject.file); flags != flags_.end()) {
-    for (const auto& [flag, value] : flags->second) {
+  if (const auto run = runs_.find(finding.subject.file); run != runs_.end()) {
+    for (const auto& [flag, value] : run->second.flags) {
       const bool is_default = value == "false" || flag == "validate" || flag == "rank_time";
       if (!is_default && flag != "benchmark_filter")
         command += " " + shell_word(fmt::format("--{}={}", flag, value));
@@ -101,17 +103,20 @@ std::string VendorPage::html(const Assessment& assessment) const {
       }
     }
   }
+  const bool has_run = !own.empty() && runs_.contains(own[0]->subject.file);
+  const Run& run = runs_.at(has_run ? own[0]->subject.file : gpu_->file);
   std::string body =
       html::verdict_box(own.empty() ? "no reference" : "suspect",
                         own.empty() ? "No finding on this GPU" : own[0]->problem, "") +
-      "<h2>Identity</h2>\n" + html::bounded(html::two_columns("Key", "Value", identity_));
+      "<h2>Identity</h2>\n" + html::bounded(html::two_columns("Key", "Value", run.identity));
   if (!own.empty()) {
     body += fmt::format(
-        "<h2>Evidence</h2>\n{}<h2>To repeat it</h2>\n<pre>{}\nassay check gpu.json</pre>\n",
-        html::bounded(evidence), markup_text(command_for(*own.front())));
+        "<h2>Evidence</h2>\n{}<h2>To repeat it</h2>\n<pre>{}\nassay check gpu.json{}</pre>\n",
+        html::bounded(evidence), markup_text(command_for(*own.front())),
+        own.front()->basis == "baseline" ? " --baseline=GOOD.json" : "");
   }
   return html::page("GPU case: " + gpu_->label(), gpu_->model,
-                    body + html::folding("Health readings", health_table(health_)));
+                    body + html::folding("Health readings", health_table(run.health)));
 }
 
 }  // namespace assay

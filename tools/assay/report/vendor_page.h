@@ -20,14 +20,18 @@ class VendorPage {
   std::string html(const Assessment& assessment) const;
 
  private:
+  struct Run {
+    Attributes identity;
+    Health health;
+    Attributes flags;
+  };
+
   std::string command_for(const Finding& finding) const;
 
   std::string wanted_;
   std::optional<Subject> gpu_;
   bool is_ambiguous_ = false;
-  Attributes identity_;
-  Health health_;
-  std::map<std::string, Attributes> flags_;  // by file
+  std::map<std::string, Run> runs_;  // by file
 };
 
 }  // namespace assay
