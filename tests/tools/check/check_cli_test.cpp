@@ -108,6 +108,20 @@ TEST(CheckCommand, LatestLeavesOutWhatANodeHasSinceRunAgain) {
   EXPECT_EQ(run_assay({"check", scratch.folder(), "--latest"}).status, 0);
 }
 
+TEST(CheckCommand, EveryRangeOfAnOrderCountsAndAMisspeltKeyIsRefused) {
+  const Scratch scratch;
+  const std::string result = scratch.write("a.json", to_json(node("a.example", {100, 100})));
+  const auto check = [&](const std::string& second) {
+    const std::string range = R"({"cases": ["stream/"], "counter": "GBps", )";
+    const std::string order =
+        fmt::format(R"({{"hosts": "a", "ranges": [{0}"low": 50}}, {0}{1}}}]}})", range, second);
+    return run_assay({"check", result, "--format=hostlist", "--expect", scratch.write("o", order)});
+  };
+  EXPECT_EQ(check(R"("low": 90, "comment": "")").status, 0);
+  EXPECT_EQ(check(R"("low": 110)").out, "a\n");
+  EXPECT_THAT(check(R"("low": 110, "device": [])").err, HasSubstr("Did you mean 'devices'"));
+}
+
 TEST(CheckCommand, GivesHostListsAndMetricsInWhichNamesStayText) {
   const Scratch scratch;
   for (const char* host : {"n01", "n02", "n03", "n04", "n05", kHostileName}) {

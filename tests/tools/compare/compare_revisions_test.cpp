@@ -88,12 +88,12 @@ TEST_F(CompareRevisions, LeadsABisectPastARevisionThatDoesNotBuild) {
     commit(settings);
   }
   const std::string culprit = git({"rev-parse", "HEAD~1"}).substr(0, 40);
-  git({"bisect", "start", "HEAD", "HEAD~6"});
+  git({"bisect", "start", "--term-old=fast", "--term-new=slow", "HEAD", "HEAD~6"});
   EXPECT_EQ(helper({"--launches=1"}).status, 125);
   EXPECT_EQ(helper({"--threshold=lots", "HEAD~1", "HEAD~1"}).status, 255);
   EXPECT_THAT(git({"bisect", "run", source_path("tools/compare-revisions"), "--launches=1",
                    "--work=" + work(), "--assay=" + build_path("bin/assay")}),
-              HasSubstr(culprit + " is the first bad commit"));
+              HasSubstr(culprit + " is the first slow commit"));
 }
 
 TEST_F(CompareRevisions, BadUsageIsExitTwo) {

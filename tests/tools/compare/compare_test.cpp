@@ -114,6 +114,30 @@ TEST(Compare, MatchesHostsAndGpusAndNamesTheOneThatChanged) {
   EXPECT_THAT(change.slower, ElementsAre(testing::Field(&PlaceChange::label, "b GPU 0")));
 }
 
+Result described_node(const std::string& host, const std::vector<double>& rates) {
+  Result result = test::node(host, rates);
+  describe_rows(result);
+  return result;
+}
+
+TEST(Compare, AnUnevenSlowdownOfAFleetIsNotItsNoise) {
+  std::vector<Result> before;
+  std::vector<Result> after;
+  for (const double rate : {100, 91, 69, 83, 77}) {
+    before.push_back(described_node(std::to_string(rate), {100}));
+    after.push_back(described_node(std::to_string(rate), {rate}));
+  }
+  EXPECT_EQ(verdict(side(before), side(after)), Verdict::regression);
+}
+
+TEST(Compare, AGpuOrATimeThatSomeLaunchesLackIsMissing) {
+  const Result three = described_node("a", {100, 100, 100});
+  const Result two = described_node("a", {100, 100});
+  EXPECT_EQ(verdict(side({three, three}), side({three, two})), Verdict::missing);
+  EXPECT_EQ(verdict(side({three, two}), side({three, two})), Verdict::same);
+  EXPECT_EQ(verdict(launches_at({100, 101}), launches_at({100, 0})), Verdict::missing);
+}
+
 TEST(Compare, TimingsOfDifferentLengthsMeetAsBursts) {
   const auto timed = [](std::int64_t iterations, double mean) {
     Result result = launch({{"a", mean}});

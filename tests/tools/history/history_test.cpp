@@ -86,6 +86,47 @@ TEST(History, ABadDayIsNoStepAndAMendedStepIsNoFailure) {
   EXPECT_EQ(mended.history.exit_code(), ExitCode::passed);
 }
 
+ExitCode verdict_of(const std::vector<Result>& results) {
+  return Traced(results).history.exit_code();
+}
+
+TEST(History, NeitherASteepDriftNorSmallGainsOnTheWayHideIt) {
+  EXPECT_EQ(verdict_of(commits([](int i) { return std::pow(1.1, i); }, 8)), ExitCode::bad_verdict);
+  const auto sawtooth = [](int i) { return std::pow(1.025, i / 10) * (i % 10 < 5 ? 1 : 1.04); };
+  EXPECT_EQ(verdict_of(commits(sawtooth, 60, 0.001)), ExitCode::bad_verdict);
+  EXPECT_EQ(verdict_of(commits([](int i) { return i == 47 || i == 49 ? 1.3 : 1; })),
+            ExitCode::passed);
+}
+
+TEST(History, InAPoolEachHostIsSetAgainstItself) {
+  const auto pool = [](const Factor& factor) {
+    std::vector<Result> results = commits(factor, 40);
+    for (int i = 0; i < 40; ++i) results[i].ranks = node(std::to_string(i / 2 % 4), {1}).ranks;
+    return results;
+  };
+  EXPECT_EQ(verdict_of(pool([](int i) { return i / 2 % 4 == 3 ? 1.08 : 1; })), ExitCode::passed);
+  const Traced one(pool([](int i) { return i / 2 % 4 == 1 && i > 20 ? 1.5 : 1; }));
+  EXPECT_EQ(one.history.exit_code(), ExitCode::bad_verdict);
+  EXPECT_EQ(one.history.changes.at(0).series->label(), "0 on 1");
+}
+
+TEST(History, ASlowGpuDoesNotHideTheOthersNorOneShortRunTheMeans) {
+  std::vector<Result> results = commits([](int) { return 1; }, 20);
+  for (int i = 0; i < 20; ++i) {
+    const double rate = i < 10 ? 100 : 80;
+    results[i].rows = node("n", {rate, rate, rate, 70}).rows;
+    describe_rows(results[i]);
+  }
+  EXPECT_EQ(Traced(results).history.changes.at(0).series->part, kMedianGpu);
+
+  results = commits([](int i) { return i < 10 ? 1 : 1.3; }, 20);
+  for (Result& result : results) {
+    result.rows[0].counters["best_time"] = 9e5;
+    result.rows[0].iterations = &result == results.data() ? 5 : 100;
+  }
+  EXPECT_EQ(verdict_of(results), ExitCode::bad_verdict);
+}
+
 TEST(History, SteadyNoiseFailsAtMostOnceInTwenty) {
   for (const auto& [count, noise] : {std::pair{6, 0.05}, {30, 0.03}, {30, 0.15}}) {
     int alarms = 0;
@@ -100,6 +141,8 @@ TEST(History, SteadyNoiseFailsAtMostOnceInTwenty) {
 TEST(History, TheLatestResultMustBeWholeAndRight) {
   std::vector<Result> results = commits([](int) { return 1; }, 8);
   results.back().rows.pop_back();
+  EXPECT_EQ(Traced(results).history.exit_code(), ExitCode::incomplete);
+  results[6].rows.pop_back();
   EXPECT_EQ(Traced(results).history.exit_code(), ExitCode::incomplete);
   results.back().failures = {{"9", 0, "wrong"}};
   EXPECT_EQ(Traced(results).history.exit_code(), ExitCode::bad_verdict);

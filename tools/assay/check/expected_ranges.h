@@ -27,6 +27,7 @@ struct ExpectedRange {
   std::optional<Component> component{};
   bool assay_only = false;  // other tools' kernels are slower
   std::string file{};       // empty for a built-in range
+  bool is_ordered = false;  // a term of --expect, which no earlier range overrides
 
   bool is_cap() const;  // of a time, where `high` is the limit
 };

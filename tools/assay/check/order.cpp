@@ -45,6 +45,7 @@ Order order_of(const JsonValue& root, const std::string& file) {
   if (const auto gpus = root.find("gpus")) order.gpus = ordered_count(*gpus);
   if (const auto ports = root.find("rdma_ports")) order.rdma_ports = ordered_count(*ports);
   if (root.find("ranges")) order.ranges = ranges_in(root, file);
+  for (ExpectedRange& range : order.ranges) range.is_ordered = true;
   return order;
 }
 

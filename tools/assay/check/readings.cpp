@@ -126,8 +126,8 @@ class ReadingMaker {
     return {whole};
   }
 
-  // The tightest of the ranges that count: the user's first for each counter, or else the first
-  // built-in one. Where none is for a rate, the links give one.
+  // The tightest of the ranges that count: all of the order's and the user's first for each
+  // counter, or else the first built-in one. Where none is for a rate, the links give one.
   Limit limit_for(const Row& row, const Cohort& kind, const RankInfo& rank,
                   const RankFigures& figures) {
     if (!kind.parts || kind.cached || kind.shares_gpus) return {};
@@ -161,7 +161,7 @@ class ReadingMaker {
     for (const ExpectedRange* range : known->second) {
       if (has_rate && range->file.empty()) break;
       const auto value = figures.counter(range->counter);
-      if (!value || !counters.insert(range->counter).second) continue;
+      if (!value || !(counters.insert(range->counter).second || range->is_ordered)) continue;
       const double low = shares_link ? range->low_when_shared.value_or(0) : range->low;
       offer(range, *value, range->is_cap() ? range->high : low);
       has_rate |= !range->is_cap();
