@@ -79,6 +79,10 @@ NameFilter::NameFilter(std::string pattern) {
   if (pattern.empty() || pattern == "all") return;
   negated_ = pattern.starts_with('-');
   if (negated_) pattern.erase(0, 1);
+  if (pattern.find_first_of("\\.[]{}()*+?|^$") == std::string::npos) {
+    plain_text_ = std::move(pattern);
+    return;
+  }
   require_modest(pattern);
   auto regex = std::make_unique<regex_t>();
   if (const int error = regcomp(regex.get(), pattern.c_str(), REG_EXTENDED | REG_NOSUB)) {
@@ -93,7 +97,9 @@ NameFilter::NameFilter(std::string pattern) {
 }
 
 bool NameFilter::matches(const std::string& name) const {
-  return !regex_ || (regexec(regex_.get(), name.c_str(), 0, nullptr, 0) == 0) != negated_;
+  const bool found = regex_ ? regexec(regex_.get(), name.c_str(), 0, nullptr, 0) == 0
+                            : name.find(plain_text_) != std::string::npos;
+  return found != negated_;
 }
 
 }  // namespace assay

@@ -21,6 +21,7 @@ class NameFilter {
 
  private:
   std::shared_ptr<regex_t> regex_;
+  std::string plain_text_;  // in place of the regex, and several times as fast
   bool negated_ = false;
 };
 

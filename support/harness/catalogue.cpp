@@ -67,8 +67,11 @@ std::string name_meant(std::string_view filter, const std::vector<CaseName>& off
 
 }  // namespace
 
-Catalogue::Catalogue(const Options& options, const Job& job)
-    : options_(options), job_(job), filter_(options.selection.filter) {
+Catalogue::Catalogue(const Options& options, const Job& job, std::function<void()> on_progress)
+    : options_(options),
+      job_(job),
+      filter_(options.selection.filter),
+      on_progress_(std::move(on_progress)) {
   const std::vector<Round> rounds = rounds_for(options.selection, job);
   const auto in_their_turns = [&](const std::vector<Round>& all) {
     const bool at_once = !options.selection.split.empty();  // as nccl-tests runs them

@@ -56,7 +56,8 @@ class Catalogue {
     bool quick;
   };
 
-  Catalogue(const Options& options, const Job& job);
+  // `on_progress` is called now and then, since thousands of sizes take seconds to go through.
+  Catalogue(const Options& options, const Job& job, std::function<void()> on_progress = {});
 
   const Options& options() const { return options_; }
   const Job& job() const { return job_; }
@@ -121,6 +122,7 @@ class Catalogue {
   const Options& options_;
   const Job& job_;
   NameFilter filter_;
+  std::function<void()> on_progress_;
   std::shared_ptr<const std::vector<Round>> group_rounds_;
   std::shared_ptr<const std::vector<Round>> pair_rounds_;
   std::vector<Case> cases_;

@@ -103,6 +103,7 @@ void Catalogue::declare(const FamilySpec& family, const MakeFromName& make) {
 void Catalogue::walk_axes(Walk& walk, std::size_t depth) {
   if (depth == walk.family.axes.size()) return add_combination(walk);
   const Axis& axis = walk.family.axes[depth];
+  if (on_progress_ && axis.key == "bytes") on_progress_();
   auto& keys = walk.name.keys;
   const std::size_t outer_keys = keys.size();
   std::string* part = fixed_part(walk.name, axis.key);

@@ -134,7 +134,8 @@ ExitCode run_job(const Suite& suite, const Options& options, Lockstep& lockstep,
   const Destination& destination = options.destination;
   require_same_flags(options, lockstep);
   Discovery discovery = discover_job(options, lockstep, node, suite, std::move(early));
-  Catalogue catalogue(options, discovery.job);  // outlives the cases, which may refer to it
+  // It outlives the cases, which may refer to it.
+  Catalogue catalogue(options, discovery.job, [&] { lockstep.watchdog().note_progress(); });
   const std::vector<Case> cases = plan_cases(suite, catalogue, lockstep);
   const std::vector<std::string> names = names_of(cases);
   lockstep.attempt("start-up", [&] {

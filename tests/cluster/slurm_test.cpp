@@ -136,7 +136,7 @@ TEST_F(Slurm, TheAcceptanceScriptReportsAndFailsOnWrongData) {
                            "--sizes=4K",
                            "--shapes=32",
                            "--soak=0.2s",
-                           "--pulse=1ms",
+                           "--pulse=4ms",
                            "--benchmark_min_time=3x"};
     EXPECT_THAT(slurm(submit + flags), ExitsWith(0));
     EXPECT_TRUE(eventually([&] { return slurm({"squeue", "-h"}).out.empty(); }));

@@ -87,7 +87,7 @@ explains_itself() {
   # shellcheck source=tools/install/completion.bash
   source "$prefix/share/bash-completion/completions/assay_bench"
   expect_completion compare assay com
-  expect_completion --threshold assay compare --thr
+  expect_completion --strict assay compare --stri
   expect_completion 'json junit' assay compare --format j
   expect_completion --sizes assay_bench --si
   expect_completion --as assay_bench --a

@@ -1,7 +1,5 @@
 #include "support/core/results/case_name.h"
 
-#include <fmt/compile.h>
-
 #include "support/core/text.h"
 
 namespace assay {
@@ -27,12 +25,13 @@ std::optional<std::uint64_t> CaseName::number(std::string_view key) const {
 }
 
 std::string CaseName::str() const {
-  fmt::memory_buffer text;
-  fmt::format_to(fmt::appender(text), FMT_COMPILE("{}/{}/{}/{}/"), family, operation, where, type);
-  for (const auto& [key, setting] : keys)
-    fmt::format_to(fmt::appender(text), FMT_COMPILE("{}:{}/"), key, setting);
-  text.append(std::string_view("manual_time"));
-  return fmt::to_string(text);
+  constexpr std::size_t kUsualLength = 112;
+  std::string text;
+  text.reserve(kUsualLength);
+  for (const std::string* part : {&family, &operation, &where, &type}) (text += *part) += '/';
+  for (const auto& [key, setting] : keys) (((text += key) += ':') += setting) += '/';
+  text += "manual_time";
+  return text;
 }
 
 std::optional<CaseName> CaseName::parse(std::string_view text) {

@@ -148,7 +148,7 @@ TEST_F(Interruption, AHangInALibrarysExitIsExit3) {
 TEST_F(Interruption, FiftyKillsLeaveValidFilesThatResumeCompletes) {
   constexpr std::size_t kCases = 400;
   const Arguments flags{"--benchmark_filter=stream/copy/host/f32", "--sizes=4:1600:+4",
-                        "--benchmark_min_time=1x"};
+                        "--types=f32", "--ops=sum", "--benchmark_min_time=1x"};
   variables["OMP_NUM_THREADS"] = "1";
   std::mt19937 random(50);
   int cut_short = 0;

@@ -138,6 +138,20 @@ TEST(Compare, AGpuOrATimeThatSomeLaunchesLackIsMissing) {
   EXPECT_EQ(verdict(launches_at({100, 101}), launches_at({100, 0})), Verdict::missing);
 }
 
+// The first two are launches of one build on an H100 whose host was busy during the second.
+TEST(Compare, ABusyHostIsNoRegressionUnlessTheFastestSampleAgrees) {
+  const auto duplex = [](double mean, double best, double spread) {
+    Result result = test::node("a", {1});
+    result.rows = {{.run_name = "copy/duplex/cuda/pinned/bytes:536870912", .time_ns = mean}};
+    result.rows[0].counters = {{"best_time", best}, {"sample_cv", spread}, {"samples", 10}};
+    describe_rows(result);
+    return side({result});
+  };
+  const Launches base = duplex(11.24e6, 11.00e6, 0.018);
+  EXPECT_EQ(verdict(base, duplex(12.56e6, 11.52e6, 0.048)), Verdict::inconclusive);
+  EXPECT_EQ(verdict(base, duplex(12.56e6, 12.20e6, 0.048)), Verdict::regression);
+}
+
 TEST(Compare, TimingsOfDifferentLengthsMeetAsBursts) {
   const auto timed = [](std::int64_t iterations, double mean) {
     Result result = launch({{"a", mean}});

@@ -86,7 +86,10 @@ LaunchNoise launch_noise(std::optional<Steadiness> steadiness, const Variance& v
     return {measured, measured};
   }
   const double declared = expected_noise(steadiness);
-  const double of_mean = std::hypot(declared, inside.value_or(Within{}).error);
+  // A busy host disturbs many samples in a row, so their spread does not average out.
+  const Within samples = inside.value_or(Within{});
+  const double of_mean =
+      std::hypot(declared, steadiness == Steadiness::steady ? samples.error : samples.spread);
   if (measured && variance.value > of_mean * of_mean) return {measured, measured};
   // Launches that agree as well as the case promised never leave more doubt than a single one.
   return {std::min(multiplier * of_mean, measured.value_or(kUnbounded)),

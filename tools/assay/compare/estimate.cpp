@@ -114,7 +114,9 @@ Difference Estimate::difference(const Place* place, const LaunchNoise& noise,
   Difference mean{place, base_ / count_, next_ / count_, (robust_ - base_) / count_,
                   (majority_ - base_) / count_};
   const double best_change = std::copysign(1.0, mean.robust) * best_change_ / count_;
-  mean.noise = best_change > std::log1p(threshold) ? noise.confirmed : noise.of_mean;
+  const bool confirmed =
+      best_change > std::max(std::log1p(threshold), std::abs(mean.robust) * 2 / 3);
+  mean.noise = confirmed ? noise.confirmed : noise.of_mean;
   if (mean.noise) *mean.noise *= std::sqrt(variance_) / count_;
   return mean;
 }

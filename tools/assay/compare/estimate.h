@@ -36,7 +36,7 @@ Variance variance_of(const std::vector<Pairing>& pairings, const StrayLimits& li
 // How far noise can move one launch.
 struct LaunchNoise {
   std::optional<double> of_mean;
-  std::optional<double> confirmed;  // if the fastest samples moved too
+  std::optional<double> confirmed;  // if the fastest samples moved about as far
 };
 
 struct Difference {
