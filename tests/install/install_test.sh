@@ -90,7 +90,7 @@ explains_itself() {
   expect_completion --strict assay compare --stri
   expect_completion 'json junit' assay compare --format j
   expect_completion --sizes assay_bench --si
-  expect_completion --as assay_bench --a
+  expect_completion --aggregated assay_bench --ag
   expect_completion rocm assay_bench --memory = r
   expect_completion '' assay sanitize -- ./app --t
 }

@@ -142,7 +142,8 @@ TEST(Compare, AGpuOrATimeThatSomeLaunchesLackIsMissing) {
 TEST(Compare, ABusyHostIsNoRegressionUnlessTheFastestSampleAgrees) {
   const auto duplex = [](double mean, double best, double spread) {
     Result result = test::node("a", {1});
-    result.rows = {{.run_name = "copy/duplex/cuda/pinned/bytes:536870912", .time_ns = mean}};
+    result.rows = {
+        {.run_name = "copy/duplex/cuda/pinned/bytes:536870912/manual_time", .time_ns = mean}};
     result.rows[0].counters = {{"best_time", best}, {"sample_cv", spread}, {"samples", 10}};
     describe_rows(result);
     return side({result});
