@@ -113,6 +113,24 @@ Description description_of(const Route& route) {
           route.touches(Memory::pageable) ? Steadiness::noisy : Steadiness::variable};
 }
 
+void set_copy_traits(const CaseName& name, const Catalogue& catalogue, CaseTraits& traits) {
+  const Job& job = catalogue.job();
+  const bool sanitizing = catalogue.options().sanitizer_mode;
+  const Route& route = route_of(name);
+  traits.description = description_of(route);
+  traits.quick &= !route.touches(Memory::pageable) || !route.both_ways || sanitizing;
+  if (route.touches(Memory::pinned) && !route.both_ways) traits.presets.push_back(Preset::prolog);
+  if (name.value("alone")) {  // GPUs may share an uplink, which hides each one's own link
+    traits.turns = Turns::each_rank;
+    traits.presets = {Preset::acceptance};
+    if (!route.both_ways) traits.presets.push_back(Preset::standard);
+  }
+  if (name.value("engine") && (name.value("alone") || !sanitizing))
+    traits.presets = {Preset::acceptance};
+  if (job.no_gpu.empty() && route.touches(Memory::peer) && !job.has_peer_gpu)
+    traits.unavailable = "needs a second GPU that every rank can see";
+}
+
 }  // namespace
 
 void add_copies(Catalogue& catalogue) {
@@ -132,20 +150,7 @@ void add_copies(Catalogue& catalogue) {
     };
   };
   const auto adjust = [&](const CaseName& name, CaseTraits& traits) {
-    const Route& route = route_of(name);
-    traits.description = description_of(route);
-    traits.quick &=
-        !route.touches(Memory::pageable) || !route.both_ways || catalogue.options().sanitizer_mode;
-    if (route.touches(Memory::pinned) && !route.both_ways) traits.presets.push_back(Preset::prolog);
-    if (name.value("alone")) {  // GPUs may share an uplink, which hides each one's own link
-      traits.turns = Turns::each_rank;
-      traits.presets = {Preset::acceptance};
-      if (!route.both_ways) traits.presets.push_back(Preset::standard);
-    }
-    if (name.value("engine") && (name.value("alone") || !catalogue.options().sanitizer_mode))
-      traits.presets = {Preset::acceptance};
-    if (job.no_gpu.empty() && route.touches(Memory::peer) && !job.has_peer_gpu)
-      traits.unavailable = "needs a second GPU that every rank can see";
+    set_copy_traits(name, catalogue, traits);
   };
   catalogue.declare<Copy>({.name = {.family = "copy", .where = job.vendor},
                            .axes = {{"type", AxisValues{"pinned", "pageable", "device"}},

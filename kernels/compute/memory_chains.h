@@ -75,6 +75,7 @@ class L1Chain : public MemoryChain {
 
   using MemoryChain::MemoryChain;
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): chains are template arguments
   ASSAY_PORTABLE void start(std::uint32_t seed, int round) {
     MemoryChain::start(seed, round);
     first_ = static_cast<std::uint32_t>(round) * kThreads % (kWorkspaceWords / 4);
@@ -104,6 +105,7 @@ class AtomicChain : public MemoryChain {
 
   using MemoryChain::MemoryChain;
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): chains are template arguments
   ASSAY_PORTABLE void start(std::uint32_t seed, int round) {
     MemoryChain::start(seed, round);
     cell(index()) = next();

@@ -68,6 +68,13 @@ void apply(Value& result, const Real* x, const Real* y) {
   if constexpr (Op == StreamOp::dot) result *= other;
 }
 
+// GCC drops a call that only prefetches, unless it is inlined first.
+template <StreamOp Op>
+[[gnu::always_inline]] inline void prefetch_inputs(const void* x, const void* y) {
+  if constexpr (Op != StreamOp::write) __builtin_prefetch(x, 0, 2);
+  if constexpr (reads_y(Op)) __builtin_prefetch(y, 0, 2);
+}
+
 // What is left after the last whole line.
 template <StreamOp Op, class Real>
 double run_rest(Real* out, const Real* x, const Real* y, std::uint64_t begin, std::uint64_t end) {
@@ -99,8 +106,7 @@ double run_share(const Share& share) {
     Vector partial{};
     for (std::uint64_t line = run; line < std::min(lines_end, run + kExactRun); line += kLine) {
       const std::uint64_t ahead = std::min(last, line + kPrefetchLines * kLine);
-      if constexpr (Op != StreamOp::write) __builtin_prefetch(x + ahead, 0, 2);
-      if constexpr (reads_y(Op)) __builtin_prefetch(y + ahead, 0, 2);
+      prefetch_inputs<Op>(x + ahead, y + ahead);
       for (std::uint64_t i = line; i < line + kLine; i += kLanes) {
         Vector value;
         apply<Op>(value, x + i, y + i);

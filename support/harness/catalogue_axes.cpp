@@ -60,6 +60,7 @@ std::vector<Catalogue::Offer<ReduceOp>> Catalogue::ops() const {
 std::vector<Catalogue::Size> Catalogue::sizes(const SizeRange& range, const CaseName& outer) const {
   const Selection& selection = options_.selection;
   std::vector<Size> sizes;
+  sizes.reserve(selection.sizes.size());
   for (const std::uint64_t bytes : selection.sizes) sizes.push_back({bytes, true});
   const MemorySize& memory = outer.where == "host" ? job_.host_memory : job_.gpu_memory;
   for (const double percent : selection.size_percents)

@@ -19,6 +19,7 @@ TEST_F(Links, EveryOrderedPairHasAFigureInEveryDirection) {
   ASSERT_THAT(all.rows, SizeIs(4));
   for (const Row& row : all.rows) {
     std::vector<std::vector<int>> pairs;
+    pairs.reserve(row.groups.size());
     for (const GroupFigure& group : row.groups) pairs.push_back(group.ranks);
     EXPECT_EQ(pairs, (decltype(pairs){{0, 1}, {0, 2}, {1, 0}, {1, 2}, {2, 0}, {2, 1}}));
   }

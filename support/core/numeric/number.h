@@ -15,7 +15,7 @@ template <class To, class From>
 ASSAY_PORTABLE inline To same_bits(From from) {
   static_assert(sizeof(To) == sizeof(From));
   To to;
-  __builtin_memcpy(&to, &from, sizeof to);
+  __builtin_memcpy(&to, static_cast<const void*>(&from), sizeof to);
   return to;
 }
 

@@ -94,7 +94,7 @@ std::string read_json_text(const std::filesystem::path& path) {
 // Takes the events of the library's parser. Its own tree is lost at an error, and has no limits.
 class JsonDocument::Builder {
  public:
-  ~Builder() {
+  ~Builder() {  // NOLINT(bugprone-exception-escape): iterating an array or object cannot throw
     for (Json& value : values_) empty_from_the_leaves(value);
   }
 

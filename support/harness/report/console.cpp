@@ -133,7 +133,7 @@ std::vector<std::string> Console::notes_on(const Row& row) const {
   if (fact_or(row.details, "load") == "burst" && counters.contains("burst_TFLOPS"))
     notes.emplace_back("burst");
   for (const char* part : {"gemm", "collective"}) {
-    if (const auto slowdown = figure(counters, fmt::format("{}_slowdown_pct", part).c_str()))
+    if (const auto slowdown = figure(counters, fmt::format("{}_slowdown_pct", part)))
       notes.push_back(fmt::format("{} time {:+.0f}%", part, *slowdown));
   }
   if (row.details.contains("protocol"))

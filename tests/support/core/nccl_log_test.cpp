@@ -7,7 +7,8 @@ namespace {
 
 std::string nccl_log_of(const std::vector<std::string>& messages, const std::string& line_end) {
   std::string log;
-  for (const std::string& message : messages) log += "n1:7:9 [0] NCCL INFO " + message + line_end;
+  for (const std::string& message : messages)
+    log.append("n1:7:9 [0] NCCL INFO ").append(message).append(line_end);
   return log;
 }
 

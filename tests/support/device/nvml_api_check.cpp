@@ -31,6 +31,7 @@ constexpr bool kSameSignature<int(Ours...), nvmlReturn_t(Theirs...)> =
 #define nvmlDeviceGetGpuFabricInfoV fabric_info_version_2  // NOLINT(readability-identifier-naming)
 nvmlReturn_t fabric_info_version_2(nvmlDevice_t, nvmlGpuFabricInfo_v2_t*);
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the parameters bring their own
 #define CHECK(name, parameters) static_assert(kSameSignature<int parameters, decltype(nvml##name)>);
 ASSAY_NVML_FUNCTIONS(CHECK)
 

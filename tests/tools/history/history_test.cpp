@@ -36,8 +36,7 @@ std::vector<Result> commits(const Factor& factor, int count = 50, double noise =
 
 struct Traced {
   explicit Traced(const std::vector<Result>& results) {
-    for (auto result = results.rbegin(); result != results.rend(); ++result)
-      timeline.add("file", *result);
+    for (std::size_t i = results.size(); i-- > 0;) timeline.add("file", results[i]);
     timeline.put_in_order("");
     history = history_of(timeline, 0.05);
   }

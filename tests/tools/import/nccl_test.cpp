@@ -239,8 +239,9 @@ TEST(Nccl, TasksThatEachHaveARankZeroAreIncomplete) {
   std::string alternating;
   for (std::size_t i = 0; i < split(first, '\n').size(); ++i)
     alternating += fmt::format("{}\n{}\n", split(first, '\n')[i], split(second, '\n')[i]);
-  for (const std::string& log : {alternating, job("a1", "0: ") + job("b2", "1: "),
-                                 "mpirun -np 2 ./all_reduce_perf -g 1\n" + first + second}) {
+  for (const std::string& log :
+       {alternating, job("a1", "0: ") + job("b2", "1: "),
+        fmt::format("mpirun -np 2 ./all_reduce_perf -g 1\n{}{}", first, second)}) {
     EXPECT_THAT(imported(log).stopped, HasSubstr("separate jobs")) << log;
   }
   EXPECT_TRUE(imported(first + second).complete);
@@ -249,8 +250,10 @@ TEST(Nccl, TasksThatEachHaveARankZeroAreIncomplete) {
 
 TEST(Nccl, TakesLabelsInsideARow) {
   for (const std::string label : {"[0] ", "0: ", " 0: ", "[rank0]:", "[1,0]<stdout>:"}) {
-    std::string log = label + replaced(sample("nccl"), "\n", "\n" + label);
-    log = replaced(replaced(log, " -1", " -1" + label), "      0 ", "      0" + label + " ");
+    std::string log = label;
+    log += replaced(sample("nccl"), "\n", "\n" + label);
+    log =
+        replaced(replaced(log, " -1", " -1" + label), "      0 ", fmt::format("      0{} ", label));
     const Result result = imported(log);
     EXPECT_EQ(result.rows.size(), 6U) << label;
     EXPECT_TRUE(result.checked && result.failures.empty() && result.warnings.empty()) << label;

@@ -156,8 +156,8 @@ TEST(Stream, RunsThatPrintAtOnceWithoutLabelsAreAllRead) {
     const auto lines = split(trim(log), '\n');
     const Result alone = imported(log);
     for (int trial = 0; trial < 50; ++trial) {
-      std::vector<std::size_t> turns;
-      for (std::size_t i = 0; i < 3 * lines.size(); ++i) turns.push_back(i % 3);
+      std::vector<std::size_t> turns(3 * lines.size());
+      for (std::size_t i = 0; i < turns.size(); ++i) turns[i] = i % 3;
       std::ranges::shuffle(turns, random);
       std::array<std::size_t, 3> next{};
       std::string mixed;

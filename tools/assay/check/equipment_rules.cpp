@@ -63,6 +63,27 @@ Census<double> settings_in(const Inventory& inventory, GpuSetting setting) {
 
 std::string gpus_text(int count) { return counted(static_cast<std::size_t>(count), "GPU"); }
 
+void note_gpus_left_out(const std::string& name, const NodeEquipment& node, int ordered,
+                        int in_baseline, Assessment& assessment) {
+  const auto tested = static_cast<int>(node.gpus.size());
+  const int present = node.gpu_count();
+  const auto remark = [&](bool matters, const std::string& text) {
+    (matters ? assessment.incomplete : assessment.warnings)
+        .push_back({fmt::format("{} has results for {}, {}", name, gpus_text(tested), text),
+                    {name},
+                    "GPU count"});
+  };
+  if (present < in_baseline) {
+    remark(true, fmt::format("and the baseline for {}", in_baseline));
+  } else if (!node.gpus_on_bus && node.gpus_in_latest_run < node.most_gpus_in_a_run) {
+    remark(std::cmp_less(node.gpus_in_latest_run, ordered),
+           fmt::format("but its latest run had {}", node.gpus_in_latest_run));
+  } else if (tested < present) {
+    remark(tested < ordered || (tested == 0 && !node.why_no_gpu.empty()),
+           fmt::format("but {} are on its PCI bus", present));
+  }
+}
+
 }  // namespace
 
 void check_order(const Fleet& fleet, const Criteria& criteria, Assessment& assessment) {
@@ -103,13 +124,7 @@ void check_gpu_counts(const Fleet& fleet, const Criteria& criteria, Assessment& 
       criteria.baseline != nullptr ? gpu_counts(criteria.baseline->inventory) : Census<int>{};
   const std::optional<int> ordered = criteria.order.gpus;
   for (const auto& [name, node] : fleet.inventory) {
-    const auto tested = static_cast<int>(node.gpus.size());
     const int present = node.gpu_count();
-    const auto remark = [&](std::vector<Remark>& list, const std::string& text) {
-      list.push_back({fmt::format("{} has results for {}{}", name, gpus_text(tested), text),
-                      {name},
-                      "GPU count"});
-    };
     if (!node.from_assay) {
       if (ordered) assessment.incomplete.push_back({"nothing counts the GPUs of " + name, {name}});
       continue;
@@ -124,16 +139,8 @@ void check_gpu_counts(const Fleet& fleet, const Criteria& criteria, Assessment& 
            .evidence = fmt::format("it has {}, where {} is {}", gpus_text(present),
                                    std::max(usual, in_baseline), ordered ? "expected" : "usual"),
            .cause = node.why_no_gpu});
-    } else if (present < in_baseline) {
-      remark(assessment.incomplete, fmt::format(", and the baseline for {}", in_baseline));
-    } else if (!node.gpus_on_bus && node.gpus_in_latest_run < node.most_gpus_in_a_run) {
-      remark(std::cmp_less(node.gpus_in_latest_run, ordered.value_or(0)) ? assessment.incomplete
-                                                                         : assessment.warnings,
-             fmt::format(", but its latest run had {}", node.gpus_in_latest_run));
-    } else if (tested < present) {
-      const bool matters = tested < ordered || (tested == 0 && !node.why_no_gpu.empty());
-      remark(matters ? assessment.incomplete : assessment.warnings,
-             fmt::format(", but {} are on its PCI bus", present));
+    } else {
+      note_gpus_left_out(name, node, ordered.value_or(0), in_baseline, assessment);
     }
   }
 }

@@ -126,6 +126,17 @@ class ReadingMaker {
     return {whole};
   }
 
+  const std::vector<const ExpectedRange*>& ranges_for(const RangeQuery& query) {
+    const auto [known, is_new] =
+        ranges_.try_emplace({query.model, query.pci_id, query.shares_link});
+    if (is_new) {
+      for (const ExpectedRange& range : fleet_.ranges) {
+        if (applies(range, query)) known->second.push_back(&range);
+      }
+    }
+    return known->second;
+  }
+
   // The tightest of the ranges that count: all of the order's and the user's first for each
   // counter, or else the first built-in one. Where none is for a rate, the links give one.
   Limit limit_for(const Row& row, const Cohort& kind, const RankInfo& rank,
@@ -144,12 +155,6 @@ class ReadingMaker {
                            run_.ranks_together(row),
                            shares_link,
                            run_.is_imported()};
-    const auto [known, is_new] = ranges_.try_emplace({model, query.pci_id, shares_link});
-    if (is_new) {
-      for (const ExpectedRange& range : fleet_.ranges) {
-        if (applies(range, query)) known->second.push_back(&range);
-      }
-    }
     Limit tightest;
     const auto offer = [&](const ExpectedRange* range, double value, double required) {
       const Limit limit{range, static_cast<float>(value), static_cast<float>(required)};
@@ -158,7 +163,7 @@ class ReadingMaker {
     };
     std::set<std::string_view> counters;
     bool has_rate = false;
-    for (const ExpectedRange* range : known->second) {
+    for (const ExpectedRange* range : ranges_for(query)) {
       if (has_rate && range->file.empty()) break;
       const auto value = figures.counter(range->counter);
       if (!value || !(counters.insert(range->counter).second || range->is_ordered)) continue;

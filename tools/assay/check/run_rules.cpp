@@ -32,6 +32,15 @@ Description description_of(const Failure& failure, const RunView& run) {
   return infer_description(failure.name, {}, run.ranks.host_count());
 }
 
+// Only Assay's own kernels name an SM or a cell of memory, so then no library is to blame.
+Remedy remedy_for(const Mismatch& mismatch, const Description& description, const RunView& run) {
+  if (!mismatch.library.empty()) return Remedy::retest;
+  const bool located =
+      mismatch.sm || (mismatch.address && description.component == Component::memory);
+  const bool for_vendor = located && description.scope == Scope::device && run.result.drill.empty();
+  return for_vendor ? Remedy::return_to_vendor : Remedy::drain;
+}
+
 // Calls `use` for each GPU's own figures in each row that has this counter.
 void for_each_gpu_with(std::string_view key, const RunView& run, const auto& use) {
   for (const CaseRows& rows : run.cases) {
@@ -95,17 +104,10 @@ void check_failures(const RunView& run, FindingList& findings) {
       finding.evidence =
           "wrong data: " +
           (mismatch.rank == failure.rank || mismatch.text.empty() ? failure.reason : mismatch.text);
-      // Only Assay's own kernels name an SM or a cell of memory, so no library is to blame.
-      const bool located =
-          mismatch.sm || (mismatch.address && description.component == Component::memory);
-      const bool for_vendor =
-          located && description.scope == Scope::device && run.result.drill.empty();
-      finding.remedy = for_vendor ? Remedy::return_to_vendor : Remedy::drain;
+      finding.remedy = remedy_for(mismatch, description, run);
       finding.problem = "wrong data";
-      if (!mismatch.library.empty()) {
+      if (!mismatch.library.empty())
         finding.problem += fmt::format(", from {} or the card", mismatch.library);
-        finding.remedy = Remedy::retest;
-      }
       findings.add(finding);
     }
   }

@@ -31,6 +31,21 @@ struct Differences {
   }
 };
 
+using IdentityPair = std::pair<std::uint32_t, std::uint32_t>;
+
+std::vector<std::pair<IdentityPair, double>> pair_differences(const std::vector<Reading>& members,
+                                                              const Fleet& fleet) {
+  std::vector<std::pair<IdentityPair, double>> differences;
+  for (const Reading& a : members) {
+    for (const Reading& b : members) {
+      const IdentityPair pair{fleet.participants[a.participant].identity,
+                              fleet.participants[b.participant].identity};
+      if (pair.first < pair.second) differences.emplace_back(pair, std::log(a.time_ns / b.time_ns));
+    }
+  }
+  return differences;
+}
+
 template <class Key>
 std::map<Key, Cohort> split_by(Key Subject::* key, const Cohort& cohort,
                                const std::vector<Participant>& participants) {
@@ -127,26 +142,19 @@ Usual usual_among_fast(const std::vector<Reading>& members, double margin, doubl
 }
 
 SiblingNoise::SiblingNoise(const Fleet& fleet, std::size_t figures) : figures_(figures) {
-  using Pair = std::pair<std::uint32_t, std::uint32_t>;
   std::map<Key, Differences> pools;
   // Among two or three GPUs, one that is slow throughout would pass for noise. So each pair's usual
   // difference is taken out first.
-  std::map<std::pair<Key, Pair>, std::vector<double>> of_pairs;
+  std::map<std::pair<Key, IdentityPair>, std::vector<double>> of_pairs;
   for (const Cohort& cohort : fleet.cohorts) {
     if (cohort.cached || cohort.scope == Scope::host) continue;
     const std::vector<Reading> members = members_of(cohort, fleet.participants);
     if (members.size() < 2 || members.size() >= kEnoughForOneCase) continue;
     const Key of_model{cohort.model, is_steady(cohort), std::nullopt};
     std::vector<double> sizes;
-    for (const Reading& a : members) {
-      for (const Reading& b : members) {
-        const Pair pair{fleet.participants[a.participant].identity,
-                        fleet.participants[b.participant].identity};
-        if (pair.first >= pair.second) continue;
-        const double difference = std::log(a.time_ns / b.time_ns);
-        members.size() < 4 ? of_pairs[{of_model, pair}].push_back(difference)
-                           : sizes.push_back(std::abs(difference));
-      }
+    for (const auto& [pair, difference] : pair_differences(members, fleet)) {
+      members.size() < 4 ? of_pairs[{of_model, pair}].push_back(difference)
+                         : sizes.push_back(std::abs(difference));
     }
     if (sizes.empty()) continue;
     for (const Key& key :

@@ -67,6 +67,13 @@ class PartTimes {
   std::map<PlaceId, std::pair<std::vector<double>, std::vector<double>>> logs_;
 };
 
+void note_conditions(const Row& row, CaseLaunches& launches) {
+  if (!row.statistic.empty()) launches.statistics.insert(row.statistic);
+  for (const Telemetry& telemetry : row.telemetry) {
+    for (const std::string& why : abnormal_throttling(telemetry)) launches.throttle.insert(why);
+  }
+}
+
 // An imported row names its GPU by the ordinal alone.
 Place imported_gpu(const Result& result, int device) {
   const auto rank = std::ranges::find(result.ranks, std::optional(device), &RankInfo::device);
@@ -239,12 +246,7 @@ void Launches::add(const std::string& file, const Result& result) {
     } else {
       add_links(result, rows, launches);
     }
-    for (const Row* row : rows.rows) {
-      if (!row->statistic.empty()) launches.statistics.insert(row->statistic);
-      for (const Telemetry& telemetry : row->telemetry) {
-        for (const std::string& why : abnormal_throttling(telemetry)) launches.throttle.insert(why);
-      }
-    }
+    for (const Row* row : rows.rows) note_conditions(*row, launches);
   }
   for (const auto& [name, reason] : failed_cases(result)) entry(name).failure = reason;
 }

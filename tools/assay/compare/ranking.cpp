@@ -93,6 +93,7 @@ RankedCase timed_case(const std::string& name, const std::vector<Setting>& setti
       notes.push_back("not measured with " + ranking.labels[i]);
     } else {
       std::vector<double> logs;
+      logs.reserve(launches->times.size());
       for (const LaunchTime& launch : launches->times)
         logs.push_back(bursts ? launch.log_best.value_or(0) : launch.log_time);
       time = std::exp(median(logs));

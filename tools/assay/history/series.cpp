@@ -30,6 +30,24 @@ bool settle_lengths(std::vector<Sample>& samples) {
   return false;
 }
 
+std::map<std::string_view, CaseHistory> split_into_parts(std::vector<Sample> samples,
+                                                         bool is_pool) {
+  const bool bursts = settle_lengths(samples);
+  std::map<std::string_view, CaseHistory> by_part;
+  for (const Sample& sample : samples) {
+    const auto add = [&](std::string_view part, double log_time) {
+      by_part[part].points.push_back(sample.point);
+      by_part[part].log_times.push_back(log_time);
+    };
+    const CaseTime& figures = *sample.figures;
+    const double log_time = bursts ? figures.time.log_best.value_or(0) : figures.time.log_time;
+    add("", log_time);
+    if (figures.median_gpu) add(kMedianGpu, log_time + *figures.median_gpu);
+    if (is_pool && !sample.point->hosts.empty()) add(sample.point->hosts, log_time);
+  }
+  return by_part;
+}
+
 // False of one host, and of hosts that each replaced the one before.
 bool hosts_take_turns(const Timeline& timeline) {
   std::set<std::string_view> hosts;
@@ -58,19 +76,7 @@ std::vector<CaseHistory> series_of(const Timeline& timeline, const ChangeCriteri
   std::vector<CaseHistory> cases;
   for (std::size_t i = 0; i < by_case.size(); ++i) {
     if (!criteria.filter.matches(timeline.cases[i])) continue;
-    const bool bursts = settle_lengths(by_case[i]);
-    std::map<std::string_view, CaseHistory> by_part;
-    for (const auto& [point, figures] : by_case[i]) {
-      const auto add = [&, at = point](std::string_view part, double log_time) {
-        by_part[part].points.push_back(at);
-        by_part[part].log_times.push_back(log_time);
-      };
-      const double log_time = bursts ? figures->time.log_best.value_or(0) : figures->time.log_time;
-      add("", log_time);
-      if (figures->median_gpu) add(kMedianGpu, log_time + *figures->median_gpu);
-      if (is_pool && !point->hosts.empty()) add(point->hosts, log_time);
-    }
-    for (auto& [part, series] : by_part) {
+    for (auto& [part, series] : split_into_parts(std::move(by_case[i]), is_pool)) {
       if (!part.empty() && series.points.size() < Timeline::kFewestPoints) continue;
       series.name = timeline.cases[i];
       series.profile = timeline.profiles[i];
