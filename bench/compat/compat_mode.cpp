@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "bench/compat/tool.h"
+#include "support/core/spelling.h"
 #include "support/core/text.h"
 
 namespace assay::compat {
@@ -62,8 +63,9 @@ std::optional<CompatMode> compat_mode_for(const std::vector<std::string>& comman
     if (std::ranges::count(tool.programs, name) > 0) return stand_in_as(tool, name, arguments);
   }
   if (!asked) return std::nullopt;
-  throw UsageError(
-      fmt::format("--as: unknown program '{}': expected {}", name, join(tool_names(), ", ")));
+  const std::string hint = did_you_mean(name, tool_names());
+  throw UsageError(fmt::format("--as: unknown program '{}'{}", name,
+                               hint.empty() ? ": expected " + join(tool_names(), ", ") : hint));
 }
 
 }  // namespace assay::compat

@@ -1,6 +1,7 @@
 #include "kernels/gemm.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/core.h>
 
@@ -131,6 +132,16 @@ AxisValues shapes_of(const Catalogue& catalogue, const CaseName& outer) {
   if (outer.operation == "search") return may_search ? AxisValues{""} : AxisValues{};
   AxisValues shapes;
   for (const Shape& shape : options.selection.shapes) shapes.push_back(shape_value(shape, true));
+  if (shapes.empty() && options.selection.sizes.empty() &&
+      !options.selection.size_percents.empty()) {
+    constexpr std::uint64_t kTile = 128;
+    const auto cell_bytes =
+        static_cast<double>(2 * size_of(precision->input) + size_of(precision->output));
+    for (const auto [cells, quick] : catalogue.sizes({.buffers = cell_bytes}, outer)) {
+      const auto side = static_cast<std::uint64_t>(std::sqrt(cells)) / kTile * kTile;
+      shapes.push_back(shape_value({side, side, side}, quick));
+    }
+  }
   if (!shapes.empty()) return shapes;
   const auto unit = static_cast<std::uint64_t>(precision->alignment);
   if (options.sanitizer_mode) return {shape_value({67 * unit, 33 * unit, 19 * unit}, true)};

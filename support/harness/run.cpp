@@ -146,6 +146,7 @@ ExitCode run_job(const Suite& suite, const Options& options, Lockstep& lockstep,
       require_writable(destination.file);
   });
   if (options.list) return ExitCode::passed;
+  warn_of_idle_flags(options.selection, cases, discovery.result);
   add_health_before(discovery.result, gather_health(discovery.nvml.get(), lockstep, node));
   try {
     require_back_ends(options, discovery.job, cases, lockstep);

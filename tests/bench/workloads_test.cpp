@@ -59,6 +59,17 @@ TEST_F(Workloads, ComputeCountsTheThreadsThatRanAndNamesAWrongOne) {
   expect_each_to_fail("omit:0", Field(&Mismatch::text, HasSubstr("no thread wrote")));
 }
 
+TEST_F(Workloads, APercentageOfMemoryGivesAGemmItsSide) {
+  const auto side = [&](const std::string& percent) {
+    const std::string listed = bench(1, {"--benchmark_filter=gemm/nn/host/f32",
+                                         "--sizes=" + percent, "--benchmark_list_tests"})
+                                   .out;
+    EXPECT_EQ(std::ranges::count(listed, '\n'), 1) << listed;
+    return std::stod(listed.substr(listed.find("/m:") + 3));
+  };
+  EXPECT_NEAR(side("4%"), 2 * side("1%"), 256);
+}
+
 TEST_F(Workloads, ACaseTooLargeIsUnavailableAndTheRestRun) {
   const Result all = passing(1, {"--benchmark_filter=triad/host/f32", "--sizes=32T,4K"});
   EXPECT_THAT(row_names(all), ElementsAre(HasSubstr("bytes:4096")));

@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
+#include "support/core/spelling.h"
 #include "support/core/text.h"
 #include "support/core/version.h"
 #include "tools/assay/check/check_command.h"
@@ -41,6 +42,13 @@ ExitCode run(int argc, char** argv) {
     app.exit(request);
     return ExitCode::passed;
   } catch (const CLI::ParseError& error) {
+    if (argc > 1 && argv[1][0] != '-' && !actions.contains(argv[1])) {
+      std::vector<std::string> names;
+      names.reserve(actions.size());
+      for (const auto& [name, action] : actions) names.push_back(name);
+      throw UsageError(
+          fmt::format("there is no subcommand '{}'{}", argv[1], did_you_mean(argv[1], names)));
+    }
     throw UsageError(fmt::format("{} (see --help)", error.what()));
   }
   return actions.at(app.get_subcommands().front()->get_name())();

@@ -76,8 +76,11 @@ bool communicates(const Row& row) {
 
 }  // namespace
 
-Console::Console(Print print, bool colour, std::string time_unit)
-    : print_(std::move(print)), colour_(colour), time_unit_(std::move(time_unit)) {}
+Console::Console(Print print, bool colour, std::string time_unit, std::string result_file)
+    : print_(std::move(print)),
+      colour_(colour),
+      time_unit_(std::move(time_unit)),
+      result_file_(std::move(result_file)) {}
 
 void Console::begin(const Result& result, const std::vector<std::string>& case_names) {
   const std::size_t suffix = result.configuration.contains("benchmark_repetitions")
@@ -232,8 +235,10 @@ void Console::end(const Result& result, const Verdict& verdict) {
   }
   // PASSED is about wrong data alone, which a newcomer would not guess.
   const bool passed = verdict.code == ExitCode::passed;
-  print_text(verdict.line + (passed ? ". To judge speed and health: assay check RESULT.json" : ""),
-             0, passed ? kGreen : kRed);
+  const std::string next =
+      result_file_.empty() ? ". To judge speed and health, give a --benchmark_out to assay check"
+                           : ". To judge speed and health: assay check " + printable(result_file_);
+  print_text(verdict.line + (passed ? next : ""), 0, passed ? kGreen : kRed);
 }
 
 std::string Console::painted(const std::string& text, int colour) const {

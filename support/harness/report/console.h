@@ -9,7 +9,8 @@ inline constexpr std::size_t kConsoleWidth = 120;
 // The table that people read.
 class Console final : public Display {
  public:
-  Console(Print print, bool colour, std::string time_unit);
+  // `result_file` is empty unless the run writes JSON.
+  Console(Print print, bool colour, std::string time_unit, std::string result_file = {});
 
   void begin(const Result& result, const std::vector<std::string>& case_names) override;
   void show(const Result& result, const std::vector<Row>& rows) override;
@@ -33,6 +34,7 @@ class Console final : public Display {
   Print print_;
   bool colour_;
   std::string time_unit_;
+  std::string result_file_;
   // Cases among ranks have longer names and fewer figures, so they get a table of their own.
   std::map<bool, std::size_t> name_widths_;
   std::optional<bool> among_ranks_;  // of the table so far
@@ -43,7 +45,7 @@ class Console final : public Display {
 // The lines above the table: ranks, devices, versions, what is absent, and warnings.
 std::string console_header(const Result& result);
 
-// "8 ranks: 3110 GB/s to 1550 GB/s, median 3102 GB/s; slow: rank 3 (node7, GPU 3) at 1550 GB/s"
+// "8 ranks: 3110 GB/s to 1550 GB/s, median 3102 GB/s; slowest: rank 3 (n7, GPU 3) at 1550 GB/s"
 std::string console_spread(const std::vector<double>& times, std::string_view noun,
                            const std::function<std::string(std::size_t)>& figure,
                            const std::function<std::string(std::size_t)>& label);

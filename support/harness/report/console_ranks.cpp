@@ -23,7 +23,8 @@ std::string console_spread(const std::vector<double>& times, std::string_view no
                                  figure(order.back()), figure(order.front()), figure(middle));
   std::erase_if(order, [&](std::size_t i) { return times[i] <= kOutlier * times[middle]; });
   for (std::size_t i = 0; i < std::min(order.size(), kMostNamed); ++i)
-    text += fmt::format("{} {} at {}", i == 0 ? "; slow:" : ",", label(order[i]), figure(order[i]));
+    text +=
+        fmt::format("{} {} at {}", i == 0 ? "; slowest:" : ",", label(order[i]), figure(order[i]));
   if (order.size() > kMostNamed) text += fmt::format(" and {} more", order.size() - kMostNamed);
   return text;
 }

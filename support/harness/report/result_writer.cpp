@@ -78,7 +78,8 @@ ResultWriter::ResultWriter(const Destination& destination, Result start,
   } else if (destination.format == "console") {
     const bool colour =
         destination.colour.value_or(on_terminal_ && std::getenv("NO_COLOR") == nullptr);
-    screen_ = std::make_unique<Console>(to_output, colour, destination.time_unit);
+    screen_ = std::make_unique<Console>(to_output, colour, destination.time_unit,
+                                        destination.file_format == "json" ? destination.file : "");
   }
   if (destination.file.empty()) return;
   if (destination.file_format == "console") {

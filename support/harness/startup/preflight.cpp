@@ -121,6 +121,16 @@ void require_same_cases(const std::vector<Case>& cases, Lockstep& lockstep) {
   });
 }
 
+void warn_of_idle_flags(const Selection& selection, const std::vector<Case>& cases,
+                        Result& result) {
+  const bool for_nccl = selection.graph || selection.registered || selection.cta_policy ||
+                        selection.aggregated > 1 || selection.blocking != Blocking::none;
+  if (for_nccl &&
+      std::ranges::none_of(cases, [](const Case& entry) { return entry.listing.uses_nccl; }))
+    result.warnings.emplace_back(
+        "the flags for NCCL calls have no effect, since no case uses NCCL");
+}
+
 void require_back_ends(const Options& options, const Job& job, const std::vector<Case>& cases,
                        Lockstep& lockstep) {
   lockstep.attempt("start-up", [&] {

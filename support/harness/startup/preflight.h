@@ -15,6 +15,8 @@ std::vector<std::string> differences(const Attributes& here, const Attributes& t
 
 void require_same_flags(const Options& options, Lockstep& lockstep);
 void require_same_cases(const std::vector<Case>& cases, Lockstep& lockstep);
+// Adds a warning if NCCL's flags were given, and no case uses NCCL.
+void warn_of_idle_flags(const Selection& selection, const std::vector<Case>& cases, Result& result);
 void require_back_ends(const Options& options, const Job& job, const std::vector<Case>& cases,
                        Lockstep& lockstep);
 

@@ -59,6 +59,7 @@ TEST_F(Launch, ListsAddUpAndADrillThatStrikesNothingIsIncomplete) {
 TEST_F(Launch, ANearMissIsCorrectedAndAHugeFilterRefused) {
   for (const auto& [flag, words] :
        {std::pair{"--benchmark_filter=nccl/allreduce", "Did you mean 'nccl/all_reduce'"},
+        {"--as=allreduce_perf", "Did you mean 'all_reduce_perf'"},
         {"--size=8", "Did you mean '--sizes'"},
         {"--benchmark_filter=((((a{200}){200}){200}){200})", "too large"},
         {"--split=MOD0", "divides by 0"}}) {
@@ -66,6 +67,11 @@ TEST_F(Launch, ANearMissIsCorrectedAndAHugeFilterRefused) {
     EXPECT_THAT(finished, ExitsWith(2));
     EXPECT_THAT(finished.err, HasSubstr(words));
   }
+}
+
+TEST_F(Launch, AFlagThatReachesNoCaseGetsAWarning) {
+  EXPECT_THAT(passing(1, {"--benchmark_filter=barrier", "--graph"}).warnings,
+              Contains(HasSubstr("no case uses NCCL")));
 }
 
 TEST_F(Launch, ASplitRunsItsGroupsAtOnce) {
@@ -79,9 +85,10 @@ TEST_F(Launch, TheConsoleFits120ColumnsAndNamesOnlyTheSlowRank) {
   const Finished host = bench(2, {"--sizes=4K", "--shapes=32"});
   use_model_gpus();
   const Finished gpus = bench(6, fill + Arguments{"--inject=slow:4"});
-  EXPECT_THAT(gpus.out,
-              AllOf(ContainsRegex("6 ranks: 100.0 .* to 50.00 .*, median 100.0 .*; slow: rank 4 "),
-                    Not(HasSubstr("rank 3")), HasSubstr("assay check")));
+  EXPECT_THAT(
+      gpus.out,
+      AllOf(ContainsRegex("6 ranks: 100.0 .* to 50.00 .*, median 100.0 .*; slowest: rank 4 "),
+            Not(HasSubstr("rank 3")), HasSubstr("assay check")));
   const std::string both = host.out + gpus.out;
   EXPECT_THAT(split(both, '\n'), Each(SizeIs(Le(120))));
 }

@@ -35,6 +35,8 @@ TEST(ImportCommand, CheckTakesAFolderOfLogsAndAdvisesNoFlagThatItLacks) {
   EXPECT_THAT(checked.out,
               testing::AllOf(HasSubstr("assay import"), testing::Not(HasSubstr("--collective"))));
   EXPECT_THAT(checked.err, HasSubstr("a.err"));
+  scratch.write("a.err", "error: *** JOB 7 ON a1 CANCELLED AT 10:00 DUE TO TIME LIMIT ***\n");
+  EXPECT_EQ(run_assay({"check", scratch.folder()}).status, 3);
   scratch.write("c.log", "");
   EXPECT_THAT(run_assay({"check", scratch.folder()}).err, HasSubstr("c.log' is empty"));
 }

@@ -244,6 +244,10 @@ TEST(Nccl, TasksThatEachHaveARankZeroAreIncomplete) {
         fmt::format("mpirun -np 2 ./all_reduce_perf -g 1\n{}{}", first, second)}) {
     EXPECT_THAT(imported(log).stopped, HasSubstr("separate jobs")) << log;
   }
+  for (const char* launcher : {"srun -N2", "mpirun -H a1,b2"}) {
+    const std::string log = fmt::format("{} all_reduce_perf -g 1\n{}{}", launcher, first, second);
+    EXPECT_THAT(imported(log).stopped, HasSubstr("separate jobs")) << launcher;
+  }
   EXPECT_TRUE(imported(first + second).complete);
   EXPECT_TRUE(imported(job("a1", "a1: ") + job("b2", "b2: ")).complete);
 }
@@ -289,6 +293,9 @@ TEST(Nccl, AJobThatEndsBeforeItsNextRunIsIncomplete) {
               HasSubstr("alltoall_perf printed nothing"));
   EXPECT_THAT(imported(sample("nccl") + limit).stopped, HasSubstr("time limit"));
   EXPECT_FALSE(imported(command + "srun: error: a1: task 0: Killed\n" + sample("nccl")).complete);
+  for (const char* end : {"=>> PBS: job killed: walltime 61\n", "bash: srun: command not found\n"})
+    EXPECT_FALSE(imported(sample("nccl") + command + end).complete) << end;
+  EXPECT_TRUE(imported(command + "bash: module: command not found\n" + sample("nccl")).complete);
 }
 
 }  // namespace

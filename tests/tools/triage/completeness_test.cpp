@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include "tests/common/process.h"
+#include "tests/common/scratch.h"
 #include "tests/tools/triage/logs.h"
 #include "tools/assay/triage/render.h"
 
@@ -33,6 +35,16 @@ TEST(Completeness, NamesTheRanksWithoutASummary) {
   const auto outcome = outcome_of(labelled("0: ", banner() + summary(0) + summary(0)) +
                                   labelled("1: ", banner()) + labelled("2: ", banner()));
   EXPECT_THAT(outcome.cause(), HasSubstr("no summary line from ranks 1-2"));
+}
+
+TEST(Completeness, AnEchoedCommandShowsThatTheLastRankIsMissing) {
+  const std::string ranks =
+      labelled("0: ", banner() + summary(0)) + labelled("1: ", banner() + summary(0));
+  const Scratch scratch;
+  for (const auto& [tasks, status] : {std::pair{2, 0}, {3, 3}}) {
+    const std::string command = "+ srun -l -n " + std::to_string(tasks) + " compute-sanitizer a\n";
+    EXPECT_EQ(run_assay({"triage", scratch.write("log", command + ranks)}).status, status);
+  }
 }
 
 TEST(Completeness, GivesTheCauseThatTheLogShows) {

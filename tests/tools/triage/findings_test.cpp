@@ -215,6 +215,9 @@ TEST(VendorCode, AnApiErrorInAnyLibrarysStartUpIsNotTheUsers) {
   EXPECT_EQ(verdict("cudaFree", stripped, "call_init [0x3] in ld-linux-x86-64.so.2"),
             "library_only");
   EXPECT_EQ(verdict("cuCtxGetDevice", stripped, run), "library_only");
+  EXPECT_EQ(verdict("cudaMalloc", "acme_init [0x2] in libacme.so.3", run), "library_only");
+  EXPECT_EQ(verdict("cudaMalloc", "init_weights [0x2] in libmodel.so", run), "errors");
+  EXPECT_EQ(verdict("cudaFree", "detect_edges(float*) [0x2] in libvision.so", run), "errors");
   EXPECT_EQ(verdict("cudaFree", stripped, run), "errors");
   EXPECT_EQ(verdict("cudaFree", stripped, "init [0x3] in app"), "errors");
   EXPECT_EQ(verdict("cudaFree", stripped, "slot_tp_init [0x3] in libpython3.12.so.1.0"), "errors");

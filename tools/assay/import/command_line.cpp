@@ -48,11 +48,11 @@ void read_arguments(Cursor& at, CommandLine& command) {
   }
 }
 
-std::optional<int> processes_of(std::string_view launch, bool slurm) {
+void count_processes(std::string_view launch, bool slurm, CommandLine& command) {
   CommandLine flags;
   for (Cursor at(launch); !at.at_line_end();) {
     const std::string_view word = unquoted(at.word());
-    if (at.peek() == '#') return std::nullopt;  // output: the launcher belongs to another command
+    if (at.peek() == '#') return;  // output: the launcher belongs to another command
     const bool total = word == "-np" || word == "--np" || word == "--n";
     flags.arguments.emplace_back(total ? "-n" : word);
   }
@@ -63,8 +63,11 @@ std::optional<int> processes_of(std::string_view launch, bool slurm) {
     if (!each) each = flags.number('\0', "tasks-per-node");
     if (nodes && each && *nodes < kMostRanks && *each < kMostRanks) count = *nodes * *each;
   }
-  if (!count || *count == 0 || *count > kMostRanks) return std::nullopt;
-  return static_cast<int>(*count);
+  if (count && *count > 0 && *count <= kMostRanks) command.processes = static_cast<int>(*count);
+  const std::string_view listed = flags.value('H', "host").value_or("");
+  command.hosts = slurm
+                      ? std::min<std::uint64_t>(flags.number('N', "nodes").value_or(0), kMostRanks)
+                      : static_cast<std::uint64_t>(std::ranges::count(listed, ',')) + 1;
 }
 
 void add_part(CommandLine& whole, const CommandLine& part) {
@@ -155,7 +158,7 @@ bool CommandLines::program(Cursor& at) {
   read_arguments(at, command);
   if (launch_ && launch_->size() - word_.size() < kLongestLaunch) {
     command.launched = true;
-    command.processes = processes_of(launch_->substr(0, launch_->size() - word_.size()), slurm_);
+    count_processes(launch_->substr(0, launch_->size() - word_.size()), slurm_, command);
   }
   if (command.launched && further_part_ && !pending_.empty()) {
     add_part(pending_.back(), command);
@@ -205,6 +208,7 @@ std::optional<CommandLine> sole_command(std::vector<CommandLine> fitting) {
   for (const CommandLine& other : fitting) {
     if (other.program != common.program) return std::nullopt;
     if (other.processes != common.processes) common.processes.reset();
+    common.hosts = std::min(common.hosts, other.hosts);
     if (other.arguments != common.arguments) {
       common.arguments.clear();
       common.filtered = true;

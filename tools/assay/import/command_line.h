@@ -19,6 +19,7 @@ struct CommandLine {
   std::string program;
   std::vector<std::string> arguments;
   std::optional<int> processes;  // as the launcher's flags give it
+  std::uint64_t hosts = 0;       // that those flags name, each of which runs a process at least
   bool launched = false;
   bool parts_differ = false;  // an MPMD launch whose parts have different -d flags
   bool filtered = false;      // piped, or holding a shell variable: the flags may not tell all

@@ -14,6 +14,7 @@ struct ImportHints {
   std::optional<int> ranks;
   std::optional<std::uint64_t> elements;  // of one STREAM array
   std::optional<std::uint64_t> calls;     // that one simpleCUBLAS time covers
+  bool is_error_stream = false;  // a job's .err file, which may say only that the job ended early
 };
 
 }  // namespace assay

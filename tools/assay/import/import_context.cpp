@@ -34,6 +34,15 @@ const Phrases<ImportContext>& ImportContext::phrases() {
                                        {"Exited with exit code", &S::death},
                                        {"CANCELLED AT", &S::death},
                                        {"DUE TO TIME LIMIT", &S::time_limit},
+                                       {"job killed: walltime", &S::time_limit},
+                                       {"TERM_RUNLIMIT", &S::time_limit},
+                                       {"job killed", &S::death},
+                                       {"command not found", &S::failed_launch},
+                                       {"No such file or directory", &S::failed_launch},
+                                       {"error while loading shared", &S::failed_launch},
+                                       {"not enough slots", &S::failed_launch},
+                                       {"Unable to create step", &S::failed_launch},
+                                       {"unable to launch", &S::failed_launch},
                                        {"BAD TERMINATION", &S::death},
                                        {"MPI_ABORT was invoked", &S::death},
                                        {"MPI_ERRORS_ARE_FATAL", &S::death},
@@ -80,6 +89,14 @@ bool ImportContext::death(Cursor& at) {
 // Whatever the job had still to run is missing, even if every table so far is whole.
 bool ImportContext::time_limit(Cursor& /*at*/) {
   time_limit_line_ = line;
+  return true;
+}
+
+// A shell's start-up files print these too, so one counts only if no table follows.
+bool ImportContext::failed_launch(Cursor& /*at*/) {
+  if (commands.unanswered().empty()) return true;
+  failed_launch_line_ = line;
+  failed_launch_ = word_.text({":"});
   return true;
 }
 
@@ -137,6 +154,12 @@ Findings ImportContext::finish() {
   take_nccl_choices();
   for (const auto& [key, value] : all_transports_.facts()) findings.note_environment(key, value);
   if (time_limit_line_ > 0) findings.cut_short(time_limit_line_, "the job reached its time limit");
+  if (const std::string program = commands.unanswered();
+      failed_launch_line_ > 0 && !program.empty())
+    findings.cut_short(failed_launch_line_,
+                       fmt::format("{} did not start: {}", program, failed_launch_));
+  if (hints.is_error_stream && !findings.recognised() && !death_.empty())
+    findings.cut_short(death_line_, death_);
   return std::move(findings);
 }
 

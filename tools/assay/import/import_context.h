@@ -51,6 +51,7 @@ class ImportContext {
   static const Phrases<ImportContext>& phrases();
   bool death(Cursor& at);
   bool time_limit(Cursor& at);
+  bool failed_launch(Cursor& at);
   bool test_failure(Cursor& at);
   bool communicator(Cursor& at);
   bool nccl_version(Cursor& at);
@@ -62,6 +63,8 @@ class ImportContext {
   std::uint64_t death_line_ = 0;
   std::uint64_t last_death_line_ = 0;
   std::uint64_t time_limit_line_ = 0;
+  std::uint64_t failed_launch_line_ = 0;
+  std::string failed_launch_;
   std::string death_;
 };
 

@@ -48,7 +48,8 @@ class Namer {
 
   // The command starts several tasks, and the table covers the GPUs of one.
   bool is_one_task_of_several() const {
-    const std::uint64_t launched = run_.gpus_per_process * command_.processes.value_or(0);
+    const std::uint64_t launched =
+        run_.gpus_per_process * (command_.processes ? *command_.processes : command_.hosts);
     return ranks_ && std::cmp_equal(*ranks_, run_.gpus_per_process) && !run_.split &&
            std::cmp_greater(launched, *ranks_) && launched <= kMostRanks &&
            !fits(static_cast<int>(launched), collective_, sample_);

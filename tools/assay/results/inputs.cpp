@@ -32,13 +32,17 @@ bool named_as_log(const fs::path& path) {
   return extension == ".log" || extension == ".out" || extension == ".err" || extension == ".txt";
 }
 
+ImportHints hints_for(const fs::path& path) {
+  return {.is_error_stream = lower_case(path.extension().string()) == ".err"};
+}
+
 // A node's .log or .out that holds no table is an error. An .err or a .txt may be anything.
 bool is_other_text(const fs::path& path) {
   const std::string extension = lower_case(path.extension().string());
   if (extension == ".log" || extension == ".out") return false;
   try {
     LineReader lines(path.string());
-    read_log(lines, {});
+    read_log(lines, hints_for(path));
     return false;
   } catch (const UsageError&) {
     return true;
@@ -102,7 +106,7 @@ Result read_result_or_log(const std::string& file) {
   if (named_as_json(file)) return read_result(file);
   std::string head(4096, ' ');
   std::ifstream(file, std::ios::binary).read(head.data(), std::ssize(head));
-  return starts_as_json(head) ? read_result(file) : import_log(file);
+  return starts_as_json(head) ? read_result(file) : import_log(file, hints_for(file));
 }
 
 // Only `assay import` has the flags that its warnings advise.

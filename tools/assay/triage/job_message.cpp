@@ -219,4 +219,19 @@ std::optional<JobMessage> parse_job_message(std::string_view line) {
   return from_status(text);
 }
 
+std::optional<int> ranks_launched(std::string_view line) {
+  const auto tool = line.find("compute-sanitizer");
+  if (tool == std::string_view::npos) return std::nullopt;
+  const std::string_view launch = line.substr(0, tool);
+  if (!has(launch, "srun ") && !has(launch, "mpirun ") && !has(launch, "mpiexec "))
+    return std::nullopt;
+  for (const std::string_view flag : {" -np ", " -n ", " -n", " --ntasks=", " --ntasks "}) {
+    const auto at = launch.rfind(flag);
+    if (at == std::string_view::npos) continue;
+    if (const auto count = parse_number<int>(leading_digits(launch.substr(at + flag.size()))))
+      return count;
+  }
+  return std::nullopt;
+}
+
 }  // namespace assay::triage

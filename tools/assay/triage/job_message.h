@@ -24,4 +24,7 @@ struct JobMessage {
 
 std::optional<JobMessage> parse_job_message(std::string_view line);
 
+// The N of an echoed "srun -n N compute-sanitizer", or of mpirun's.
+std::optional<int> ranks_launched(std::string_view line);
+
 }  // namespace assay::triage

@@ -106,6 +106,7 @@ LogParser::Stream& LogParser::stream_for(std::string_view prefix) {
 }
 
 void LogParser::take_job_message(std::string_view line) {
+  if (const auto ranks = ranks_launched(line)) facts_.job_ranks = *ranks;
   const auto message = parse_job_message(line);
   if (!message) return;
   facts_.recognised = true;

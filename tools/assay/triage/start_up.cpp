@@ -25,7 +25,7 @@ bool is_library(std::string_view module) {
 }
 
 // "cudaInitDevice" has the words " cuda init device ".
-bool names_start_up(std::string_view function) {
+std::string words_of(std::string_view function) {
   std::string words = " ";
   unsigned char previous = 0;
   for (const unsigned char c : readable_name(function)) {
@@ -33,8 +33,24 @@ bool names_start_up(std::string_view function) {
     words += static_cast<char>(std::isalpha(c) != 0 ? std::tolower(c) : ' ');
     previous = c;
   }
-  return has_any(words + " ",
-                 {" init ", " initiali", " probe ", " discover", " detect ", " startup "});
+  return words + " ";
+}
+
+// init_weights allocates for the program, where acme_init and init_device do for the library.
+bool names_start_up(std::string_view function, bool handles_memory) {
+  const std::string words = words_of(function);
+  for (const char* verb :
+       {" init ", " initiali", " probe ", " discover", " detect ", " startup "}) {
+    const auto at = words.find(verb);
+    if (at == std::string::npos) continue;
+    const bool has_object = !trim(std::string_view(words).substr(words.find(' ', at + 1))).empty();
+    if (!handles_memory || !has_object ||
+        has_any(words, {" device", " context", " ctx", " runtime", " driver", " cuda", " gpu",
+                        " backend", " plugin", " thread", " comm", " probe "})) {
+      return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -51,10 +67,11 @@ bool in_library_start_up(const Record& record) {
                                  "GetProcAddress", "GetDriverEntryPoint"})) {
     return true;
   }
-  if (names_start_up(caller.function)) return true;
+  const bool handles_memory = has_any(call, {"Malloc", "Alloc", "Free"});
+  if (names_start_up(caller.function, handles_memory)) return true;
   for (const Site& frame : record.outer_frames()) {
     if (!is_library(module_of(frame))) break;
-    if (names_start_up(frame.function)) return true;
+    if (names_start_up(frame.function, handles_memory)) return true;
   }
   return false;
 }
