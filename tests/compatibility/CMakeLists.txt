@@ -7,4 +7,5 @@ endforeach()
 # Never built here: it gives clang-tidy the client's flags.
 add_library(assay_release_1_client OBJECT EXCLUDE_FROM_ALL client/client.cpp)
 target_include_directories(assay_release_1_client PRIVATE "${PROJECT_SOURCE_DIR}/support")
+target_compile_options(assay_release_1_client PRIVATE "SHELL:-include support/release_1_0/aliases.h")
 target_link_libraries(assay_release_1_client PRIVATE assay_harness)

@@ -256,8 +256,8 @@ TEST(Nccl, TakesLabelsInsideARow) {
   for (const std::string label : {"[0] ", "0: ", " 0: ", "[rank0]:", "[1,0]<stdout>:"}) {
     std::string log = label;
     log += replaced(sample("nccl"), "\n", "\n" + label);
-    log =
-        replaced(replaced(log, " -1", " -1" + label), "      0 ", fmt::format("      0{} ", label));
+    log = replaced(log, " -1", fmt::format(" -1{}", label));
+    log = replaced(log, "      0 ", fmt::format("      0{} ", label));
     const Result result = imported(log);
     EXPECT_EQ(result.rows.size(), 6U) << label;
     EXPECT_TRUE(result.checked && result.failures.empty() && result.warnings.empty()) << label;

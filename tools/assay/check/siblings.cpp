@@ -22,6 +22,16 @@ struct Differences {
   double freedom = 0;
   std::size_t cases = 0;
 
+  // From one pair's signed differences in many cases, without what is usual for that pair.
+  void add_pair(const std::vector<double>& differences) {
+    for (std::size_t i = 0; i < std::min(differences.size(), kEnoughForOneCase); ++i) {
+      for (std::size_t k = 0; k < i; ++k)
+        sizes.push_back(std::abs(differences[i] - differences[k]) / std::numbers::sqrt2);
+    }
+    freedom += static_cast<double>(differences.size() - 1);
+    cases += differences.size();
+  }
+
   double margin(std::size_t figures) const {
     constexpr double kQuartile = 0.4506;
     constexpr double kEfficiency = 0.8;
@@ -165,15 +175,7 @@ SiblingNoise::SiblingNoise(const Fleet& fleet, std::size_t figures) : figures_(f
       ++pool.cases;
     }
   }
-  for (const auto& [key, differences] : of_pairs) {
-    Differences& pool = pools[key.first];
-    for (std::size_t i = 0; i < std::min(differences.size(), kEnoughForOneCase); ++i) {
-      for (std::size_t k = 0; k < i; ++k)
-        pool.sizes.push_back(std::abs(differences[i] - differences[k]) / std::numbers::sqrt2);
-    }
-    pool.freedom += static_cast<double>(differences.size() - 1);
-    pool.cases += differences.size();
-  }
+  for (const auto& [key, differences] : of_pairs) pools[key.first].add_pair(differences);
   for (const auto& [key, pool] : pools) {
     if (pool.cases > 1 && pool.sizes.size() >= kEnoughDifferences)
       margins_[key] = pool.margin(figures);
