@@ -1,5 +1,5 @@
 assay_test(bench
-  SOURCES links_test.cpp workloads_test.cpp memtest_test.cpp gemm_shapes_test.cpp
+  SOURCES groups_test.cpp links_test.cpp workloads_test.cpp memtest_test.cpp gemm_shapes_test.cpp
           "${PROJECT_SOURCE_DIR}/bench/compute/gemm_shapes.cpp"
           compat/commands_test.cpp compat/round_trip_test.cpp
   LIBRARIES assay_bench_test_support assay_import assay_compat
@@ -7,13 +7,12 @@ assay_test(bench
   LONG ThirtyTwoRanks MemoryTest.Each
   REPEATS "Collectives.*/[257]$")
 
-# Another test's load would upset the times of groups, and tools/run may relink the programs.
+# tools/run may relink the programs.
 assay_test(alone
-  SOURCES groups_test.cpp readme_test.cpp
+  SOURCES readme_test.cpp
   LIBRARIES assay_bench_test_support
   NEEDS assay assay_bench
   LONG ToolsRun
-  TIMED PairsName
   PROPERTIES RUN_SERIAL ON)
 
 if(ASSAY_HAVE_CUDA)

@@ -7,25 +7,8 @@ using namespace testing;
 
 class Groups : public BenchTest {
  protected:
-  const Arguments allreduce{"--benchmark_filter=mpi/allreduce/host/f32.*out", "--sizes=1M",
-                            "--benchmark_min_time=0.1"};
+  const Arguments allreduce{"--benchmark_filter=mpi/allreduce/host/f32.*out", "--sizes=1M"};
 };
-
-TEST_F(Groups, PairsNameTheSlowRankAndNoOther) {
-  const Finished finished = bench(5, allreduce + Arguments{"--groups=pairs", "--inject=slow:2"});
-  EXPECT_THAT(finished, ExitsWith(1));
-  EXPECT_THAT(finished.out, HasSubstr("Suspect: rank 2 "));
-  EXPECT_THAT(result().suspects, ElementsAre(Field(&Suspect::ranks, ElementsAre(2)))) << finished;
-  const Finished checked = run_assay({"check", file});
-  EXPECT_THAT(checked, ExitsWith(1));
-  EXPECT_THAT(checked.out, HasSubstr("rank 2"));
-}
-
-TEST_F(Groups, PairsNameNobodyWhenNothingIsWrong) {
-  const Result all = passing(4, allreduce + Arguments{"--groups=pairs"});
-  EXPECT_THAT(all.suspects, IsEmpty());
-  EXPECT_THAT(row_named(all, "/ranks:4/groups:pairs/").groups, SizeIs(6));
-}
 
 TEST_F(Groups, RoundsCanBeCappedAndWrongDataInAGroupFailsTheCase) {
   const Arguments once =

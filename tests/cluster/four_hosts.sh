@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # four_hosts.sh RANKS_PER_HOST CAPPED_HOST COMMAND...
 # Runs the command under mpirun on host1 to host4, which are network namespaces on a bridge. The
-# link of the capped host (0 for none) is slowed. It must start in new network and mount namespaces,
-# so that nothing outside is touched and nothing is left.
+# link of the capped host (0 for none) has a quarter of the others' rate. All are shaped, so that the
+# machine's load does not decide the times. It must start in new network and mount namespaces, so
+# that nothing outside is touched and nothing is left.
 set -euo pipefail
 
 # As mpirun's stand-in for ssh: ADDRESS COMMAND...
@@ -24,11 +25,9 @@ for n in 1 2 3 4; do
   ip -n "host$n" address add "10.0.0.$n/24" dev eth0
   ip -n "host$n" link set eth0 up
   ip -n "host$n" link set lo up
+  tc -n "host$n" qdisc add dev eth0 root tbf rate "$((n == $2 ? 50 : 200))mbit" burst 64kb latency 100ms
   hosts+=("10.0.0.$n:$1")
 done
-if (($2 > 0)); then
-  tc -n "host$2" qdisc add dev eth0 root tbf rate 200mbit burst 64kb latency 100ms
-fi
 
 exec mpirun --host "$(IFS=,; echo "${hosts[*]}")" --bind-to none --mca plm_rsh_agent "$0" \
   --mca plm_rsh_no_tree_spawn 1 --mca rtc ^hwloc --mca btl self,tcp "${@:3}"

@@ -22,7 +22,7 @@ class FourHosts : public BenchTest {
   Finished on_hosts(int ranks_each, int capped, const Arguments& flags) const {
     const Arguments hosts{source_path("tests/cluster/four_hosts.sh"), std::to_string(ranks_each),
                           std::to_string(capped)};
-    const Arguments allreduce{"--benchmark_filter=mpi/allreduce/host/f32.*out", "--sizes=1M",
+    const Arguments allreduce{"--benchmark_filter=mpi/allreduce/host/f32.*out", "--sizes=512K",
                               "--benchmark_min_time=0.1"};
     return run(isolated_ + hosts + command(1, allreduce + flags), variables);
   }

@@ -41,6 +41,8 @@ class Slurm : public BenchTest {
     set_prolog("true");
     variables["SLURM_CONF"] = scratch.write("slurm.conf", configuration());
     variables.erase("OMPI_MCA_ess_singleton_isolated");
+    // Open MPI names its shared memory by the job's id, and every test's first job is 1.
+    variables["OMPI_MCA_btl_vader_backing_directory"] = mpi_files.folder();
     start({"munged", "--foreground", "--force", "--key-file=" + scratch.path("key"),
            "--socket=" + scratch.path("munge"), "--pid-file=" + scratch.path("munge.pid"),
            "--seed-file=" + scratch.path("seed")});

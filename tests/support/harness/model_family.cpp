@@ -26,7 +26,7 @@ class Modelled final : public Fixture {
     const bool together = kind_ == "together";
     return {.timed_on = &gpu(),
             .amount = {.bytes = static_cast<double>(bytes_), .flops = 1e9, .peak = 125},
-            .communicates = together,
+            .communicates = together || kind_ == "collective",
             .candidates = together ? 3U : 0U};
   }
 
@@ -70,12 +70,13 @@ void add_modelled(Catalogue& catalogue) {
        .axes = {{"operation", AxisValues{"waits",
                                          "fill",
                                          {"together", false},
+                                         {"collective", false},
                                          {"ecc_in_check", false},
                                          {"ecc_in_launch", false}}},
                 catalogue.size_axis({.all = {1'000'000}, .usual = {1'000'000}})},
        .adjust = [=](const CaseName& name, CaseTraits& traits) {
-         traits.among_ranks = name.operation == "together";
-         if (traits.among_ranks) traits.soak_seconds = soak_seconds;
+         traits.among_ranks = name.operation == "together" || name.operation == "collective";
+         if (name.operation == "together") traits.soak_seconds = soak_seconds;
          if (name.operation == "fill") traits.soak_role = SoakRole::turn_and_pulse;
          if (name.operation == "fill") traits.presets.push_back(Preset::prolog);
          if (name.operation == "waits") traits.soak_role = SoakRole::turn;

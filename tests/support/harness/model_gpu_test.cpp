@@ -44,6 +44,21 @@ TEST_F(ModelGpus, ANewFamilyDescribesItselfAndIsJudgedComparedAndPlotted) {
   EXPECT_THAT(read_file(scratch.path("report.html")), ContainsRegex("<svg.*model/fill"));
 }
 
+TEST_F(ModelGpus, PairsNameTheSlowRankAndNoOther) {
+  const Arguments pairs{"--benchmark_filter=model/collective", "--groups=pairs"};
+  const Result sound = passing(4, pairs);
+  EXPECT_THAT(sound.suspects, IsEmpty());
+  EXPECT_THAT(row_named(sound, "/groups:pairs/").groups, SizeIs(6));
+
+  const Finished finished = bench(5, pairs + Arguments{"--inject=slow:2"});
+  EXPECT_THAT(finished, ExitsWith(1));
+  EXPECT_THAT(finished.out, HasSubstr("Suspect: rank 2 "));
+  EXPECT_THAT(result().suspects, ElementsAre(Field(&Suspect::ranks, ElementsAre(2)))) << finished;
+  const Finished checked = run_assay({"check", file});
+  EXPECT_THAT(checked, ExitsWith(1));
+  EXPECT_THAT(checked.out, HasSubstr("GPU 2"));
+}
+
 TEST_F(ModelGpus, AFailedCaseKeepsItsMismatchAndTelemetry) {
   EXPECT_THAT(bench(2, {"--benchmark_filter=model/fill", "--inject=wrong:1"}), ExitsWith(1));
   const Failure failure = result().failures.at(0);

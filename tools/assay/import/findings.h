@@ -18,6 +18,7 @@ class Findings {
  public:
   void recognise(std::string_view tool);
   bool recognised() const { return !tools_.empty(); }
+  bool ended_early() const { return !result_.stopped.empty(); }
 
   void add(Row row, bool checked);
   void add_uncheckable(

@@ -145,8 +145,7 @@ logs::Findings read_log(LineReader& lines, const ImportHints& hints) {
   logs::Findings findings = importer.finish();
   // A program holds the phrases that it prints, but no rows.
   if (findings.recognised() && (!lines.binary() || findings.rows().size() > 0)) return findings;
-  if (hints.is_error_stream && !lines.binary() && !findings.summary().stopped.empty())
-    return findings;
+  if (hints.is_error_stream && !lines.binary() && findings.ended_early()) return findings;
   const char* cause = lines.binary() ? "is binary or compressed" : "holds no benchmark output";
   throw UsageError(fmt::format(
       "'{}' {}; the known logs are those of nccl-tests, rccl-tests, OSU, STREAM, NVIDIA-STREAM, "
