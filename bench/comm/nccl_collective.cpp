@@ -62,7 +62,7 @@ void NcclCollective::connect() { nccl_ = &communicator().nccl(gpu()); }
 
 // Ranks that share a GPU cannot go by its free memory, which they all take at once.
 void* NcclCollective::workspace(std::uint64_t bytes) {
-  const auto sharers = static_cast<std::uint64_t>(resources().ranks_on_gpu);
+  const auto sharers = static_cast<std::uint64_t>(resources().ranks_in_memory);
   const std::uint64_t share = gpu().info().memory_bytes / 100 * 85 / sharers;
   if (sharers > 1 && bytes > share) {
     throw Unavailable(

@@ -58,10 +58,12 @@ class Memtest final : public Fixture {
 
     const double moved = static_cast<double>(test_.states) *
                          static_cast<double>((2 * count_ + eviction_count) * kWordBytes);
+    Attributes details{{"tested_bytes", std::to_string(count_ * kWordBytes)}};
+    if (gpu_memory_.host_free) details["memory"] = "shared with the host";
     return {.timed_on = where.gpu(),
             .amount = {.bytes = moved, .peak = on_gpu_ && evicted > 0 ? gpu().info().pin_gbps : 0},
             .launches_per_sample = 1,
-            .details = {{"tested_bytes", std::to_string(count_ * kWordBytes)}}};
+            .details = details};
   }
 
   void launch() override { run_passes(false); }
@@ -126,7 +128,7 @@ class Memtest final : public Fixture {
     gpu_memory_ = {
         .total = info.memory_bytes,
         .free = gpu().free_bytes(),
-        .ranks = resources().ranks_on_gpu,
+        .ranks = resources().ranks_in_memory,
         .host_free = info.shares_host_memory ? std::optional(host().free_bytes()) : std::nullopt};
     return memtest_bytes(gpu_memory_);
   }
@@ -135,7 +137,7 @@ class Memtest final : public Fixture {
   void allocate_words() {
     constexpr std::uint64_t kLeast = 2 * kMiB;
     std::uint64_t bytes = bytes_to_test();
-    if (bytes == 0) throw std::runtime_error("too little of the memory is free to test any");
+    if (bytes == 0) throw Unavailable("too little of the memory is free to test any");
     for (std::uint64_t less = 32 * kMiB;; less *= 2) {
       try {
         count_ = bytes / kUnitBytes * 2;

@@ -37,6 +37,10 @@ std::shared_ptr<const std::vector<Round>> rounds_of(Turns turns, const Job& job)
   return rounds;
 }
 
+bool goes_by_preset(const Selection& selection) {
+  return selection.filter.empty() || selection.preset != Preset::standard;
+}
+
 std::string too_few_for(const std::string& groups) {
   if (groups == "node") return "--groups=node needs a node with 2 or more ranks";
   if (groups == "rail") return "--groups=rail needs ranks on 2 or more nodes";
@@ -111,10 +115,10 @@ void Catalogue::complete(const CaseName& name, CaseTraits& traits) const {
 
 bool Catalogue::selects(const CaseName& name, const CaseTraits& traits) const {
   const Selection& selection = options_.selection;
-  if (selection.filter.empty() || selection.preset != Preset::standard) {
+  if (goes_by_preset(selection)) {
     return traits.quick && std::ranges::count(traits.presets, selection.preset) > 0 &&
-           traits.unavailable.empty() && !traits.rare_where && !traits.rare_type &&
-           !traits.rare_op && filter_.matches(name.str());
+           !traits.rare_where && !traits.rare_type && !traits.rare_op &&
+           filter_.matches(name.str());
   }
   if (!filter_.matches(name.str())) return false;
   const auto singled_out = [&](const auto& blank) {
@@ -153,6 +157,13 @@ void Catalogue::keep_if_selected(CaseName name, CaseTraits traits, MakeFixture m
     name.with("groups", selection.groups);
   }
   if (!selects(name, traits)) return;
+  if (goes_by_preset(selection) && !traits.unavailable.empty()) {
+    if (traits.impossible.empty() && names_.insert(name.str()).second) {
+      left_out_.push_back(
+          {name.str(), std::move(traits), std::move(make), nullptr, std::ssize(left_out_)});
+    }
+    return;
+  }
   auto rounds = traits.in_pairs ? pair_rounds_ : group_rounds_;
   if (rounds && rounds->empty()) traits.impossible = too_few_for(selection.groups);
   if (traits.turns != Turns::none) {
@@ -176,12 +187,13 @@ std::vector<Case> Catalogue::take() {
   const auto possible = [](const Case& entry) { return entry.listing.impossible.empty(); };
   if (std::any_of(cases_.begin(), cases_.end(), possible)) return std::move(cases_);
   if (!first_refusal_.empty()) throw UsageError(first_refusal_);
+  if (!left_out_.empty()) return std::move(left_out_);  // so that the run says why none can run
   const std::string& filter = options_.selection.filter;
   if (options_.selection.preset != Preset::standard)
     throw UsageError(
         "no case of the preset fits these flags: see --benchmark_list_tests without them");
   if (filter.empty())
-    throw UsageError("no case of the quick selection fits these flags: add --benchmark_filter");
+    throw UsageError("no case of the default run fits these flags: add --benchmark_filter");
   throw UsageError(
       fmt::format("no case matches '{}' with these flags: see --benchmark_list_tests "
                   "--benchmark_filter=all, and --sizes or --shapes for other sizes{}",

@@ -126,6 +126,7 @@ class Catalogue {
   std::shared_ptr<const std::vector<Round>> group_rounds_;
   std::shared_ptr<const std::vector<Round>> pair_rounds_;
   std::vector<Case> cases_;
+  std::vector<Case> left_out_;  // of the preset, as unavailable
   std::vector<SoakLoad> soak_loads_;
   std::set<std::string> names_;
   std::string first_refusal_;

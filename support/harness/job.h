@@ -49,6 +49,7 @@ struct RankResources {
   std::unique_ptr<Gpu> gpu;  // may be null
   Metrics gpu_limits;        // from NVML
   int ranks_on_gpu = 1;
+  int ranks_in_memory = 1;  // fewer than on the GPU where each has a MIG slice
 };
 
 }  // namespace assay

@@ -96,7 +96,7 @@ explains_itself() {
 }
 
 runs_its_own_kernel() {
-  CUDA_VISIBLE_DEVICES='' expect_exit 3 example/softplus --benchmark_filter=all
+  CUDA_VISIBLE_DEVICES='' expect_exit 3 example/softplus
   expect_text output 'unavailable: no GPU'
   [[ -e /dev/nvidiactl ]] || return 0
   unset CUDA_VISIBLE_DEVICES

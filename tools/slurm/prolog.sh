@@ -31,11 +31,10 @@ if [[ -n ${ASSAY_METRICS:-} ]]; then
   mv "$ASSAY_METRICS.$$" "$ASSAY_METRICS"
 fi
 
-# A run that broke off fails the node. One that finished, but that check could not judge in full,
-# does not: it has found nothing wrong.
+# A run that broke off always fails the node. Where jobs share a GPU, a partial test need not.
 if ((ran != 0 && status != 1)); then
   status=$((ran == 2 ? 2 : 3))
-elif ((status == 3)); then
+elif ((status == 3)) && [[ ${ASSAY_ALLOW_PARTIAL:-} == 1 ]]; then
   status=0
 fi
 

@@ -9,9 +9,9 @@ namespace {
 #define TEN(tens) \
   "%" #tens "0, %" #tens "1, %" #tens "2, %" #tens "3, %" #tens "4, " \
   "%" #tens "5, %" #tens "6, %" #tens "7, %" #tens "8, %" #tens "9, "
-#define SUMS_4(r, i) r(sums[i]), r(sums[i + 1]), r(sums[i + 2]), r(sums[i + 3])
-#define SUMS_16(r, i) SUMS_4(r, i), SUMS_4(r, i + 4), SUMS_4(r, i + 8), SUMS_4(r, i + 12)
-#define SUMS_64(r, i) SUMS_16(r, i), SUMS_16(r, i + 16), SUMS_16(r, i + 32), SUMS_16(r, i + 48)
+#define SUMS_4(r, i) r(sums[i]), r(sums[(i) + 1]), r(sums[(i) + 2]), r(sums[(i) + 3])
+#define SUMS_16(r, i) SUMS_4(r, i), SUMS_4(r, (i) + 4), SUMS_4(r, (i) + 8), SUMS_4(r, (i) + 12)
+#define SUMS_64(r, i) SUMS_16(r, i), SUMS_16(r, (i) + 16), SUMS_16(r, (i) + 32), SUMS_16(r, (i) + 48)
 #define WGMMA(r, shape_and_types, options)                                                   \
   asm volatile("{.reg .pred adds; setp.ne.b32 adds, %130, 0; "                               \
                "wgmma.mma_async.sync.aligned.m64n256" shape_and_types " {"                   \
@@ -33,8 +33,8 @@ class Wgmma {
 
   __device__ explicit Wgmma(const Thread& thread)
       : b_(thread.memory), a_(b_ + kTiles * (kWordsOfB + warpgroup() * kWordsOfA)) {
-    for (int i = thread.index; i < kTiles * kWordsOfB; i += kThreads) {
-      const int block = i / kWarp;
+    for (std::uint32_t i = thread.index; i < kTiles * kWordsOfB; i += kThreads) {
+      const auto block = static_cast<int>(i / kWarp);
       b_[i] = Operands::b(thread, block / 2 / kPanels, block / 2 % kPanels, kPanels, block % 2);
     }
     show_to_tensor_cores();
@@ -61,7 +61,7 @@ class Wgmma {
     // Keeps the compiler from reading the sums before the wait.
 #pragma unroll
     for (auto& sum : sums) {
-      if constexpr (is_float(Type)) {
+      if constexpr (is_float(Type)) {  // NOLINT(bugprone-branch-clone): the constraints differ
         asm volatile("" : "+f"(sum));
       } else {
         asm volatile("" : "+r"(sum));
@@ -74,7 +74,9 @@ class Wgmma {
   static constexpr int kWordsOfB = 8 * kPanels * 8;
 
   // The shuffle tells the compiler that a warp has one value, which wgmma needs.
-  __device__ static int warpgroup() { return __shfl_sync(~0U, threadIdx.x / 128, 0); }
+  __device__ static int warpgroup() {
+    return __shfl_sync(~0U, static_cast<int>(threadIdx.x / 128), 0);
+  }
   __device__ static void show_to_tensor_cores() {
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
   }

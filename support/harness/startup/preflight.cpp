@@ -204,6 +204,8 @@ void claim_gpu(const Options& options, const std::vector<Case>& cases, Discovery
         "use --gpus-per-node with --gpu-bind=none");
   }
   discovery.resources.ranks_on_gpu = std::max(1, static_cast<int>(sharers.size()));
+  const auto in_memory = static_cast<int>(std::ranges::count(on_node(info.uuid), info.uuid));
+  discovery.resources.ranks_in_memory = needed ? in_memory : 1;
   lockstep.attempt("start-up", [&] {
     if (needed) gpu->activate();
   });

@@ -29,6 +29,23 @@ TEST_F(Launch, GpusStartsARankForEachEvenWithAnEmptyPath) {
   EXPECT_THAT(bench(1, fill + Arguments{"--gpus=2", "--inject=wrong:1"}), ExitsWith(1));
 }
 
+TEST_F(Launch, MigSlicesShareAGpuButNotItsMemory) {
+  use_model_gpus();
+  variables["MODEL_MIG"] = "1";
+  const auto ranks_in_memory = [&](const Arguments& flags) {
+    return passing(2, fill + flags).rows.at(0).rank_counters.at(1).at("ranks_in_memory");
+  };
+  EXPECT_EQ(ranks_in_memory({"--share_gpu"}), 1);
+  EXPECT_EQ(ranks_in_memory({"--share_gpu", "--device=0"}), 2);
+}
+
+TEST_F(Launch, APresetOfWhichNothingCanRunSaysWhy) {
+  const Finished finished =
+      bench(1, {"--preset=prolog", "--benchmark_filter=memtest/.*/(cuda|rocm)"});
+  EXPECT_THAT(finished, ExitsWith(3));
+  EXPECT_THAT(result().unavailable, Contains(Field(&Skipped::name, StartsWith("memtest/random/"))));
+}
+
 TEST_F(Launch, TooManyGpusOrASecondLauncherGetAReason) {
   use_model_gpus();
   const Finished many = bench(1, fill + Arguments{"--gpus=9"});

@@ -51,7 +51,9 @@ class Modelled final : public Fixture {
   }
 
   Metrics counters() override {
-    return {{"held_launches", held_launches_}, {"own_rank", communicator().rank()}};
+    return {{"held_launches", held_launches_},
+            {"own_rank", communicator().rank()},
+            {"ranks_in_memory", resources().ranks_in_memory}};
   }
 
  private:
@@ -84,7 +86,8 @@ void add_modelled(Catalogue& catalogue) {
 }
 
 std::unique_ptr<Gpu> find_model_gpu(std::optional<int> ordinal, int local_rank) {
-  return std::make_unique<ModelGpu>(ordinal.value_or(local_rank));
+  const int own = ordinal.value_or(local_rank);
+  return std::make_unique<ModelGpu>(own, std::getenv("MODEL_MIG") == nullptr ? own : 0);
 }
 
 }  // namespace

@@ -49,12 +49,13 @@ class ModelStream final : public GpuStream {
 
 class ModelGpu final : public Gpu {
  public:
-  explicit ModelGpu(int ordinal)
+  // MIG slices are on one card.
+  ModelGpu(int ordinal, int card)
       : info_{.ordinal = ordinal,
               .visible = 8,
               .name = "Model GPU",
               .uuid = "GPU-" + std::to_string(ordinal),
-              .bus_id = "0000:0" + std::to_string(ordinal) + ":00.0",
+              .bus_id = "0000:0" + std::to_string(card) + ":00.0",
               .memory_bytes = std::uint64_t{80} << 30U} {}
 
   std::string_view where() const override { return "cuda"; }

@@ -116,6 +116,8 @@ TEST(Check, ACaseThatOthersCouldRunIsNotLostInSilence) {
   EXPECT_EQ(check({whole, lacking}).verdict(), "healthy");
   lacking.unavailable.back().rank = 1;
   EXPECT_EQ(check({lacking}).verdict(), "incomplete");
+  lacking.unavailable.back() = {"memtest/random/cuda/u64/manual_time", "40 MiB is free"};
+  EXPECT_EQ(check({lacking}).verdict(), "incomplete");
 }
 
 TEST(Check, APeerCopyIsSetAgainstTheSameLinkOfOtherNodes) {

@@ -163,6 +163,16 @@ TEST(Rules, APartialTestIsIncomplete) {
     EXPECT_EQ(check_changed(change).nodes.at(0).verdict, "incomplete");
 }
 
+TEST(Rules, AGpuThatSharesItsHostsMemoryNeedNotTestAllOfIt) {
+  const auto half = [](Result& result) {
+    result.rows[kMemtest].counters["coverage_pct"] = 49;
+    result.rows[kMemtest].details["memory"] = "shared with the host";
+  };
+  const Checked checked = check_changed(half);
+  EXPECT_EQ(checked.verdict(), "healthy");
+  EXPECT_THAT(texts(checked.warnings), testing::Contains(testing::HasSubstr("covered only 49")));
+}
+
 TEST(Rules, AnUnlistedGpuIsJudgedByItsHardwareOrItsPciId) {
   for (const ModelRow row : {kMemory, kGemm, kAllReduce, kUnit}) {
     EXPECT_EQ(check_changed(slower(row, 1.3), kUnlistedGpu).verdict(), "healthy") << row;

@@ -1,5 +1,7 @@
 #include "tools/assay/check/lost_cases.h"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "support/core/results/inference.h"
@@ -8,15 +10,30 @@
 
 namespace assay {
 
+namespace {
+
+// A test of GPU memory that has no size takes whatever is free, so it is lost only if none is.
+bool takes_free_memory(const std::string& name) {
+  const Description description = infer_description(name, {}, 1);
+  const std::optional<CaseName> parts = CaseName::parse(name);
+  return description.scope == Scope::device && description.component == Component::memory &&
+         parts && !parts->value("bytes");
+}
+
+}  // namespace
+
 void LostCases::add(const RunView& run) {
   if (run.is_imported()) return;  // its absences are rounded figures
   const Subject job = run.ranks.job();
+  const bool has_gpu = std::ranges::any_of(
+      run.ranks.ranks(), [](const RankInfo& rank) { return rank.device.has_value(); });
   const std::string kind =
       fmt::format("{} on {}: {}", run.ranks.ranks().size(), run.ranks.host_count(), job.model);
   for (const std::string& name : measured_cases(run.result)) measured_.emplace(kind, name);
   for (const Skipped& skipped : run.result.unavailable) {
     if (skipped.name.find('/') == std::string::npos) continue;
     Loss& loss = losses_[{kind, skipped.name}];
+    loss.fits_any_gpu = has_gpu && takes_free_memory(skipped.name);
     // On many sound nodes only some neighbours have peer access.
     const bool by_some_ranks =
         skipped.rank && infer_description(skipped.name, {}, 1).scope != Scope::link;
@@ -39,7 +56,7 @@ void LostCases::report(const LostCases* baseline, FindingList& findings) const {
                     short_name(key.second), loss.reason);
     const bool ran_elsewhere =
         measured_.contains(key) || (baseline != nullptr && baseline->measured_.contains(key));
-    (loss.by_some_ranks || ran_elsewhere ? findings.incomplete : everywhere)
+    (loss.by_some_ranks || loss.fits_any_gpu || ran_elsewhere ? findings.incomplete : everywhere)
         .push_back({text, loss.nodes});
   }
   if (everywhere.size() > 1) {

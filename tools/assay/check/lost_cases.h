@@ -17,7 +17,7 @@ class LostCases {
  public:
   void add(const RunView& run);
 
-  // A loss makes its nodes incomplete where like ranks or jobs could run the case.
+  // A loss makes its nodes incomplete where like ranks or jobs could run the case, or any GPU can.
   void report(const LostCases* baseline, FindingList& findings) const;
 
  private:
@@ -27,6 +27,7 @@ class LostCases {
     std::string reason;
     std::size_t files = 0;
     bool by_some_ranks = false;
+    bool fits_any_gpu = false;
     std::vector<std::string> nodes;
   };
 

@@ -127,7 +127,8 @@ void check_completeness(const RunView& run, FindingList& findings) {
   }
 }
 
-// A size that the user chose, or a GPU that ranks share, is a partial test on purpose.
+// A size that the user chose, or memory shared with ranks or the host, is a partial test on
+// purpose.
 void check_memory_coverage(const RunView& run, FindingList& findings) {
   std::set<int> named;
   const auto judge = [&](const Row& row, const RankInfo& rank, const RankFigures& figures) {
@@ -135,6 +136,7 @@ void check_memory_coverage(const RunView& run, FindingList& findings) {
     if (coverage >= kFullCoveragePct) return;
     const std::optional<CaseName> name = CaseName::parse(row.run_name);
     const bool chosen = (name && name->value("bytes")) || run.ranks.ranks_on_gpu(rank) > 1 ||
+                        fact_or(row.details, "memory") == "shared with the host" ||
                         run.result.timings_meaningless;
     if (!named.insert(2 * rank.rank + (chosen ? 1 : 0)).second) return;
     const Subject gpu = run.ranks.subject(rank, true);
