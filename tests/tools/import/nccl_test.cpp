@@ -252,6 +252,15 @@ TEST(Nccl, TasksThatEachHaveARankZeroAreIncomplete) {
   EXPECT_TRUE(imported(job("a1", "a1: ") + job("b2", "b2: ")).complete);
 }
 
+TEST(Nccl, ACountOfWrongValuesFailsEvenWhereMostVersionsCannotCheck) {
+  const Result result = imported(
+      "# Collective test starting: sendrecv_perf\n"
+      "# size count type redop root time algbw busbw #wrong time algbw busbw #wrong\n"
+      "  1000000 250000 float sum -1 100.0 10.00 10.00 0 100.0 10.00 10.00 7\n");
+  EXPECT_EQ(result.rows.size(), 1U);
+  EXPECT_THAT(result.failures, ElementsAre(Field(&Failure::name, HasSubstr("place:in"))));
+}
+
 TEST(Nccl, TakesLabelsInsideARow) {
   for (const std::string label : {"[0] ", "0: ", " 0: ", "[rank0]:", "[1,0]<stdout>:"}) {
     std::string log = label;

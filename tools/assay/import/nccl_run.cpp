@@ -238,7 +238,9 @@ void hand_over(const NcclRun& run, ImportContext& log) {
   for (std::size_t i = 0; i < run.measurements.size(); ++i) {
     const Measurement& measurement = run.measurements[i];
     const std::string fault = fault_of(measurement, run, namer.ranks());
-    if (!fault.empty() && !namer.cannot_be_checked(measurement)) {
+    // Old versions print an error that means nothing where they cannot check; new ones print N/A.
+    const bool counted = measurement.figures.check == Check::count;
+    if (!fault.empty() && (counted || !namer.cannot_be_checked(measurement))) {
       log.findings.add_wrong(namer.name(measurement), measurement.line, fault);
       continue;
     }
