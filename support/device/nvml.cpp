@@ -3,7 +3,7 @@
 #include <bit>
 #include <cstdint>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "support/device/nvml_api.h"
 

@@ -90,6 +90,16 @@ TEST(ResultReader, OpensARealFileOfSchema1Whole) {
   }
 }
 
+// The default run on an H100, with the card's serial number blanked.
+TEST(ResultReader, OpensARealFileOfRelease11Whole) {
+  const std::string path = test::source_path("tests/data/release-1.1.json");
+  const Result result = read_result(path);
+  EXPECT_EQ(result.rows.size(), 47U);
+  EXPECT_EQ(nlohmann::json::diff(nlohmann::json::parse(test::read_file(path)),
+                                 nlohmann::json::parse(to_json(result))),
+            nlohmann::json::array());
+}
+
 TEST(ResultWriter, WritesParametersAsNumbersAndBitsAsHex) {
   const Row row{"a/b/host/f32/op:sum/bytes:17179869184/root:-1/share:0.5/x:nan/manual_time"};
   EXPECT_EQ(nlohmann::json::parse(to_json(row))["parameters"],
