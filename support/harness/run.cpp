@@ -51,8 +51,9 @@ std::vector<const Case*> cases_left(const std::vector<Case>& cases, const Result
 
 // The library has read its BENCHMARK_* variables by now, so each flag that we act on is reset.
 void initialise_google_benchmark(const Options& options) {
+  // The filter matches every case. With "all" or ".", the library copies its list once a case.
   std::vector<std::string> words{"assay_bench",
-                                 "--benchmark_filter=all",
+                                 "--benchmark_filter=^.",
                                  "--benchmark_list_tests=false",
                                  "--benchmark_out=",
                                  "--benchmark_min_warmup_time=0",
