@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "support/core/text.h"
 #include "support/core/units.h"
 #include "tools/assay/check/siblings.h"
 #include "tools/assay/report/chart_section.h"
@@ -21,8 +22,8 @@ constexpr std::size_t kMostSweepPoints = 100;
 std::string title_of(const Panel& panel) {
   constexpr auto kTitles = std::to_array<std::string_view>(
       {"Memory", "Compute", "Host link", "GPU links", "Network", "CPU"});
-  return fmt::format("{} ({})", kTitles.at(static_cast<std::size_t>(panel.component)),
-                     panel.family);
+  const std::string title(kTitles.at(static_cast<std::size_t>(panel.component)));
+  return lower_case(title) == panel.family ? title : fmt::format("{} ({})", title, panel.family);
 }
 
 std::string rate_title(const Cohort& cohort) {
