@@ -1,6 +1,7 @@
 #include "tests/common/bench.h"
 
 #include <chrono>
+#include <csignal>
 #include <fstream>
 #include <thread>
 
@@ -101,10 +102,19 @@ pid_t process_of_rank(const Process& launch, int rank) {
   for (const pid_t pid : launch.living()) {
     std::ifstream environment("/proc/" + std::to_string(pid) + "/environ");
     for (std::string entry; std::getline(environment, entry, '\0');) {
-      if (entry == "OMPI_COMM_WORLD_RANK=" + std::to_string(rank)) return pid;
+      for (const char* variable : {"OMPI_COMM_WORLD_RANK=", "PMI_RANK="}) {
+        if (entry == variable + std::to_string(rank)) return pid;
+      }
     }
   }
   return 0;
+}
+
+void signal_rank(const Process& launch, int rank, int signal) {
+  const pid_t pid = process_of_rank(launch, rank);
+  // A signal to 0 would reach the test itself, and ctest.
+  if (pid == 0) throw std::runtime_error("no process has rank " + std::to_string(rank));
+  kill(pid, signal);
 }
 
 }  // namespace assay::test

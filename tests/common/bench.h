@@ -55,6 +55,7 @@ bool eventually(const std::function<bool()>& happened);
 
 // The benchmark process with that rank among those that `launch` started; 0 if there is none.
 pid_t process_of_rank(const Process& launch, int rank);
+void signal_rank(const Process& launch, int rank, int signal);
 
 // NOLINTNEXTLINE(readability-identifier-naming): spelt as GoogleMock's own matchers are
 MATCHER_P(ExitsWith, status, "") { return arg.status == status; }

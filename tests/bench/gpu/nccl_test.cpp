@@ -64,7 +64,7 @@ TEST_F(NcclJob, ARankKilledOrStoppedInACollectiveEndsTheJob) {
                 variables);
     ASSERT_TRUE(
         eventually([&] { return std::filesystem::exists(file) && !result().rows.empty(); }));
-    kill(process_of_rank(job, 1), signal);
+    signal_rank(job, 1, signal);
     const Finished finished = job.wait();
     EXPECT_THAT(finished, signal == SIGSTOP ? Matcher<Finished>(ExitsWith(3)) : Not(ExitsWith(0)));
     EXPECT_THAT(finished.err, HasSubstr("rank 1"));

@@ -48,7 +48,7 @@ TEST_F(Interruption, AStoppedRankIsNamedAndDoesNotOutliveTheJob) {
         command(3, {"--benchmark_filter=barrier", "--benchmark_min_time=1h", short_timeout()}),
         variables);
     wait_for_rows(0);
-    kill(process_of_rank(job, rank), SIGSTOP);
+    signal_rank(job, rank, SIGSTOP);
     const Finished finished = job.wait();
     EXPECT_THAT(finished, ExitsWith(3));
     EXPECT_THAT(finished.err, HasSubstr("rank " + std::to_string(rank) + " did not arrive"));
