@@ -1,3 +1,4 @@
+#include <cmath>
 #include <set>
 
 #include "support/core/results/case_name.h"
@@ -59,15 +60,18 @@ TEST_F(Workloads, ComputeCountsTheThreadsThatRanAndNamesAWrongOne) {
   expect_each_to_fail("omit:0", Field(&Mismatch::text, HasSubstr("no thread wrote")));
 }
 
+// Both cases have three f32 buffers, and are listed by one launch, since free memory varies.
 TEST_F(Workloads, APercentageOfMemoryGivesAGemmItsSide) {
-  const auto side = [&](const std::string& percent) {
-    const std::string listed = bench(1, {"--benchmark_filter=gemm/nn/host/f32",
-                                         "--sizes=" + percent, "--benchmark_list_tests"})
-                                   .out;
-    EXPECT_EQ(std::ranges::count(listed, '\n'), 1) << listed;
-    return std::stod(listed.substr(listed.find("/m:") + 3));
+  const std::string listed = bench(1, {"--benchmark_filter=(gemm/nn|stream/triad)/host/f32",
+                                       "--sizes=50%", "--benchmark_list_tests"})
+                                 .out;
+  ASSERT_EQ(std::ranges::count(listed, '\n'), 2) << listed;
+  const auto value = [&](std::string_view key) {
+    return std::stod(listed.substr(listed.find(key) + key.size()));
   };
-  EXPECT_NEAR(side("4%"), 2 * side("1%"), 256);
+  // Elements are rounded down to a multiple of 2^20, and then the side to one of 128.
+  const double elements = std::floor(value("/bytes:") / (4 << 20)) * (1 << 20);
+  EXPECT_EQ(value("/m:"), std::floor(std::sqrt(elements) / 128) * 128);
 }
 
 TEST_F(Workloads, ACaseTooLargeIsUnavailableAndTheRestRun) {
