@@ -1,5 +1,6 @@
 #include "support/comm/mpi_library.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <fstream>
@@ -53,6 +54,7 @@ std::string mpi_version() {
   std::array<char, MPI_MAX_LIBRARY_VERSION_STRING + 1> text{};
   int length = 0;
   MPI_Get_library_version(text.data(), &length);
+  std::ranges::replace(text, '\t', ' ');  // MPICH has one before its number
   const std::string_view all = text.data();
   return std::string(trim(all.substr(0, all.find_first_of(",\n"))));
 }
