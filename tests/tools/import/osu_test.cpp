@@ -30,6 +30,15 @@ TEST(Osu, GivesNativeNamesAndThePrintedFigures) {
   EXPECT_THAT(result.warnings, IsEmpty());
 }
 
+TEST(Osu, ATableWhoseHeaderIsDamagedGivesNoRowsAndIsAGap) {
+  for (const char* damaged : {"MPI_INT.\nize", "MPI_INT.\n# Si?e", "MPI_INT.\n# Size ??"}) {
+    const Result result = imported(replaced(sample("osu"), "MPI_INT.\n# Size", damaged));
+    ASSERT_EQ(result.rows.size(), 6U) << damaged;
+    EXPECT_EQ(name_of(result.rows[3]), "mpi/allgather/cuda/f32/place:out/bytes:4/ranks:8");
+    EXPECT_THAT(result.stopped, HasSubstr("lacks the header of a table"));
+  }
+}
+
 TEST(Osu, BandwidthGivesTheTimeOfAMessage) {
   const Result result = imported(sample("osu-bw"));
   const Row& row = result.rows.at(2);

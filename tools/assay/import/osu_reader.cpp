@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include "support/core/text.h"
 #include "tools/assay/import/osu_case.h"
 #include "tools/assay/import/phrases.h"
 #include "tools/assay/import/readers.h"
@@ -113,6 +114,9 @@ class OsuReader final : public Reader {
     const std::string_view name = at.name();
     if (!name.starts_with("MPI_")) return false;
     if (!run_) open_untitled();
+    end_table();  // or, if the next header is damaged, its rows would get the last type
+    if (awaits_table_ && !run_->datatype.empty() && run_->datatype != name)
+      cut_short("lacks the header of a table");
     run_->datatype = name;
     awaits_table_ = true;
     return true;
@@ -147,7 +151,9 @@ class OsuReader final : public Reader {
     auto layout = OsuLayout::read(at);
     if (!layout) return false;
     const bool expected = run_ && awaits_table_;
-    if (!expected && !layout->has_size) return false;
+    // Only a barrier has no sizes. Any other such header has lost its start.
+    if (!layout->has_size && !(expected && contains(run_->title.operation, "barrier")))
+      return false;
     if (!expected) open_untitled();
     end_table();
     table_.emplace(Table{std::move(*layout), OsuCase(*run_, log_)});
