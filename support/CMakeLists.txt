@@ -70,11 +70,8 @@ assay_library(harness
   harness/sync/node_heartbeats.cpp
   harness/sync/serialize.cpp
   harness/sync/watchdog.cpp
-  harness/workload.cpp
-  release_1_0/members.cpp)
+  harness/workload.cpp)
 target_link_libraries(assay_harness
   PUBLIC assay_validation assay_comm benchmark::benchmark
   PRIVATE "$<BUILD_INTERFACE:CLI11::CLI11>" OpenMP::OpenMP_CXX rt)
 target_compile_definitions(assay_harness PRIVATE ASSAY_BENCHMARK_VERSION="${benchmark_VERSION}")
-# Apart, so that its neighbours in a batch do not see the old names.
-set_source_files_properties(release_1_0/members.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -17,8 +17,6 @@ class NameFilter {
 
   bool matches(const std::string& name) const;
 
-  bool may_match_like(const std::string& name) const;  // for release 1.0
-
  private:
   std::shared_ptr<regex_t> regex_;
   std::string plain_text_;  // in place of the regex, and several times as fast

@@ -64,17 +64,6 @@ class Gpu : public Device {
   // On the next visible GPU, where this one's kernels can reach it. Throws Unavailable.
   virtual Buffer allocate_on_peer(std::uint64_t bytes) = 0;
   virtual bool has_opened_peer() const = 0;
-
-  // For release 1.0.
-  void copy_beside(void* to, const void* from, std::uint64_t bytes,
-                   const std::function<void()>& other);
-  std::function<void()> capture(const std::function<void()>& work);
-  void queue_timed(const std::function<void()>& work, bool hold);
-  std::optional<double> elapsed_ns();
-
- private:
-  std::unique_ptr<GpuStream> stream_beside_;
-  std::unique_ptr<GpuTimer> timer_;
 };
 
 // "cuda", "rocm", or empty in a build with neither.

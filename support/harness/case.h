@@ -71,14 +71,14 @@ struct CaseTraits {
 // A case that the flags selected.
 struct Case {
   std::string name;
-  CaseTraits listing;
+  CaseTraits traits;
   MakeFixture make;
   std::shared_ptr<const std::vector<Round>> rounds;  // null if all ranks work as one
   std::int64_t index = 0;
 
   // If so, Google Benchmark asks for one iteration, and the harness counts the launches.
   bool paces_itself() const {
-    return rounds != nullptr || listing.soak_seconds > 0 || listing.pacing != Pacing::min_time;
+    return rounds != nullptr || traits.soak_seconds > 0 || traits.pacing != Pacing::min_time;
   }
 };
 

@@ -184,7 +184,7 @@ void Catalogue::keep_if_selected(CaseName name, CaseTraits traits, MakeFixture m
 
 std::vector<Case> Catalogue::take() {
   add_soak_cases();
-  const auto possible = [](const Case& entry) { return entry.listing.impossible.empty(); };
+  const auto possible = [](const Case& entry) { return entry.traits.impossible.empty(); };
   if (std::any_of(cases_.begin(), cases_.end(), possible)) return std::move(cases_);
   if (!first_refusal_.empty()) throw UsageError(first_refusal_);
   if (!left_out_.empty()) return std::move(left_out_);  // so that the run says why none can run

@@ -96,12 +96,6 @@ class Catalogue {
   // Throws UsageError if nothing that could run was selected.
   std::vector<Case> take();
 
-  // For release 1.0.
-  bool may_select(CaseName name, const CaseTraits& traits) const;
-  std::vector<Size> sizes(const std::vector<std::uint64_t>& all,
-                          const std::vector<std::uint64_t>& quick,
-                          const std::vector<std::uint64_t>& awkward) const;
-
  private:
   struct Walk;
   struct SoakLoad {

@@ -24,8 +24,6 @@ class Fixture : public benchmark::Fixture, public Workload {
   // Hands the fixture to Google Benchmark.
   static void register_case(std::unique_ptr<Fixture> fixture, const Case& its_case, Runner& runner,
                             const TimingOptions& pace);
-  // NOLINTNEXTLINE(readability-identifier-naming): its name in release 1.0
-  static constexpr auto enrol = register_case;
 
  private:
   void BenchmarkCase(benchmark::State& state) final;

@@ -79,11 +79,11 @@ void initialise_google_benchmark(const Options& options) {
 void run_cases(const RunContext& context, std::vector<const Case*> cases, ResultWriter* writer) {
   context.lockstep.attempt("reporting", [&] {
     for (const Case* entry : cases) {
-      if (writer != nullptr && !entry->listing.unavailable.empty())
-        writer->add(Skipped{entry->name, entry->listing.unavailable});
+      if (writer != nullptr && !entry->traits.unavailable.empty())
+        writer->add(Skipped{entry->name, entry->traits.unavailable});
     }
   });
-  std::erase_if(cases, [](const Case* entry) { return !entry->listing.unavailable.empty(); });
+  std::erase_if(cases, [](const Case* entry) { return !entry->traits.unavailable.empty(); });
   if (cases.empty()) return;
   Runner runner(context);
   for (const Case* entry : cases)

@@ -40,12 +40,14 @@ struct Work {
   std::uint64_t launches_per_sample = 0;  // 0 leaves it to the harness
   bool can_hold_stream = true;            // false if a launch may wait for the GPU
   bool communicates = false;              // ranks meet before each sample
-  bool keeps_step = false;                // unless the launches keep them together
-  bool barrier_after_each = false;        // each launch is timed alone, as in OSU
-  bool overlaps = false;                  // launch_around() is worth measuring
-  bool repeatable = true;                 // false if only a launch straight after reset() is right
-  bool needs_rest = false;                // its best rate comes only from a cool GPU
-  std::size_t candidates = 0;             // for choose(); the harness keeps the fastest
+  // Set this if the operation itself keeps the ranks together, as a ping-pong does. They then meet
+  // only before the first of a run of samples.
+  bool keeps_step = false;
+  bool barrier_after_each = false;  // each launch is timed alone, as in OSU
+  bool overlaps = false;            // launch_around() is worth measuring
+  bool repeatable = true;           // false if only a launch straight after reset() is right
+  bool needs_rest = false;          // its best rate comes only from a cool GPU
+  std::size_t candidates = 0;       // for choose(); the harness keeps the fastest
   Attributes details;
 };
 
@@ -53,8 +55,8 @@ class Workload {
  public:
   struct Setting {
     const Options* options = nullptr;
-    RankResources* rig = nullptr;
-    Communicator* team = nullptr;
+    RankResources* resources = nullptr;
+    Communicator* communicator = nullptr;
     std::function<void()> note_progress = [] {};
     std::function<void(const std::function<void()>&)> wait_for_others = [](auto& call) { call(); };
   };
@@ -68,7 +70,6 @@ class Workload {
   void attach(Setting setting) { setting_ = std::move(setting); }
   void release();  // all that it was given to keep, last first
   void reset();    // poisons the output, and restores the inputs that lie in it
-  std::optional<Mismatch> validate(bool keep_inputs = false);
 
   virtual void connect() {}    // collective set-up, before prepare()
   virtual Work prepare() = 0;  // allocates, and declares inputs and outputs; no communication
@@ -86,9 +87,9 @@ class Workload {
   virtual bool has_output() const { return !outputs_.empty(); }
   virtual void poison_output();  // first called after the warm-up
   virtual std::optional<Mismatch> find_mismatch();
-  virtual std::optional<Mismatch> find_mismatch_keeping_inputs() {
-    return validate();
-  }  // in a soak
+
+  // A soak launches again after each check. Override this if find_mismatch() changes the inputs.
+  virtual std::optional<Mismatch> find_mismatch_keeping_inputs() { return find_mismatch(); }
 
   // What the workload itself observed, asked for after the validation. Counters reduce over ranks
   // as metrics.h has it. A warning is a sentence that does not fail the case.
@@ -100,14 +101,10 @@ class Workload {
   virtual void corrupt_output();
   virtual bool slow_down() { return false; }
 
-  // For release 1.0.
-  virtual std::optional<std::string> check();
-  virtual std::optional<std::string> check_and_keep_inputs();
-
  protected:
   const Options& options() const { return *setting_.options; }
-  RankResources& resources() const { return *setting_.rig; }
-  Communicator& communicator() const { return *setting_.team; }
+  RankResources& resources() const { return *setting_.resources; }
+  Communicator& communicator() const { return *setting_.communicator; }
   Device& host() const { return *resources().host; }
   Gpu& gpu() const;  // throws Unavailable if there is none
   Device& device(bool on_gpu) const { return on_gpu ? gpu() : host(); }
@@ -137,10 +134,6 @@ class Workload {
   void output(const Region& region);          // poisoned, then checked
   void output_within(const Tolerance& tolerance, const RoundedRegion& region);
 
-  // For release 1.0.
-  RankResources& rig() const { return resources(); }
-  Communicator& team() const { return communicator(); }
-
  private:
   struct Output {
     std::function<void()> poison;
@@ -152,7 +145,6 @@ class Workload {
   std::vector<std::shared_ptr<void>> kept_;
   std::vector<Region> restored_;
   std::vector<Output> outputs_;
-  std::optional<Mismatch> found_;  // on its way through check(), which returns only the text
 };
 
 }  // namespace assay

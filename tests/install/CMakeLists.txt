@@ -3,7 +3,7 @@ add_library(assay_example OBJECT "${PROJECT_SOURCE_DIR}/tools/example/ring_shift
 target_include_directories(assay_example PRIVATE "${PROJECT_SOURCE_DIR}/support")
 target_link_libraries(assay_example PRIVATE assay_harness)
 
-foreach(name IN ITEMS MovedPrefix TarPackage DebPackage Example ClientOfRelease1)
+foreach(name IN ITEMS MovedPrefix TarPackage DebPackage Example FixtureOfTheManual)
   add_test(NAME install.${name}
            COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/install_test.sh" ${name} "${PROJECT_BINARY_DIR}")
   set_tests_properties(install.${name} PROPERTIES

@@ -28,6 +28,9 @@ build_project() {
   expect_exit 0 "$cmake" --build "$2"
 }
 
+# code_in PAGE LANGUAGE prints the code blocks of a page of the installed manual.
+code_in() { sed -n "/^\`\`\`$2\$/,/^\`\`\`\$/{//!p}" "$prefix/share/doc/assay/docs/$1"; }
+
 measures_and_judges() {
   local -x PATH=$prefix/bin:$PATH
   expect_exit 0 assay --version
@@ -136,6 +139,11 @@ case $1 in
     install_and_move
     ! grep -rlF "$(cached CMAKE_HOME_DIRECTORY)/support" "$prefix" --include='*.cmake' || fail "not relocatable"
     cp -r "$prefix/share/doc/assay/example" project
+    code_in install.md cmake >shown.cmake
+    expect_text shown.cmake find_package
+    while read -r line; do
+      grep -qF "$line" project/CMakeLists.txt || fail "the manual shows '$line', which the example lacks"
+    done <shown.cmake
     git init -q project
     git -C project add .
     git -C project -c user.name=test -c user.email=test@example.com commit -qm Start
@@ -149,15 +157,16 @@ case $1 in
     expect_text ring.json "\"project_commit\": ?\"$(git -C project rev-parse --short=12 HEAD)\""
     [[ -z $(cached CMAKE_CUDA_COMPILER) ]] || runs_its_own_kernel
     ;;
-  ClientOfRelease1)
+  FixtureOfTheManual)
     install_and_move
-    build_project "$(cached CMAKE_HOME_DIRECTORY)/tests/compatibility/client" client
-    unset CUDA_VISIBLE_DEVICES
-    expect_exit 0 client/client --benchmark_min_time=3x --benchmark_out=client.json
-    expect_text output '^host [0-9]'
-    [[ ! -e /dev/nvidiactl ]] || expect_text output '^cuda [0-9]'
-    expect_exit 1 launch 2 client/client --benchmark_filter=host/u8/bytes:1024/ --inject=wrong:1
-    expect_text output '^rank 1: the client says index 512: expected'
+    source_folder=$(cached CMAKE_HOME_DIRECTORY)
+    cp -r "$source_folder/tests/install/manual" project
+    mkdir project/bench
+    cp "$source_folder/bench/families.h" project/bench
+    code_in architecture.md cpp >project/duplicate.cpp
+    build_project project manual
+    expect_exit 0 manual/duplicate --benchmark_list_tests --benchmark_filter=demo
+    (($(grep -c '^demo/duplicate/' output) == 11)) || fail "the manual promises 11 cases: $(<output)"
     ;;
   *) fail "no test is named $1" ;;
 esac

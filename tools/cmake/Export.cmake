@@ -14,7 +14,6 @@ set(public_headers
   harness/axis harness/case harness/catalogue harness/fixture harness/job harness/suite harness/workload
   harness/cli/options harness/report/display
   validation/region validation/tolerance)
-include(support/release_1_0/headers.cmake)
 install(FILES support/assay.h DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/assay")
 foreach(header IN LISTS public_headers)
   cmake_path(GET header PARENT_PATH folder)

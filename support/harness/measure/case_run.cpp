@@ -66,13 +66,13 @@ void CaseRun::step(const char* phase, const std::function<void()>& action) {
 }
 
 void CaseRun::joint_step(const char* phase, const std::function<void()>& action) {
-  context_.lockstep.attempt(phase, idle_ ? [] {} : action, case_.listing.among_ranks);
+  context_.lockstep.attempt(phase, idle_ ? [] {} : action, case_.traits.among_ranks);
 }
 
 void CaseRun::open() {
   const Options& options = context_.options;
   Watchdog& watchdog = context_.lockstep.watchdog();
-  if (case_.listing.among_ranks) {
+  if (case_.traits.among_ranks) {
     joint_step("communicator creation", [&] {
       const auto waiting = watchdog.waiting();
       workload_.connect();
@@ -80,20 +80,20 @@ void CaseRun::open() {
   }
   step("set-up", [&] {
     work_ = workload_.prepare();
-    const bool alone = context_.resources.ranks_on_gpu == 1 || case_.listing.takes_turns();
+    const bool alone = context_.resources.ranks_on_gpu == 1 || case_.traits.takes_turns();
     const bool may_hold = !options.sanitizer_mode && alone && !launches_are_serialised();
     const bool doubled = drill_ == Drill::Kind::slow && !workload_.slow_down();
     sampler_.emplace(
         workload_, work_, *communicator_, watchdog,
         SamplerOptions{may_hold, options.percentiles, doubled, options.percentile_list});
   });
-  const bool warms_up = case_.listing.pacing != Pacing::one_pass;
+  const bool warms_up = case_.traits.pacing != Pacing::one_pass;
   joint_step("warm-up", [&] {
     if (work_.candidates > 0) work_.details["algorithm"] = choose_candidate();
     if (warms_up) sampler_->complete([&] { workload_.launch(); });
   });
   if (warms_up && !options.sanitizer_mode) warm_up();
-  if (case_.listing.pacing == Pacing::burst) work_.details["load"] = "burst";
+  if (case_.traits.pacing == Pacing::burst) work_.details["load"] = "burst";
   if (options.validate) step("set-up", [&] { workload_.reset(); });
 }
 
@@ -146,7 +146,7 @@ void CaseRun::rest_before(double nanoseconds) {
 }
 
 void CaseRun::sampling(const std::function<void()>& action) {
-  Monitor* monitor = case_.listing.uses_gpu && !idle_ ? context_.monitor : nullptr;
+  Monitor* monitor = case_.traits.uses_gpu && !idle_ ? context_.monitor : nullptr;
   const std::unique_ptr<Monitor, void (*)(Monitor*)> stops(
       monitor, [](Monitor* started) { started->set_sampling(false); });
   if (monitor != nullptr) monitor->set_sampling(true);
@@ -177,7 +177,7 @@ Timing CaseRun::time(std::uint64_t launches) {
     if (launch_ns_ * static_cast<double>(launches) >= kSustained && slices > 1)
       timing.extras["sustained_time"] = second_half.mean() / work_.operations_per_launch;
   }
-  if (case_.listing.among_ranks) {
+  if (case_.traits.among_ranks) {
     joint_step("timing", [&] {
       if (!work_.overlaps) return;
       timing.extras["overlap_pct"] =
@@ -189,7 +189,7 @@ Timing CaseRun::time(std::uint64_t launches) {
 
 Timing CaseRun::time_at_own_pace() {
   const TimingOptions& pace = context_.options.pace;
-  const CaseTraits& traits = case_.listing;
+  const CaseTraits& traits = case_.traits;
   if (traits.soak_seconds > 0) return soak(traits.soak_seconds);
   if (traits.pacing == Pacing::one_pass) return time(1);
   if (traits.pacing == Pacing::burst) return time(std::max(kBurstLaunches, launches_in(kBurst)));
@@ -228,7 +228,7 @@ void CaseRun::validate() {
   step("validation", [&] {
     if (!workload_.has_output()) return;
     inject_corruption();
-    if (const auto mismatch = workload_.validate()) throw WrongData(*mismatch);
+    if (const auto mismatch = workload_.find_mismatch()) throw WrongData(*mismatch);
   });
   checked_ = context_.lockstep.on_any_rank(communicator_ != nullptr && workload_.has_output());
 }

@@ -53,12 +53,12 @@ void Runner::open(const Case& its_case, Workload& workload) {
   workload_ = &workload;
   outcome_ = &outcomes_[case_];
   context_.lockstep.watchdog().enter_case(its_case.name);
-  if (std::exchange(nccl_holds_memory_, its_case.listing.uses_nccl) && !nccl_holds_memory_)
+  if (std::exchange(nccl_holds_memory_, its_case.traits.uses_nccl) && !nccl_holds_memory_)
     communicator_->close_nccl();
   range_.emplace(its_case.name);
-  if (its_case.listing.uses_gpu && context_.monitor != nullptr)
+  if (its_case.traits.uses_gpu && context_.monitor != nullptr)
     context_.monitor->begin_case(its_case.index);
-  if (its_case.rounds && its_case.listing.turns == Turns::none) return;  // each has its own run
+  if (its_case.rounds && its_case.traits.turns == Turns::none) return;  // each has its own run
   unless_failed([&] {
     case_run_.emplace(context_, its_case, workload, communicator_.get());
     case_run_->open();
@@ -122,7 +122,7 @@ void Runner::read_telemetry() {
   Telemetry& telemetry = outcome_->report.telemetry;
   try {
     context_.lockstep.attempt("validation", [&] {
-      if (!case_->listing.uses_gpu || context_.monitor == nullptr) return;
+      if (!case_->traits.uses_gpu || context_.monitor == nullptr) return;
       telemetry = context_.monitor->end_case();
       // After a peer copy, a neighbour's context is on this GPU and would count as a stranger's.
       if (context_.resources.gpu->has_opened_peer()) telemetry.figures.erase("other_processes");
@@ -160,7 +160,7 @@ std::vector<Timing> Runner::time_rounds() {
   double fastest = 0;
   const Selection& selection = context_.options.selection;
   const bool names_suspects = (!selection.groups.empty() && selection.split.empty()) ||
-                              case_->listing.turns == Turns::each_pair;
+                              case_->traits.turns == Turns::each_pair;
   for (int look = 0; look < (names_suspects ? kLooks : 1); ++look) {
     const double worth_it = kWorthAnotherLook * fastest;
     for (std::size_t i = 0; i < rounds.size(); ++i) {
@@ -178,12 +178,12 @@ std::vector<Timing> Runner::time_rounds() {
 }
 
 Timing Runner::time_round(const Round& round) {
-  if (case_->listing.takes_turns()) return case_run_->time_turn(round);
+  if (case_->traits.takes_turns()) return case_run_->time_turn(round);
   if (case_run_) return case_run_->time_at_own_pace();
   Lockstep& lockstep = context_.lockstep;
   lockstep.watchdog().enter_phase("communicator creation");
   std::optional<std::unique_ptr<Communicator>> for_this_round;
-  const bool keeps = !context_.options.selection.split.empty() && !case_->listing.in_pairs;
+  const bool keeps = !context_.options.selection.split.empty() && !case_->traits.in_pairs;
   auto& kept = keeps ? split_ : for_this_round;
   if (!kept) {
     kept = lockstep.together(

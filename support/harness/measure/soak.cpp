@@ -38,7 +38,7 @@ double CaseRun::checked_sample(double seconds_in, bool late) {
     sampler_->complete([&] { workload_.launch_for_check(); });
   }
   if (late) inject_corruption();
-  if (auto mismatch = validating ? workload_.validate(true) : std::nullopt) {
+  if (auto mismatch = validating ? workload_.find_mismatch_keeping_inputs() : std::nullopt) {
     mismatch->text += fmt::format(", after {:.1f} s of load", seconds_in);
     throw WrongData(*mismatch);
   }
@@ -48,7 +48,7 @@ double CaseRun::checked_sample(double seconds_in, bool late) {
 Timing CaseRun::soak(double seconds) {
   const double duration = seconds * kSecond;
   const double interval = std::max(duration / kMostPoints, std::min(kSecond, duration / 10));
-  const double period = case_.listing.pulse_seconds * kSecond;
+  const double period = case_.traits.pulse_seconds * kSecond;
   sampler_->pace(launch_ns_, period > 0 ? std::min(kSoakSample, 0.4 * period) : kSoakSample);
   const double sample = launch_ns_ * static_cast<double>(sampler_->launches_per_sample());
   rest_before(duration);

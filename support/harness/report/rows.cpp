@@ -29,7 +29,7 @@ Metrics rates_of(const Timing& timing, const CaseTraits& traits) {
       figures["busbw_GBps"] = amount.bus_factor * amount.bytes / timing.mean_ns;
   }
   if (amount.messages > 0) figures["messages_per_second"] = 1e9 * amount.messages / timing.mean_ns;
-  // A family of release 1.0 has no description, and its peak is of bytes if it counts any.
+  // The peak of a case without a description is of bytes, if it counts any.
   const std::string_view rate = headline_rate(
       figures, traits.description ? traits.description->component : Component::memory);
   if (amount.peak > 0 && !rate.empty())
@@ -86,10 +86,10 @@ void add_groups(Row& row, const Case& its_case, const std::vector<RankReport>& r
       for (const int rank : group)
         members.push_back(&reports.at(rank).repetitions.at(row.repetition_index).at(round));
       const Timing timing = combined(members, mean_over_ranks);
-      if (timing.mean_ns > row.time_ns) add_headline(row, timing, its_case.listing);
+      if (timing.mean_ns > row.time_ns) add_headline(row, timing, its_case.traits);
       if (its_case.rounds)
         row.groups.push_back({group, timing.mean_ns, combined(members, false).best_ns,
-                              rates_of(timing, its_case.listing)});
+                              rates_of(timing, its_case.traits)});
     }
   }
 }
@@ -102,11 +102,11 @@ void add_turns(Row& row, const Case& its_case, const std::vector<RankReport>& re
     for (const Group& group : (*its_case.rounds)[round]) {
       Timing timing = reports.at(group.front()).repetitions.at(row.repetition_index).at(round);
       if (timing.launches == 0) continue;
-      if (timing.mean_ns > row.time_ns) add_headline(row, timing, its_case.listing);
+      if (timing.mean_ns > row.time_ns) add_headline(row, timing, its_case.traits);
       timing.amount.bytes /= groups_led[group.front()];
       if (group.size() > 1)
         row.groups.push_back(
-            {group, timing.mean_ns, timing.best_ns, rates_of(timing, its_case.listing)});
+            {group, timing.mean_ns, timing.best_ns, rates_of(timing, its_case.traits)});
     }
   }
   std::ranges::sort(row.groups, {}, &GroupFigure::ranks);
@@ -205,7 +205,7 @@ std::vector<Row> reduce_to_rows(const Case& its_case, const std::vector<RankRepo
            .repetitions = std::ssize(rows),
            .repetition_index = static_cast<std::int64_t>(repetition),
            .statistic = reports.size() == 1 ? statistic::kMean : over_all};
-    if (its_case.listing.turns == Turns::none) {
+    if (its_case.traits.turns == Turns::none) {
       add_groups(row, its_case, reports, mean_over_ranks);
     } else {
       add_turns(row, its_case, reports);
@@ -217,7 +217,7 @@ std::vector<Row> reduce_to_rows(const Case& its_case, const std::vector<RankRepo
     for (const RankReport& report : reports) merge_details(row.details, report.details);
     add_series(row, reports, repetition);
     row.telemetry = telemetry_of(reports);
-    row.description = its_case.listing.description;
+    row.description = its_case.traits.description;
   }
   return rows;
 }

@@ -27,7 +27,7 @@ bool may_communicate_from(const Gpu& gpu, const Suite& suite, Options options) {
     Catalogue catalogue(options, model);
     for (const Family family : suite.families) family(catalogue);
     return std::ranges::any_of(catalogue.take(), [](const Case& entry) {
-      return entry.listing.among_ranks && entry.listing.uses_gpu;
+      return entry.traits.among_ranks && entry.traits.uses_gpu;
     });
   } catch (const UsageError&) {
     return options.selection.filter.find("/host") == std::string::npos;  // it may name more ranks

@@ -105,7 +105,7 @@ void require_same_cases(const std::vector<Case>& cases, Lockstep& lockstep) {
   std::vector<std::string> own;
   own.reserve(cases.size());
   for (const Case& entry : cases)
-    own.push_back(entry.name + (entry.listing.unavailable.empty() ? "" : " (unavailable)"));
+    own.push_back(entry.name + (entry.traits.unavailable.empty() ? "" : " (unavailable)"));
   const std::string digest = digest_of({own.begin(), own.end()});
   if (!lockstep.on_any_rank(lockstep.from_rank_zero(digest) != digest)) return;
   const std::string listed = lockstep.from_rank_zero(join(own, "\n"));
@@ -126,7 +126,7 @@ void warn_of_idle_flags(const Selection& selection, const std::vector<Case>& cas
   const bool for_nccl = selection.graph || selection.registered || selection.cta_policy ||
                         selection.aggregated > 1 || selection.blocking != Blocking::none;
   if (for_nccl &&
-      std::ranges::none_of(cases, [](const Case& entry) { return entry.listing.uses_nccl; }))
+      std::ranges::none_of(cases, [](const Case& entry) { return entry.traits.uses_nccl; }))
     result.warnings.emplace_back(
         "the flags for NCCL calls have no effect, since no case uses NCCL");
 }
@@ -139,7 +139,7 @@ void require_back_ends(const Options& options, const Job& job, const std::vector
       throw UsageError(
           fmt::format("--inject={} matches none of the selected cases", options.drill.text));
     }
-    const auto wants_gpu = [](const Case& entry) { return entry.listing.uses_gpu; };
+    const auto wants_gpu = [](const Case& entry) { return entry.traits.uses_gpu; };
     if (!job.gpu_fault.empty() &&
         (options.selection.filter.empty() || std::any_of(cases.begin(), cases.end(), wants_gpu))) {
       throw GpuFault(job.gpu_fault);
@@ -157,7 +157,7 @@ void claim_gpu(const Options& options, const std::vector<Case>& cases, Discovery
   Gpu* gpu = discovery.resources.gpu.get();
   const bool needed =
       gpu != nullptr && std::any_of(cases.begin(), cases.end(), [](const Case& entry) {
-        return entry.listing.uses_gpu && entry.listing.unavailable.empty();
+        return entry.traits.uses_gpu && entry.traits.unavailable.empty();
       });
   const auto on_node = [&](const std::string& own) {
     return lockstep.together([&](const Communicator& /*all*/) { return node.gather_to_all(own); });
@@ -196,7 +196,7 @@ void claim_gpu(const Options& options, const std::vector<Case>& cases, Discovery
         "ranks share a GPU, so their times measure neither it nor a fabric");
   }
   const bool gpus_communicate = std::ranges::any_of(
-      cases, [](const Case& entry) { return entry.listing.among_ranks && entry.listing.uses_gpu; });
+      cases, [](const Case& entry) { return entry.traits.among_ranks && entry.traits.uses_gpu; });
   if (lockstep.on_any_rank(needed && gpus_communicate && !anyone_shares &&
                            gpu->info().visible == 1 && node.size() > 1)) {
     discovery.result.warnings.emplace_back(
