@@ -1,6 +1,7 @@
 # The layers of assay_bench, lowest first. core/ is added apart, since the assay command needs it too.
 
 assay_library(device
+  device/clearing.cpp
   device/control_group.cpp
   device/device.cpp
   device/health.cpp

@@ -14,6 +14,7 @@
 #include "support/comm/nccl_debug.h"
 #include "support/core/collectives/nccl_log.h"
 #include "support/core/errors.h"
+#include "support/device/clearing.h"
 
 #if NCCL_VERSION_CODE >= NCCL_VERSION(2, 28, 0)
 #pragma weak ncclAlltoAll  // the library that is loaded may be older than its header
@@ -103,7 +104,7 @@ class NcclCommunicator final : public Nccl {
       gpu_.allocate(bytes);  // throws Unavailable if memory is what it lacked
       throw nccl_error(result, "ncclMemAlloc");
     }
-    return {data, ncclMemFree};
+    return waiting_until_cleared({data, ncclMemFree}, gpu_.info(), bytes);
 #else
     return gpu_.allocate(bytes);
 #endif

@@ -7,6 +7,7 @@
 
 #include "support/core/errors.h"
 #include "support/core/units.h"
+#include "support/device/clearing.h"
 #include "support/device/gpu_discovery.h"
 #include "support/device/hold.h"
 #include "support/device/runtime_stream.h"
@@ -88,7 +89,8 @@ class RuntimeGpu final : public Gpu {
   }
 
   Buffer allocate(std::uint64_t bytes) override {
-    return allocate_with(GPU(Malloc), GPU(Free), bytes, kVendor);
+    return waiting_until_cleared(allocate_with(GPU(Malloc), GPU(Free), bytes, kVendor), info_,
+                                 bytes);
   }
 
   Buffer allocate_pinned(std::uint64_t bytes) override {

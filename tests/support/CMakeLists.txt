@@ -7,7 +7,7 @@ assay_test(layers
 
 # A program of its own, so that the real NVML is never loaded before the stand-in.
 assay_test(device
-  SOURCES device/health_test.cpp device/monitor_test.cpp device/nvml_test.cpp
+  SOURCES device/clearing_test.cpp device/health_test.cpp device/monitor_test.cpp device/nvml_test.cpp
   LIBRARIES assay_device assay_bench_test_support)
 
 add_executable(faulty_bench harness/faulty_bench.cpp harness/model_family.cpp)
