@@ -19,16 +19,18 @@ struct GpuMemory {
   std::optional<std::uint64_t>
       host_free{};  // this rank's share, if the GPU has no memory of its own
 
-  // More is in use than the ranks' own contexts and libraries explain.
-  bool is_held_by_others() const {
-    return total - std::min(total, free) > static_cast<std::uint64_t>(ranks) * 2 * kGiB;
-  }
+  // What a full test may leave out, for the contexts and libraries of Assay's ranks. They take as
+  // much of a small GPU as of a large one.
+  std::uint64_t allowance() const { return std::clamp(4 * kGiB, total / 10, total / 4); }
 };
 
 inline std::uint64_t memtest_bytes(const GpuMemory& memory) {
   constexpr std::uint64_t kForTheDriver = 128 * kMiB;
   const auto less = [](std::uint64_t all, std::uint64_t part) { return all - std::min(all, part); };
-  const std::uint64_t room_for_others = memory.is_held_by_others() ? memory.free / 10 : 0;
+  // What is in use beyond the allowance is another process's, which gets room to grow by as much
+  // again. So leaving room never makes a full test a partial one.
+  const std::uint64_t held_by_others = less(less(memory.total, memory.free), memory.allowance());
+  const std::uint64_t room_for_others = std::min(held_by_others, memory.free / 10);
   std::uint64_t bytes = less(memory.free, std::max(kForTheDriver, room_for_others));
   // What is free depends on which rank looks first, so ranks share out the total.
   if (memory.ranks > 1)
@@ -39,7 +41,7 @@ inline std::uint64_t memtest_bytes(const GpuMemory& memory) {
 
 // Why testing these bytes is not a full test. Empty if it is one.
 inline std::string memtest_shortfall(const GpuMemory& memory, std::uint64_t tested) {
-  if (memory.total - tested <= std::max(kGiB, memory.total / 32)) return {};
+  if (memory.total - tested <= memory.allowance()) return {};
   std::string cause = fmt::format("{} was in use, by another process or by libraries",
                                   format_bytes(memory.total - memory.free));
   if (memory.ranks > 1) cause = fmt::format("{} ranks share the GPU", memory.ranks);

@@ -49,6 +49,26 @@ TEST(MemoryTestSize, AnotherProcessIsLeftRoomAndIsNamed) {
   EXPECT_EQ(memtest_bytes({.total = 80 * kGiB, .free = 100 * kMiB}), 0U);
 }
 
+TEST(MemoryTestSize, WhatContextsAndLibrariesHoldLeavesAFullTest) {
+  for (const auto& [total, in_use] : {std::pair{16 * kGiB, 3500 * kMiB},
+                                      {24 * kGiB, 2150 * kMiB},
+                                      {80 * kGiB, 2150 * kMiB},
+                                      {80 * kGiB, 7 * kGiB}}) {
+    const GpuMemory memory{.total = total, .free = total - in_use};
+    EXPECT_EQ(memtest_bytes(memory), memory.free - 128 * kMiB);
+    EXPECT_EQ(memtest_shortfall(memory, memtest_bytes(memory)), "");
+  }
+}
+
+TEST(MemoryTestSize, CoverageFallsWithoutAStepAsMoreIsInUse) {
+  for (const std::uint64_t total : {4 * kGiB, 16 * kGiB, 80 * kGiB}) {
+    for (std::uint64_t free = total; free >= 16 * kMiB; free -= 16 * kMiB) {
+      ASSERT_LE(memtest_bytes({total, free}) - memtest_bytes({total, free - 16 * kMiB}), 32 * kMiB)
+          << free << " of " << total;
+    }
+  }
+}
+
 TEST(MemoryTestSize, RanksShareAGpuAndAGpuSharesWithItsHost) {
   GpuMemory memory = kIdleGpu;
   memory.ranks = 8;
