@@ -86,7 +86,15 @@ class Copy final : public Fixture {
   CopyLeg leg(Memory from, Memory to, int stream) {
     const Region source = region_in(from, stream);
     const Region target = region_in(to, stream);
-    input(source);
+    if (from == Memory::pinned) {
+      // What the host writes stays in its caches, from where the GPU may read at a third of the
+      // link's rate, for a hundred copies and more. So the data comes from the GPU.
+      input(target);
+      gpu().copy(source.data, target.data, bytes_);
+      gpu().synchronize();
+    } else {
+      input(source);
+    }
     output(target);
     return {target.data, source.data};
   }
@@ -109,8 +117,10 @@ AxisValues directions_of(const CaseName& outer) {
 Description description_of(const Route& route) {
   if (route.touches(Memory::peer)) return {Scope::link, Component::gpu_links, Steadiness::variable};
   if (route.from == route.to) return {Scope::device, Component::memory, Steadiness::steady};
+  // The GPU's reads of the host's memory wait for its answers, and its writes do not.
+  const bool waits_for_host = route.touches(Memory::pageable) || route.from == Memory::pinned;
   return {Scope::device, Component::host_link,
-          route.touches(Memory::pageable) ? Steadiness::noisy : Steadiness::variable};
+          waits_for_host ? Steadiness::noisy : Steadiness::variable};
 }
 
 void set_copy_traits(const CaseName& name, const Catalogue& catalogue, CaseTraits& traits) {
