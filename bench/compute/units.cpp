@@ -128,6 +128,14 @@ bool is_offered(const Catalogue& catalogue, const compute::Unit& unit, const Cas
                         : unit.on_host();
 }
 
+// As measured on H100s. The others differ by 1 to 4% between launches of the program.
+Steadiness steadiness_of(const compute::Unit& unit) {
+  const bool steady =
+      (unit.kind == UnitKind::fma && unit.type != DataType::f16) ||
+      (unit.kind == UnitKind::tensor && is_float(unit.type) && unit.type != DataType::f64);
+  return steady ? Steadiness::steady : Steadiness::variable;
+}
+
 void place_in_presets(const compute::Unit& unit, const CaseName& name, CaseTraits& traits) {
   traits.presets = {Preset::acceptance};
   if (unit.kind == UnitKind::mma_sync) return;  // on most GPUs it repeats `tensor`
@@ -153,7 +161,7 @@ void add_compute(Catalogue& catalogue) {
       place_in_presets(unit, name, traits);
     };
     catalogue.declare({.name = {"compute", std::string(unit.name)},
-                       .description = {Scope::device, Component::compute, Steadiness::steady},
+                       .description = {Scope::device, Component::compute, steadiness_of(unit)},
                        .axes = {catalogue.where_axis(), {"type", Axis::ValuesFor(type_if_offered)}},
                        .adjust = adjust},
                       [&unit](const CaseName& name) {

@@ -18,6 +18,7 @@
 //   kThreads              in a block
 //   kPhases               of a trip, each followed by a barrier; 0 if threads share no data
 //   kMemory               what Thread::memory points to
+//   kGlobalWords          how much of it, if it is Memory::global
 //   work(words)           operations or bytes of one thread's trip
 //   Chain(thread)
 //   start(seed, round)    draws inputs of that round's magnitude
@@ -69,6 +70,7 @@ struct Launch {
   int slowdown = 1;  // of that SM
   SmRecord* records = nullptr;
   std::uint32_t* workspace = nullptr;  // kWorkspaceWords for each block
+  std::uint64_t number = 0;            // of launches before this one
   std::uint32_t shared_words = 0;
 };
 

@@ -17,6 +17,7 @@ struct alignas(16) Words {
 class MemoryChain {
  public:
   static constexpr std::uint32_t kThreads = 1024;
+  static constexpr std::uint32_t kGlobalWords = kWorkspaceWords;
 
   ASSAY_PORTABLE explicit MemoryChain(const Thread& thread) : thread_(thread) {}
   ASSAY_PORTABLE void start(std::uint32_t seed, int /*round*/) { value_ = seed; }
@@ -101,6 +102,9 @@ class AtomicChain : public MemoryChain {
  public:
   static constexpr int kPhases = 2;
   static constexpr Memory kMemory = Where;
+  // No more than it uses. With gaps between the blocks' cells, some slices of the L2 get more of
+  // them than others, and the rate depends on where the buffer lies.
+  static constexpr std::uint32_t kGlobalWords = 2 * kThreads;
   static constexpr double work(std::uint32_t /*words*/) { return 2 * kPairs * 4; }
 
   using MemoryChain::MemoryChain;
@@ -142,8 +146,7 @@ class ScatterChain : public MemoryChain {
   static constexpr Memory kMemory = Memory::global;
   static constexpr double work(std::uint32_t /*words*/) { return 2 * kStores * 4; }
 
-  ASSAY_PORTABLE explicit ScatterChain(const Thread& thread)
-      : MemoryChain(thread), order_(thread.launch_seed) {}
+  using MemoryChain::MemoryChain;
 
   ASSAY_PORTABLE void trip(int phase) {
     if (phase == 0) order_ = mix(order_, 0);
@@ -159,7 +162,9 @@ class ScatterChain : public MemoryChain {
   }
 
  private:
-  std::uint32_t order_;  // the same in all threads
+  // The same in all threads, and for every seed: some orders are 6% faster than others, and each
+  // rank has a seed of its own. This start gives the rate that release 1.1 had on one rank.
+  std::uint32_t order_ = 44;
 };
 
 }  // namespace assay::compute

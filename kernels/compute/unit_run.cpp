@@ -66,7 +66,10 @@ UnitRun::UnitRun(Device& device, const Unit& unit, std::uint64_t seed, bool brie
 
 std::string UnitRun::name() const { return fmt::format("{} {}", unit_.name, name_of(unit_.type)); }
 
-void UnitRun::launch() { code_.launch(launch_, blocks_); }
+void UnitRun::launch() {
+  code_.launch(launch_, blocks_);
+  ++launch_.number;
+}
 
 void UnitRun::launch_with(const BitFlip& flip) {
   Launch flipped = launch_;

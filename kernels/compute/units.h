@@ -43,25 +43,27 @@ struct Unit {
 };
 
 // `tensor` is the fastest instruction that the GPU has, and `mma_sync` always that one.
+// They run in this order. Lighter units lie between the `tensor` ones, because the prolog has no
+// time to rest, and several in a row make the GPU lower its clock for the last by up to 9%.
 // clang-format off
 inline constexpr std::array<Unit, 23> kUnits{{
     {"fma",           UnitKind::fma,           DataType::f32,  256,  true},
     {"fma",           UnitKind::fma,           DataType::f64,  128,  true},
+    {"tensor",        UnitKind::tensor,        DataType::f64,  256,  false},
+    {"tensor",        UnitKind::tensor,        DataType::bf16, 4096, true},
     {"fma",           UnitKind::fma,           DataType::f16,  400,  false},
     {"integer",       UnitKind::integer,       DataType::u32,  144,  true},
     {"modulo",        UnitKind::modulo,        DataType::u32,  2,    false},
+    {"tensor",        UnitKind::tensor,        DataType::tf32, 2048, false},
     {"modulo",        UnitKind::modulo,        DataType::u64,  0.4,  false},
     {"special",       UnitKind::special,       DataType::f32,  8,    false},
+    {"tensor",        UnitKind::tensor,        DataType::f16,  4096, false},
     {"shared",        UnitKind::shared,        DataType::u32,  112,  true},
     {"l1",            UnitKind::l1,            DataType::u32,  64,   false},
     {"shared_atomic", UnitKind::shared_atomic, DataType::u32,  16,   false},
+    {"tensor",        UnitKind::tensor,        DataType::f8,   8192, true},
     {"atomic",        UnitKind::atomic,        DataType::u32,  0.5,  false},
     {"scatter",       UnitKind::scatter,       DataType::u32,  1,    false},
-    {"tensor",        UnitKind::tensor,        DataType::bf16, 4096, true},
-    {"tensor",        UnitKind::tensor,        DataType::f64,  256,  false},
-    {"tensor",        UnitKind::tensor,        DataType::tf32, 2048, false},
-    {"tensor",        UnitKind::tensor,        DataType::f16,  4096, false},
-    {"tensor",        UnitKind::tensor,        DataType::f8,   8192, true},
     {"tensor",        UnitKind::tensor,        DataType::i8,   8192, false},
     {"mma_sync",      UnitKind::mma_sync,      DataType::tf32, 1024, false},
     {"mma_sync",      UnitKind::mma_sync,      DataType::f16,  2048, false},

@@ -49,13 +49,24 @@ __device__ std::uint32_t run_rounds(Chain& chain, const Thread& thread, const La
   return signature;
 }
 
+// The L2's speed depends on which addresses an SM uses. So each launch moves the blocks on through
+// the workspace, and a sample is a mean over many placements.
+template <class Chain>
+__device__ std::uint32_t* memory_of_block(const Launch& launch, std::uint32_t* shared) {
+  if constexpr (Chain::kMemory == Memory::global) {
+    constexpr std::uint64_t kStep = 317;  // a prime, and more than a GPU has SMs
+    const std::uint32_t parts = gridDim.x * (kWorkspaceWords / Chain::kGlobalWords);
+    return launch.workspace + (launch.number * kStep + blockIdx.x) % parts * Chain::kGlobalWords;
+  } else {
+    return shared;
+  }
+}
+
 template <class Chain>
 __global__ void __launch_bounds__(Chain::kThreads, 1) run_chain(const Launch launch) {
   extern __shared__ __attribute__((aligned(128))) std::uint32_t shared[];
-  const Thread thread{
-      threadIdx.x, launch.seed, launch.exact,
-      Chain::kMemory == Memory::global ? launch.workspace + blockIdx.x * kWorkspaceWords : shared,
-      launch.shared_words};
+  const Thread thread{threadIdx.x, launch.seed, launch.exact,
+                      memory_of_block<Chain>(launch, shared), launch.shared_words};
   Chain chain(thread);
   __syncthreads();
   const int sm = this_sm();
