@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "support/core/statistics.h"
 
@@ -11,17 +10,19 @@ namespace {
 
 constexpr std::size_t kShortestLevel = 2;  // one bad day is no level
 constexpr std::size_t kShortestWindow = 8;
+constexpr std::size_t kRecent = 15;   // so many that a few odd results are not the usual time
+constexpr int kLongestSpike = 3;      // slow results, which one normal result cancels
+constexpr int kLongestExcursion = 6;  // or mended regressions would hide a new one for long
 
 // A point that stands apart from both of its neighbours takes the middle value of the three. The
 // earlier neighbour is already clean, so that a good day between two bad ones stays good.
-std::vector<double> without_strays(const std::vector<double>& values, double deviation) {
-  std::vector<double> kept = values;
+std::vector<double> without_strays(std::vector<double> values, double noise) {
   for (std::size_t i = 0; i < values.size(); ++i) {
     const std::size_t first = std::clamp<std::size_t>(i, 1, values.size() - 2) - 1;
-    const double middle = median({kept[first], kept[first + 1], kept[first + 2]});
-    if (std::abs(values[i] - middle) > 3 * deviation) kept[i] = middle;
+    const double middle = median({values[first], values[first + 1], values[first + 2]});
+    if (std::abs(values[i] - middle) > noise) values[i] = middle;
   }
-  return kept;
+  return values;
 }
 
 // Least-squares fits to any stretch [first, end), each in constant time. A gain is how much of the
@@ -30,9 +31,8 @@ class Fits {
  public:
   explicit Fits(const std::vector<double>& values) {
     for (std::size_t i = 0; i < values.size(); ++i) {
-      const double value = values[i] - values.front();
-      sums_.push_back(sums_.back() + value);
-      moments_.push_back(moments_.back() + static_cast<double>(i) * value);
+      sums_.push_back(sums_.back() + values[i]);
+      moments_.push_back(moments_.back() + static_cast<double>(i) * values[i]);
     }
   }
 
@@ -46,9 +46,8 @@ class Fits {
   }
 
   double slope(std::size_t first, std::size_t end) const {
-    const double centre = static_cast<double>(first + end - 1) / 2;
-    return (moments_[end] - moments_[first] - centre * (sums_[end] - sums_[first])) /
-           spread(end - first);
+    const double centred = static_cast<double>(first + end - 1) / 2 * (sums_[end] - sums_[first]);
+    return (moments_[end] - moments_[first] - centred) / spread(end - first);
   }
 
   double line_gain(std::size_t first, std::size_t end) const {
@@ -64,10 +63,7 @@ class Fits {
   }
 
  private:
-  static double spread(std::size_t count) {
-    const auto n = static_cast<double>(count);
-    return n * (n * n - 1) / 12;
-  }
+  static double spread(std::size_t n) { return (std::pow(n, 3) - static_cast<double>(n)) / 12; }
 
   std::vector<double> sums_{0};
   std::vector<double> moments_{0};
@@ -89,13 +85,9 @@ std::size_t find_cut(const Fits& fits, std::size_t first, std::size_t end, doubl
 // Binary segmentation. The first edge is 0 and the last is the count.
 std::vector<std::size_t> level_edges(const Fits& fits, std::size_t count, double least_gain) {
   std::vector<std::size_t> found{0};
-  for (std::vector<std::size_t> ends{count}; !ends.empty();) {
-    if (const std::size_t cut = find_cut(fits, found.back(), ends.back(), least_gain)) {
-      ends.push_back(cut);
-    } else {
-      found.push_back(ends.back());
-      ends.pop_back();
-    }
+  for (std::size_t end = count; found.back() < count; end = count) {
+    while (const std::size_t cut = find_cut(fits, found.back(), end, least_gain)) end = cut;
+    found.push_back(end);
   }
   // An early cut was placed without knowing of the later ones.
   std::vector<std::size_t> edges{0};
@@ -107,117 +99,125 @@ std::vector<std::size_t> level_edges(const Fits& fits, std::size_t count, double
   return edges;
 }
 
-class ShiftFinder {
- public:
-  ShiftFinder(const Fits& fits, std::vector<std::size_t> edges, double deviation, double threshold)
-      : fits_(fits),
-        edges_(std::move(edges)),
-        chance_gain_(6 * deviation * deviation),
-        threshold_(threshold) {}
+struct ShiftFinder {
+  const Fits& fits;
+  const std::vector<std::size_t>& edges;
+  double chance_gain;  // what one more parameter gains on noise alone, at most
+  double threshold;
 
   // Edges that are small or gradual add up to a drift, which a small turn back does not end.
   std::vector<Shift> shifts() const {
     std::vector<Shift> found;
-    for (std::size_t edge = 1, last = 1; edge + 1 < edges_.size(); edge = ++last) {
-      for (std::size_t next = edge + 1; !is_step(edge) && next + 1 < edges_.size(); ++next) {
+    for (std::size_t edge = 1, last = 1; edge + 1 < edges.size(); edge = ++last) {
+      for (std::size_t next = edge + 1; !is_step(edge) && next + 1 < edges.size(); ++next) {
         const double further = std::copysign(1.0, jump(edge)) * (level(next) - level(last));
-        if (is_step(next) || further < -threshold_) break;
+        if (is_step(next) || further < -threshold) break;
         if (further > 0) last = next;
       }
-      Shift shift = is_step(edge) ? step_at(edge) : drift_over(edge, last);
-      if (std::abs(shift.change) <= threshold_) continue;
-      const double before = level(last) - shift.change;
+      Shift shift = is_step(edge) ? step_at(edges[edge - 1], edges[edge], edges[edge + 1])
+                                  : drift_over(edge, last);
+      if (std::abs(shift.change) <= threshold) continue;
       shift.stands = shift.change > 0;
-      for (std::size_t later = last; later + 1 < edges_.size(); ++later)
-        shift.stands &= level(later) - before > threshold_ / 2;
+      for (std::size_t later = last; later + 1 < edges.size(); ++later)
+        shift.stands &= level(last) - level(later) < shift.change - threshold / 2;
       found.push_back(shift);
     }
     return found;
   }
 
-  double level(std::size_t edge) const { return fits_.mean(edges_[edge], edges_[edge + 1]); }
-
- private:
+  double level(std::size_t edge) const { return fits.mean(edges[edge], edges[edge + 1]); }
   double jump(std::size_t edge) const { return level(edge) - level(edge - 1); }
 
-  double gain(std::size_t edge, std::size_t cut) const {
-    return fits_.step_gain(edges_[edge - 1], cut, edges_[edge + 1]);
-  }
-
   bool is_step(std::size_t edge) const {
-    return std::abs(jump(edge)) > threshold_ &&
-           gain(edge, edges_[edge]) > fits_.line_gain(edges_[edge - 1], edges_[edge + 1]);
+    const double step = fits.step_gain(edges[edge - 1], edges[edge], edges[edge + 1]);
+    const double line = fits.line_gain(edges[edge - 1], edges[edge + 1]);
+    return std::abs(jump(edge)) > threshold && step > line;
   }
 
-  Shift step_at(std::size_t edge) const {
-    const std::size_t cut = edges_[edge];
-    const auto fits_too = [&](std::size_t other) {
-      return other > edges_[edge - 1] && other < edges_[edge + 1] &&
-             gain(edge, other) > gain(edge, cut) - chance_gain_;
-    };
-    Shift step{false, cut, cut, cut, jump(edge)};
-    while (fits_too(step.earliest - 1)) --step.earliest;
-    while (fits_too(step.last + 1)) ++step.last;
+  Shift step_at(std::size_t first, std::size_t cut, std::size_t end) const {
+    const double least = fits.step_gain(first, cut, end) - chance_gain;
+    Shift step{false, cut, cut, cut, fits.mean(cut, end) - fits.mean(first, cut)};
+    while (step.earliest - 1 > first && fits.step_gain(first, step.earliest - 1, end) > least)
+      --step.earliest;
+    while (step.last + 1 < end && fits.step_gain(first, step.last + 1, end) > least) ++step.last;
     return step;
   }
 
   // Levels understate a steady slope, so a line is used where it fits as well as they do.
   Shift drift_over(std::size_t first_edge, std::size_t last_edge) const {
-    const std::size_t first = edges_[first_edge - 1];
-    const std::size_t end = edges_[last_edge + 1];
+    const std::size_t first = edges[first_edge - 1];
+    const std::size_t end = edges[last_edge + 1];
     double levels_gain = 0;
     for (std::size_t edge = first_edge; edge <= last_edge; ++edge)
-      levels_gain += fits_.step_gain(first, edges_[edge], edges_[edge + 1]) - chance_gain_;
-    const bool is_line = fits_.line_gain(first, end) > levels_gain;
-    return {true, edges_[first_edge], first, is_line ? end - 1 : edges_[last_edge],
-            is_line ? fits_.slope(first, end) * static_cast<double>(end - first - 1)
+      levels_gain += fits.step_gain(first, edges[edge], edges[edge + 1]) - chance_gain;
+    const bool is_line = fits.line_gain(first, end) > levels_gain;
+    return {true, edges[first_edge], first, is_line ? end - 1 : edges[last_edge],
+            is_line ? fits.slope(first, end) * static_cast<double>(end - first - 1)
                     : level(last_edge) - level(first_edge - 1)};
   }
-
-  const Fits& fits_;
-  std::vector<std::size_t> edges_;
-  double chance_gain_;  // what one more parameter gains on noise alone, at most
-  double threshold_;
 };
+
+// Whether the results from `first` on are still slow, near `level`, and have been for longer than
+// the three longest excursions before them together: spikes, or visits to a second level.
+bool lasts(const std::vector<double>& values, std::size_t first, double level, double noise,
+           double threshold) {
+  const double usual = median({&values[first - std::min(first, kRecent)], &values[first]});
+  if (level - usual <= threshold / 2) return false;
+  const double normal = std::clamp(level - noise / 2, usual, usual + threshold / 2);
+  int slow = 0;
+  for (std::size_t i = first; i < values.size(); ++i) {
+    slow = values[i] > normal ? slow + 1 : std::max(slow - kLongestSpike, 0);
+    if (slow == 0) first = i + 1;
+  }
+  const double high = std::lerp(usual, level, std::clamp(noise / (level - usual), 0.25, 0.75));
+  std::vector<int> runs(3);
+  for (std::size_t i = 0; i < first; ++i) {
+    if (values[i] <= high) runs.push_back(0);
+    if (values[i] > high && runs.back() < kLongestExcursion) ++runs.back();
+  }
+  std::ranges::sort(runs, std::greater{});
+  return slow > std::max(runs[0] + runs[1] + runs[2], 1);
+}
 
 }  // namespace
 
 Variance noise_of_series(const std::vector<double>& values) {
-  constexpr double kMedianToDeviation = 1 / (0.6745 * std::numbers::sqrt2);
-  constexpr double kEfficiency = 0.33;
+  constexpr double kQuartile = 0.6745;  // of the normal distribution, in deviations
+  constexpr double kFreedom = 0.33;     // degrees of freedom that one gap is worth
   constexpr double kOneWay = 0.7;
   std::vector<double> gaps;
   double travel = 0;
   for (std::size_t i = 1; i < values.size(); ++i)
     travel += std::abs(gaps.emplace_back(values[i] - values[i - 1]));
   // A series that moves nearly one way has a slope, which must not pass for noise.
-  const bool has_slope = std::abs(values.back() - values.front()) > kOneWay * travel;
-  const double slope = has_slope ? median(gaps) : 0;
+  const double slope = std::abs(values.back() - values[0]) > kOneWay * travel ? median(gaps) : 0;
   for (double& gap : gaps) gap = std::abs(gap - slope);
-  return {std::pow(kMedianToDeviation * median(gaps), 2),
-          kEfficiency * static_cast<double>(gaps.size())};
+  return {std::pow(median(gaps) / kQuartile, 2) / 2, kFreedom * static_cast<double>(gaps.size())};
 }
 
 SeriesFit fit_series(const std::vector<double>& values, double deviation, double bound,
                      double threshold) {
-  const std::vector<double> kept = without_strays(values, deviation);
-  const Fits fits(kept);
+  const double noise = 3 * deviation;
+  const Fits fits(without_strays(values, noise));
   const std::vector<std::size_t> edges = level_edges(fits, values.size(), bound * bound);
-  const ShiftFinder finder(fits, edges, deviation, threshold);
-  SeriesFit fit{.shifts = finder.shifts()};
+  const ShiftFinder finder{fits, edges, 6 * deviation * deviation, threshold};
+  SeriesFit fit{.last_excess = values.back() - finder.level(edges.size() - 2)};
   for (std::size_t edge = 0; edge + 1 < edges.size(); ++edge)
-    fit.levels.resize(edges[edge + 1], kept.front() + finder.level(edge));
-  // A level takes two points to show, so a step may have begun at a stray just before it.
-  for (Shift& shift : fit.shifts) {
-    const double least = std::max(threshold, 3 * deviation);
-    for (std::size_t back = 1; !shift.is_drift && back <= 2 && back < shift.first; ++back) {
-      const std::size_t i = shift.first - back;
-      if (std::copysign(1.0, shift.change) * (values[i] - fit.levels[i]) > least)
-        shift.earliest = std::min(shift.earliest, i);
+    fit.levels.resize(edges[edge + 1], finder.level(edge));
+  const double latest = median({&values[edges[edges.size() - 2]], &values.back() + 1});
+  for (Shift shift : finder.shifts()) {
+    // A level takes two points to show, so a step may have begun at a stray just before it.
+    for (auto i = std::max<std::size_t>(shift.first, 3) - 2; i < shift.earliest; ++i) {
+      const double stray = std::copysign(1.0, shift.change) * (values[i] - fit.levels[i]);
+      if (!shift.is_drift && stray > std::max(threshold, noise)) shift.earliest = i;
+    }
+    if (!shift.stands || lasts(values, shift.first, latest, noise, threshold)) {
+      fit.shifts.push_back(shift);
+    } else {  // it may yet prove a spike, so only the latest result is called slow
+      fit.last_excess = std::max(fit.last_excess, values.back() - fit.levels[shift.first - 1]);
     }
   }
-  if (const double excess = values.back() - fit.levels.back(); excess > std::max(bound, threshold))
-    fit.last_excess = excess;
+  if (fit.last_excess <= std::max(bound, threshold)) fit.last_excess = 0;
   return fit;
 }
 

@@ -19,13 +19,13 @@ struct Shift {
   std::size_t earliest = 0;
   std::size_t last = 0;
   double change = 0;    // in the logarithm
-  bool stands = false;  // a slowdown that the series never came back from
+  bool stands = false;  // a slowdown that has lasted longer than the series' earlier excursions
 };
 
 struct SeriesFit {
   std::vector<double> levels;  // for each point
-  std::vector<Shift> shifts;   // larger than the threshold
-  double last_excess = 0;      // of the last point over its level, if that is beyond the noise
+  std::vector<Shift> shifts;   // larger than the threshold, without those that may yet be spikes
+  double last_excess = 0;  // of the last point over the usual level, if that is beyond the noise
 };
 
 // `bound` is how far noise moves one point at most, and `threshold` a difference of logarithms.
