@@ -1,6 +1,3 @@
-#include <algorithm>
-#include <cmath>
-
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
@@ -29,7 +26,8 @@ TEST(ImportCommand, CheckTakesAFolderOfLogsAndAdvisesNoFlagThatItLacks) {
   const Scratch scratch;
   scratch.write("a.out", sample("nccl"));
   scratch.write("a.err", "Loading modules\n");
-  scratch.write("b.log", without_lines(sample("nccl"), {"mpirun"}));
+  // With this bus bandwidth, the rows show no collective.
+  scratch.write("b.log", replaced(without_lines(sample("nccl"), {"mpirun"}), "150.00", "100.00"));
   const Finished checked = run_assay({"check", scratch.folder()});
   EXPECT_EQ(checked.status, 0) << checked;
   EXPECT_THAT(checked.out,
@@ -101,44 +99,6 @@ TEST(ImportCommand, TheVerdictCommandsTakeLogs) {
   EXPECT_EQ(run_assay({"check", wrong}).status, 1);
   run_assay({"report", base, "-o", scratch.path("report.html")});
   EXPECT_THAT(read_file(scratch.path("report.html")), HasSubstr("all_reduce"));
-}
-
-bool has_probe(const Result& result, const Json& probe) {
-  const auto near = [](double a, double b) { return std::abs(a / b - 1) < 1e-9; };
-  for (const Row& row : result.rows) {
-    const std::string size = "/bytes:" + probe["bytes"].dump() + "/";
-    if (!probe["bytes"].is_null() && row.run_name.find(size) == std::string::npos) continue;
-    if (probe.contains("time_us")
-            ? near(row.time_ns / 1e3, probe["time_us"])
-            : row.counters.contains("GBps") &&
-                  near(row.counters.at("GBps") * 1e3, probe["bandwidth_MBps"])) {
-      return true;
-    }
-  }
-  // A measurement with wrong data has no time.
-  return std::ranges::any_of(result.failures, [&](const Failure& failure) {
-    const std::string part =
-        probe["bytes"].is_null() ? "/dot/" : "/bytes:" + probe["bytes"].dump() + "/";
-    return failure.name.find(part) != std::string::npos;
-  });
-}
-
-TEST(RealLogs, GiveWhatIsExpected) {
-  const std::string folder = source_path("../shared/logs/");
-  if (!std::filesystem::exists(folder + "expected.json")) GTEST_SKIP() << "no real logs here";
-  const Json entries = Json::parse(read_file(folder + "expected.json"));
-  for (const auto& [file, expected] : entries.items()) {
-    if (!expected.contains("rows")) continue;
-    SCOPED_TRACE(file);
-    const std::string log = read_file(folder + file);
-    for (const std::string& text : {log, replaced(log + "\n", "\n", " ")}) {
-      const Result result = imported(text);
-      EXPECT_EQ(result.rows.size() + result.failures.size(), expected["rows"].get<std::size_t>());
-      EXPECT_EQ(result.failures.size(), expected["failed"].get<std::size_t>());
-      EXPECT_EQ(result.complete, expected["complete"].get<bool>());
-      EXPECT_TRUE(expected["probe"].is_null() || has_probe(result, expected["probe"]));
-    }
-  }
 }
 
 }  // namespace

@@ -69,8 +69,7 @@ TEST(Nccl, FindsColumnsFromTheHeader) {
 TEST(Nccl, WhatIsNotStatedIsUnknownOrComesFromAFlag) {
   const Result bare = imported(bare_table());
   EXPECT_EQ(name_of(bare.rows.at(0)),
-            "nccl/unknown/cuda/f32/op:sum/place:out/bytes:1024/ranks:unknown");
-  EXPECT_THAT(bare.warnings, Contains(HasSubstr("--collective")));
+            "nccl/all_reduce/cuda/f32/op:sum/place:out/bytes:1024/ranks:unknown");
   EXPECT_THAT(bare.warnings, Contains(HasSubstr("--ranks")));
   EXPECT_EQ(imported(bare_table(), {.collective = "all_reduce", .ranks = 4}).rows.at(0).run_name,
             imported(sample("nccl")).rows.at(0).run_name);
@@ -211,6 +210,90 @@ TEST(Nccl, UnnamedTablesShareANameOnlyIfTheirRowsShowOneCollective) {
   }
 }
 
+TEST(Nccl, ATableWithoutATitleIsNamedOnlyIfItsRowsSettleIt) {
+  struct Shape {
+    const char* left;
+    const char* half;
+    const char* in_place;
+    int ranks;
+    std::string name;
+  };
+  for (const auto& [left, half, in_place, ranks, name] : std::vector<Shape>{
+           {"1000000 float sum -1", "400.0 10.00 17.50", "0", 8, "all_reduce"},
+           {"1000000 float sum -1", "400.0 10.00 10.00", "N/A", 2, "sendrecv"},
+           {"1000000 float none 0", "400.0 10.00 10.00", "0", 4, "broadcast"},
+           {"1000000 float sum 0", "400.0 10.00 10.00", "0", 4, "reduce"},
+           {"250000 float none -1", "400.0 10.00 7.50", "N/A", 4, "alltoall"},
+           {"250000 float none -1", "400.0 10.00 7.50", "0", 4, "unknown"},     // or alltoall
+           {"250000 float none 0", "400.0 10.00 7.50", "0", 4, "unknown"},      // gather or scatter
+           {"1000000 float sum -1", "400.0 10.00 10.00", "0", 2, "unknown"},    // or sendrecv
+           {"1000000 float sum -1", "400.0 10.00 0.00", "0", 1, "unknown"},     // or reduce_scatter
+           {"1000000 float sum -1", "400000 0.01 0.02", "0", 8, "unknown"}}) {  // too few digits
+    const Result result = imported(table(left, half, in_place), {.ranks = ranks});
+    EXPECT_THAT(result.rows.at(0).run_name, StartsWith("nccl/" + name + "/")) << left << half;
+    EXPECT_EQ(result.warnings.size(), name == "unknown" ? 1U : 0U) << left << half;
+  }
+  const Result oldest_all_gather = imported(
+      "# bytes N type time algbw busbw res\n8000000 2000000 float 0.800 10.00 10.00 0e+00\n");
+  EXPECT_THAT(oldest_all_gather.rows.at(0).run_name, StartsWith("nccl/unknown/"));
+  const Result contradicted = imported(bare_table(), {.collective = "sendrecv"});
+  EXPECT_THAT(contradicted.rows.at(0).run_name, StartsWith("nccl/all_reduce/"));
+  EXPECT_THAT(contradicted.warnings, Contains(HasSubstr("does not apply")));
+}
+
+std::string one_host() { return replaced(without_lines(sample("nccl"), {"mpirun"}), "b2", "a1"); }
+
+bool is_loopback(const Row& row) {
+  const bool named = name_of(row).ends_with("/ranks:4/via:network");
+  EXPECT_EQ(row.description->component, named ? Component::network : Component::gpu_links);
+  return named;
+}
+
+TEST(Nccl, OneHostWithoutP2pAndSharedMemoryTestsItsNics) {
+  const std::string info = "a1:11:11 [0] NCCL INFO ";
+  for (const std::string& setting :
+       Names{"mpirun -np 4 -x NCCL_P2P_DISABLE=1 -x NCCL_SHM_DISABLE=1 all_reduce_perf -g 1",
+             "mpirun -np 4 \\\n  -x NCCL_P2P_DISABLE=1 \\\n  -x NCCL_SHM_DISABLE=1 ./run.sh",
+             "mpiexec -n 4 -genv NCCL_P2P_DISABLE 1 -genv NCCL_SHM_DISABLE 1 all_reduce_perf",
+             "srun -n4 --export=ALL,NCCL_P2P_DISABLE=1,NCCL_SHM_DISABLE=1 all_reduce_perf",
+             "$ env NCCL_P2P_DISABLE=1 NCCL_SHM_DISABLE=1 mpirun -np 4 all_reduce_perf",
+             "# NCCL_P2P_DISABLE=1 NCCL_SHM_DISABLE=1 mpirun -np 4 all_reduce_perf",
+             "+ export NCCL_P2P_DISABLE=1\n+ NCCL_P2P_DISABLE=1\nexport NCCL_SHM_DISABLE=\"1\"",
+             "NCCL_SHM_DISABLE=1\nHOME=/root\nNCCL_P2P_DISABLE=1",
+             info + "NCCL_P2P_DISABLE set by environment to 1.\n" + info +
+                 "NCCL_SHM_DISABLE set by environment to 1.",
+             info + "NCCL_P2P_LEVEL set by environment to LOC\n" + info +
+                 "NCCL_SHM_DISABLE set by environment to 1."}) {
+    const Result result = imported("start\n" + setting + "\n" + one_host());
+    EXPECT_TRUE(is_loopback(result.rows.at(0))) << setting;
+    EXPECT_EQ(fact_or(result.environment, "NCCL_SHM_DISABLE"), "1") << setting;
+  }
+}
+
+TEST(Nccl, NothingLessIsALoopback) {
+  const std::string both = "export NCCL_P2P_DISABLE=1 NCCL_SHM_DISABLE=1\n";
+  for (const std::string& setting :
+       Names{"export NCCL_P2P_DISABLE=1\n", "# " + both, both + "unset NCCL_SHM_DISABLE\n",
+             both + "NCCL_P2P_DISABLE=0 mpirun -np 4 all_reduce_perf\n",
+             both + "a1:11:11 [0] NCCL INFO Connected NVLS tree\n"}) {
+    EXPECT_FALSE(is_loopback(imported(setting + one_host()).rows.at(0))) << setting;
+  }
+  EXPECT_THAT(name_of(imported(both + sample("nccl")).rows.at(0)), EndsWith("/ranks:4"));
+}
+
+TEST(Nccl, AVariableServesOneCommandUnlessItIsExported) {
+  const std::string run = "mpirun -np 4 all_reduce_perf\n" + one_host();
+  const std::string both = "NCCL_P2P_DISABLE=1 NCCL_SHM_DISABLE=1";
+  const Result once = imported(run + both + " " + run + run);
+  EXPECT_FALSE(is_loopback(once.rows.at(0)));
+  EXPECT_TRUE(is_loopback(once.rows.at(6)));
+  EXPECT_FALSE(is_loopback(once.rows.at(12)));
+  EXPECT_EQ(once.environment.at("NCCL_P2P_DISABLE"), "1, unset");
+  const Result exported = imported(run + "export " + both + "\n" + run + run);
+  EXPECT_FALSE(is_loopback(exported.rows.at(0)));
+  EXPECT_TRUE(is_loopback(exported.rows.at(12)));
+}
+
 TEST(Nccl, AHalfThatTheToolCannotCheckNeitherFailsNorLeavesTheRunUnchecked) {
   const std::string alltoall = table("250000 float none -1", "400.0 10.00 7.50", "N/A");
   const std::string old_sendrecv =
@@ -250,6 +333,32 @@ TEST(Nccl, TasksThatEachHaveARankZeroAreIncomplete) {
   }
   EXPECT_TRUE(imported(first + second).complete);
   EXPECT_TRUE(imported(job("a1", "a1: ") + job("b2", "b2: ")).complete);
+}
+
+TEST(Nccl, SeparateJobsAreCalledSoEvenIfTheLogIsCutShort) {
+  const std::string settings = "# nThread 1 nGpus 2 minBytes 8 maxBytes 8\n";
+  const auto rank = [](int number, const char* host) {
+    return fmt::format("# Rank {0} Group 0 Pid 7 on {1} device {0} [0x10] NVIDIA H100\n", number,
+                       host);
+  };
+  const std::string a = settings + rank(0, "a1") + rank(1, "a1");
+  const std::string b = settings + rank(0, "b2") + rank(1, "b2");
+  const std::string header =
+      "# size count type redop root time algbw busbw #wrong time algbw busbw #wrong\n";
+  const std::string row = "4000 1000 float sum -1 4.00 1.00 1.00 0 4.00 1.00 1.00 0\n";
+  const auto labelled = [](const std::string& label, const std::string& log) {
+    return label + replaced(log, "\n", "\n" + label) + "\n";
+  };
+  for (const std::string& log :
+       {settings + settings + rank(0, "a1") + rank(0, "b2") + rank(1, "b2") + rank(1, "a1"),
+        a + b + header + header, a + header + b + header + row + row,
+        a + b + header + header + row + "JOB 7 CANCELLED AT 10:00 DUE TO TIME LIMIT\n",
+        labelled("0: ", a + header + row) + labelled("1: ", b + header)}) {
+    EXPECT_THAT(imported(log).stopped, HasSubstr("separate jobs")) << log;
+  }
+  // One job died, and then another ran.
+  for (const std::string& log : {a + b + header + row, a + header + row + b + header + row})
+    EXPECT_THAT(imported(log).stopped, HasSubstr("before its footer")) << log;
 }
 
 TEST(Nccl, ACountOfWrongValuesFailsEvenWhereMostVersionsCannotCheck) {

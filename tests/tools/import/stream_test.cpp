@@ -151,7 +151,7 @@ TEST(SimpleCublas, AFailedTestHasNoRow) {
 
 TEST(Stream, RunsThatPrintAtOnceWithoutLabelsAreAllRead) {
   std::mt19937 random(1);
-  for (const char* name : {"stream", "babel", "nvidia-stream"}) {
+  for (const char* name : {"stream", "babel", "nvidia-stream", "cuda-stream"}) {
     const std::string log = sample(name);
     const auto lines = split(trim(log), '\n');
     const Result alone = imported(log);

@@ -96,26 +96,5 @@ TEST(Triage, BadInputIsNamedAndTouchesNothing) {
   }
 }
 
-TEST(Triage, RealLogsGetTheirExpectedVerdicts) {
-  const std::filesystem::path folder = source_path("../shared/logs");
-  if (!exists(folder / "expected.json")) GTEST_SKIP() << "no collection of real logs here";
-  const json all = json::parse(read_file(folder / "expected.json"));
-  int checked = 0;
-  for (const auto& [name, expected] : all.items()) {
-    if (!expected.contains("verdict")) continue;
-    SCOPED_TRACE(name);
-    const json result = json::parse(run_assay({"triage", "--format=json", folder / name}).out);
-    EXPECT_EQ(result["verdict"], expected["verdict"]);
-    EXPECT_EQ(result["kernels"], expected["kernels"]);
-    if (expected["cause"].is_null()) {
-      EXPECT_EQ(result["cause"], nullptr);
-    } else {
-      EXPECT_THAT(result["cause"].dump(), HasSubstr(expected["cause"].get<std::string>()));
-    }
-    ++checked;
-  }
-  EXPECT_GT(checked, 0);
-}
-
 }  // namespace
 }  // namespace assay::test

@@ -226,6 +226,25 @@ TEST(VendorCode, AnApiErrorInAnyLibrarysStartUpIsNotTheUsers) {
   EXPECT_EQ(verdict("cuCtxGetDevice", "init [0x2] in app", run), "errors");
 }
 
+TEST(VendorCode, OneFrameIsEnoughToShowALibrarysStartUp) {
+  const auto verdict = [](const std::string& frame) {
+    return verdict_of(one_error(marked(
+        {"Program hit CUDA_ERROR_SOME (error 3) due to \"x\" on CUDA API call to cuMemCreate.",
+         "    Saved host backtrace up to driver entry point at error", "Host Frame: " + frame})));
+  };
+  for (const char* frame :
+       {"acme_init [0x2] in libacme.so", "_GLOBAL__sub_I_pool.cpp [0x2] in libacme.so",
+        "__cudaRegisterFatBinary [0x2] in libacme.so", "acme_start_up [0x2] in libacme.so",
+        "acme_open_device [0x2] in libacme.so", "cuFileInit [0x2] in libcufile.so.0"}) {
+    EXPECT_EQ(verdict(frame), "library_only") << frame;
+  }
+  // The driver stands above every caller, so its frame alone excuses nobody.
+  for (const char* frame : {"[0x2] in libcuda.so.1", "_GLOBAL__sub_I_main.cpp [0x2] in app",
+                            "solve [0x2] in libacme.so"}) {
+    EXPECT_EQ(verdict(frame), "errors") << frame;
+  }
+}
+
 TEST(VendorCode, ALaterBacktraceDoesNotExcuseTheUsersRace) {
   EXPECT_EQ(verdict_of(banner() + race("blur()") + backtrace("libnccl.so.2") + race_summary(1)),
             "errors");

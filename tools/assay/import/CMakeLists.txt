@@ -10,6 +10,7 @@ assay_library(import
   nccl_run.cpp
   nccl_shape.cpp
   nccl_table.cpp
+  nccl_variables.cpp
   osu_case.cpp
   osu_reader.cpp
   osu_table.cpp

@@ -108,18 +108,31 @@ bool CommandLine::has(std::string_view argument) const {
 
 const Phrases<CommandLines>& CommandLines::phrases() {
   using C = CommandLines;
-  static constexpr Phrases<C> kPhrases{
-      {"mpirun", &C::launcher},         {"mpiexec", &C::launcher},
-      {"orterun", &C::launcher},        {"prterun", &C::launcher},
-      {"aprun", &C::launcher},          {"srun", &C::slurm_launcher},
-      {"flux run", &C::slurm_launcher}, {"osu_", &C::program},
-      {"all_reduce", &C::program},      {"all_gather", &C::program},
-      {"alltoall", &C::program},        {"reduce", &C::program},
-      {"broadcast", &C::program},       {"gather", &C::program},
-      {"scatter", &C::program},         {"sendrecv", &C::program},
-      {"hypercube", &C::program},       {"cuda-stream", &C::program},
-      {"hip-stream", &C::program},      {"omp-stream", &C::program},
-      {"stream_test", &C::program},     {"produced this table,", &C::own_table}};
+  static constexpr Phrases<C> kPhrases{{"mpirun", &C::launcher},
+                                       {"mpiexec", &C::launcher},
+                                       {"orterun", &C::launcher},
+                                       {"prterun", &C::launcher},
+                                       {"aprun", &C::launcher},
+                                       {"srun", &C::slurm_launcher},
+                                       {"flux run", &C::slurm_launcher},
+                                       {"osu_", &C::program},
+                                       {"all_reduce", &C::program},
+                                       {"all_gather", &C::program},
+                                       {"alltoall", &C::program},
+                                       {"reduce", &C::program},
+                                       {"broadcast", &C::program},
+                                       {"gather", &C::program},
+                                       {"scatter", &C::program},
+                                       {"sendrecv", &C::program},
+                                       {"hypercube", &C::program},
+                                       {"cuda-stream", &C::program},
+                                       {"hip-stream", &C::program},
+                                       {"omp-stream", &C::program},
+                                       {"stream_test", &C::program},
+                                       {"produced this table,", &C::own_table},
+                                       {"NCCL_P2P_DISABLE", &C::variable},
+                                       {"NCCL_P2P_LEVEL", &C::variable},
+                                       {"NCCL_SHM_DISABLE", &C::variable}};
   return kPhrases;
 }
 
@@ -156,10 +169,12 @@ bool CommandLines::program(Cursor& at) {
     return false;
   }
   read_arguments(at, command);
+  command.variables = variables.current();
   if (launch_ && launch_->size() - word_.size() < kLongestLaunch) {
     command.launched = true;
     count_processes(launch_->substr(0, launch_->size() - word_.size()), slurm_, command);
   }
+  if (!command.bare()) variables.end_command();
   if (command.launched && further_part_ && !pending_.empty()) {
     add_part(pending_.back(), command);
   } else {
@@ -167,6 +182,15 @@ bool CommandLines::program(Cursor& at) {
   }
   further_part_ = command.launched && at.take(":");
   launch_ = further_part_ ? std::optional(at.rest()) : std::nullopt;
+  return true;
+}
+
+bool CommandLines::variable(Cursor& at) {
+  constexpr std::size_t kReach = 200;  // a log may be one long line
+  if (is_name_character(at.peek())) return false;
+  const std::string_view before = line_.substr(0, line_.size() - word_.size());
+  variables.read(before.substr(before.size() - std::min(before.size(), kReach)),
+                 word_.substr(0, word_.size() - at.rest().size()), at);
   return true;
 }
 
@@ -208,6 +232,7 @@ std::optional<CommandLine> sole_command(std::vector<CommandLine> fitting) {
   for (const CommandLine& other : fitting) {
     if (other.program != common.program) return std::nullopt;
     if (other.processes != common.processes) common.processes.reset();
+    if (other.variables != common.variables) common.variables.clear();
     common.hosts = std::min(common.hosts, other.hosts);
     if (other.arguments != common.arguments) {
       common.arguments.clear();

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tools/assay/import/cursor.h"
+#include "tools/assay/import/nccl_variables.h"
 #include "tools/assay/import/phrases.h"
 
 namespace assay::logs {
@@ -23,6 +24,7 @@ struct CommandLine {
   bool launched = false;
   bool parts_differ = false;  // an MPMD launch whose parts have different -d flags
   bool filtered = false;      // piped, or holding a shell variable: the flags may not tell all
+  Attributes variables;       // of NCCL
 
   // The value of "-x V", "-xV", "--long V" or "--long=V".
   std::optional<std::string_view> value(char letter, std::string_view name) const;
@@ -38,7 +40,10 @@ class CommandLines {
  public:
   static void add_openings(Openings& openings);
   bool read(Cursor& at);
-  void start_line() { launch_.reset(); }
+  void start_line(std::string_view line) {
+    line_ = line;
+    launch_.reset();
+  }
 
   // For a run that begins. `taken` is its reader's own mark, so that a command serves one run of
   // each host that it was sent to.
@@ -47,17 +52,21 @@ class CommandLines {
   // The program of a full command line that no run has followed, or "".
   std::string unanswered() const;
 
+  NcclVariables variables;
+
  private:
   static const Phrases<CommandLines>& phrases();
   bool launcher(Cursor& at);
   bool slurm_launcher(Cursor& at);
   bool program(Cursor& at);
+  bool variable(Cursor& at);
   bool own_table(Cursor& at);
   void keep(CommandLine command);
 
   std::vector<CommandLine> pending_;
   std::uint64_t batch_ = 0;
   bool used_ = true;
+  std::string_view line_;
   std::string_view word_;                   // from the start of the word being read
   std::optional<std::string_view> launch_;  // from the launcher's flags on
   bool slurm_ = false;

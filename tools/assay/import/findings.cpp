@@ -1,6 +1,7 @@
 #include "tools/assay/import/findings.h"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -55,6 +56,12 @@ void Findings::cut_short(std::uint64_t line, std::string_view reason) {
   } else {
     warn(line, std::string(reason));
   }
+}
+
+void Findings::cut_short_above_all(std::uint64_t line, std::string_view reason) {
+  if (result_.stopped.ends_with(reason)) return;
+  if (ended_early()) result_.warnings.push_back(std::exchange(result_.stopped, {}));
+  cut_short(line, reason);
 }
 
 void Findings::report(std::uint64_t line, std::string_view text) {

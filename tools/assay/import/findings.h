@@ -25,6 +25,8 @@ class Findings {
       const Row& row);  // the tool has no check for it, which leaves the log checked
   void add_wrong(std::string name, std::uint64_t line, std::string_view reason);
   void cut_short(std::uint64_t line, std::string_view reason);
+  // The same, but an earlier reason gives way and becomes a warning.
+  void cut_short_above_all(std::uint64_t line, std::string_view reason);
 
   // Each text is reported once, with the first line that gave cause for it.
   void warn(std::uint64_t line, const std::string& text);

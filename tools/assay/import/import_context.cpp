@@ -10,7 +10,7 @@ void ImportContext::start_line(std::uint64_t number, Cursor at) {
   line = number;
   at.skip_blanks();
   line_start = at.rest().data();
-  commands.start_line();
+  commands.start_line(at.rest());
   at.take("[");
   if (at.name().empty() || at.peek() != '@') return;
   at.advance(1);
@@ -80,6 +80,7 @@ bool ImportContext::death(Cursor& at) {
     death_ = word_.text({"*", " ("});
   }
   last_death_line_ = line;
+  commands.variables.end_command();
   if (const std::string program = commands.unanswered(); !program.empty()) {
     findings.cut_short(line, fmt::format("{} printed nothing: {}", program, death_));
   }
@@ -140,9 +141,18 @@ bool ImportContext::library_code(Cursor& at) {
 }
 
 void ImportContext::note_separate_jobs(std::uint64_t first_line) {
-  findings.cut_short(first_line,
-                     "the tasks ran as separate jobs, each with its own rank 0, so nothing between "
-                     "them was measured; build nccl-tests with MPI=1 for the launcher's MPI");
+  findings.cut_short_above_all(
+      first_line,
+      "the tasks ran as separate jobs, each with its own rank 0, so nothing between "
+      "them was measured; build nccl-tests with MPI=1 for the launcher's MPI");
+}
+
+void ImportContext::note_variables(const Attributes& variables) {
+  ++nccl_runs_;
+  for (const auto& [key, value] : variables) {
+    findings.note_environment(key, value);
+    ++runs_with_variable_[key];
+  }
 }
 
 NcclChoices ImportContext::take_nccl_choices() {
@@ -153,6 +163,9 @@ NcclChoices ImportContext::take_nccl_choices() {
 Findings ImportContext::finish() {
   take_nccl_choices();
   for (const auto& [key, value] : all_transports_.facts()) findings.note_environment(key, value);
+  for (const auto& [key, runs] : runs_with_variable_) {
+    if (runs < nccl_runs_) findings.note_environment(key, "unset");
+  }
   if (time_limit_line_ > 0) findings.cut_short(time_limit_line_, "the job reached its time limit");
   if (const std::string program = commands.unanswered();
       failed_launch_line_ > 0 && !program.empty())

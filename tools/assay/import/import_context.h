@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -27,6 +28,7 @@ class ImportContext {
   bool died_since(std::uint64_t first_line) const { return last_death_line_ >= first_line; }
 
   void note_separate_jobs(std::uint64_t first_line);
+  void note_variables(const Attributes& variables);  // those of one nccl-tests run
 
   // What NCCL has logged since the last call. The environment keeps the sum of all runs.
   NcclChoices take_nccl_choices();
@@ -59,6 +61,8 @@ class ImportContext {
   bool library_code(Cursor& at);
 
   NcclTransports all_transports_;
+  std::uint64_t nccl_runs_ = 0;
+  std::map<std::string, std::uint64_t> runs_with_variable_;
   Cursor word_{""};
   std::uint64_t death_line_ = 0;
   std::uint64_t last_death_line_ = 0;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "tools/assay/import/nccl_run.h"
@@ -37,6 +38,7 @@ class NcclReader final : public Reader {
   void close() override {
     if (!run_) return;
     end_row();
+    if (ran_beside_another_job()) log_.note_separate_jobs(run_->first_line);
     if (run_->footer == NcclRun::Footer::none || overlapping_ > 0) {
       log_.cut_short(run_->first_line, run_->last_line, "an nccl-tests run ends before its footer");
       log_.communicator_ranks.reset();
@@ -48,6 +50,7 @@ class NcclReader final : public Reader {
     run_.reset();
     layout_.reset();
     overlapping_ = 0;
+    doubled_ = false;
   }
 
  private:
@@ -174,9 +177,11 @@ class NcclReader final : public Reader {
     run.split = run.split || group > 0U;
     run.rccl = run.rccl || is_amd(name);
     if (info.rank == 0) {
-      earlier_rank_zero_ =
-          std::exchange(rank_zero_, info.host + ":" + std::to_string(pid.value_or(0)));
-      footers_ = 0;
+      const std::string process = info.host + ":" + std::to_string(pid.value_or(0));
+      other_job_ = job_open_ && process != rank_zero_;
+      doubled_ = doubled_ || (other_job_ && run.ranks.contains(0));
+      rank_zero_ = process;
+      job_open_ = true;
     }
     run.ranks[info.rank] = std::move(info);
     return true;
@@ -195,12 +200,15 @@ class NcclReader final : public Reader {
   bool oldest_header(Cursor& at) {
     auto layout = NcclLayout::read(at);
     if (layout) layout->time_unit_ns = 1e6;
-    return start_table(std::move(layout));
+    if (!start_table(std::move(layout))) return false;
+    run_->oldest_layout = true;
+    return true;
   }
 
   bool start_table(std::optional<NcclLayout> layout) {
     if (!layout) return false;
     if (!run_ || (!run_->measurements.empty() && overlapping_ == 0)) preamble();
+    doubled_ = doubled_ || (other_job_ && layout_);
     run_->cpu_time = layout->cpu_time;
     layout_ = std::move(layout);
     guessed_layout_ = false;
@@ -213,6 +221,7 @@ class NcclReader final : public Reader {
     const Cursor start = at;
     if (const auto work = layout_->read_work(at)) {
       end_row();
+      doubled_ = doubled_ || (other_job_ && goes_back(*work));
       open_ = OpenRow{*work, log_.line, 0, std::string(start.rest().substr(0, kQuoted))};
       read_rest_of_line(at);
       return true;
@@ -220,6 +229,14 @@ class NcclReader final : public Reader {
     if (!read_half(at, true)) return false;
     read_half(at, true);
     return true;
+  }
+
+  // One job's sizes only grow.
+  bool goes_back(const NcclWork& work) const {
+    if (run_->measurements.empty()) return false;
+    const NcclWork& last = run_->measurements.back().work;
+    return work.bytes > 0 && work.bytes <= last.bytes &&
+           std::tie(work.type, work.op, work.root) == std::tie(last.type, last.op, last.root);
   }
 
   void read_rest_of_line(Cursor& at) {
@@ -256,6 +273,7 @@ class NcclReader final : public Reader {
     if (!figures || (must_agree && !agree(open_->work, *figures))) return false;
     at = ahead;
     if (layout_->halves.size() == 1) figures->in_place = only_in_place_;
+    if (run_->measurements.empty()) run_->variables = log_.commands.variables.current();
     run_->measurements.push_back({open_->work, *figures, log_.line});
     run_->rccl = run_->rccl || log_.rccl;
     if (!run_->communicator_ranks) run_->communicator_ranks = log_.communicator_ranks;
@@ -286,12 +304,12 @@ class NcclReader final : public Reader {
     open_.reset();
   }
 
-  // Two jobs ran at once if two footers follow one rank 0, or if two tasks each printed a table.
+  // Two jobs ran at once if a run holds twice what one job prints once, or if two tasks each
+  // listed a rank 0. A job that spans hosts was launched as it should be.
   bool ran_beside_another_job() {
-    const auto& ranks = run_->ranks;
-    if (ranks.empty() || ranks.begin()->second.host != ranks.rbegin()->second.host) return false;
-    if (++footers_ > 1 && !earlier_rank_zero_.empty() && earlier_rank_zero_ != rank_zero_)
-      return true;
+    const bool one_task = run_->lists_one_host() || run_->ranks.size() <= run_->gpus_per_process;
+    if (!run_->ranks.contains(0) || !one_task) return false;
+    if (doubled_) return true;
     if (!task_) return false;
     const auto other = std::exchange(log_.last_table, {{*task_, rank_zero_}});
     return other && other->task != *task_ && other->rank_zero != rank_zero_;
@@ -302,13 +320,15 @@ class NcclReader final : public Reader {
     if (!wrong) return false;
     if (!run_) preamble();
     end_row();
-    if (ran_beside_another_job()) log_.note_separate_jobs(run_->first_line);
+    doubled_ = doubled_ || (other_job_ && run_->footer != NcclRun::Footer::none);
+    job_open_ = false;
     if (run_->footer == NcclRun::Footer::none) run_->choices = log_.take_nccl_choices();
     if (run_->footer != NcclRun::Footer::none && overlapping_ > 0) --overlapping_;
     if (run_->footer != NcclRun::Footer::failed) {
       run_->footer = *wrong > 0 ? NcclRun::Footer::failed : NcclRun::Footer::ok;
     }
     log_.communicator_ranks.reset();
+    log_.commands.variables.end_command();
     log_.rccl = false;
     return true;
   }
@@ -323,9 +343,10 @@ class NcclReader final : public Reader {
 
   ImportContext& log_;
   std::optional<int> task_;
-  std::string rank_zero_;  // its host and process
-  std::string earlier_rank_zero_;
-  std::uint64_t footers_ = 0;  // since rank_zero_ was listed
+  std::string rank_zero_;   // its host and process
+  bool job_open_ = false;   // no footer has followed rank_zero_
+  bool other_job_ = false;  // an earlier rank 0 had no footer when rank_zero_ was listed
+  bool doubled_ = false;    // that job has printed into the current run
   const NcclLayout usual_ = NcclLayout::usual();
   std::optional<NcclRun> run_;
   std::optional<NcclLayout> layout_;

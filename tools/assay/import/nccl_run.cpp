@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "support/core/text.h"
 #include "tools/assay/import/nccl_shape.h"
 
 namespace assay::logs {
@@ -36,9 +37,12 @@ class Namer {
                    : without_suffix(command.program) == without_suffix(run.program));
     });
     command_ = sole_command(std::move(commands)).value_or(CommandLine{});
+    variables_ = command_.variables;
+    variables_.insert(run.variables.begin(), run.variables.end());
     choose_collective();
     choose_ranks();
-    if (operation_ == kUnknown) tell_apart();
+    if (run.program.empty() && command_.program.empty()) infer_collective();
+    loopback_ = is_loopback();
   }
 
   bool cannot_be_checked(const Measurement& measurement) const {
@@ -57,6 +61,7 @@ class Namer {
 
   const Collective* collective() const { return collective_; }
   std::optional<int> ranks() const { return ranks_; }
+  const Attributes& variables() const { return variables_; }
 
   std::string statistic() const {
     if (run_.cpu_time) return "mean CPU time";
@@ -98,6 +103,7 @@ class Namer {
     if (run_.aggregated > 1) name.with("aggregated", run_.aggregated);
     if (run_.blocking) name.with("blocking", 1);
     if (run_.cpu_time) name.with("time", "cpu");
+    if (loopback_) name.with("via", "network");
     if (run_.split) name.with("groups", "split");
     if (!like_.empty()) name.with("like", like_);
     return name.str();
@@ -115,25 +121,43 @@ class Namer {
     operation_ = without_suffix(run_.program.empty() ? command_.program : run_.program);
     if (!operation_.empty() && !hint.empty() && hint != operation_) {
       warn(fmt::format("the log says {}, so --collective={} does not apply", operation_, hint));
-    } else if (operation_.empty() && !hint.empty() && fits(hint, sample_)) {
-      operation_ = hint;
     } else if (operation_.empty()) {
-      operation_ = kUnknown;
-      warn(hint.empty() ? "the collective is unknown; give it with --collective"
-                        : fmt::format("the collective is unknown: the table cannot be {}'s", hint));
+      operation_ = !hint.empty() && fits(hint, sample_) ? hint : kUnknown;
     }
     collective_ = find_collective(Library::nccl, operation_);
   }
 
-  // Tables without a name share one only if their rows show them to be the same collective.
-  // all_reduce, by far the most common, goes without the key, as in release 1.0.
-  void tell_apart() {
-    shown_ = shown_collective(run_, ranks_);
+  void infer_collective() {
+    const std::string& hint = log_.hints.collective;
+    const ShownCollective shown = shown_collective(run_, run_.split ? std::nullopt : ranks_);
+    const bool names_another_program = operation_ != kUnknown && collective_ == nullptr;
+    if (shown.certain && !names_another_program) {
+      collective_ = shown.collective;
+      operation_ = collective_->name;
+      if (!hint.empty() && hint != operation_)
+        warn(fmt::format("the rows show {}, so --collective={} does not apply", operation_, hint));
+    }
+    if (operation_ != kUnknown) return;
+    warn(hint.empty() ? "the collective is unknown; give it with --collective"
+                      : fmt::format("the collective is unknown: the table cannot be {}'s", hint));
+    // Tables without a name share one only if their rows look like the same collective.
+    // all_reduce, by far the most common, goes without the key, as in release 1.0.
+    shown_ = shown.collective;
     if (shown_ == nullptr) {
       like_ = "table-" + fingerprint(run_);
     } else if (shown_->flow != Flow::all_reduce) {
       like_ = shown_->name;
     }
+  }
+
+  // The GPUs of one host talk through its NICs, unless NCCL says that it found another way.
+  bool is_loopback() const {
+    const std::string transports = fact_or(run_.choices.environment(), "nccl_transport");
+    if (!ranks_ || *ranks_ < 2 || !force_the_network(variables_)) return false;
+    if (!transports.empty() && !std::ranges::all_of(split(transports, ','), uses_network))
+      return false;
+    return std::cmp_equal(*ranks_, run_.gpus_per_process) ||
+           (std::cmp_equal(*ranks_, run_.ranks.size()) && run_.lists_one_host());
   }
 
   std::vector<int> stated_ranks() const {
@@ -182,6 +206,8 @@ class Namer {
   const Collective* shown_ = nullptr;  // by the rows, if nothing names one
   std::string like_;
   std::optional<int> ranks_;
+  Attributes variables_;
+  bool loopback_ = false;
 };
 
 // Empty for a measurement that passed, or was not checked.
@@ -213,6 +239,11 @@ void add_rates(Row& row, const Measurement& measurement, const NcclRun& run, con
 
 }  // namespace
 
+bool NcclRun::lists_one_host() const {
+  return std::ranges::all_of(
+      ranks, [&](const auto& entry) { return entry.second.host == ranks.begin()->second.host; });
+}
+
 void hand_over(const NcclRun& run, ImportContext& log) {
   const Namer namer(run, log);
   std::vector<RankInfo> ranks;
@@ -220,6 +251,7 @@ void hand_over(const NcclRun& run, ImportContext& log) {
   for (const auto& [rank, info] : run.ranks) ranks.push_back(info);
   log.findings.note_ranks(std::move(ranks));
   log.findings.recognise(run.rccl ? "rccl-tests" : "nccl-tests");
+  if (!run.measurements.empty()) log.note_variables(namer.variables());
 
   const auto faulty = [&](const Measurement& m) {
     return !fault_of(m, run, namer.ranks()).empty();

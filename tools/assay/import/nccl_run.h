@@ -36,10 +36,14 @@ struct NcclRun {
   bool split = false;
   bool rccl = false;
   bool cpu_time = false;
+  bool oldest_layout = false;  // its sizes are one rank's block, and there was no sendrecv
   std::deque<Measurement> measurements;
   std::map<std::size_t, Attributes> algorithms;  // by the index of a measurement
   NcclChoices choices;
+  Attributes variables;  // of NCCL, as they stood at the first row
   Footer footer = Footer::none;
+
+  bool lists_one_host() const;
 };
 
 // Names the measurements, judges them, and adds them to the findings.

@@ -13,23 +13,29 @@ std::uint64_t blocks_of(const NcclWork& work) {
   return work.count == 0 ? 0 : work.bytes / work.count / size_of(work.type);
 }
 
-// busbw / algbw is above 1 for all_reduce on three ranks or more, and below 1 where there are
-// blocks.
-bool rates_fit(Flow flow, const NcclFigures& figures, std::optional<int> ranks) {
-  if (has_blocks(flow)) return figures.busbw < figures.algbw;
-  if (figures.busbw > figures.algbw) return flow == Flow::all_reduce;
-  return flow != Flow::all_reduce || ranks.value_or(2) <= 2;
+bool has_bus_factor(const NcclFigures& figures, double factor) {
+  const double coarse_digit = figures.busbw < 10'000 ? 0.1 : 1;  // the column has six characters
+  return std::abs(figures.algbw * factor - figures.busbw) <=
+         1.6 * (figures.busbw < 1000 ? 0.01 : coarse_digit);
 }
 
-bool checks_fit(const Collective& collective, const NcclRun& run) {
-  const auto any_half = [&](bool in_place, NcclFigures::Check check) {
-    return std::ranges::any_of(run.measurements, [&](const NcclRun::Measurement& half) {
-      return half.figures.in_place == in_place && half.figures.check == check;
-    });
-  };
-  using enum NcclFigures::Check;
-  if (unchecked_in_place(collective)) return !any_half(true, count);
-  return !any_half(true, none) || any_half(false, none);
+// Whether busbw / algbw is the flow's, for the count of ranks or, if that is unknown, for some.
+bool rates_fit(Flow flow, const NcclRun::Measurement& sample, std::optional<int> ranks) {
+  const NcclFigures& figures = sample.figures;
+  const std::uint64_t blocks = blocks_of(sample.work);
+  if (has_blocks(flow)) {
+    if (blocks == 0 || blocks > kMostRanks) return true;
+    return has_bus_factor(figures, bus_factor(flow, static_cast<int>(blocks)));
+  }
+  if (flow == Flow::all_reduce && !ranks)
+    return figures.busbw >= figures.algbw || figures.busbw == 0;
+  return has_bus_factor(figures, bus_factor(flow, ranks.value_or(2)));
+}
+
+bool any_half(const NcclRun& run, bool in_place, NcclFigures::Check check) {
+  return std::ranges::any_of(run.measurements, [&](const NcclRun::Measurement& half) {
+    return half.figures.in_place == in_place && half.figures.check == check;
+  });
 }
 
 }  // namespace
@@ -58,24 +64,26 @@ bool fits(int ranks, const Collective* collective, const NcclRun::Measurement* s
   const NcclFigures& figures = sample->figures;
   const bool shows_ranks =
       collective != nullptr ? collective->flow == Flow::all_reduce : figures.busbw > figures.algbw;
-  if (!shows_ranks) return true;
-  const double expected = figures.algbw * bus_factor(Flow::all_reduce, ranks);
-  const double coarse_digit = figures.busbw < 10'000 ? 0.1 : 1;  // the column has six characters
-  return std::abs(expected - figures.busbw) <= 1.6 * (figures.busbw < 1000 ? 0.01 : coarse_digit);
+  return !shows_ranks || has_bus_factor(figures, bus_factor(Flow::all_reduce, ranks));
 }
 
-const Collective* shown_collective(const NcclRun& run, std::optional<int> ranks) {
+ShownCollective shown_collective(const NcclRun& run, std::optional<int> ranks) {
+  using enum NcclFigures::Check;
   const NcclRun::Measurement* sample = fastest(run);
-  if (sample == nullptr) return nullptr;
-  const Collective* shown = nullptr;
+  if (sample == nullptr) return {};
+  const bool skips_in_place = any_half(run, true, none) && !any_half(run, false, none);
+  std::vector<const Collective*> fitting;
   for (const Collective& collective : collectives(Library::nccl)) {
-    if (!fits(collective.name, sample) || !checks_fit(collective, run)) continue;
-    if (has_blocks(collective.flow) != (blocks_of(sample->work) > 1)) continue;
-    if (!rates_fit(collective.flow, sample->figures, ranks)) continue;
-    if (shown != nullptr) return nullptr;
-    shown = &collective;
+    if (fits(collective.name, sample) && rates_fit(collective.flow, *sample, ranks) &&
+        (!skips_in_place || unchecked_in_place(collective))) {
+      fitting.push_back(&collective);
+    }
   }
-  return shown;
+  const bool certain =
+      fitting.size() == 1 && (!run.oldest_layout || fitting.front()->flow != Flow::sendrecv);
+  if (any_half(run, true, count))
+    std::erase_if(fitting, [](const Collective* one) { return unchecked_in_place(*one); });
+  return fitting.size() == 1 ? ShownCollective{fitting.front(), certain} : ShownCollective{};
 }
 
 bool unchecked_in_place(const Collective& collective) {

@@ -18,8 +18,12 @@ bool fits(std::string_view name, const NcclRun::Measurement* sample);
 // Whether the table bears out a count of ranks: a list of devices is often pasted in part.
 bool fits(int ranks, const Collective* collective, const NcclRun::Measurement* sample);
 
-// The only collective that the rows can come from, or null.
-const Collective* shown_collective(const NcclRun& run, std::optional<int> ranks);
+struct ShownCollective {
+  const Collective* collective = nullptr;  // the only one that the rows look like
+  // False if only a check of the in-place half rules out another, as some versions check them all.
+  bool certain = false;
+};
+ShownCollective shown_collective(const NcclRun& run, std::optional<int> ranks);
 
 // nccl-tests times these in place too, but cannot check that.
 bool unchecked_in_place(const Collective& collective);

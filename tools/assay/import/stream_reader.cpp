@@ -134,7 +134,10 @@ class StreamReader final : public Reader {
   bool gpu_banner(Cursor& at) {
     const bool cuda = at.take("CUDA");
     if ((!cuda && !at.take("HIP")) || at.peek() == '.') return false;
-    preamble().implementation = cuda ? "CUDA" : "HIP";
+    // NVIDIA-STREAM prints this line below a banner of its own.
+    StreamRun& run = run_ && run_->tool == Tool::gpu ? open(Tool::gpu) : preamble();
+    if (run.tool == Tool::unknown) run.tool = Tool::gpu;
+    run.implementation = cuda ? "CUDA" : "HIP";
     return true;
   }
 

@@ -202,6 +202,10 @@ std::string StreamRun::what_is_missing() const {
   for (const StreamKernel* kernel : promised) {
     if (!has(kernel->operation)) return fmt::format("its {} row", kernel->operation);
   }
+  for (const char* operation : {"copy", "scale", "add", "triad"}) {
+    if (promised.empty() && tool == Tool::gpu && !has(operation))
+      return fmt::format("its {} row", operation);
+  }
   if (promised.empty() && has("copy") && !command.value('o', "only")) {
     if (!has("triad")) return "its triad row";
     if (tool == Tool::babel && !lacks_dot && !has("dot")) return "its dot row";

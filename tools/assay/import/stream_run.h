@@ -18,9 +18,9 @@ struct StreamKernel {
 const StreamKernel* read_kernel(Cursor& at);
 void add_kernels(Openings& openings);
 
-// One launch of STREAM, NVIDIA-STREAM or BabelStream, as its log has it.
+// One launch of STREAM, its port to GPUs, NVIDIA-STREAM or BabelStream, as its log has it.
 struct StreamRun {
-  enum class Tool { unknown, stream, nvidia, babel };
+  enum class Tool { unknown, stream, gpu, nvidia, babel };
   struct Measurement {
     const StreamKernel* kernel = nullptr;
     std::uint64_t line = 0;

@@ -85,7 +85,7 @@ inline bool is_chatter(std::string_view line) {
   const std::string_view before = line.substr(0, start);
   const std::string_view after = line.substr(start);
   return std::ranges::count(before, ' ') <= 1 && !contains(before, "#") &&
-         std::ranges::none_of(std::array{"#", "nranks", "version", "     "},
+         std::ranges::none_of(std::array{"#", "nranks", "version", "by environment", "     "},
                               [&](std::string_view sign) { return contains(after, sign); });
 }
 

@@ -32,6 +32,7 @@ bool is_cuda_itself(const Site& frame) {
                                       "sanitizer-", "libcuda-", "libnvidia-"}) {
     if (module.starts_with(name)) return true;
   }
+  if (module.starts_with("libcufile")) return false;  // its functions are named like the driver's
   const std::string_view function = frame.function;
   return (is_api_name(function) && (frame.source.empty() || has(frame.source, "cuda_runtime"))) ||
          function.starts_with("libcudart_static") || function.starts_with("__cudart") ||

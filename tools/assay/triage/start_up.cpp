@@ -38,9 +38,11 @@ std::string words_of(std::string_view function) {
 
 // init_weights allocates for the program, where acme_init and init_device do for the library.
 bool names_start_up(std::string_view function, bool handles_memory) {
+  // The loader runs these: a file's static constructors, and the registration of its kernels.
+  if (has_any(function, {"_GLOBAL__sub_I_", "__cudaRegister", "__sti__"})) return true;
   const std::string words = words_of(function);
-  for (const char* verb :
-       {" init ", " initiali", " probe ", " discover", " detect ", " startup "}) {
+  for (const char* verb : {" init ", " initiali", " probe ", " discover", " detect ", " startup ",
+                           " start up ", " open device "}) {
     const auto at = words.find(verb);
     if (at == std::string::npos) continue;
     const bool has_object = !trim(std::string_view(words).substr(words.find(' ', at + 1))).empty();
