@@ -6,21 +6,42 @@
 #include <cmath>
 #include <cstdio>
 #include <limits>
-#include <span>
+#include <memory>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
-#include "support/core/errors.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
 
 namespace assay {
+
+std::string read_json_text(const std::filesystem::path& path) {
+  constexpr std::uint64_t kLargestFile = 1024 * kMiB;
+  const auto close = [](std::FILE* file) { std::fclose(file); };
+  const auto system_error = [] { return UsageError(std::generic_category().message(errno)); };
+  const auto require_within_limit = [](std::uint64_t size) {
+    if (size <= kLargestFile) return;
+    throw UsageError(fmt::format("it is larger than the limit of {}", format_bytes(kLargestFile)));
+  };
+  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"), close);
+  if (!file) throw system_error();
+  std::string text;
+  std::error_code not_regular;
+  if (const auto size = std::filesystem::file_size(path, not_regular); !not_regular) {
+    require_within_limit(size);
+    text.reserve(size);
+  }
+  std::array<char, 64 * kKiB> block;
+  while (const std::size_t size = std::fread(block.data(), 1, block.size(), file.get())) {
+    require_within_limit(text.size() + size);
+    text.append(block.data(), size);
+  }
+  if (std::ferror(file.get()) != 0) throw system_error();
+  return text;
+}
+
+namespace json {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-constexpr std::uint64_t kLargestFile = 1024 * kMiB;
 
 std::string with_null_for_non_finite(std::string_view text) {
   std::string strict;
@@ -55,9 +76,9 @@ std::string cause_of(std::string_view message) {
 }
 
 // The library's destructor allocates, and so would abort the program when memory has run out.
-void empty_from_the_leaves(Json& value) {
+void empty_from_the_leaves(Value& value) {
   if (!value.is_structured()) return;
-  for (Json& child : value) empty_from_the_leaves(child);
+  for (Value& child : value) empty_from_the_leaves(child);
   value.clear();
 }
 
@@ -65,67 +86,50 @@ void require_within(std::size_t count, std::size_t limit, std::string_view what)
   if (count >= limit) throw UsageError(fmt::format("it passes the limit of {} {}", limit, what));
 }
 
-}  // namespace
-
-std::string read_json_text(const std::filesystem::path& path) {
-  const auto close = [](std::FILE* file) { std::fclose(file); };
-  const auto system_error = [] { return UsageError(std::generic_category().message(errno)); };
-  const auto require_within_limit = [](std::uint64_t size) {
-    if (size <= kLargestFile) return;
-    throw UsageError(fmt::format("it is larger than the limit of {}", format_bytes(kLargestFile)));
-  };
-  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"), close);
-  if (!file) throw system_error();
-  std::string text;
-  std::error_code not_regular;
-  if (const auto size = std::filesystem::file_size(path, not_regular); !not_regular) {
-    require_within_limit(size);
-    text.reserve(size);
-  }
-  std::array<char, 64 * kKiB> block;
-  while (const std::size_t size = std::fread(block.data(), 1, block.size(), file.get())) {
-    require_within_limit(text.size() + size);
-    text.append(block.data(), size);
-  }
-  if (std::ferror(file.get()) != 0) throw system_error();
-  return text;
+void require(bool holds, std::string_view what) {
+  if (!holds) throw Unexpected(what);
 }
 
-// Takes the events of the library's parser. Its own tree is lost at an error, and has no limits.
-class JsonDocument::Builder {
+#if NLOHMANN_JSON_VERSION_MINOR >= 12
+using TreeBuilder = nlohmann::detail::json_sax_dom_parser<
+    Value, nlohmann::detail::iterator_input_adapter<std::string_view::const_iterator>>;
+#else
+using TreeBuilder = nlohmann::detail::json_sax_dom_parser<Value>;
+#endif
+
+// Passes the parser's events to the library's builder. Value::parse has no limits, and loses the
+// tree at an error.
+class GuardedBuilder {
  public:
-  ~Builder() {  // NOLINT(bugprone-exception-escape): iterating an array or object cannot throw
-    for (Json& value : values_) empty_from_the_leaves(value);
-  }
+  explicit GuardedBuilder(Parsed& parsed) : parsed_(parsed), tree_(parsed.root) {}
 
   // The cause, if the text is not JSON.
-  std::optional<std::string> parse(std::string_view text) {
-    if (Json::sax_parse(text.begin(), text.end(), this)) return std::nullopt;
+  std::optional<std::string> build(std::string_view text) {
+    if (Value::sax_parse(text.begin(), text.end(), this)) return std::nullopt;
     if (error_position_ <= text.size() || open_.empty()) return error_;
-    cut_off_ = true;
-    while (!open_.empty()) {
-      close();
-      if (!open_.empty() && !open_.back().is_object) values_.pop_back();
+    parsed_.cut_off = true;
+    for (std::size_t depth = open_.size() - 1; depth > 0; --depth) {
+      if (!open_[depth - 1]->is_array()) continue;
+      empty_from_the_leaves(*open_[depth]);
+      open_[depth - 1]->get_ref<Value::array_t&>().pop_back();
     }
     return std::nullopt;
   }
-  JsonValue root() const { return {values_.front(), nullptr, cut_off_}; }
 
-  bool null() { return add(nullptr); }
-  bool boolean(bool value) { return add(value); }
-  bool number_integer(std::int64_t value) { return add(value); }
-  bool number_unsigned(std::uint64_t value) { return add(value); }
-  bool number_float(double value, const std::string& /*token*/) { return add(value); }
-  bool string(const std::string& value) { return add(value); }
-  static bool binary(const Json::binary_t& /*value*/) { return false; }
-  bool key(const std::string& name) {
-    keys_.push_back(name);
-    return true;
+  bool null() { return admit() && tree_.null(); }
+  bool boolean(bool value) { return admit() && tree_.boolean(value); }
+  bool number_integer(std::int64_t value) { return admit() && tree_.number_integer(value); }
+  bool number_unsigned(std::uint64_t value) { return admit() && tree_.number_unsigned(value); }
+  bool number_float(double value, const std::string& token) {
+    return admit() && tree_.number_float(value, token);
   }
-  bool start_object(std::size_t /*size*/) { return open(true); }
-  bool start_array(std::size_t /*size*/) { return open(false); }
-  bool end_object() { return close(); }
-  bool end_array() { return close(); }
+  bool string(std::string& value) { return admit() && tree_.string(value); }
+  static bool binary(const Value::binary_t& /*value*/) { return false; }
+  bool start_object(std::size_t size) { return admit() && tree_.start_object(size) && open(); }
+  bool start_array(std::size_t size) { return admit() && tree_.start_array(size) && open(); }
+  bool end_object() { return tree_.end_object() && close(); }
+  bool end_array() { return tree_.end_array() && close(); }
+  bool key(std::string& name) { return tree_.key(name); }
   bool parse_error(std::size_t position, const std::string& /*token*/,
                    const std::exception& error) {
     error_position_ = position;
@@ -134,159 +138,117 @@ class JsonDocument::Builder {
   }
 
  private:
-  // Its keys and values wait on the stacks until it closes, so that it is allocated once.
-  struct Container {
-    bool is_object;
-    std::size_t first_key;
-    std::size_t first_value;
-  };
-
-  bool add(auto&& value) {
+  bool admit() {
     require_within(count_++, kMostValues, "values");
-    if (!open_.empty())
-      require_within(values_.size() - open_.back().first_value, kLongestList, "rows in one list");
-    values_.emplace_back(std::forward<decltype(value)>(value));
+    // An object's size already counts the key.
+    if (!open_.empty()) {
+      const std::size_t size = open_.back()->size() - (open_.back()->is_object() ? 1 : 0);
+      require_within(size, kLongestList, "rows in one list");
+    }
     return true;
   }
 
-  bool open(bool is_object) {
+  bool open() {
     require_within(open_.size(), kDeepestNesting, "levels of nesting");
-    add(is_object ? Json::value_t::object : Json::value_t::array);
-    open_.push_back({is_object, keys_.size(), values_.size()});
+    open_.push_back(open_.empty() ? &parsed_.root : &open_.back()->back());
     return true;
   }
 
   bool close() {
-    const auto [is_object, first_key, first_value] = open_.back();
-    const std::span children = std::span(values_).subspan(first_value);
-    Json& container = values_[first_value - 1];
-    if (is_object) {
-      auto& members = container.get_ref<Json::object_t&>();
-      members.reserve(children.size());
-      for (std::size_t i = 0; i < children.size(); ++i)
-        members.emplace_back(std::move(keys_[first_key + i]), std::move(children[i]));
-    } else {
-      container.get_ref<Json::array_t&>().assign(std::move_iterator(children.begin()),
-                                                 std::move_iterator(children.end()));
-    }
-    keys_.resize(first_key);
-    values_.resize(first_value);
     open_.pop_back();
     return true;
   }
 
-  std::vector<Container> open_;
-  std::vector<std::string> keys_;
-  std::vector<Json> values_;
+  Parsed& parsed_;
+  TreeBuilder tree_;
+  std::vector<Value*> open_;
   std::size_t count_ = 0;
-  bool cut_off_ = false;
   std::size_t error_position_ = 0;
   std::string error_;
 };
 
-JsonDocument::JsonDocument(std::string_view text) : builder_(std::make_unique<Builder>()) {
+constexpr std::string_view kAtTheTop = " at the top level";
+
+}  // namespace
+
+// NOLINTNEXTLINE(bugprone-exception-escape): iterating an array or object cannot throw
+Parsed::~Parsed() { empty_from_the_leaves(root); }
+
+Parsed parse(std::string_view text) {
   if (trim(text).empty()) throw UsageError("it is empty");
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     throw UsageError("it is UTF-16; save it as UTF-8");
   }
-  if (!builder_->parse(text)) return;
-  builder_ = std::make_unique<Builder>();
-  if (const auto cause = builder_->parse(with_null_for_non_finite(text))) {
+  Parsed parsed;
+  if (!GuardedBuilder(parsed).build(text)) return parsed;
+  empty_from_the_leaves(parsed.root);
+  if (const auto cause = GuardedBuilder(parsed).build(with_null_for_non_finite(text))) {
     throw UsageError("it is not valid JSON: " + *cause);
   }
+  return parsed;
 }
 
-JsonDocument::~JsonDocument() = default;
+Unexpected::Unexpected(std::string_view what)
+    : UsageError(fmt::format("expected {}{}", what, kAtTheTop)) {}
 
-JsonValue JsonDocument::root() const { return builder_->root(); }
-
-void JsonValue::require(bool holds, std::string_view what) const {
-  if (holds) return;
-  throw UsageError(key_ == nullptr ? fmt::format("expected {} at the top level", what)
-                                   : fmt::format("expected {} in \"{}\"", what, *key_));
+void Unexpected::throw_under(std::string_view key) const {
+  std::string_view expectation = what();
+  expectation.remove_suffix(kAtTheTop.size());
+  throw UsageError(fmt::format("{} in \"{}\"", expectation, key));
 }
 
-JsonValue::Kind JsonValue::kind() const {
-  if (value_->is_number()) return Kind::number;
-  if (value_->is_string()) return Kind::text;
-  if (value_->is_array()) return Kind::list;
-  if (value_->is_object()) return Kind::object;
-  return value_->is_boolean() ? Kind::boolean : Kind::null;
+bool as_flag(const Value& value) {
+  require(value.is_boolean(), "true or false");
+  return value.get<bool>();
 }
 
-bool JsonValue::boolean() const {
-  require(value_->is_boolean(), "true or false");
-  return value_->get<bool>();
+double as_number(const Value& value) {
+  require(value.is_number(), "a number");
+  return value.get<double>();
 }
 
-double JsonValue::number() const {
-  require(value_->is_number(), "a number");
-  return value_->get<double>();
-}
-
-std::int64_t JsonValue::integer() const {
+std::int64_t as_integer(const Value& value) {
   constexpr double kLargest = 9e18;
-  const double value = number();
-  require(value == std::floor(value) && std::abs(value) < kLargest, "a whole number");
-  return static_cast<std::int64_t>(value);
+  const double number = as_number(value);
+  require(number == std::floor(number) && std::abs(number) < kLargest, "a whole number");
+  return static_cast<std::int64_t>(number);
 }
 
-int JsonValue::small_integer() const {
-  const std::int64_t value = integer();
-  require(std::abs(value) < std::numeric_limits<int>::max(), "a smaller number");
-  return static_cast<int>(value);
+int as_int(const Value& value) {
+  const std::int64_t number = as_integer(value);
+  require(std::abs(number) < std::numeric_limits<int>::max(), "a smaller number");
+  return static_cast<int>(number);
 }
 
-std::string JsonValue::text() const {
-  require(value_->is_string(), "text");
-  return value_->get<std::string>();
+std::string as_text(const Value& value) {
+  require(value.is_string(), "text");
+  return value.get_ref<const std::string&>();
 }
 
-std::vector<JsonValue> JsonValue::items() const {
-  require(value_->is_array(), "a list");
-  std::vector<JsonValue> values;
-  values.reserve(value_->size());
-  for (const Json& item : *value_) values.emplace_back(item, key_);
-  return values;
+const Value::array_t& as_list(const Value& value) {
+  require(value.is_array(), "a list");
+  return value.get_ref<const Value::array_t&>();
 }
 
-std::vector<JsonValue> JsonValue::members() const {
-  require(value_->is_object(), "an object");
-  std::vector<JsonValue> values;
-  values.reserve(value_->size());
-  for (const auto& [name, member] : value_->get_ref<const Json::object_t&>()) {
-    if (!member.is_null()) values.emplace_back(member, &name);
+const Value::object_t& as_object(const Value& value) {
+  require(value.is_object(), "an object");
+  return value.get_ref<const Value::object_t&>();
+}
+
+const Value* find(const Value& object, std::string_view key) {
+  for (const auto& [name, member] : as_object(object)) {
+    if (name == key && !member.is_null()) return &member;
   }
-  return values;
+  return nullptr;
 }
 
-std::optional<JsonValue> JsonValue::find(std::string_view key) const {
-  require(value_->is_object(), "an object");
-  for (const auto& [name, member] : value_->get_ref<const Json::object_t&>()) {
-    if (name == key && !member.is_null()) return JsonValue(member, &name);
-  }
-  return std::nullopt;
+std::string text_at(const Value& object, std::string_view key) {
+  return optional_at(object, key, as_text).value_or("");
 }
 
-JsonValue JsonValue::at(std::string_view key) const {
-  const auto member = find(key);
-  if (!member) require(false, fmt::format("\"{}\"", key));
-  return *member;
+bool flag_at(const Value& object, std::string_view key) {
+  return optional_at(object, key, as_flag).value_or(false);
 }
 
-std::string JsonValue::text_at(std::string_view key) const {
-  const auto member = find(key);
-  return member ? member->text() : std::string();
-}
-
-std::vector<JsonValue> JsonValue::items_at(std::string_view key) const {
-  const auto member = find(key);
-  return member ? member->items() : std::vector<JsonValue>();
-}
-
-bool JsonValue::flag_at(std::string_view key) const {
-  const auto member = find(key);
-  return member && member->boolean();
-}
-
+}  // namespace json
 }  // namespace assay

@@ -2,76 +2,125 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <memory>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include <nlohmann/json_fwd.hpp>
+#include <nlohmann/json.hpp>
 
-// Reads JSON that users give, through nlohmann/json, with errors that name the key:
+#include "support/core/errors.h"
+
+// Reads JSON that users give into nlohmann's tree, with errors that name the key:
 //
-//   const JsonDocument document(read_json_text(path));
-//   for (const JsonValue& range : document.root().items_at("ranges"))
-//   use(range.at("low").number());
+//   const json::Parsed parsed = json::parse(read_json_text(path));
+//   const auto lows = json::list_at(parsed.root, "ranges", [](const json::Value& range) {
+//     return json::required_at(range, "low", json::as_number);
+//   });
 namespace assay {
 
 // A whole file or pipe, of 1 GiB at most. Throws UsageError with the cause alone.
 std::string read_json_text(const std::filesystem::path& path);
 
-// A view into a document. Asking for the wrong kind throws UsageError, which names the key.
-class JsonValue {
- public:
-  enum class Kind : std::uint8_t { null, boolean, number, text, list, object };
+}  // namespace assay
 
-  JsonValue(const nlohmann::ordered_json& value, const std::string* key, bool cut_off = false)
-      : value_(&value), key_(key), cut_off_(cut_off) {}
+namespace assay::json {
 
-  Kind kind() const;
-  std::string_view key() const { return key_ == nullptr ? std::string_view() : *key_; }
-  bool cut_off() const { return cut_off_; }  // of the root: the text ended inside it
+namespace detail {
 
-  bool boolean() const;
-  double number() const;
-  std::int64_t integer() const;
-  int small_integer() const;
-  std::string text() const;
+// An object's members in the file's order. The builder only appends, which is much faster than a
+// std::map or the library's ordered_map, so look members up with the functions below.
+template <class Key, class Mapped, class... Ignored>
+struct Members : std::vector<std::pair<Key, Mapped>> {
+  using key_type = Key;
+  using mapped_type = Mapped;
+  using key_compare = std::equal_to<>;
 
-  std::vector<JsonValue> items() const;    // of a list; each goes by the list's key
-  std::vector<JsonValue> members() const;  // of an object, without those that are null
+  Mapped& operator[](const Key& key) {
+    constexpr std::size_t kUsualSize = 12;
+    this->reserve(kUsualSize);
+    return this->emplace_back(key, nullptr).second;
+  }
+};
 
-  std::optional<JsonValue> find(std::string_view key) const;  // empty for null too
-  JsonValue at(std::string_view key) const;
-  std::string text_at(std::string_view key) const;              // "" if absent
-  std::vector<JsonValue> items_at(std::string_view key) const;  // none if absent
-  bool flag_at(std::string_view key) const;                     // false if absent
+}  // namespace detail
 
- private:
-  void require(bool holds, std::string_view what) const;
+using Value = nlohmann::basic_json<detail::Members>;
 
-  const nlohmann::ordered_json* value_;
-  const std::string* key_;
-  bool cut_off_;
+inline constexpr std::size_t kDeepestNesting = 32;
+inline constexpr std::size_t kLongestList = 1'000'000;
+inline constexpr std::size_t kMostValues = 64'000'000;
+
+struct Parsed {
+  Parsed() = default;
+  Parsed(Parsed&&) = default;
+  ~Parsed();  // unlike the library's, it needs no memory
+
+  Value root;
+  bool cut_off = false;
 };
 
 // Beyond strict JSON it takes what Google Benchmark leaves behind: NaN and Infinity, read as null,
 // and text that stops half way, of which a list keeps its whole items.
-class JsonDocument {
- public:
-  static constexpr std::size_t kDeepestNesting = 32;
-  static constexpr std::size_t kLongestList = 1'000'000;
-  static constexpr std::size_t kMostValues = 64'000'000;
+// Throws UsageError for bad syntax and past a limit.
+Parsed parse(std::string_view text);
 
-  // Throws UsageError for bad syntax and past a limit.
-  explicit JsonDocument(std::string_view text);
-  ~JsonDocument();
-
-  JsonValue root() const;
-
- private:
-  class Builder;
-  std::unique_ptr<Builder> builder_;
+// Says "expected WHAT at the top level", until `under_key` names the place.
+struct Unexpected : UsageError {
+  explicit Unexpected(std::string_view what);
+  [[noreturn]] void throw_under(std::string_view key) const;
 };
 
-}  // namespace assay
+// Each throws Unexpected for another kind of value.
+bool as_flag(const Value& value);
+double as_number(const Value& value);
+std::int64_t as_integer(const Value& value);
+int as_int(const Value& value);
+std::string as_text(const Value& value);
+const Value::array_t& as_list(const Value& value);
+const Value::object_t& as_object(const Value& value);
+
+// Null if the member is absent or null. Of a repeated key, the first counts: Google Benchmark
+// repeats one for a counter that is named like one of its own fields.
+const Value* find(const Value& object, std::string_view key);
+
+template <class Convert>
+decltype(auto) under_key(std::string_view key, const Value& value, Convert convert) {
+  try {
+    return convert(value);
+  } catch (const Unexpected& error) {
+    error.throw_under(key);
+  }
+}
+
+template <class Convert>
+decltype(auto) required_at(const Value& object, std::string_view key, Convert convert) {
+  const Value* member = find(object, key);
+  if (member == nullptr) throw Unexpected('"' + std::string(key) + '"');
+  return under_key(key, *member, convert);
+}
+
+template <class Convert>
+auto optional_at(const Value& object, std::string_view key, Convert convert) {
+  const Value* member = find(object, key);
+  return member != nullptr ? std::optional(under_key(key, *member, convert)) : std::nullopt;
+}
+
+// Empty if the member is absent.
+template <class Convert>
+auto list_at(const Value& object, std::string_view key, Convert convert) {
+  std::vector<std::invoke_result_t<Convert, const Value&>> list;
+  if (const Value* member = find(object, key)) {
+    const Value::array_t& items = under_key(key, *member, as_list);
+    list.reserve(items.size());
+    for (const Value& item : items) list.push_back(under_key(key, item, convert));
+  }
+  return list;
+}
+
+std::string text_at(const Value& object, std::string_view key);  // "" if absent
+bool flag_at(const Value& object, std::string_view key);         // false if absent
+
+}  // namespace assay::json

@@ -3,10 +3,10 @@
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
 
 #include "bench/compat/compat_mode.h"
 #include "support/core/collectives/collective.h"
-#include "support/core/results/json_document.h"
 #include "support/core/text.h"
 #include "tests/common/process.h"
 #include "tests/common/scratch.h"
@@ -280,9 +280,9 @@ TEST_F(NcclLines, TheLeastBandwidthIsJudgedInTheFooterAndInTheJsonFile) {
   start("-c 0 -J " + scratch.path("out.json"));
   unsetenv("NCCL_TESTS_MIN_BW");
   EXPECT_THAT(run.table(), HasSubstr("# Avg bus bandwidth    : 100 FAILED\n"));
-  const JsonDocument json(read_file(scratch.path("out.json")));
-  EXPECT_EQ(json.root().items_at("results").at(1).at("in_place").at("bus_bw").number(), 100);
-  EXPECT_FALSE(json.root().at("average_bus_bandwidth").at("okay").boolean());
+  const auto json = nlohmann::json::parse(read_file(scratch.path("out.json")));
+  EXPECT_EQ(json.at("results").at(1).at("in_place").at("bus_bw").get<double>(), 100);
+  EXPECT_FALSE(json.at("average_bus_bandwidth").at("okay").get<bool>());
 }
 
 TEST_F(NcclLines, ARunThatEndsEarlyKeepsItsRowsAndHasNoFooter) {

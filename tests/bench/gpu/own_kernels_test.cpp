@@ -1,4 +1,5 @@
-#include "support/core/results/json_document.h"
+#include <nlohmann/json.hpp>
+
 #include "tests/bench/gpu/gpu_bench.h"
 
 namespace assay::test {
@@ -18,9 +19,9 @@ class OwnKernels : public GpuBenchTest, public WithParamInterface<std::string> {
                 command(1, shared + Arguments{"--benchmark_filter=" + filter}),
             variables);
     EXPECT_THAT(finished, ExitsWith(0));
-    EXPECT_THAT(
-        JsonDocument(run_assay({"triage", logs, "--format=json"}).out).root().text_at("verdict"),
-        AnyOf("clean", "library_only"));
+    EXPECT_THAT(nlohmann::json::parse(run_assay({"triage", logs, "--format=json"}).out)
+                    .value("verdict", ""),
+                AnyOf("clean", "library_only"));
     EXPECT_TRUE(result().timings_meaningless && result().complete);
   }
 };

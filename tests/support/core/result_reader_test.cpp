@@ -145,6 +145,15 @@ TEST(ResultReader, ReadsStockGoogleBenchmark) {
   EXPECT_EQ(result.unavailable[0].reason, "no AVX");
 }
 
+TEST(ResultReader, ACounterNamedLikeAFieldDoesNotReplaceIt) {
+  const Result result = parse_result(R"({"benchmarks": [{"name": "a", "iterations": 7,
+    "real_time": 2, "iterations": 0.5, "name": [{"b": 1}], "real_time": 9, "misses": 3}]})");
+  EXPECT_EQ(result.rows.at(0).run_name, "a");
+  EXPECT_EQ(result.rows.at(0).iterations, 7);
+  EXPECT_EQ(result.rows.at(0).time_ns, 2);
+  EXPECT_EQ(result.rows.at(0).counters, (Metrics{{"misses", 3}}));
+}
+
 TEST(ResultReader, ACutAnywhereKeepsOnlyWholeRowsAndIsIncomplete) {
   const std::size_t first_row_end = kStock.find("2},\n    {") + 2;
   for (std::size_t size = kStock.find("\"host_name"); size < kStock.size(); ++size) {
@@ -170,10 +179,10 @@ TEST(ResultReader, NamesTheFileAndTheCause) {
       {R"({"benchmarks": [], "a": "\x"})", "not valid JSON"},
       {R"({"benchmarks": [],})", "not valid JSON"},
       {"{\"benchmarks\": [], \"a\": \"\xff\"}", "not valid JSON"},
-      {"[1]", "an object"},
+      {"[1]", "an object at the top level"},
       {R"({"cases": []})", "not a benchmark result"},
       {R"({"benchmarks": 3})", "a list in \"benchmarks\""},
-      {R"({"benchmarks": [{"real_time": 1}]})", "\"name\""},
+      {R"({"benchmarks": [{"real_time": 1}]})", R"(expected "name" in "benchmarks")"},
       {R"({"benchmarks": [{"name": "a", "real_time": "1"}]})", "a number in \"real_time\""},
       {R"({"benchmarks": [{"name": "a", "real_time": 1, "time_unit": "h"}]})", "unit 'h'"},
       {R"({"benchmarks": [], "assay": {"schema": 2, "ranks": {}}})", "schema 2 is newer"},

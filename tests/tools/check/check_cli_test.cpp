@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
 
-#include "support/core/results/json_document.h"
 #include "support/core/results/result_json.h"
 #include "tests/common/process.h"
 #include "tests/tools/sample_results.h"
@@ -19,14 +19,15 @@ TEST(CheckCommand, NamesTheSuspectOfAFolderAsJson) {
   scratch.write("b.json", to_json(node("b", {100, 80})));
   const Finished done = run_assay({"check", scratch.folder(), "--format=json"});
   EXPECT_EQ(done.status, 1) << done;
-  const JsonDocument json(done.out);
-  const auto suspects = json.root().items_at("suspects");
+  const auto json = nlohmann::json::parse(done.out);
+  const auto suspects = json.at("suspects");
   ASSERT_EQ(suspects.size(), 1U);
-  EXPECT_EQ(suspects[0].text_at("host"), "b");
-  EXPECT_EQ(suspects[0].at("device").integer(), 1);
-  EXPECT_EQ(suspects[0].at("rank").integer(), 1);
-  EXPECT_EQ(suspects[0].text_at("case"), kTriad);
-  EXPECT_THAT(suspects[0].text_at("reason"), AllOf(HasSubstr("80.00 GB/s"), HasSubstr("100.0")));
+  EXPECT_EQ(suspects[0].at("host").get<std::string>(), "b");
+  EXPECT_EQ(suspects[0].at("device"), 1);
+  EXPECT_EQ(suspects[0].at("rank"), 1);
+  EXPECT_EQ(suspects[0].at("case").get<std::string>(), kTriad);
+  EXPECT_THAT(suspects[0].at("reason").get<std::string>(),
+              AllOf(HasSubstr("80.00 GB/s"), HasSubstr("100.0")));
   EXPECT_EQ(run_assay({"check", scratch.folder(), "--threshold=25%"}).status, 0);
 }
 
@@ -45,11 +46,11 @@ TEST(CheckCommand, TellsTheSameOrdinalOfTwoHostsApartInImportedRows) {
     }
   }
   const Scratch scratch;
-  const JsonDocument json(
+  const auto json = nlohmann::json::parse(
       run_assay({"check", scratch.write("log.json", to_json(log)), "--format=json"}).out);
-  const auto suspects = json.root().items_at("suspects");
+  const auto suspects = json.at("suspects");
   ASSERT_EQ(suspects.size(), 1U);
-  EXPECT_EQ(suspects[0].text_at("host"), "b");
+  EXPECT_EQ(suspects[0].at("host").get<std::string>(), "b");
 }
 
 TEST(CheckCommand, TakesABaselineAndRangesAndCanRequireOne) {

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
 
-#include "support/core/results/json_document.h"
 #include "support/core/results/result_json.h"
 #include "tests/common/process.h"
 #include "tests/tools/sample_results.h"
@@ -27,12 +27,13 @@ TEST_F(CompareCommand, GivesEveryVerdictAsJson) {
   const Finished done =
       run_assay({"compare", save("a.json", base), save("b.json", next), "--format=json"});
   EXPECT_EQ(done.status, 1) << done;
-  const JsonDocument json(done.out);
-  const auto cases = json.root().items_at("cases");
+  const auto json = nlohmann::json::parse(done.out);
+  const auto cases = json.at("cases");
   ASSERT_EQ(cases.size(), 6U);
-  for (const JsonValue& item : cases) EXPECT_EQ(item.text_at("verdict"), item.text_at("name"));
-  EXPECT_NEAR(cases[1].at("change").number(), 0.1, 1e-9);
-  EXPECT_TRUE(json.root().at("environment_changes").items().empty());
+  for (const auto& item : cases)
+    EXPECT_EQ(item.at("verdict").get<std::string>(), item.at("name").get<std::string>());
+  EXPECT_NEAR(cases[1].at("change").get<double>(), 0.1, 1e-9);
+  EXPECT_TRUE(json.at("environment_changes").empty());
 }
 
 TEST_F(CompareCommand, TakesFoldersOfLaunchesAndAThreshold) {
@@ -95,8 +96,8 @@ TEST_F(CompareCommand, NamesStayTextInEveryFormat) {
   EXPECT_THAT(in("markdown"), AllOf(HasSubstr("&gt;\\|\\*"), Not(HasSubstr("<script"))));
   EXPECT_THAT(in("junit"), AllOf(HasSubstr("failures=\"1\""), HasSubstr("&quot;&amp;"),
                                  Not(HasSubstr("<script")), Not(HasSubstr("]]>"))));
-  const JsonDocument json(in("json"));
-  EXPECT_EQ(json.root().items_at("cases").at(0).text_at("name"), kHostileName);
+  const auto json = nlohmann::json::parse(in("json"));
+  EXPECT_EQ(json.at("cases").at(0).at("name").get<std::string>(), kHostileName);
 }
 
 TEST_F(CompareCommand, JunitShowsAnIncompleteInputAsAnError) {

@@ -13,49 +13,46 @@
 namespace assay {
 namespace {
 
-std::vector<std::string> texts_of(const std::vector<JsonValue>& items) {
-  std::vector<std::string> texts;
-  texts.reserve(items.size());
-  for (const JsonValue& item : items) texts.push_back(item.text());
-  return texts;
-}
-
 // Other keys may hold the user's notes, but a misspelt one would widen the range in silence.
-void refuse_misspelt_keys(const JsonValue& entry) {
+void refuse_misspelt_keys(const json::Value& entry) {
   const std::vector<std::string> keys{"devices",   "cases", "counter",         "min_size",
                                       "min_ranks", "high",  "low_when_shared", "component"};
-  for (const JsonValue& member : entry.members()) {
-    const std::string hint = member.key() == "comment" ? "" : did_you_mean(member.key(), keys);
-    if (!hint.empty()) throw UsageError(fmt::format("there is no key '{}'{}", member.key(), hint));
+  for (const auto& [key, member] : json::as_object(entry)) {
+    if (member.is_null()) continue;
+    const std::string hint = key == "comment" ? "" : did_you_mean(key, keys);
+    if (!hint.empty()) throw UsageError(fmt::format("there is no key '{}'{}", key, hint));
   }
 }
 
-ExpectedRange range_of(const JsonValue& entry) {
+ExpectedRange range_of(const json::Value& entry) {
   refuse_misspelt_keys(entry);
   const auto count = [&](std::string_view key) {
-    const auto value = entry.find(key);
-    return static_cast<std::uint64_t>(value ? std::max<std::int64_t>(value->integer(), 0) : 0);
+    const std::int64_t value = json::optional_at(entry, key, json::as_integer).value_or(0);
+    return static_cast<std::uint64_t>(std::max<std::int64_t>(value, 0));
   };
-  ExpectedRange range{.devices = texts_of(entry.items_at("devices")),
-                      .cases = texts_of(entry.at("cases").items()),
+  json::required_at(entry, "cases", json::as_list);
+  ExpectedRange range{.devices = json::list_at(entry, "devices", json::as_text),
+                      .cases = json::list_at(entry, "cases", json::as_text),
                       .min_size = count("min_size"),
-                      .counter = entry.at("counter").text(),
-                      .source = entry.text_at("source"),
+                      .counter = json::required_at(entry, "counter", json::as_text),
+                      .source = json::text_at(entry, "source"),
                       .min_ranks = count("min_ranks"),
-                      .assay_only = entry.flag_at("assay_only")};
+                      .assay_only = json::flag_at(entry, "assay_only")};
   if (metric_named(range.counter).better == Better::neither) {
     throw UsageError(fmt::format(
         "the counter '{}' is neither a rate, such as GBps, nor a time, such as real_time",
         range.counter));
   }
-  if (!range.is_cap() || entry.find("low")) range.low = entry.at("low").number();
-  if (range.is_cap() || entry.find("high")) range.high = entry.at("high").number();
+  if (!range.is_cap() || json::find(entry, "low") != nullptr)
+    range.low = json::required_at(entry, "low", json::as_number);
+  if (range.is_cap() || json::find(entry, "high") != nullptr)
+    range.high = json::required_at(entry, "high", json::as_number);
   if ((range.is_cap() ? range.high : range.low) <= 0 || range.high < range.low)
     throw UsageError(fmt::format("{} to {} is not a range", range.low, range.high));
-  if (const auto shared = entry.find("low_when_shared")) range.low_when_shared = shared->number();
-  if (const auto component = entry.find("component")) {
-    range.component = component_named(component->text());
-    if (!range.component) throw UsageError(fmt::format("no component is '{}'", component->text()));
+  range.low_when_shared = json::optional_at(entry, "low_when_shared", json::as_number);
+  if (const auto component = json::optional_at(entry, "component", json::as_text)) {
+    range.component = component_named(*component);
+    if (!range.component) throw UsageError(fmt::format("no component is '{}'", *component));
   }
   return range;
 }
@@ -85,11 +82,11 @@ bool is_for_device(const ExpectedRange& range, const RangeQuery& query) {
 
 bool ExpectedRange::is_cap() const { return metric_named(counter).better == Better::lower; }
 
-std::vector<ExpectedRange> ranges_in(const JsonValue& object, const std::string& file) {
+std::vector<ExpectedRange> ranges_in(const json::Value& object, const std::string& file) {
   std::vector<ExpectedRange> ranges;
-  for (const JsonValue& entry : object.at("ranges").items()) {
+  for (const json::Value& entry : json::required_at(object, "ranges", json::as_list)) {
     try {
-      ranges.push_back(range_of(entry));
+      ranges.push_back(json::under_key("ranges", entry, range_of));
       ranges.back().file = file;
     } catch (const UsageError& error) {
       throw UsageError(fmt::format("range {}: {}", ranges.size() + 1, error.what()));
@@ -100,9 +97,9 @@ std::vector<ExpectedRange> ranges_in(const JsonValue& object, const std::string&
 
 std::vector<ExpectedRange> read_ranges(const std::filesystem::path& path) {
   try {
-    const JsonDocument document(read_json_text(path));
-    if (document.root().cut_off()) throw UsageError("it is cut off");
-    return ranges_in(document.root(), path.string());
+    const json::Parsed parsed = json::parse(read_json_text(path));
+    if (parsed.cut_off) throw UsageError("it is cut off");
+    return ranges_in(parsed.root, path.string());
   } catch (const UsageError& error) {
     throw UsageError(
         fmt::format("cannot read the ranges in '{}': {}", path.string(), error.what()));

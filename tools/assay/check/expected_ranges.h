@@ -45,7 +45,7 @@ struct RangeQuery {
 };
 
 // The `ranges` of a JSON object. Throws UsageError, which names the entry.
-std::vector<ExpectedRange> ranges_in(const JsonValue& object, const std::string& file);
+std::vector<ExpectedRange> ranges_in(const json::Value& object, const std::string& file);
 
 // Both throw UsageError, which names the file.
 std::vector<ExpectedRange> read_ranges(const std::filesystem::path& path);

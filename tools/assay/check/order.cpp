@@ -12,11 +12,9 @@
 namespace assay {
 namespace {
 
-std::vector<std::string> ordered_hosts(const JsonValue& value) {
-  const bool is_list = value.kind() == JsonValue::Kind::list;
-  std::vector<std::string> lists;
-  for (const JsonValue& item : is_list ? value.items() : std::vector{value})
-    lists.push_back(item.text());
+std::vector<std::string> ordered_hosts(const json::Value& root, bool is_list) {
+  const std::vector<std::string> lists = is_list ? json::list_at(root, "hosts", json::as_text)
+                                                 : std::vector{json::text_at(root, "hosts")};
   try {
     if (lists.empty()) throw UsageError("it names no host");
     return expand_host_list(join(lists, ","));
@@ -25,26 +23,30 @@ std::vector<std::string> ordered_hosts(const JsonValue& value) {
   }
 }
 
-int ordered_count(const JsonValue& value) {
-  const int count = value.small_integer();
-  if (count < 0) throw UsageError(fmt::format("'{}' is negative", value.key()));
+std::optional<int> ordered_count(const json::Value& root, std::string_view key) {
+  const auto count = json::optional_at(root, key, json::as_int);
+  if (count && *count < 0) throw UsageError(fmt::format("'{}' is negative", key));
   return count;
 }
 
-Order order_of(const JsonValue& root, const std::string& file) {
+Order order_of(const json::Parsed& parsed, const std::string& file) {
+  const json::Value& root = parsed.root;
   const std::vector<std::string> keys{"hosts", "gpus", "rdma_ports", "model", "ranges", "comment"};
-  if (root.cut_off()) throw UsageError("it is cut off");
-  if (root.members().empty()) throw UsageError("it expects nothing: give hosts, gpus or ranges");
-  for (const JsonValue& member : root.members()) {
-    if (std::ranges::count(keys, member.key()) > 0) continue;
-    throw UsageError(fmt::format("the key '{}' is none of {}{}", member.key(), join(keys, ", "),
-                                 did_you_mean(member.key(), keys)));
+  if (parsed.cut_off) throw UsageError("it is cut off");
+  if (std::ranges::all_of(json::as_object(root),
+                          [](auto& member) { return member.second.is_null(); }))
+    throw UsageError("it expects nothing: give hosts, gpus or ranges");
+  for (const auto& [key, member] : json::as_object(root)) {
+    if (member.is_null() || std::ranges::count(keys, key) > 0) continue;
+    throw UsageError(fmt::format("the key '{}' is none of {}{}", key, join(keys, ", "),
+                                 did_you_mean(key, keys)));
   }
-  Order order{.model = root.text_at("model")};
-  if (const auto hosts = root.find("hosts")) order.hosts = ordered_hosts(*hosts);
-  if (const auto gpus = root.find("gpus")) order.gpus = ordered_count(*gpus);
-  if (const auto ports = root.find("rdma_ports")) order.rdma_ports = ordered_count(*ports);
-  if (root.find("ranges")) order.ranges = ranges_in(root, file);
+  Order order{.model = json::text_at(root, "model")};
+  if (const json::Value* hosts = json::find(root, "hosts"))
+    order.hosts = ordered_hosts(root, hosts->is_array());
+  order.gpus = ordered_count(root, "gpus");
+  order.rdma_ports = ordered_count(root, "rdma_ports");
+  if (json::find(root, "ranges") != nullptr) order.ranges = ranges_in(root, file);
   for (ExpectedRange& range : order.ranges) range.is_ordered = true;
   return order;
 }
@@ -53,7 +55,7 @@ Order order_of(const JsonValue& root, const std::string& file) {
 
 Order read_order(const std::filesystem::path& path) {
   try {
-    return order_of(JsonDocument(read_json_text(path)).root(), path.string());
+    return order_of(json::parse(read_json_text(path)), path.string());
   } catch (const UsageError& error) {
     throw UsageError(fmt::format("cannot read --expect '{}': {}", path.string(), error.what()));
   }

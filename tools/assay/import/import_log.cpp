@@ -155,9 +155,9 @@ logs::Findings read_log(LineReader& lines, const ImportHints& hints) {
 
 Result import_log(LineReader lines, const ImportHints& hints) {
   const logs::Findings findings = read_log(lines, hints);
-  if (findings.rows().size() > JsonDocument::kLongestList) {
+  if (findings.rows().size() > json::kLongestList) {
     throw UsageError(fmt::format("'{}' passes the limit of {} rows; split it", lines.name(),
-                                 JsonDocument::kLongestList));
+                                 json::kLongestList));
   }
   Result result = findings.summary();
   result.rows.reserve(findings.rows().size());
