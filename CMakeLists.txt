@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(Assay VERSION 1.1.0 LANGUAGES C CXX
+project(Assay VERSION 1.2.0 LANGUAGES C CXX
         DESCRIPTION "Validated GPU and interconnect microbenchmarks")
 
 option(ASSAY_BENCH "Build assay_bench; without it only the assay command is built" ON)
@@ -19,6 +19,7 @@ find_package(nlohmann_json 3.9 REQUIRED)
 find_package(CLI11 2 REQUIRED)
 
 add_subdirectory(support/core)
+add_subdirectory(support/judge)
 add_subdirectory(tools/assay)
 if(ASSAY_BENCH)
   set(MPI_CXX_SKIP_MPICXX ON)

@@ -12,7 +12,6 @@ dependencies:
   - gmock
   - gtest
   - gxx=13
-  - libboost-headers
   - libhwloc
   - libxml2-devel  # hwloc.pc requires it
   - ninja

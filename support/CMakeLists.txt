@@ -1,4 +1,4 @@
-# The layers of assay_bench, lowest first. core/ is added apart, since the assay command needs it too.
+# The layers of assay_bench, lowest first. The assay command needs core/ and judge/ too.
 
 assay_library(device
   device/clearing.cpp
@@ -45,6 +45,7 @@ assay_library(harness
   harness/cli/options.cpp
   harness/fixture.cpp
   harness/measure/case_run.cpp
+  harness/measure/retest.cpp
   harness/measure/runner.cpp
   harness/measure/sampler.cpp
   harness/measure/soak.cpp
@@ -74,5 +75,5 @@ assay_library(harness
   harness/workload.cpp)
 target_link_libraries(assay_harness
   PUBLIC assay_validation assay_comm benchmark::benchmark
-  PRIVATE "$<BUILD_INTERFACE:CLI11::CLI11>" OpenMP::OpenMP_CXX rt)
+  PRIVATE assay_judge "$<BUILD_INTERFACE:CLI11::CLI11>" OpenMP::OpenMP_CXX rt)
 target_compile_definitions(assay_harness PRIVATE ASSAY_BENCHMARK_VERSION="${benchmark_VERSION}")

@@ -32,6 +32,7 @@ function(assay_test name)
 endfunction()
 
 add_subdirectory(support/core)
+add_subdirectory(support/judge)
 add_subdirectory(tools)
 if(ASSAY_BENCH)
   add_library(fake_nvml SHARED common/fake_nvml_library.cpp)

@@ -9,14 +9,10 @@ add_custom_target(assay_version
 assay_library(core
   collectives/collective.cpp
   collectives/exchange.cpp
-  collectives/judged_groups.cpp
   collectives/link_matrix.cpp
-  collectives/link_suspects.cpp
-  collectives/localise.cpp
   collectives/nccl_log.cpp
   collectives/rounds.cpp
   collectives/split.cpp
-  collectives/slow_links.cpp
   files.cpp
   name_filter.cpp
   numeric/data_type.cpp

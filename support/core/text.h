@@ -17,6 +17,15 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 // "1 case", "2 cases".
 std::string counted(std::size_t count, std::string_view noun);
 
+std::string percent(double fraction);         // 2.5%
+std::string signed_percent(double fraction);  // +2.5%
+
+// "a, b, c and 5 more"
+std::string first_few(std::vector<std::string> items, std::size_t most = 4);
+
+// Without the /manual_time that every name of ours ends in.
+std::string_view short_name(std::string_view case_name);
+
 // "0-3, 7" for sorted numbers.
 std::string number_ranges(const std::vector<int>& numbers);
 

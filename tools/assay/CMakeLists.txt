@@ -13,6 +13,7 @@ add_executable(assay
   check/check_command.cpp
   command.cpp
   compare/compare_command.cpp
+  compare/criteria_flags.cpp
   history/history_command.cpp
   import/import_command.cpp
   main.cpp
@@ -22,6 +23,6 @@ add_executable(assay
   triage/triage_command.cpp)
 set_target_properties(assay PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(assay PRIVATE
-  assay_check assay_compare assay_history assay_import assay_report assay_sanitize CLI11::CLI11)
+  assay_check assay_compare assay_history assay_import assay_logs assay_report assay_sanitize CLI11::CLI11)
 
 assay_optimise_lightly(assay assay_check assay_compare assay_history assay_report assay_sanitize)

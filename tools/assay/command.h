@@ -14,7 +14,7 @@ class App;
 namespace assay {
 
 // A subcommand adds its flags to `app`, and returns what runs once they are parsed.
-using Action = std::function<ExitCode()>;
+using Command = std::function<ExitCode()>;
 
 // The --format and -o flags that every subcommand has.
 struct Output {

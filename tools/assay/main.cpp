@@ -27,14 +27,14 @@ ExitCode run(int argc, char** argv) {
   app.footer(
       "Exit codes: 0 passed, 1 bad verdict, 2 bad usage or unreadable input, 3 incomplete.\n"
       "Run 'assay COMMAND --help' for its flags and examples.");
-  std::map<std::string, Action> actions;
-  actions["compare"] = add_compare(*app.add_subcommand("compare"));
-  actions["history"] = add_history(*app.add_subcommand("history"));
-  actions["check"] = add_check(*app.add_subcommand("check"));
-  actions["report"] = add_report(*app.add_subcommand("report"));
-  actions["import"] = add_import(*app.add_subcommand("import"));
-  actions["triage"] = add_triage(*app.add_subcommand("triage"));
-  actions["sanitize"] = add_sanitize(*app.add_subcommand("sanitize"));
+  std::map<std::string, Command> commands;
+  commands["compare"] = add_compare(*app.add_subcommand("compare"));
+  commands["history"] = add_history(*app.add_subcommand("history"));
+  commands["check"] = add_check(*app.add_subcommand("check"));
+  commands["report"] = add_report(*app.add_subcommand("report"));
+  commands["import"] = add_import(*app.add_subcommand("import"));
+  commands["triage"] = add_triage(*app.add_subcommand("triage"));
+  commands["sanitize"] = add_sanitize(*app.add_subcommand("sanitize"));
 
   try {
     app.parse(argc, argv);
@@ -42,16 +42,16 @@ ExitCode run(int argc, char** argv) {
     app.exit(request);
     return ExitCode::passed;
   } catch (const CLI::ParseError& error) {
-    if (argc > 1 && argv[1][0] != '-' && !actions.contains(argv[1])) {
+    if (argc > 1 && argv[1][0] != '-' && !commands.contains(argv[1])) {
       std::vector<std::string> names;
-      names.reserve(actions.size());
-      for (const auto& [name, action] : actions) names.push_back(name);
+      names.reserve(commands.size());
+      for (const auto& [name, command] : commands) names.push_back(name);
       throw UsageError(
           fmt::format("there is no subcommand '{}'{}", argv[1], did_you_mean(argv[1], names)));
     }
     throw UsageError(fmt::format("{} (see --help)", error.what()));
   }
-  return actions.at(app.get_subcommands().front()->get_name())();
+  return commands.at(app.get_subcommands().front()->get_name())();
 }
 
 int fail(const std::exception& error, ExitCode code) {

@@ -25,7 +25,7 @@ target_compile_features(assay_harness INTERFACE "$<INSTALL_INTERFACE:cuda_std_17
 if(ASSAY_SANITIZE)
   target_link_options(assay_core INTERFACE "$<INSTALL_INTERFACE:-fsanitize=${ASSAY_SANITIZE}>")
 endif()
-install(TARGETS assay_core assay_gpu_runtime assay_device assay_validation assay_comm assay_harness
+install(TARGETS assay_core assay_judge assay_gpu_runtime assay_device assay_validation assay_comm assay_harness
         EXPORT AssayTargets)
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/Assay")

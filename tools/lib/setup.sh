@@ -27,7 +27,6 @@ is_present() {
     nlohmann-json3-dev) has_header nlohmann/json_fwd.hpp ;;
     libcli11-dev) has_header CLI/Version.hpp ;;
     libfmt-dev) has_header fmt/core.h ;;
-    libboost-math-dev) has_header boost/math/distributions/fwd.hpp ;;
     libgtest-dev) has_header gtest/gtest.h ;;
     libgmock-dev) has_header gmock/gmock.h ;;
     libhwloc-dev) has_module hwloc ;;
@@ -39,7 +38,7 @@ is_present() {
 
 # shellcheck disable=SC2034 # for the scripts that source this
 BUILD_PACKAGES=(g++ make cmake pkg-config openmpi-bin libopenmpi-dev libbenchmark-dev
-  nlohmann-json3-dev libcli11-dev libfmt-dev libboost-math-dev libhwloc-dev libopenblas-dev
+  nlohmann-json3-dev libcli11-dev libfmt-dev libhwloc-dev libopenblas-dev
   libgtest-dev libgmock-dev)
 
 # shellcheck disable=SC2034

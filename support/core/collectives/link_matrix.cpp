@@ -32,13 +32,13 @@ std::vector<Round> pair_turns(const std::vector<std::string>& hosts) {
 
 std::vector<LinkMatrix> link_matrices(const Row& row, const std::vector<RankInfo>& ranks) {
   constexpr std::size_t kMostRanksOnHost = 1024;  // a file may claim any number
-  struct Place {
+  struct Seat {
     std::size_t host;
     std::size_t local;
   };
   std::vector<LinkMatrix> matrices;
   std::map<std::string_view, std::size_t> host_numbers;
-  std::map<int, Place> places;
+  std::map<int, Seat> places;
   for (const RankInfo& rank : ranks) {
     const auto [entry, is_new] = host_numbers.try_emplace(rank.host, matrices.size());
     if (is_new) matrices.push_back({rank.host});

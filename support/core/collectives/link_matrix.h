@@ -38,9 +38,6 @@ struct LinkMatrix {
 // One for each host that has a measured pair, in the order of their ranks.
 std::vector<LinkMatrix> link_matrices(const Row& row, const std::vector<RankInfo>& ranks);
 
-// The GPUs and links that are slower than the node's layout explains.
-std::vector<Suspect> slow_links(const Row& row, const Result& result);
-
 // The one rank that all of these pairs have in common. Empty if there is none, or two.
 std::optional<int> common_rank(const std::vector<std::pair<int, int>>& pairs);
 

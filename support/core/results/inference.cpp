@@ -1,8 +1,72 @@
 #include "support/core/results/inference.h"
 
-#include "support/core/results/case_name.h"
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "support/core/units.h"
 
 namespace assay {
+namespace {
+
+// A soak's operation is FAMILY_OP.
+bool is_case_of(const CaseName& name, std::string_view family, std::string_view operation) {
+  return name.family == "soak" ? name.operation == fmt::format("{}_{}", family, operation)
+                               : name.family == family && name.operation == operation;
+}
+
+// Sound H100s gave these spreads between launches with release 1.1: atomic 28%, i8 tensor 13%, the
+// prolog's short copy into the GPU over 50%, and scatter and f8 tensor 6%.
+Steadiness steadiness_before_1_2(const CaseName& name, Steadiness declared) {
+  const bool is_tensor = name.family == "compute" && name.operation == "tensor";
+  if (is_case_of(name, "compute", "atomic") || (is_tensor && name.type == "i8") ||
+      (is_case_of(name, "copy", "h2d") && name.bytes() <= 64 * kMiB)) {
+    return Steadiness::noisy;
+  }
+  const bool varies = is_case_of(name, "compute", "scatter") || (is_tensor && name.type == "f8");
+  return varies ? std::max(declared, Steadiness::variable) : declared;
+}
+
+// Resuming used to leave only a warning of the hang that had ended the earlier run.
+void recover_hang(const std::string& warning, Result& result) {
+  constexpr std::string_view kTimeOut = ": timed out after ";
+  const std::size_t reason = warning.find(kTimeOut);
+  if (!warning.starts_with("resumed after an interruption") || reason == std::string::npos) return;
+  const auto is_named = [&](const Row& row) {
+    return warning.find(row.run_name) != std::string::npos;
+  };
+  const auto row = std::ranges::find_if(result.rows, is_named);
+  if (row == result.rows.end()) return;
+  result.failures.push_back(
+      {row->run_name, std::nullopt, warning.substr(reason + 2), Failure::Kind::hang});
+}
+
+void correct_before_1_2(Result& result) {
+  for (Row& row : result.rows) {
+    const std::optional<CaseName> name = CaseName::parse(row.run_name);
+    if (name && name->on_gpu())
+      row.description->steadiness = steadiness_before_1_2(*name, row.description->steadiness);
+  }
+  if (std::ranges::count(result.failures, Failure::Kind::hang, &Failure::kind) > 0) return;
+  for (const std::string& warning : result.warnings) recover_hang(warning, result);
+}
+
+// A row of the same operation speaks for a case that has none.
+Description description_without_a_row(const std::string& case_name, const Result& result,
+                                      std::size_t hosts) {
+  if (const std::optional<CaseName> name = CaseName::parse(case_name)) {
+    const std::string stem = fmt::format("{}/{}/{}/", name->family, name->operation, name->where);
+    for (const Row& row : result.rows) {
+      if (row.description->scope == Scope::device && row.run_name.starts_with(stem))
+        return *row.description;
+    }
+  }
+  return infer_description(case_name, {}, hosts);
+}
+
+}  // namespace
 
 Description infer_description(std::string_view case_name, const Metrics& counters,
                               std::size_t hosts) {
@@ -33,9 +97,25 @@ Description infer_description(std::string_view case_name, const Metrics& counter
             name->type == "pageable" ? Steadiness::noisy : Steadiness::variable};
   }
   if (family == "latency" && operation != "chase") return {Scope::device, cpu, Steadiness::noisy};
+  const bool soaks_arithmetic =
+      family == "soak" &&
+      (operation.starts_with("gemm") || operation.starts_with("compute") || operation == "pulse");
   const bool computes =
-      family == "compute" || family == "gemm" || operation == "gemm" || counters.contains("TFLOPS");
+      family == "compute" || family == "gemm" || soaks_arithmetic || counters.contains("TFLOPS");
   return {Scope::device, computes ? compute : memory, Steadiness::steady};
+}
+
+bool is_assays_family(std::string_view family) {
+  constexpr auto kFamilies =
+      std::to_array<std::string_view>({"memtest", "stream", "compute", "gemm", "link", "copy",
+                                       "latency", "nccl", "overlap", "mpi", "soak"});
+  return std::ranges::count(kFamilies, family) > 0;
+}
+
+bool takes_free_memory(const CaseName& name) {
+  const bool tests_memory =
+      name.family == "memtest" || (name.family == "soak" && name.operation.starts_with("memtest"));
+  return tests_memory && name.on_gpu() && !name.value("bytes");
 }
 
 std::size_t host_count(const Result& result) {
@@ -44,10 +124,20 @@ std::size_t host_count(const Result& result) {
   return hosts.size();
 }
 
-void describe_rows(Result& result) {
+void describe_cases(Result& result) {
   const std::size_t hosts = host_count(result);
   for (Row& row : result.rows) {
     if (!row.description) row.description = infer_description(row.run_name, row.counters, hosts);
+  }
+  const std::string release = fact_or(result.environment, "assay");
+  if (release.starts_with("1.0.") || release.starts_with("1.1.")) correct_before_1_2(result);
+  for (Failure& failure : result.failures) {
+    if (!failure.description)
+      failure.description = description_without_a_row(failure.name, result, hosts);
+  }
+  for (Skipped& skipped : result.unavailable) {
+    if (!skipped.description && !skipped.is_back_end())
+      skipped.description = description_without_a_row(skipped.name, result, hosts);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "support/core/results/result.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 namespace assay {
 
@@ -28,8 +29,31 @@ std::set<std::string> measured_cases(const Result& result) {
 
 std::set<std::string> finished_cases(const Result& result) {
   std::set<std::string> names = measured_cases(result);
-  for (const Failure& failure : result.failures) names.insert(failure.name);
+  for (const Failure& failure : result.failures) {
+    if (failure.kind != Failure::Kind::hang) names.insert(failure.name);
+  }
   return names;
+}
+
+std::vector<CaseRows> rows_by_case(const Result& result) {
+  std::vector<CaseRows> cases;
+  std::unordered_map<std::string_view, std::size_t> index;
+  const auto case_of = [&](const Row& row) -> CaseRows& {
+    const auto [entry, added] = index.try_emplace(row.run_name, cases.size());
+    return added ? cases.emplace_back() : cases[entry->second];
+  };
+  for (const Row& row : result.rows) {
+    CaseRows& rows = case_of(row);
+    if (row.aggregate.empty()) rows.rows.push_back(&row);
+    if (row.aggregate == "stddev") rows.deviation = &row;
+  }
+  for (const std::string_view aggregate : {"median", "mean"}) {
+    for (const Row& row : result.rows) {
+      if (row.aggregate == aggregate && case_of(row).rows.empty()) case_of(row).rows = {&row};
+    }
+  }
+  std::erase_if(cases, [](const CaseRows& rows) { return rows.rows.empty(); });
+  return cases;
 }
 
 }  // namespace assay

@@ -64,6 +64,13 @@ struct Series {
   std::vector<Metrics> points;  // seconds, the rate, and telemetry
 };
 
+// A figure that was measured again, because its first reading was slow.
+struct Retest {
+  std::vector<int> ranks;  // one rank, a group, or the whole job
+  std::vector<double> times_ns{};
+  std::vector<double> best_times_ns{};
+};
+
 struct Row {
   std::string run_name;   // the case; an aggregate's `name` adds _mean and so on
   std::string aggregate;  // empty, or mean, median, stddev, cv
@@ -83,6 +90,7 @@ struct Row {
   std::optional<Description> description;  // every row that is read or measured has one
   std::vector<double> rank_best_times_ns;
   std::vector<Metrics> rank_counters;  // by rank: the counters that the workload itself reports
+  std::vector<Retest> retests;
 };
 
 namespace statistic {
@@ -100,12 +108,16 @@ struct Failure {
   Kind kind = Kind::wrong;
   std::vector<Mismatch> mismatches{};  // one for each rank that found wrong data
   std::vector<Telemetry> telemetry{};
+  std::optional<Description> description{};
 };
 
 struct Skipped {
   std::string name;  // a case, or a back end
   std::string reason;
-  std::optional<int> rank = std::nullopt;  // the first that could not run it, if others could
+  std::optional<int> rank = std::nullopt;    // the first that could not run it, if others could
+  std::optional<Description> description{};  // of a case
+
+  bool is_back_end() const { return name.find('/') == std::string::npos; }
 };
 
 // What the slow groups of one case have in common.
@@ -155,6 +167,16 @@ struct Result {
 
 std::size_t wrong_cases(const Result& result);
 std::set<std::string> measured_cases(const Result& result);
-std::set<std::string> finished_cases(const Result& result);  // measured or failed
+std::set<std::string> finished_cases(const Result& result);  // measured or failed, but not hung
+
+// The rows that stand for one case: its repetitions, or the median or mean in a file of aggregates
+// only.
+struct CaseRows {
+  std::vector<const Row*> rows;
+  const Row* deviation = nullptr;  // the _stddev row
+};
+
+// In the order of the file.
+std::vector<CaseRows> rows_by_case(const Result& result);
 
 }  // namespace assay

@@ -120,6 +120,21 @@ Json parameters_json(const CaseName& name) {
   return object;
 }
 
+void add_description(Json& object, const std::optional<Description>& description) {
+  if (!description) return;
+  object["scope"] = name_of(description->scope);
+  object["component"] = name_of(description->component);
+  object["steadiness"] = name_of(description->steadiness);
+}
+
+Json retest_json(const Retest& retest) {
+  Json object =
+      retest.ranks.size() == 1 ? Json{{"rank", retest.ranks[0]}} : Json{{"ranks", retest.ranks}};
+  object["times"] = retest.times_ns;
+  object["best_times"] = retest.best_times_ns;
+  return object;
+}
+
 void add_rank_data(Json& object, const Row& row) {
   const auto& times = row.rank_times_ns;
   if (!times.empty()) {
@@ -130,6 +145,7 @@ void add_rank_data(Json& object, const Row& row) {
   if (!row.rank_counters.empty())
     object["rank_counters"] = array_of(row.rank_counters, metrics_json);
   if (!row.telemetry.empty()) object["telemetry"] = array_of(row.telemetry, telemetry_json);
+  if (!row.retests.empty()) object["retests"] = array_of(row.retests, retest_json);
   if (!row.groups.empty()) {
     object["groups"] = array_of(row.groups, [](const GroupFigure& group) {
       return with_figures(
@@ -203,11 +219,7 @@ std::string case_json(const Row& row) {
     object["aggregate_name"] = row.aggregate;
     object["aggregate_unit"] = row.aggregate == "cv" ? "percentage" : "time";
   }
-  if (row.description) {
-    object["scope"] = name_of(row.description->scope);
-    object["component"] = name_of(row.description->component);
-    object["steadiness"] = name_of(row.description->steadiness);
-  }
+  add_description(object, row.description);
   if (const auto name = CaseName::parse(row.run_name))
     object["parameters"] = parameters_json(*name);
   return dump(object);
@@ -237,6 +249,7 @@ std::string to_json(const Failure& failure) {
               {"rank", failure.rank ? Json(*failure.rank) : Json()},
               {"kind", kKinds.at(static_cast<std::size_t>(failure.kind))},
               {"reason", failure.reason}};
+  add_description(object, failure.description);
   if (!failure.mismatches.empty())
     object["mismatches"] = array_of(failure.mismatches, mismatch_json);
   if (!failure.telemetry.empty()) object["telemetry"] = array_of(failure.telemetry, telemetry_json);
@@ -246,6 +259,7 @@ std::string to_json(const Failure& failure) {
 std::string to_json(const Skipped& skipped) {
   Json object{{"name", skipped.name}, {"reason", skipped.reason}};
   if (skipped.rank) object["rank"] = *skipped.rank;
+  add_description(object, skipped.description);
   return dump(object);
 }
 

@@ -131,6 +131,28 @@ Health health_of(const Value& entry) {
   return health;
 }
 
+// A later release may know a scope or a component that this one does not.
+std::optional<Description> description_in(const Value& entry) {
+  const auto word = [&](std::string_view key) {
+    const Value* member = json::find(entry, key);
+    return member != nullptr && member->is_string() ? as_text(*member) : std::string();
+  };
+  const auto scope = scope_named(word("scope"));
+  const auto component = component_named(word("component"));
+  const auto steadiness = steadiness_named(word("steadiness"));
+  if (!scope || !component || !steadiness) return std::nullopt;
+  return Description{*scope, *component, *steadiness};
+}
+
+Retest retest_of(const Value& entry) {
+  Retest retest{list_at(entry, "ranks", as_int), list_at(entry, "times", as_number),
+                list_at(entry, "best_times", as_number)};
+  if (const auto rank = int_at(entry, "rank")) retest.ranks = {*rank};
+  if (std::ranges::any_of(retest.times_ns, [](double time) { return time <= 0; }))
+    throw UsageError("expected times above zero in \"retests\"");
+  return retest;
+}
+
 Failure failure_of(const Value& entry) {
   Failure failure{text_at(entry, "name"), int_at(entry, "rank"), text_at(entry, "reason")};
   const std::string kind = text_at(entry, "kind");
@@ -138,11 +160,13 @@ Failure failure_of(const Value& entry) {
   if (kind == "hang") failure.kind = Failure::Kind::hang;
   failure.mismatches = list_at(entry, "mismatches", mismatch_of);
   failure.telemetry = list_at(entry, "telemetry", telemetry_of);
+  failure.description = description_in(entry);
   return failure;
 }
 
 Skipped skipped_of(const Value& entry) {
-  return {text_at(entry, "name"), text_at(entry, "reason"), int_at(entry, "rank")};
+  return {text_at(entry, "name"), text_at(entry, "reason"), int_at(entry, "rank"),
+          description_in(entry)};
 }
 
 Suspect suspect_in(const Value& entry) {
@@ -204,23 +228,14 @@ void read_figures(const Value& entry, bool stock, Row& row) {
   if (stock) return;
   row.statistic = text_at(entry, "statistic");
   row.details = facts_at(entry, "details");
+  row.retests = list_at(entry, "retests", retest_of);
   row.device = int_at(entry, "device");
   row.counters.erase("device");
 }
 
-// A later release may know a scope or a component that this one does not.
 Description description_of(const Value& entry, const Row& row, std::size_t hosts) {
-  const auto word = [&](std::string_view key) {
-    const Value* member = json::find(entry, key);
-    return member != nullptr && member->is_string() ? as_text(*member) : std::string();
-  };
-  const auto scope = scope_named(word("scope"));
-  const auto component = component_named(word("component"));
-  const auto steadiness = steadiness_named(word("steadiness"));
-  if (scope && component && steadiness) return {*scope, *component, *steadiness};
-  const Description inferred = infer_description(row.run_name, row.counters, hosts);
-  return {scope.value_or(inferred.scope), component.value_or(inferred.component),
-          steadiness.value_or(inferred.steadiness)};
+  const auto recorded = description_in(entry);
+  return recorded ? *recorded : infer_description(row.run_name, row.counters, hosts);
 }
 
 void read_rows(const Value& list, bool stock, Result& result) {

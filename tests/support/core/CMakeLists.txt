@@ -1,8 +1,6 @@
 assay_test(core SOURCES
   collective_test.cpp
   link_matrix_test.cpp
-  localise_fabric_test.cpp
-  localise_test.cpp
   names_test.cpp
   nccl_log_test.cpp
   reduction_test.cpp

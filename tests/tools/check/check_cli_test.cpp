@@ -59,7 +59,8 @@ TEST(CheckCommand, TakesABaselineAndRangesAndCanRequireOne) {
   const std::string golden = scratch.write("golden.json", to_json(node("g", {120})));
   const std::string range = R"({"ranges": [{"devices": ["Acme G1"], "cases": ["stream/"],
       "counter": "GBps", "high": 200, "source": "the contract", "low": )";
-  EXPECT_EQ(run_assay({"check", lone}).status, 0);
+  EXPECT_EQ(run_assay({"check", lone, "--require_reference=false"}).status, 0);
+  EXPECT_EQ(run_assay({"check", lone}).status, 3);
   EXPECT_EQ(run_assay({"check", lone, "--require_reference"}).status, 3);
   EXPECT_EQ(run_assay({"check", "--baseline", golden, lone}).status, 1);
   for (const auto& [end, status] :
@@ -73,7 +74,7 @@ TEST(CheckCommand, ARangeCapsATimeAndOneThatJudgedNothingIsNamed) {
   const Scratch scratch;
   const std::string pair = scratch.write("a.json", to_json(node("a", {100, 100})));
   const auto with = [&](const std::string& range) {
-    return run_assay({"check", pair, "--require_reference", "--expect",
+    return run_assay({"check", pair, "--expect",
                       scratch.write("order.json", R"({"ranges": [{)" + range + "}]}")});
   };
   EXPECT_EQ(with(R"("cases": ["stream/"], "counter": "real_time", "high": 7e6)").status, 0);

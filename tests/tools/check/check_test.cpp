@@ -8,7 +8,6 @@ namespace {
 
 using test::Labels;
 using test::node;
-using test::texts;
 using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -25,16 +24,16 @@ Labels named(const test::Checked& checked) { return checked.named(); }
 
 TEST(Check, AmongEightRealH200sNamesExactlyTheOneThatIsLowered) {
   const std::vector<double> rates{4233.5, 4205.9, 4176.9, 4102.8, 4117.3, 4113.6, 4111.8, 4226.8};
-  EXPECT_EQ(check({node("n", rates, kH200)}).verdict(), "healthy");
+  EXPECT_EQ(check({node("n", rates, kH200)}).verdict, NodeState::healthy);
   for (std::size_t gpu = 0; gpu < rates.size(); ++gpu) {
     std::vector<double> lowered = rates;
     lowered[gpu] *= 0.85;
     const test::Checked assessment = check({node("n", lowered, kH200)});
-    ASSERT_EQ(assessment.suspects.size(), 1U);
-    EXPECT_EQ(assessment.suspects[0].subject.device, gpu);
-    EXPECT_NEAR(*assessment.suspects[0].value, lowered[gpu], 1e-6);
+    ASSERT_EQ(assessment.faults().size(), 1U);
+    EXPECT_EQ(assessment.faults()[0].place->device, gpu);
+    EXPECT_NEAR(*assessment.faults()[0].value, lowered[gpu], 1e-6);
     // The fourth fastest of the eight.
-    EXPECT_NEAR(*assessment.suspects[0].expected, rates[gpu] > 4150 ? 4117.3 : 4176.9, 1e-6);
+    EXPECT_NEAR(*assessment.faults()[0].expected, rates[gpu] > 4150 ? 4117.3 : 4176.9, 1e-6);
   }
 }
 
@@ -59,7 +58,7 @@ TEST(Check, GoesByARowsDescriptionAndNotByItsFamily) {
 TEST(Check, AThrottleReasonOfALaterReleaseDoesNotVanish) {
   Result result = node("n", {100, 100, 50});
   result.rows[0].telemetry = {{2, {}, {"new_reason"}}};
-  EXPECT_THAT(check({result}).suspects.at(0).cause, HasSubstr("does not know"));
+  EXPECT_THAT(check({result}).faults().at(0).cause, HasSubstr("does not know"));
 }
 
 TEST(Check, SlowGpusCannotHideEachOther) {
@@ -70,10 +69,10 @@ TEST(Check, SlowGpusCannotHideEachOther) {
 }
 
 TEST(Check, SmallSpreadsFastGpusAndOtherModelsAreNoFinding) {
-  EXPECT_EQ(check({node("n", {100, 100, 100, 100, 97})}).verdict(), "healthy");
-  EXPECT_EQ(check({node("n", {100, 100, 100, 130})}).verdict(), "healthy");
-  EXPECT_EQ(check({node("a", {100, 100, 100}), node("b", {50, 50}, "Acme G0")}).verdict(),
-            "healthy");
+  EXPECT_EQ(check({node("n", {100, 100, 100, 100, 97})}).verdict, NodeState::healthy);
+  EXPECT_EQ(check({node("n", {100, 100, 100, 130})}).verdict, NodeState::healthy);
+  EXPECT_EQ(check({node("a", {100, 100, 100}), node("b", {50, 50}, "Acme G0")}).verdict,
+            NodeState::healthy);
 }
 
 TEST(Check, FindsTheOneSlowGpuOfANoisyFleet) {
@@ -93,11 +92,11 @@ TEST(Check, ANodeThatIsSlowThroughoutNeedsABaselineOrARange) {
   const Result slow = node("n", {2000, 2000});
   EXPECT_THAT(named(check({slow})), IsEmpty());
   const test::Checked by_baseline = check({slow}, {node("golden", {2400})});
-  ASSERT_EQ(by_baseline.suspects.size(), 2U);
-  EXPECT_EQ(by_baseline.suspects[0].reason(),
+  ASSERT_EQ(by_baseline.faults().size(), 2U);
+  EXPECT_EQ(by_baseline.faults()[0].reason(),
             "2000 GB/s, 16.7% below the 2400 GB/s of the baseline");
   EXPECT_THAT(named(check({slow}, {node("golden", {2400}, "Acme G9")})), IsEmpty());
-  EXPECT_EQ(check({node("n", {2000}, kH200)}).suspects.at(0).basis, "range");
+  EXPECT_EQ(check({node("n", {2000}, kH200)}).faults().at(0).basis, Basis::range);
 }
 
 TEST(Check, ACaseThatOthersCouldRunIsNotLostInSilence) {
@@ -108,16 +107,17 @@ TEST(Check, ACaseThatOthersCouldRunIsNotLostInSilence) {
   lacking.unavailable = {{"nccl", "no NCCL"}, {copy, "1 GiB is free"}};
 
   const test::Checked alone = check({lacking});
-  EXPECT_EQ(alone.verdict(), "healthy");
-  EXPECT_THAT(texts(alone.warnings), ElementsAre(HasSubstr("could not run copy/d2d")));
-  EXPECT_THAT(texts(check({whole, lacking}).incomplete), ElementsAre(HasSubstr("1 GiB is free")));
-  EXPECT_EQ(check({lacking}, {whole}).verdict(), "incomplete");
+  EXPECT_EQ(alone.verdict, NodeState::healthy);
+  EXPECT_THAT(alone.texts(Severity::warning), ElementsAre(HasSubstr("could not run copy/d2d")));
+  EXPECT_THAT(check({whole, lacking}).texts(Severity::gap),
+              ElementsAre(HasSubstr("1 GiB is free")));
+  EXPECT_EQ(check({lacking}, {whole}).verdict, NodeState::incomplete);
   for (RankInfo& rank : whole.ranks) rank.facts["device_name"] = "Acme G9";
-  EXPECT_EQ(check({whole, lacking}).verdict(), "healthy");
+  EXPECT_EQ(check({whole, lacking}).verdict, NodeState::healthy);
   lacking.unavailable.back().rank = 1;
-  EXPECT_EQ(check({lacking}).verdict(), "incomplete");
+  EXPECT_EQ(check({lacking}).verdict, NodeState::incomplete);
   lacking.unavailable.back() = {"memtest/random/cuda/u64/manual_time", "40 MiB is free"};
-  EXPECT_EQ(check({lacking}).verdict(), "incomplete");
+  EXPECT_EQ(check({lacking}).verdict, NodeState::incomplete);
 }
 
 TEST(Check, APeerCopyIsSetAgainstTheSameLinkOfOtherNodes) {
@@ -128,12 +128,13 @@ TEST(Check, APeerCopyIsSetAgainstTheSameLinkOfOtherNodes) {
     return result;
   };
   EXPECT_THAT(check({bridged("a", 270)}).without_reference, ElementsAre("a: GPU links"));
-  EXPECT_THAT(texts(check({bridged("a", 270)}).warnings), ElementsAre(HasSubstr("differ widely")));
+  EXPECT_THAT(check({bridged("a", 270)}).texts(Severity::warning),
+              ElementsAre(HasSubstr("differ widely")));
   Result switched = node("s", {100, 100, 100, 100});
   switched.rows.push_back(test::row_at_rates("copy/peer/cuda/device/bytes:536870912/manual_time",
                                              "GBps", 5e8, {370, 22, 370, 370}));
   EXPECT_THAT(named(check({switched})), ElementsAre("s GPU 1"));
-  EXPECT_EQ(check({bridged("a", 270)}, {bridged("golden", 270)}).verdict(), "healthy");
+  EXPECT_EQ(check({bridged("a", 270)}, {bridged("golden", 270)}).verdict, NodeState::healthy);
   EXPECT_THAT(named(check({bridged("a", 270), bridged("b", 22)})), ElementsAre("b GPU 2"));
   EXPECT_THAT(named(check({bridged("b", 22)}, {bridged("golden", 270)})), ElementsAre("b GPU 2"));
 }
@@ -159,12 +160,12 @@ TEST(Check, WithNothingToJudgeBySaysNoReference) {
 TEST(Check, GpusThatAllHaveOrdinalZeroAreToldApart) {
   Result bound = node("n", {100, 100, 70});
   for (RankInfo& rank : bound.ranks) rank.device = 0;
-  EXPECT_EQ(check({bound}).suspects.at(0).subject.uuid, "GPU-n-2");
+  EXPECT_EQ(check({bound}).faults().at(0).place->uuid, "GPU-n-2");
 }
 
 TEST(Check, SeesAFaultThatComesAndGoes) {
   const Result good = node("n", {100, 100});
-  EXPECT_THAT(check({good, node("n", {100, 60}), good}).suspects.at(0).reason(),
+  EXPECT_THAT(check({good, node("n", {100, 60}), good}).faults().at(0).reason(),
               HasSubstr("slow in 1 of 3 runs"));
 }
 
@@ -178,7 +179,7 @@ TEST(Check, GivesTheLikelyCauseFromTelemetry) {
   result.rows[1].telemetry = {{1, {{"pcie_generation", 5}, {"pcie_width", 8}}}};
   const test::Checked assessment = check({result});
   EXPECT_THAT(
-      assessment.suspects,
+      assessment.faults(),
       testing::IsSupersetOf(
           {testing::Field(
                &Finding::cause,
@@ -200,12 +201,12 @@ TEST(Check, ASlowCollectiveBlamesTheJobAndNotARank) {
 TEST(Check, NamesWhatSlowGroupsShareEvenInADrill) {
   Result result = node("n", {1, 1, 1, 1});
   result.rows = {test::pairs_row(4, -1)};
-  EXPECT_EQ(check({result}).verdict(), "healthy");
+  EXPECT_EQ(check({result}).verdict, NodeState::healthy);
   result.rows = {test::pairs_row(4, 2)};
   result.drill = "slow:2";
   const test::Checked assessment = check({result});
-  ASSERT_EQ(assessment.suspects.size(), 1U);
-  EXPECT_EQ(assessment.suspects[0].subject.rank, 2);
+  ASSERT_EQ(assessment.faults().size(), 1U);
+  EXPECT_EQ(assessment.faults()[0].place->rank, 2);
   EXPECT_THAT(to_text(assessment), AllOf(HasSubstr("suspect (drill)"), HasSubstr("slow:2")));
 }
 
@@ -230,11 +231,11 @@ TEST(Check, WarnsOfWhatIsOddButNotSlow) {
   Result hot = node("b", {100, 100});
   hot.rows[0].telemetry = {{1, {}, {"sw_thermal"}}};
   hot.checked = false;
-  EXPECT_THAT(texts(check({node("a", {100, 100}), hot}).warnings),
+  EXPECT_THAT(check({node("a", {100, 100}), hot}).texts(Severity::warning),
               ElementsAre(HasSubstr("b GPU 1 showed thermal"), HasSubstr("not checked")));
   Result more = node("a", {100});
   more.rows.push_back(test::row_at_rates("stream/copy/cuda/f32/manual_time", "GBps", 6e8, {100}));
-  EXPECT_THAT(texts(check({node("a", {100})}, {more}).warnings),
+  EXPECT_THAT(check({node("a", {100})}, {more}).texts(Severity::warning),
               ElementsAre(HasSubstr("lack 1 case")));
 }
 
@@ -244,8 +245,8 @@ TEST(Check, SetsHostWorkloadsAgainstOtherHostsOnly) {
     result.rows[0].run_name = "stream/triad/host/f32/bytes:8/manual_time";
     return result;
   };
-  EXPECT_EQ(check({on_cpus("a", {100, 50})}).by_siblings, 0U);
-  EXPECT_EQ(check({on_cpus("a", {100}), on_cpus("b", {50})}).suspects.size(), 1U);
+  EXPECT_EQ(check({on_cpus("a", {100, 50})}).judged, 0U);
+  EXPECT_EQ(check({on_cpus("a", {100}), on_cpus("b", {50})}).faults().size(), 1U);
 }
 
 }  // namespace

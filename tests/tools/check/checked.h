@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -15,16 +16,18 @@ using Labels = std::vector<std::string>;
 // As `assay check` does it. The files are called 0, 1 and so on.
 struct Checked : Assessment {
   explicit Checked(const std::vector<Result>& results, const std::vector<Result>& baselines = {},
-                   const Order& order = {}) {
-    Fleet baseline;
-    Fleet fleet(built_in_ranges(build_path("share/assay/expected_ranges.json")));
-    for (const auto& [into, list] : {std::pair{&baseline, &baselines}, {&fleet, &results}}) {
+                   Criteria criteria = {}) {
+    fleet->ranges.all = built_in_ranges(build_path("share/assay/expected_ranges.json"));
+    fleet->ranges.oversubscription = criteria.order.oversubscription;
+    for (const auto& [into, list] :
+         {std::pair{baseline.get(), &baselines}, {fleet.get(), &results}}) {
       for (Result result : *list) {
-        describe_rows(result);
-        into->add(std::to_string(into->files.size()), result);
+        describe_cases(result);
+        into->add(std::to_string(into->table.launches.size()), result);
       }
     }
-    Assessment::operator=(assess(fleet, {0.08, baselines.empty() ? nullptr : &baseline, order}));
+    if (!baselines.empty()) criteria.baseline = baseline.get();
+    Assessment::operator=(assess(*fleet, criteria));
   }
 
   Labels named() const {
@@ -33,15 +36,25 @@ struct Checked : Assessment {
     return labels;
   }
 
+  std::vector<Finding> faults() const {
+    std::vector<Finding> found = all;
+    std::erase_if(found, [](const Finding& any) { return any.severity != Severity::fault; });
+    return found;
+  }
+
   Status status(NodeComponent component, std::size_t node = 0) const {
     return nodes.at(node).components.at(static_cast<std::size_t>(component));
   }
-};
 
-inline Labels texts(const std::vector<Remark>& remarks) {
-  Labels all;
-  for (const Remark& remark : remarks) all.push_back(remark.text);
-  return all;
-}
+  Action action() const { return nodes.at(0).action; }
+
+  std::string to_drain() const {
+    Labels unlisted;
+    return to_host_list(*this, unlisted);
+  }
+
+  std::shared_ptr<Fleet> fleet = std::make_shared<Fleet>();
+  std::shared_ptr<Fleet> baseline = std::make_shared<Fleet>();
+};
 
 }  // namespace assay::test

@@ -31,7 +31,7 @@ Result fabric_of(int hosts, double busbw) {
 }
 
 TEST(Rules, AFabricIsJudgedByItsNicsAndItsSlownessDrainsNoNode) {
-  EXPECT_EQ(Checked({fabric_of(4, 360)}).verdict(), "healthy");
+  EXPECT_EQ(Checked({fabric_of(4, 360)}).verdict, NodeState::healthy);
   const Checked slow({fabric_of(4, 60)});
   EXPECT_THAT(to_text(slow), StartsWith("n[0-3]: job on n[0-3]: slow network. Action: retest\n"));
   Labels left_out;
@@ -59,12 +59,14 @@ TEST(Rules, NodesAreSetAgainstEachOtherTheBaselineAndTheOrder) {
   EXPECT_THAT(to_text(fleet),
               AllOf(HasSubstr("b: RDMA port down or slow."), HasSubstr("c: missing GPU."),
                     HasSubstr("b has driver 570"), HasSubstr("1 of 3 nodes")));
-  EXPECT_EQ(Checked({seven}).verdict(), "healthy");
-  EXPECT_EQ(Checked({seven}, {h100_node()}).verdict(), "incomplete");
-  EXPECT_EQ(Checked({seven}, {}, {.gpus = 8}).verdict(), "suspect");
-  EXPECT_EQ(Checked({h100_node()}, {}, {.model = "NVIDIA H200"}).verdict(), "suspect");
-  EXPECT_EQ(Checked({h100_node("a.example")}, {}, {{"a"}, 8, 8}).verdict(), "healthy");
-  EXPECT_THAT(to_text(Checked({h100_node("a1")}, {}, {{"a1", "a2", "a3"}})),
+  EXPECT_EQ(Checked({seven}).verdict, NodeState::healthy);
+  EXPECT_EQ(Checked({seven}, {h100_node()}).verdict, NodeState::incomplete);
+  EXPECT_EQ(Checked({seven}, {}, {.order = {.gpus = 8}}).verdict, NodeState::suspect);
+  EXPECT_EQ(Checked({h100_node()}, {}, {.order = {.model = "NVIDIA H200"}}).verdict,
+            NodeState::suspect);
+  EXPECT_EQ(Checked({h100_node("a.example")}, {}, {.order = {{"a"}, 8, 8}}).verdict,
+            NodeState::healthy);
+  EXPECT_THAT(to_text(Checked({h100_node("a1")}, {}, {.order = {{"a1", "a2", "a3"}}})),
               StartsWith("a[2-3]: no result. Action: retest\n"));
 }
 
@@ -75,15 +77,15 @@ TEST(Rules, ANodeWithNoGpuIsNeverHealthyAmongThoseThatHaveThem) {
   EXPECT_THAT(Checked({h100_node(), bare}).named(), ElementsAre("bare"));
   Result twin = bare;
   twin.ranks[0].host = "twin";
-  EXPECT_EQ(Checked({bare, twin}).verdict(), "no reference");
-  EXPECT_EQ(Checked({bare}, {twin}).verdict(), "healthy");
+  EXPECT_EQ(Checked({bare, twin}).verdict, NodeState::no_reference);
+  EXPECT_EQ(Checked({bare}, {twin}).verdict, NodeState::healthy);
 }
 
 TEST(Rules, BurstsMeetBurstsAndALargeCollectiveHasTheFloorOfAGemm) {
   Result longer = h100_node();
   slow_down(longer.rows[kGemm], 1.15);
   longer.rows[kGemm].counters["best_time"] /= 1.15;
-  EXPECT_EQ(Checked({longer}, {h100_node("golden")}).verdict(), "healthy");
+  EXPECT_EQ(Checked({longer}, {h100_node("golden")}).verdict, NodeState::healthy);
   slow_down(longer.rows[kAllReduce], 1.12);
   EXPECT_EQ(Checked({longer}, {h100_node("golden")}).status(NodeComponent::gpu_links),
             Status::failed);
@@ -104,10 +106,10 @@ TEST(Rules, TheSpreadOfAllCasesKeepsNoiseFromAccusingAndASlowMajorityIsFound) {
         result.rows.push_back(
             row_at_rates(fmt::format("own/op{}/cuda/f32/manual_time", i), "GBps", 1e8, rates));
       }
-      describe_rows(result);
+      describe_cases(result);
       Fleet fleet;
       fleet.add("file", result);
-      count += assess(fleet, {0.08}).suspects.empty() ? 0 : 1;
+      count += assess(fleet, {}).has(Severity::fault) ? 1 : 0;
     }
     return count;
   };
@@ -123,7 +125,7 @@ TEST(Rules, AFewFastJobsOrGpusShowThatAllTheOthersAreSlow) {
     for (RankInfo& rank : job.ranks) rank.host += fmt::format("-{}", jobs.size());
     for (RankInfo& rank : job.ranks) rank.facts["uuid"] += rank.host;
   }
-  EXPECT_THAT(Checked(jobs).suspects, SizeIs(3));
+  EXPECT_THAT(Checked(jobs).faults(), SizeIs(3));
   std::vector<Result> nodes{node("fast", {100, 100})};
   for (int i = 0; i < 15; ++i) nodes.push_back(node(std::to_string(i), {65, 65}));
   EXPECT_THAT(Checked(nodes).named(), SizeIs(30));
@@ -140,7 +142,7 @@ TEST(Rules, ASecondHostDoesNotHideASlowCopyNorDoesOneNameMakeTwoHostsOne) {
   EXPECT_THAT(Checked({slow, copying("b", {50, 50, 50, 50})}).named(), ElementsAre("a GPU 3"));
   Result namesake = copying("vm", {38});
   namesake.ranks[0].facts["uuid"] = "another";
-  EXPECT_EQ(Checked({copying("vm", {50}), namesake}).verdict(), "healthy");
+  EXPECT_EQ(Checked({copying("vm", {50}), namesake}).verdict, NodeState::healthy);
 }
 
 TEST(Rules, OfANodesRunsTheWorstEquipmentCountsAndAReplacedGpuCountsOnce) {
@@ -149,7 +151,7 @@ TEST(Rules, OfANodesRunsTheWorstEquipmentCountsAndAReplacedGpuCountsOnce) {
   EXPECT_THAT(Checked({worse, h100_node("a")}).named(), ElementsAre("a GPU 1"));
   Result replaced = h100_node("a");
   replaced.ranks[1].facts["uuid"] = "new";
-  EXPECT_EQ(Checked({h100_node("a"), replaced, h100_node("b")}).verdict(), "healthy");
+  EXPECT_EQ(Checked({h100_node("a"), replaced, h100_node("b")}).verdict, NodeState::healthy);
 
   const auto on = [](const char* date, const std::string& host, int gpus) {
     Result result = node(host, std::vector<double>(gpus, 100));
@@ -158,10 +160,10 @@ TEST(Rules, OfANodesRunsTheWorstEquipmentCountsAndAReplacedGpuCountsOnce) {
   };
   const char* monday = "2026-01-05T00:00:00+00:00";
   const char* tuesday = "2026-01-06T00:00:00+00:00";
-  EXPECT_EQ(Checked({on(tuesday, "a", 7), on(monday, "a", 8)}, {}, {.gpus = 8}).verdict(),
-            "incomplete");
-  EXPECT_EQ(Checked({on(tuesday, "a", 8), on(monday, "a", 7)}, {}, {.gpus = 8}).verdict(),
-            "healthy");
+  EXPECT_EQ(Checked({on(tuesday, "a", 7), on(monday, "a", 8)}, {}, {.order = {.gpus = 8}}).verdict,
+            NodeState::incomplete);
+  EXPECT_EQ(Checked({on(tuesday, "a", 8), on(monday, "a", 7)}, {}, {.order = {.gpus = 8}}).verdict,
+            NodeState::healthy);
   for (const auto& [gpus, suspects] : {std::pair{7, 4}, {4, 0}}) {
     std::vector<Result> nodes{on(monday, "a", 8)};
     for (const char* host : {"b", "c", "d", "e"}) nodes.push_back(on(monday, host, gpus));

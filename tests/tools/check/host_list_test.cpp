@@ -1,4 +1,4 @@
-#include "tools/assay/check/host_list.h"
+#include "support/judge/host_list.h"
 
 #include <gmock/gmock.h>
 

@@ -14,7 +14,7 @@ namespace assay::test {
 namespace {
 
 using namespace testing;
-using enum Remedy;
+using enum Action;
 
 using Change = std::function<void(Result&)>;
 
@@ -53,15 +53,15 @@ Checked check_changed(const Change& change, const std::string& model = "NVIDIA H
 
 TEST(Rules, ASoundNodePassesInAllThatItTested) {
   const Checked sound({h100_node()});
-  EXPECT_EQ(sound.verdict(), "healthy");
-  EXPECT_THAT(texts(sound.warnings), IsEmpty());
+  EXPECT_EQ(sound.verdict, NodeState::healthy);
+  EXPECT_THAT(sound.texts(Severity::warning), IsEmpty());
   EXPECT_THAT(to_text(sound),
               HasSubstr("Passed: memory, compute, host link, GPU links, health. Not "
                         "tested: network.\nVerdict: healthy. 1 of 1 node accepted."));
 }
 
 TEST(Rules, EachFaultIsOneLineWithItsCauseAndAction) {
-  const std::vector<std::tuple<Change, std::string, Remedy>> faults{
+  const std::vector<std::tuple<Change, std::string, Action>> faults{
       {slower(kMemory, 1 / 0.93), "GPUs 0-7: slow memory", drain},
       {slower(kGemm, 1 / 0.93), "GPUs 0-7: slow compute", drain},
       {slower(kCopy, 6), "GPUs 0-7: slow host link", drain},
@@ -149,9 +149,9 @@ TEST(Rules, WhatSoundHardwareShowsIsAWarningAtMost) {
        "to 30.00 GB/s at 1 GiB"}};
   for (const auto& [change, warning] : oddities) {
     const Checked checked = check_changed(change);
-    EXPECT_EQ(checked.verdict(), "healthy") << to_text(checked);
+    EXPECT_EQ(checked.verdict, NodeState::healthy) << to_text(checked);
     if (!warning.empty()) {
-      EXPECT_THAT(texts(checked.warnings), Contains(HasSubstr(warning)));
+      EXPECT_THAT(checked.texts(Severity::warning), Contains(HasSubstr(warning)));
     }
   }
 }
@@ -160,7 +160,7 @@ TEST(Rules, APartialTestIsIncomplete) {
   for (const Change& change :
        {counter(kMemtest, "coverage_pct", 40), counter(kUnit, "sms_tested", 100),
         Change([](Result& r) { r.health.erase(r.health.begin() + 3); })})
-    EXPECT_EQ(check_changed(change).nodes.at(0).verdict, "incomplete");
+    EXPECT_EQ(check_changed(change).nodes.at(0).verdict, NodeState::incomplete);
 }
 
 TEST(Rules, AGpuThatSharesItsHostsMemoryNeedNotTestAllOfIt) {
@@ -169,21 +169,22 @@ TEST(Rules, AGpuThatSharesItsHostsMemoryNeedNotTestAllOfIt) {
     result.rows[kMemtest].details["memory"] = "shared with the host";
   };
   const Checked checked = check_changed(half);
-  EXPECT_EQ(checked.verdict(), "healthy");
-  EXPECT_THAT(texts(checked.warnings), testing::Contains(testing::HasSubstr("covered only 49")));
+  EXPECT_EQ(checked.verdict, NodeState::healthy);
+  EXPECT_THAT(checked.texts(Severity::warning),
+              testing::Contains(testing::HasSubstr("covered only 49")));
 }
 
 TEST(Rules, AnUnlistedGpuIsJudgedByItsHardwareOrItsPciId) {
   for (const ModelRow row : {kMemory, kGemm, kAllReduce, kUnit}) {
-    EXPECT_EQ(check_changed(slower(row, 1.3), kUnlistedGpu).verdict(), "healthy") << row;
-    EXPECT_EQ(check_changed(slower(row, 4), kUnlistedGpu).verdict(), "suspect") << row;
+    EXPECT_EQ(check_changed(slower(row, 1.3), kUnlistedGpu).verdict, NodeState::healthy) << row;
+    EXPECT_EQ(check_changed(slower(row, 4), kUnlistedGpu).verdict, NodeState::suspect) << row;
   }
   const auto with_id = [](Result& result) {
     for (RankInfo& rank : result.ranks) rank.facts["pci_id"] = "10de:2330";
     slow_down(result.rows[kMemory], 1.3);
   };
-  EXPECT_EQ(check_changed(with_id, "NVIDIA Graphics Device").verdict(), "suspect");
-  EXPECT_EQ(check_changed(with_id, "NVIDIA H100 80GB HBM3 MIG 3g.40gb").suspects.size(), 0U);
+  EXPECT_EQ(check_changed(with_id, "NVIDIA Graphics Device").verdict, NodeState::suspect);
+  EXPECT_EQ(check_changed(with_id, "NVIDIA H100 80GB HBM3 MIG 3g.40gb").faults().size(), 0U);
 }
 
 }  // namespace

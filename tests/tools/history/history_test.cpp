@@ -1,4 +1,4 @@
-#include "tools/assay/history/history.h"
+#include "support/judge/changes/history.h"
 
 #include <cmath>
 #include <functional>
@@ -7,8 +7,10 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "support/core/results/inference.h"
 #include "tests/common/process.h"
 #include "tests/tools/sample_results.h"
+#include "tools/assay/history/formats.h"
 
 namespace assay::test {
 namespace {
@@ -35,10 +37,11 @@ std::vector<Result> commits(const Factor& factor, int count = 50, double noise =
 }
 
 struct Traced {
-  explicit Traced(const std::vector<Result>& results) {
+  explicit Traced(std::vector<Result> results) {
+    for (Result& result : results) describe_cases(result);
     for (std::size_t i = results.size(); i-- > 0;) timeline.add("file", results[i]);
-    timeline.put_in_order("");
-    history = history_of(timeline, 0.05);
+    timeline.put_in_order();
+    history = history_of(timeline, {});
   }
 
   Timeline timeline;
@@ -74,8 +77,11 @@ TEST(History, ABadDayIsNoStepAndAMendedStepIsNoFailure) {
   for (const int day : {0, 20, 49}) {
     const Traced bad_day(commits([=](int i) { return i == day ? 3 : 1; }));
     EXPECT_THAT(bad_day.history.changes, IsEmpty()) << day;
-    EXPECT_THAT(bad_day.history.warnings, SizeIs(day == 49 ? 1 : 0));
+    EXPECT_EQ(bad_day.history.exit_code(), day == 49 ? ExitCode::incomplete : ExitCode::passed);
   }
+  const Traced slow_today(commits([](int i) { return i == 49 ? 1.3 : 1; }));
+  EXPECT_THAT(slow_today.history.texts(Severity::warning), SizeIs(1));
+  EXPECT_EQ(slow_today.history.exit_code(), ExitCode::passed);
   EXPECT_THAT(Traced(commits([](int i) { return i > 20 ? 1.04 : 1; })).history.changes, IsEmpty());
   EXPECT_EQ(Traced(commits([](int i) { return i > 47 ? 1.1 : 1; })).history.exit_code(),
             ExitCode::bad_verdict);
@@ -113,10 +119,14 @@ TEST(History, ASlowGpuDoesNotHideTheOthersNorOneShortRunTheMeans) {
   std::vector<Result> results = commits([](int) { return 1; }, 20);
   for (int i = 0; i < 20; ++i) {
     const double rate = i < 10 ? 100 : 80;
-    results[i].rows = node("n", {rate, rate, rate, 70}).rows;
-    describe_rows(results[i]);
+    const Result run = node("n", {rate, rate, rate, 70});
+    results[i].rows = run.rows;
+    results[i].ranks = run.ranks;
+    results[i].environment["commit"] = "c0";
   }
-  EXPECT_EQ(Traced(results).history.changes.at(0).series->part, kMedianGpu);
+  EXPECT_THAT(
+      to_text(Traced(results).history),
+      ContainsRegex("on n GPU 0-2 +step .* at 2026-01-01T00:10:00.*, after 2026-01-01T00:09"));
 
   results = commits([](int i) { return i < 10 ? 1 : 1.3; }, 20);
   for (Result& result : results) {
@@ -157,6 +167,7 @@ TEST(History, SaysWhatIsMissing) {
   refusal([](auto& all) { all.resize(2); }, "too few");
   refusal([](auto& all) { all[2].context.facts.clear(); }, "no date");
   refusal([](auto& all) { all[2].ranks = node("n", {1}).ranks; }, "mixed hardware");
+  refusal([](auto& all) { all[2].context.caches = {{"Unified", 3, 1 << 25}}; }, "L3 32 MiB");
 }
 
 TEST(HistoryCommand, OrdersStockResultsByCommitAndKeepsNamesText) {

@@ -18,11 +18,11 @@ std::string page_of(const std::vector<Result>& results) {
   Fleet fleet;
   Page page;
   for (Result result : results) {
-    describe_rows(result);
+    describe_cases(result);
     fleet.add("file", result);
     page.add("file", result, false);
   }
-  return page.html("Title", fleet, assess(fleet, {0.08}));
+  return page.html("Title", fleet, Fleet(), assess(fleet, {}));
 }
 
 // Text from a file in every place that the page shows.

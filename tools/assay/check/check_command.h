@@ -3,12 +3,13 @@
 #include <string>
 #include <vector>
 
-#include "tools/assay/check/assessment.h"
+#include "support/core/text.h"
+#include "support/judge/assessment.h"
 #include "tools/assay/command.h"
 
 namespace assay {
 
-Action add_check(CLI::App& app);
+Command add_check(CLI::App& app);
 
 // The flags and the work that check and report share.
 class CheckRun {
@@ -20,6 +21,7 @@ class CheckRun {
   Assessment run(const Output& output, const OnResult& on_result = {});
 
   const Fleet& fleet() const { return fleet_; }
+  const Fleet& baseline() const { return baseline_; }
 
  private:
   std::vector<std::string> results_;
@@ -27,9 +29,10 @@ class CheckRun {
   std::string ranges_;
   std::string expect_;
   bool latest_ = false;
-  std::string threshold_ = kDefaultShortfall;
-  bool require_reference_ = false;
+  std::string threshold_ = percent(kPolicy.loss_threshold);
+  std::optional<bool> require_reference_;
   Fleet fleet_;
+  Fleet baseline_;
 };
 
 }  // namespace assay

@@ -15,30 +15,30 @@ Json or_null(const std::optional<Number>& number) {
 }
 
 Json finding_json(const Finding& finding) {
-  const Subject& subject = finding.subject;
-  return {{"host", or_null(subject.host)},
-          {"device", or_null(subject.device)},
-          {"rank", or_null(subject.rank)},
+  const Place& place = *finding.place;
+  return {{"host", or_null(place.host)},
+          {"device", or_null(place.device)},
+          {"rank", or_null(place.rank)},
           {"case", finding.name},
           {"problem", finding.problem},
           {"component", name_of(finding.component)},
-          {"action", name_of(finding.remedy)},
+          {"action", name_of(finding.action)},
           {"reason", finding.reason()},
-          {"basis", finding.basis},
+          {"basis", name_of(finding.basis)},
           {"value", or_null(finding.value)},
           {"expected", or_null(finding.expected)},
           {"unit", or_null(finding.unit)},
           {"cause", or_null(finding.cause)},
-          {"label", subject.label()},
-          {"model", or_null(subject.model)},
-          {"uuid", or_null(subject.uuid)},
-          {"bus_id", or_null(subject.bus_id)},
-          {"file", subject.file}};
+          {"label", place.label()},
+          {"model", or_null(place.model)},
+          {"uuid", or_null(place.uuid)},
+          {"bus_id", or_null(place.bus_id)},
+          {"file", place.file}};
 }
 
 Json node_json(const NodeVerdict& node, const Assessment& assessment) {
   Json object{{"host", node.host},
-              {"verdict", node.verdict},
+              {"verdict", name_of(node.verdict)},
               {"action", name_of(node.action)},
               {"components", Json::object()},
               {"findings", Json::array()},
@@ -47,7 +47,7 @@ Json node_json(const NodeVerdict& node, const Assessment& assessment) {
     object["components"][std::string(name_of(static_cast<NodeComponent>(k)))] =
         name_of(node.components[k]);
   for (const NodeProblem& problem : node.problems) {
-    const Finding& first = assessment.suspects[problem.findings.front()];
+    const Finding& first = assessment.all[problem.findings.front()];
     object["findings"].push_back({{"problem", first.problem},
                                   {"where", or_null(problem.where)},
                                   {"case", or_null(first.name)},
@@ -56,33 +56,27 @@ Json node_json(const NodeVerdict& node, const Assessment& assessment) {
   return object;
 }
 
-Json texts_json(const std::vector<Remark>& remarks) {
-  Json texts = Json::array();
-  for (const Remark& remark : remarks) texts.push_back(remark.text);
-  return texts;
-}
-
 }  // namespace
 
 std::string to_json(const Assessment& assessment) {
-  Json whole{{"verdict", assessment.verdict()},
+  Json whole{{"verdict", name_of(assessment.verdict)},
              {"nodes", Json::array()},
              {"suspects", Json::array()},
-             {"findings_left_out", assessment.findings_left_out},
-             {"incomplete", texts_json(assessment.incomplete)},
+             {"findings_left_out", assessment.left_out},
+             {"incomplete", assessment.texts(Severity::gap)},
              {"without_reference", assessment.without_reference},
              {"drills", assessment.drills},
-             {"warnings", texts_json(assessment.warnings)},
+             {"warnings", assessment.texts(Severity::warning)},
              {"files", assessment.files},
              {"gpus", assessment.gpus},
              {"figures", assessment.figures},
              {"judged", assessment.judged}};
-  std::vector<bool> listed(assessment.suspects.size());  // a job's finding is in all its nodes
+  std::vector<bool> listed(assessment.all.size());  // a job's finding is in all its nodes
   for (const NodeVerdict& node : assessment.nodes) {
     whole["nodes"].push_back(node_json(node, assessment));
     for (const NodeProblem& problem : node.problems) {
       for (const std::size_t i : problem.findings) {
-        if (!listed[i]) whole["suspects"].push_back(finding_json(assessment.suspects[i]));
+        if (!listed[i]) whole["suspects"].push_back(finding_json(assessment.all[i]));
         listed[i] = true;
       }
     }

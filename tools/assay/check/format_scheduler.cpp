@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "support/core/text.h"
+#include "support/judge/host_list.h"
 #include "tools/assay/check/formats.h"
-#include "tools/assay/check/host_list.h"
 
 namespace assay {
 namespace {
@@ -25,7 +25,7 @@ std::string to_host_list(const Assessment& assessment, std::vector<std::string>&
   for (const NodeVerdict& node : assessment.nodes) {
     if (!node.to_drain) continue;
     // A log that names no host goes by its file's name.
-    const bool is_host = !assessment.suspects[node.problems[0].findings[0]].subject.host.empty();
+    const bool is_host = !assessment.all[node.problems[0].findings[0]].place->host.empty();
     const std::string name = fact_or(assessment.ordered_names, node.host, node.host);
     (is_host && is_plain_host_name(name) ? hosts : left_out).push_back(name);
   }
@@ -44,10 +44,14 @@ std::string to_prometheus(const Assessment& assessment) {
     }
   };
   metric("node_healthy", "1 if all that was tested on the node was judged and passed.",
-         [](const NodeVerdict& node, const auto& add) { add("", node.verdict == "healthy"); });
+         [](const NodeVerdict& node, const auto& add) {
+           add("", node.verdict == NodeState::healthy);
+         });
   metric("node_verdict", "Always 1. The labels give the verdict and what to do.",
          [](const NodeVerdict& node, const auto& add) {
-           add(fmt::format(R"(,verdict="{}",action="{}")", node.verdict, name_of(node.action)), 1);
+           add(fmt::format(R"(,verdict="{}",action="{}")", name_of(node.verdict),
+                           name_of(node.action)),
+               1);
          });
   metric("node_problems", "The number of distinct problems found on the node.",
          [](const NodeVerdict& node, const auto& add) { add("", node.problems.size()); });

@@ -4,8 +4,8 @@
 #include <fmt/core.h>
 
 #include "support/core/text.h"
+#include "support/judge/host_list.h"
 #include "tools/assay/check/formats.h"
-#include "tools/assay/check/host_list.h"
 #include "tools/assay/results/presentation.h"
 
 namespace assay {
@@ -32,10 +32,10 @@ BadNodes describe_node(const NodeVerdict& node, const Assessment& assessment) {
   BadNodes bad{.node = &node};
   std::vector<std::string> causes;
   for (const NodeProblem& problem : node.problems) {
-    const Finding& first = assessment.suspects[problem.findings.front()];
+    const Finding& first = assessment.all[problem.findings.front()];
     causes.push_back(problem.where.empty() ? first.problem : problem.where + ": " + first.problem);
     if (bad.evidence.size() < kProblemsShown)
-      bad.evidence.push_back(evidence_of(problem, assessment.suspects));
+      bad.evidence.push_back(evidence_of(problem, assessment.all));
   }
   if (!node.gaps.empty()) {
     const bool is_absent = node.gaps.front() == node.host + " has no result";
@@ -47,16 +47,18 @@ BadNodes describe_node(const NodeVerdict& node, const Assessment& assessment) {
 }
 
 // One line for each topic, so that a fleet's warnings fit a screen.
-void add_remarks(std::string_view kind, const std::vector<const Remark*>& remarks,
+void add_remarks(std::string_view kind, const std::vector<const Finding*>& remarks,
                  std::vector<std::string>& lines) {
   std::vector<std::vector<std::string>> topics;
   std::map<std::string_view, std::size_t> places;
-  for (const Remark* remark : remarks) {
+  for (const Finding* remark : remarks) {
     const std::size_t place =
-        places.try_emplace(remark->topic.empty() ? remark->text : remark->topic, topics.size())
+        places
+            .try_emplace(remark->problem.empty() ? remark->evidence : remark->problem,
+                         topics.size())
             .first->second;
     if (place == topics.size()) topics.emplace_back();
-    topics[place].push_back(remark->text);
+    topics[place].push_back(remark->evidence);
   }
   for (std::size_t i = 0; i < std::min(topics.size(), kRemarksShown); ++i) {
     const std::size_t more = topics[i].size() - 1;
@@ -76,7 +78,7 @@ std::vector<BadNodes> bad_nodes(const Assessment& assessment) {
   std::vector<std::vector<std::string>> hosts;
   std::map<std::pair<std::string, std::vector<std::string>>, std::size_t> places;
   for (const NodeVerdict& node : assessment.nodes) {
-    if (node.action == Remedy::none) continue;
+    if (node.action == Action::none) continue;
     BadNodes bad = describe_node(node, assessment);
     const std::size_t place =
         node.to_drain ? rows.size()
@@ -100,8 +102,8 @@ std::vector<std::string> suspect_labels(const Assessment& assessment) {
   for (const NodeVerdict& node : assessment.nodes) {
     for (const NodeProblem& problem : node.problems) {
       for (const std::size_t i : problem.findings) {
-        const Subject& subject = assessment.suspects[i].subject;
-        if (seen.emplace(subject.label(), subject.uuid).second) labels.push_back(subject.label());
+        const Place& place = *assessment.all[i].place;
+        if (seen.emplace(place.label(), place.uuid).second) labels.push_back(place.label());
       }
     }
   }
@@ -109,17 +111,19 @@ std::vector<std::string> suspect_labels(const Assessment& assessment) {
 }
 
 std::string accepted_sentence(const Assessment& assessment) {
-  return fmt::format("{} of {} accepted",
-                     std::ranges::count(assessment.nodes, "healthy", &NodeVerdict::verdict),
-                     counted(assessment.nodes.size(), "node"));
+  return fmt::format(
+      "{} of {} accepted",
+      std::ranges::count(assessment.nodes, NodeState::healthy, &NodeVerdict::verdict),
+      counted(assessment.nodes.size(), "node"));
 }
 
 std::string verdict_sentence(const Assessment& assessment) {
-  if (!assessment.suspects.empty()) {
+  if (assessment.verdict == NodeState::suspect) {
     const std::vector<std::string> labels = suspect_labels(assessment);
     return fmt::format("{}: {}.", counted(labels.size(), "suspect"), first_few(labels));
   }
-  if (!assessment.incomplete.empty()) return "No finding so far, but the results are not whole.";
+  if (assessment.verdict == NodeState::incomplete)
+    return "No fault was found, but not all was tested.";
   if (!assessment.without_reference.empty()) {
     return fmt::format(
         "Nothing to judge by for {}. Give results from more hardware of the same model, a "
@@ -153,11 +157,13 @@ std::string coverage_sentence(const Assessment& assessment) {
   std::vector<std::string> scope{counted(assessment.files, "file")};
   if (assessment.gpus > 0) scope.push_back(counted(assessment.gpus, "GPU"));
   std::vector<std::string> bases;
-  for (const auto& [count, basis] : {std::pair{assessment.by_siblings, "siblings"},
-                                     {assessment.by_baseline, "the baseline"},
-                                     {assessment.by_range, "expected ranges"},
-                                     {assessment.by_groups, "other groups"}}) {
-    if (count > 0) bases.push_back(fmt::format("{} against {}", count, basis));
+  for (const auto& [basis, words] : {std::pair{Basis::siblings, "siblings"},
+                                     {Basis::baseline, "the baseline"},
+                                     {Basis::range, "expected ranges"},
+                                     {Basis::groups, "other groups"}}) {
+    const auto count = assessment.judged_by.find(basis);
+    if (count != assessment.judged_by.end() && count->second > 0)
+      bases.push_back(fmt::format("{} against {}", count->second, words));
   }
   std::string text = fmt::format("{}. Judged {} of {}", join(scope, ", "), assessment.judged,
                                  counted(assessment.figures, "figure"));
@@ -171,18 +177,19 @@ std::vector<std::string> remarks(const Assessment& assessment) {
   std::vector<std::string> lines;
   if (!assessment.drills.empty())
     lines.push_back("Drill, with a fault put in on purpose: " + first_few(assessment.drills));
-  std::vector<const Remark*> gaps;  // a node's are in its own line
-  for (const Remark& gap : assessment.incomplete) {
-    if (gap.nodes.empty()) gaps.push_back(&gap);
+  std::vector<const Finding*> gaps;
+  std::vector<const Finding*> warnings;
+  for (const Finding& finding : assessment.all) {
+    // A node's gaps are in its own line, and the want of a reference is in the verdict.
+    const bool stands_apart = !finding.place && finding.problem != name_of(assessment.verdict);
+    if (finding.severity == Severity::gap && stands_apart) gaps.push_back(&finding);
+    if (finding.severity == Severity::warning) warnings.push_back(&finding);
   }
   add_remarks("Incomplete", gaps, lines);
-  std::vector<const Remark*> warnings;
-  warnings.reserve(assessment.warnings.size());
-  for (const Remark& warning : assessment.warnings) warnings.push_back(&warning);
   add_remarks("Warning", warnings, lines);
-  if (assessment.findings_left_out > 0) {
-    lines.push_back(fmt::format("Left out: {} more findings about the same suspects",
-                                assessment.findings_left_out));
+  if (assessment.left_out > 0) {
+    lines.push_back(
+        fmt::format("Left out: {} more findings about the same suspects", assessment.left_out));
   }
   return lines;
 }
@@ -205,7 +212,7 @@ std::string to_text(const Assessment& assessment) {
   for (const std::string& remark : remarks(assessment)) line(remark);
   line(coverage_sentence(assessment));
   line(components_sentence(assessment));
-  line(fmt::format("Verdict: {}{}. {}. {}", assessment.verdict(),
+  line(fmt::format("Verdict: {}{}. {}. {}", name_of(assessment.verdict),
                    assessment.drills.empty() ? "" : " (drill)", accepted_sentence(assessment),
                    verdict_sentence(assessment)));
   return text;

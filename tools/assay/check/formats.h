@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "tools/assay/check/assessment.h"
+#include "support/judge/assessment.h"
 
 namespace assay {
 

@@ -7,6 +7,7 @@
 #include <CLI/CLI.hpp>
 
 #include "support/core/text.h"
+#include "tools/assay/compare/criteria_flags.h"
 #include "tools/assay/compare/formats.h"
 #include "tools/assay/results/inputs.h"
 
@@ -36,18 +37,17 @@ Setting read_setting(const std::string& argument, const Output& output) {
   return setting;
 }
 
-template <class Outcome>
-ExitCode write_outcome(const Outcome& outcome, const Output& output) {
-  if (output.format == "json") output.write(to_json(outcome));
-  if (output.format == "markdown") output.write(to_markdown(outcome));
-  if (output.format == "text") output.write(to_text(outcome));
+template <class Judged>
+ExitCode write_judged(const Judged& judged, const Output& output) {
+  if (output.format == "json") output.write(to_json(judged));
+  if (output.format == "markdown") output.write(to_markdown(judged));
+  if (output.format == "text") output.write(to_text(judged));
   if (output.format == "csv") {
-    output.write(to_csv(outcome));
-    for (const auto* lines : {&outcome.warnings, &outcome.incomplete}) {  // no place in the table
-      for (const auto& line : *lines) std::fprintf(stderr, "assay: %s\n", printable(line).c_str());
-    }
+    output.write(to_csv(judged));
+    for (const std::string& line : remark_lines(judged))  // they have no place in the table
+      std::fprintf(stderr, "assay: %s\n", printable(line).c_str());
   }
-  return outcome.exit_code();
+  return judged.exit_code();
 }
 
 ExitCode run(const Options& options) {
@@ -59,28 +59,16 @@ ExitCode run(const Options& options) {
   std::vector<Setting> sides;
   sides.reserve(options.sides.size());
   for (const std::string& side : options.sides) sides.push_back(read_setting(side, options.output));
-  if (sides.size() > 2) return write_outcome(rank_settings(sides, criteria), options.output);
+  if (sides.size() > 2) return write_judged(rank_settings(sides, criteria), options.output);
 
   const Comparison comparison = compare(sides[0].launches, sides[1].launches, criteria);
   if (junit) options.output.write(to_junit(comparison));
-  return write_outcome(comparison, options.output);
+  return write_judged(comparison, options.output);
 }
 
 }  // namespace
 
-void CriteriaFlags::add_flags(CLI::App& app) {
-  app.add_option("--threshold", threshold, "The change in time that matters")
-      ->type_name("PERCENT")
-      ->capture_default_str();
-  app.add_option("--thresholds", thresholds_file,
-                 "Thresholds by case, in lines such as 'stream/triad 2%'")
-      ->type_name("FILE");
-  app.add_option("--filter", filter, "Judge only these cases; a leading minus leaves them out")
-      ->type_name("REGEX");
-  app.add_flag("--strict", strict, "Exit 3 for any slowdown that noise leaves in doubt");
-}
-
-Action add_compare(CLI::App& app) {
+Command add_compare(CLI::App& app) {
   const auto options = std::make_shared<Options>();
   app.description("Say which cases got slower or faster between two sets of results");
   app.add_option("RESULTS", options->sides,

@@ -4,6 +4,6 @@
 
 namespace assay {
 
-Action add_compare(CLI::App& app);
+Command add_compare(CLI::App& app);
 
 }  // namespace assay

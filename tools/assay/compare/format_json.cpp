@@ -20,14 +20,15 @@ std::string dumped(const Json& whole) {
 
 Json case_json(const CaseChange& change) {
   Json slower = Json::array();
-  for (const PlaceChange& place : change.slower) {
-    slower.push_back({{"label", place.label},
-                      {"host", or_null(place.host)},
-                      {"device", or_null(place.device)},
-                      {"change", place.change}});
+  for (const auto& [place, by] : change.slower) {
+    slower.push_back(
+        {{"label", place.host.empty() && !place.spans_hosts() ? place.part() : place.label()},
+         {"host", or_null(place.host)},
+         {"device", or_null(place.device)},
+         {"change", by}});
   }
   return {{"name", change.name},
-          {"verdict", name_of(change.verdict)},
+          {"verdict", name_of(change.outcome)},
           {"change", or_null(change.change)},
           {"uncertainty", or_null(change.uncertainty)},
           {"base_time", or_null(change.base_ns)},
@@ -53,14 +54,14 @@ std::string to_json(const Comparison& comparison) {
     changes.push_back(
         {{"key", change.key}, {"base", or_null(change.before)}, {"new", or_null(change.after)}});
   }
-  return dumped({{"verdict", comparison.verdict()},
+  return dumped({{"verdict", verdict_of(comparison)},
                  {"threshold", comparison.threshold},
                  {"base_commit", or_null(comparison.base_commit)},
                  {"new_commit", or_null(comparison.new_commit)},
                  {"cases", std::move(cases)},
                  {"environment_changes", std::move(changes)},
-                 {"incomplete", comparison.incomplete},
-                 {"warnings", comparison.warnings},
+                 {"incomplete", comparison.texts(Severity::gap)},
+                 {"warnings", comparison.texts(Severity::warning)},
                  {"advice", or_null(comparison.advice)}});
 }
 
@@ -71,7 +72,7 @@ std::string to_json(const Ranking& ranking) {
     Json rates = Json::array();
     for (const std::optional<double>& time : ranked.times_ns) {
       times.push_back(or_null(time));
-      rates.push_back(time ? or_null(ranked.profile.rate_at(*time)) : Json());
+      rates.push_back(or_null(ranked.rate_at(time)));
     }
     cases.push_back({{"name", ranked.name},
                      {"best", ranked.best ? Json(ranking.labels[*ranked.best]) : Json()},
@@ -80,14 +81,14 @@ std::string to_json(const Ranking& ranking) {
                      {"clear", ranked.clear},
                      {"times", std::move(times)},
                      {"rates", std::move(rates)},
-                     {"rate_unit", or_null(ranked.profile.rate_unit)},
+                     {"rate_unit", or_null(ranked.rate_unit)},
                      {"note", or_null(ranked.note)}});
   }
-  return dumped({{"verdict", verdict_word(ranking.exit_code())},
+  return dumped({{"verdict", verdict_of(ranking)},
                  {"settings", ranking.labels},
                  {"cases", std::move(cases)},
-                 {"incomplete", ranking.incomplete},
-                 {"warnings", ranking.warnings}});
+                 {"incomplete", ranking.texts(Severity::gap)},
+                 {"warnings", ranking.texts(Severity::warning)}});
 }
 
 }  // namespace assay

@@ -11,8 +11,6 @@
 namespace assay {
 namespace {
 
-using Verdict = CaseChange::Verdict;
-
 std::string or_blank(const std::optional<double>& value, const auto& format) {
   return value ? format(*value) : std::string();
 }
@@ -30,11 +28,11 @@ std::string headline(const Comparison& comparison) {
 }
 
 std::vector<std::string> remarks(const Comparison& comparison) {
-  std::vector<std::string> lines = remark_lines(comparison.warnings, comparison.incomplete);
+  std::vector<std::string> lines = remark_lines(comparison);
   if (!comparison.advice.empty()) lines.insert(lines.begin(), comparison.advice);
   std::set<std::string> hosts;
   for (const CaseChange& change : comparison.cases) {
-    for (const PlaceChange& place : change.slower) {
+    for (const auto& [place, by] : change.slower) {
       if (!place.host.empty()) hosts.insert(place.host);
     }
   }
@@ -68,8 +66,8 @@ Table ranking_table(const Ranking& ranking) {
     std::vector<std::string>& row =
         table.rows.emplace_back(1, std::string(short_name(ranked.name)));
     for (const std::optional<double>& time : ranked.times_ns) {
-      const auto rate = time ? ranked.profile.rate_at(*time) : std::nullopt;
-      row.push_back(rate ? fmt::format("{} {}", format_figure(*rate), ranked.profile.rate_unit)
+      const auto rate = ranked.rate_at(time);
+      row.push_back(rate ? fmt::format("{} {}", format_figure(*rate), ranked.rate_unit)
                          : or_blank(time, format_time));
     }
     row.insert(row.end(), {ranked.best ? ranking.labels[*ranked.best] : "",
@@ -92,7 +90,7 @@ std::string headline(const Ranking& ranking) {
 }
 
 std::string junit_case(const CaseChange& change) {
-  std::string detail(name_of(change.verdict));
+  std::string detail(name_of(change.outcome));
   if (change.change) {
     detail += fmt::format(": {} ({} to {})", signed_percent(*change.change),
                           format_time(*change.base_ns), format_time(*change.new_ns));
@@ -102,11 +100,11 @@ std::string junit_case(const CaseChange& change) {
   if (!change.note.empty()) detail += ": " + change.note;
   detail = markup_text(detail);
   std::string_view element;
-  if (change.verdict == Verdict::failed || change.verdict == Verdict::regression) {
+  if (change.outcome == Outcome::failed || change.outcome == Outcome::regression) {
     element = "failure";
   }
-  if (change.verdict == Verdict::missing) element = "error";
-  if (change.verdict == Verdict::inconclusive) element = "skipped";
+  if (change.outcome == Outcome::missing) element = "error";
+  if (change.outcome == Outcome::inconclusive) element = "skipped";
   return fmt::format("    <testcase classname=\"assay.compare\" name=\"{}\">{}</testcase>\n",
                      markup_text(change.name),
                      element.empty() ? fmt::format("<system-out>{}</system-out>", detail)
@@ -115,21 +113,26 @@ std::string junit_case(const CaseChange& change) {
 
 }  // namespace
 
-std::vector<std::string> remark_lines(const std::vector<std::string>& warnings,
-                                      const std::vector<std::string>& incomplete) {
+std::string_view verdict_of(const Findings& findings) {
+  if (findings.exit_code() == ExitCode::passed) return "passed";
+  return findings.exit_code() == ExitCode::bad_verdict ? "failed" : "incomplete";
+}
+
+std::vector<std::string> remark_lines(const Findings& findings) {
   std::vector<std::string> lines;
-  lines.reserve(warnings.size() + incomplete.size());
-  for (const std::string& warning : warnings) lines.push_back("Warning: " + warning);
-  for (const std::string& reason : incomplete) lines.push_back("Incomplete: " + reason);
+  for (const std::string& text : findings.texts(Severity::warning))
+    lines.push_back("Warning: " + text);
+  for (const std::string& text : findings.texts(Severity::gap))
+    lines.push_back("Incomplete: " + text);
   return lines;
 }
 
 std::string tally(const Comparison& comparison) {
-  std::map<Verdict, std::size_t> counts;
-  for (const CaseChange& change : comparison.cases) ++counts[change.verdict];
+  std::map<Outcome, std::size_t> counts;
+  for (const CaseChange& change : comparison.cases) ++counts[change.outcome];
   std::vector<std::string> parts;
   for (const auto& [verdict, count] : counts) {
-    const bool noun = verdict == Verdict::regression || verdict == Verdict::improvement;
+    const bool noun = verdict == Outcome::regression || verdict == Outcome::improvement;
     parts.push_back(noun ? counted(count, name_of(verdict))
                          : fmt::format("{} {}", count, name_of(verdict)));
   }
@@ -137,14 +140,14 @@ std::string tally(const Comparison& comparison) {
 }
 
 Table case_table(std::vector<CaseChange> cases) {
-  std::ranges::stable_sort(cases, {}, &CaseChange::verdict);
+  std::ranges::stable_sort(cases, {}, &CaseChange::outcome);
   Table table{"lrrrrrll", {{"Case", "Base", "New", "Change", "Noise", "Rate", "Verdict", "Note"}}};
   for (const CaseChange& change : cases) {
     table.rows.push_back(
         {std::string(short_name(change.name)), or_blank(change.base_ns, format_time),
          or_blank(change.new_ns, format_time), or_blank(change.change, signed_percent),
          or_blank(change.uncertainty, noise_text), rates_text(change),
-         std::string(name_of(change.verdict)), change.note});
+         std::string(name_of(change.outcome)), change.note});
   }
   table.drop_empty_columns();
   return table;
@@ -164,13 +167,13 @@ std::string to_text(const Comparison& comparison) {
   text += comparison.environment_changes.empty() ? "The recorded environment is unchanged.\n"
                                                  : environment_table(comparison).text() + '\n';
   for (const std::string& line : remarks(comparison)) text += printable(line) + '\n';
-  return text +
-         fmt::format("\nVerdict: {}. {}\n", comparison.verdict(), printable(headline(comparison)));
+  return text + fmt::format("\nVerdict: {}. {}\n", verdict_of(comparison),
+                            printable(headline(comparison)));
 }
 
 std::string to_markdown(const Comparison& comparison) {
   std::string text =
-      fmt::format("**Verdict: {}.** {}\n\n{}", comparison.verdict(),
+      fmt::format("**Verdict: {}.** {}\n\n{}", verdict_of(comparison),
                   markdown_text(headline(comparison)), case_table(comparison.cases).markdown());
   if (!comparison.environment_changes.empty()) {
     text += '\n' + environment_table(comparison).markdown();
@@ -189,7 +192,7 @@ std::string to_csv(const Comparison& comparison) {
     text += fmt::format(
         "{},{},{},{},{},{},{},{},{},{},{},{}\n", csv_text(change.name), csv_number(change.base_ns),
         csv_number(change.new_ns), csv_number(change.change), csv_number(change.uncertainty),
-        name_of(change.verdict), change.base_launches, change.new_launches, csv_text(change.note),
+        name_of(change.outcome), change.base_launches, change.new_launches, csv_text(change.note),
         csv_number(change.base_rate), csv_number(change.new_rate), change.rate_unit);
   }
   return text;
@@ -197,19 +200,19 @@ std::string to_csv(const Comparison& comparison) {
 
 std::string to_junit(const Comparison& comparison) {
   // An incomplete input is a test of its own, or a CI page would show all green beside exit 3.
-  const std::size_t inputs = comparison.incomplete.empty() ? 0 : 1;
+  const std::size_t inputs = comparison.texts(Severity::gap).empty() ? 0 : 1;
   std::string text = fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite name=\"assay "
       "compare\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\">\n",
       comparison.cases.size() + inputs,
-      comparison.count(Verdict::failed) + comparison.count(Verdict::regression),
-      comparison.count(Verdict::missing) + inputs, comparison.count(Verdict::inconclusive));
+      comparison.count(Outcome::failed) + comparison.count(Outcome::regression),
+      comparison.count(Outcome::missing) + inputs, comparison.count(Outcome::inconclusive));
   for (const CaseChange& change : comparison.cases) text += junit_case(change);
   if (inputs > 0) {
     text += fmt::format(
         "    <testcase classname=\"assay.compare\" name=\"complete inputs\"><error "
         "message=\"{}\"/></testcase>\n",
-        markup_text(join(comparison.incomplete, "; ")));
+        markup_text(join(comparison.texts(Severity::gap), "; ")));
   }
   text += "    <system-out>";
   for (const EnvironmentChange& change : comparison.environment_changes) {
@@ -221,18 +224,17 @@ std::string to_junit(const Comparison& comparison) {
 
 std::string to_text(const Ranking& ranking) {
   std::string text = ranking_table(ranking).text() + '\n';
-  for (const std::string& line : remark_lines(ranking.warnings, ranking.incomplete)) {
+  for (const std::string& line : remark_lines(ranking)) {
     text += printable(line) + '\n';
   }
-  return text + fmt::format("Verdict: {}. {}\n", verdict_word(ranking.exit_code()),
-                            printable(headline(ranking)));
+  return text + fmt::format("Verdict: {}. {}\n", verdict_of(ranking), printable(headline(ranking)));
 }
 
 std::string to_markdown(const Ranking& ranking) {
   std::string text =
-      fmt::format("**Verdict: {}.** {}\n\n{}", verdict_word(ranking.exit_code()),
+      fmt::format("**Verdict: {}.** {}\n\n{}", verdict_of(ranking),
                   markdown_text(headline(ranking)), ranking_table(ranking).markdown());
-  for (const std::string& line : remark_lines(ranking.warnings, ranking.incomplete)) {
+  for (const std::string& line : remark_lines(ranking)) {
     text += fmt::format("\n{}\n", markdown_text(line));
   }
   return text;
@@ -244,8 +246,8 @@ std::string to_csv(const Ranking& ranking) {
     for (std::size_t i = 0; i < ranking.labels.size(); ++i) {
       const std::optional<double>& time = ranked.times_ns[i];
       text += fmt::format("{},{},{},{},{},{}\n", csv_text(ranked.name), csv_text(ranking.labels[i]),
-                          csv_number(time), time ? csv_number(ranked.profile.rate_at(*time)) : "",
-                          ranked.profile.rate_unit, ranked.best == i);
+                          csv_number(time), csv_number(ranked.rate_at(time)), ranked.rate_unit,
+                          ranked.best == i);
     }
   }
   return text;

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "tools/assay/compare/comparison.h"
-#include "tools/assay/compare/ranking.h"
+#include "support/judge/changes/comparison.h"
+#include "support/judge/changes/ranking.h"
 #include "tools/assay/results/presentation.h"
 
 namespace assay {
@@ -20,8 +20,8 @@ std::string to_csv(const Ranking& ranking);
 std::string to_json(const Ranking& ranking);
 
 // "Warning: ..." and "Incomplete: ..."
-std::vector<std::string> remark_lines(const std::vector<std::string>& warnings,
-                                      const std::vector<std::string>& incomplete);
+std::vector<std::string> remark_lines(const Findings& findings);
+std::string_view verdict_of(const Findings& findings);  // passed, failed or incomplete
 
 // Parts that the HTML report shows too.
 std::string tally(const Comparison& comparison);  // "2 regression, 40 same"

@@ -8,7 +8,7 @@
 
 #include "support/core/text.h"
 #include "support/core/units.h"
-#include "tools/assay/history/history.h"
+#include "tools/assay/history/formats.h"
 #include "tools/assay/report/chart_section.h"
 #include "tools/assay/report/charts.h"
 #include "tools/assay/report/html.h"
@@ -22,12 +22,12 @@ const char* kind_of(const HistoryChange& change) {
 
 std::string place_of(const HistoryChange& change) {
   const Shift& shift = change.shift;
-  const std::string& good = change.last_good().label();
-  if (shift.is_drift) return fmt::format("from {} to {}", good, change.last().label());
+  const std::string good = change.label(change.last_good());
+  if (shift.is_drift) return fmt::format("from {} to {}", good, change.label(change.last()));
   if (shift.earliest == shift.last)
-    return fmt::format("at {}, after {}", change.first_bad().label(), good);
-  return fmt::format("after {} and by {}, likeliest at {}", good, change.last().label(),
-                     change.first_bad().label());
+    return fmt::format("at {}, after {}", change.label(change.first_bad()), good);
+  return fmt::format("after {} and by {}, likeliest at {}", good, change.label(change.last()),
+                     change.label(change.first_bad()));
 }
 
 Table changes_table(const History& history) {
@@ -45,15 +45,15 @@ Table changes_table(const History& history) {
 }
 
 std::vector<std::string> closing_lines(const History& history) {
-  std::vector<std::string> lines = remark_lines(history.warnings, history.incomplete);
-  for (const std::string& failure : history.failures)
+  std::vector<std::string> lines = remark_lines(history);
+  for (const std::string& failure : history.texts(Severity::fault))
     lines.push_back("Failed in the latest result: " + failure);
   const auto standing = std::ranges::count(history.changes, "stands", &HistoryChange::status);
-  lines.push_back(
-      fmt::format("Verdict: {}. {} over {}: {}, and {} still standing.",
-                  verdict_word(history.exit_code()), counted(history.cases.size(), "case"),
-                  counted(history.results, "result"), counted(history.changes.size(), "change"),
-                  counted(static_cast<std::size_t>(standing), "slowdown")));
+  lines.push_back(fmt::format("Verdict: {}. {} over {}: {}, and {} still standing.",
+                              verdict_of(history), counted(history.cases.size(), "case"),
+                              counted(history.results, "result"),
+                              counted(history.changes.size(), "change"),
+                              counted(static_cast<std::size_t>(standing), "slowdown")));
   return lines;
 }
 
@@ -71,8 +71,9 @@ std::string history_chart(const CaseHistory& own) {
     measured.points.push_back(
         {static_cast<double>(i + 1), relative(median(logs)), relative(std::ranges::min(logs)),
          relative(std::ranges::max(logs)),
-         fmt::format("{}, {}: {}", own.points[i]->label(), own.points[i]->date,
-                     format_time(std::exp(median(logs))))});
+         fmt::format("{}, {}: {}",
+                     own.points[i]->commit.empty() ? own.points[i]->file : own.points[i]->commit,
+                     own.points[i]->date, format_time(std::exp(median(logs))))});
   }
   const std::vector<double>& levels = own.fit.levels;
   for (std::size_t i = 0; i < levels.size(); ++i) {
@@ -107,7 +108,7 @@ std::string to_json(const History& history) {
     Json environment = Json::array();
     for (const auto& [key, before, after] : change.environment)
       environment.push_back({{"key", key}, {"base", or_null(before)}, {"new", or_null(after)}});
-    changes.push_back({{"name", change.series->name},
+    changes.push_back({{"name", change.series->record->name},
                        {"part", or_null(change.series->part)},
                        {"kind", kind_of(change)},
                        {"change", change.fraction()},
@@ -115,17 +116,17 @@ std::string to_json(const History& history) {
                        {"commit", or_null(change.first_bad().commit)},
                        {"file", change.first_bad().file},
                        {"date", or_null(change.first_bad().date)},
-                       {"after", change.last_good().label()},
-                       {"by", change.last().label()},
+                       {"after", change.label(change.last_good())},
+                       {"by", change.label(change.last())},
                        {"environment_changes", environment}});
   }
-  const Json whole{{"verdict", verdict_word(history.exit_code())},
+  const Json whole{{"verdict", verdict_of(history)},
                    {"results", history.results},
                    {"cases", history.cases.size()},
                    {"changes", changes},
-                   {"failures", history.failures},
-                   {"incomplete", history.incomplete},
-                   {"warnings", history.warnings}};
+                   {"failures", history.texts(Severity::fault)},
+                   {"incomplete", history.texts(Severity::gap)},
+                   {"warnings", history.texts(Severity::warning)}};
   return whole.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 

@@ -4,7 +4,9 @@
 
 #include <CLI/CLI.hpp>
 
-#include "tools/assay/history/history.h"
+#include "tools/assay/compare/criteria_flags.h"
+#include "tools/assay/history/formats.h"
+#include "tools/assay/logs/line_reader.h"
 #include "tools/assay/results/inputs.h"
 
 namespace assay {
@@ -17,6 +19,19 @@ struct HistoryOptions {
   Output output;
 };
 
+// The first word of each line, as `git rev-list` or `git log --oneline` prints it.
+CommitList read_commits(const std::string& file) {
+  CommitList list{file};
+  if (file.empty()) return list;
+  LineReader reader(file);
+  while (const auto line = reader.next()) {
+    const std::string_view text = trim(line->text);
+    if (!text.empty())
+      list.places.emplace(text.substr(0, text.find_first_of(" \t")), list.places.size());
+  }
+  return list;
+}
+
 ExitCode run(const HistoryOptions& options) {
   const Output& output = options.output;
   const ChangeCriteria criteria = options.criteria.read();
@@ -26,7 +41,7 @@ ExitCode run(const HistoryOptions& options) {
   Timeline timeline;
   for_each_result(
       files, [&](const std::string& file, const Result& result) { timeline.add(file, result); });
-  timeline.put_in_order(options.commits);
+  timeline.put_in_order(read_commits(options.commits));
   const History history = history_of(timeline, criteria);
   if (output.format == "text") output.write(to_text(history));
   if (output.format == "json") output.write(to_json(history));
@@ -37,7 +52,7 @@ ExitCode run(const HistoryOptions& options) {
 
 }  // namespace
 
-Action add_history(CLI::App& app) {
+Command add_history(CLI::App& app) {
   const auto options = std::make_shared<HistoryOptions>();
   app.description("Find steps and slow drift in many results over time");
   app.add_option("RESULTS", options->results, "Five or more result files, or folders of them")

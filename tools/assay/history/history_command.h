@@ -4,6 +4,6 @@
 
 namespace assay {
 
-Action add_history(CLI::App& app);
+Command add_history(CLI::App& app);
 
 }  // namespace assay

@@ -109,7 +109,7 @@ void add_hints(CLI::App& command, ImportHints& hints) {
 
 }  // namespace
 
-Action add_import(CLI::App& command) {
+Command add_import(CLI::App& command) {
   const auto options = std::make_shared<ImportOptions>();
   command.description(
       "Turn a log of nccl-tests, OSU, STREAM, BabelStream or simpleCUBLAS into JSON");

@@ -4,6 +4,6 @@
 
 namespace assay {
 
-Action add_import(CLI::App& command);
+Command add_import(CLI::App& command);
 
 }  // namespace assay

@@ -38,13 +38,13 @@ std::string components_table(const NodeVerdict& node, const Fleet& fleet) {
     row[1] = (node.components[k] == Status::failed ? "▲ " : "") +
              std::string(name_of(node.components[k]));
     const ClosestFigure& closest = node.closest[k];
-    if (!closest.exists()) continue;
+    if (closest.cohort == nullptr) continue;
     const bool is_cap =
         closest.counter.empty() || metric_named(closest.counter).better == Better::lower;
     row[2] = figure_text(closest.measured, closest.counter);
     row[3] = (is_cap ? "≤ " : "≥ ") + figure_text(closest.required, closest.counter);
-    row[4] = closest.basis;
-    row[5] = short_name(fleet.cohorts[closest.cohort].name);
+    row[4] = name_of(closest.basis);
+    row[5] = short_name(fleet.table.cases[closest.cohort->case_id].name);
   }
   return html::bounded(table);
 }
@@ -54,16 +54,16 @@ std::string node_chip(const NodeVerdict& node, const Fleet& fleet, const Assessm
   std::map<std::string, std::string> problems;  // by GPU
   for (const NodeProblem& problem : node.problems) {
     for (const std::size_t i : problem.findings)
-      problems.emplace(assessment.suspects[i].subject.gpu_key(), assessment.suspects[i].problem);
+      problems.emplace(assessment.all[i].place->gpu_key(), assessment.all[i].problem);
   }
-  std::vector<const Subject*> gpus;
+  std::vector<const Place*> gpus;
   if (const auto equipment = fleet.inventory.find(node.host); equipment != fleet.inventory.end()) {
-    for (const auto& [key, gpu] : equipment->second.gpus) gpus.push_back(&gpu.subject);
+    for (const auto& [key, gpu] : equipment->second.gpus) gpus.push_back(&gpu.place);
   }
-  std::ranges::stable_sort(gpus, {}, &Subject::device);
+  std::ranges::stable_sort(gpus, {}, &Place::device);
   gpus.resize(std::min(gpus.size(), kMostGpusInGrid));
   std::string squares;
-  for (const Subject* gpu : gpus) {
+  for (const Place* gpu : gpus) {
     const auto problem = problems.find(gpu->gpu_key());
     squares += problem == problems.end()
                    ? "<i></i>"
@@ -71,13 +71,14 @@ std::string node_chip(const NodeVerdict& node, const Fleet& fleet, const Assessm
                                  html::text(gpu->label() + ": " + problem->second));
   }
   return fmt::format("<li class=\"{}\"><b title=\"{}\">{}</b><span>{}</span></li>\n",
-                     split(node.verdict, ' ').back(), node.verdict, html::text(node.host), squares);
+                     split(name_of(node.verdict), ' ').back(), name_of(node.verdict),
+                     html::text(node.host), squares);
 }
 
 std::string node_grid(const Fleet& fleet, const Assessment& assessment) {
   std::string chips;
   for (const NodeVerdict& node : assessment.nodes) {
-    if (assessment.nodes.size() <= kMostNodesInGrid || node.verdict != "healthy")
+    if (assessment.nodes.size() <= kMostNodesInGrid || node.verdict != NodeState::healthy)
       chips += node_chip(node, fleet, assessment);
   }
   return fmt::format("<ul class=\"nodes\">{}</ul>\n{}", chips,
@@ -85,8 +86,8 @@ std::string node_grid(const Fleet& fleet, const Assessment& assessment) {
                                 "reference."));
 }
 
-std::string gpu_identity(const Subject& subject) {
-  std::vector<std::string> parts{subject.label(), subject.uuid, subject.bus_id};
+std::string gpu_identity(const Place& place) {
+  std::vector<std::string> parts{place.label(), place.uuid, place.bus_id};
   std::erase(parts, "");
   return join(parts, ", ");
 }
@@ -100,7 +101,7 @@ std::string leading_section(const Fleet& fleet, const Assessment& assessment) {
       fmt::format("<p>{} {}</p>\n", html::text(verdict_sentence(assessment)),
                   html::text(components_sentence(assessment)));
   const bool is_one = assessment.nodes.size() == 1;
-  return html::verdict_box(assessment.verdict(), heading, summary) +
+  return html::verdict_box(name_of(assessment.verdict), heading, summary) +
          (is_one ? components_table(assessment.nodes.front(), fleet) : "") +
          bad_nodes_table(assessment) + (is_one ? "" : node_grid(fleet, assessment)) +
          html::note(coverage_sentence(assessment)) + html::list(remarks(assessment));
@@ -115,8 +116,8 @@ std::string suspects_section(const Assessment& assessment) {
     std::size_t left_out = 0;
     for (const NodeProblem& problem : bad.node->problems) {
       for (std::size_t k = 0; k < std::min(problem.findings.size(), kMostFindingsEach); ++k) {
-        const Finding& finding = assessment.suspects[problem.findings[k]];
-        table.rows.push_back({std::string(short_name(finding.name)), gpu_identity(finding.subject),
+        const Finding& finding = assessment.all[problem.findings[k]];
+        table.rows.push_back({std::string(short_name(finding.name)), gpu_identity(*finding.place),
                               finding.evidence, finding.cause});
       }
       left_out += problem.findings.size() - std::min(problem.findings.size(), kMostFindingsEach);

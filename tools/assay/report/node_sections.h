@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "tools/assay/check/assessment.h"
+#include "support/judge/assessment.h"
 
 namespace assay {
 

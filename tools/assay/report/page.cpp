@@ -19,23 +19,25 @@ constexpr std::size_t kMostWarnings = 6;
 
 std::string figures_section(const Fleet& fleet, const Assessment& assessment) {
   Table table{"llrrrrr", {{"Case", "Model", "Figures", "Time", "Median", "Slowest", "Fastest"}}};
-  for (std::size_t i = 0; i < fleet.cohorts.size(); ++i) {
-    const Cohort& cohort = fleet.cohorts[i];
-    const Summary summary = summarise(fleet, i);
-    const auto figure = [&](const Reading& reading) { return cohort.text(cohort.figure(reading)); };
-    table.rows.push_back({std::string(short_name(cohort.name)) + (cohort.cached ? " (cache)" : "") +
+  for (const Cohort& cohort : fleet.table.cohorts) {
+    const Summary summary = summarise(cohort, fleet.table);
+    table.rows.push_back({std::string(short_name(fleet.table.cases[cohort.case_id].name)) +
+                              (cohort.cached ? " (cache)" : "") +
                               (cohort.load == Load::burst ? " (burst)" : ""),
-                          cohort.model, std::to_string(cohort.readings.size()),
-                          format_time(summary.middle.time_ns), figure(summary.middle),
-                          figure(summary.slowest), figure(summary.fastest)});
+                          cohort.model, std::to_string(cohort.observations.size()),
+                          format_time(summary.middle.time_ns), summary.text_of(summary.middle),
+                          summary.text_of(summary.slowest), summary.text_of(summary.fastest)});
   }
-  if (assessment.figures == fleet.cohorts.size()) {  // one figure each
+  if (assessment.figures == fleet.table.cohorts.size()) {  // one figure each
     table.alignment = "llrr";
     table.rows.front()[4] = "Figure";
     for (auto& row : table.rows) row = {row[0], row[1], row[3], row[4]};
   }
   Table sources{"l", {{"Source"}}};
-  for (const std::string& source : assessment.sources) sources.rows.push_back({source});
+  std::set<std::string> used;
+  for (const Id range : fleet.ranges.applied) used.insert(fleet.ranges.all[range].source);
+  used.erase("");
+  for (const std::string& source : used) sources.rows.push_back({source});
   return html::folding("Cases", table) +
          html::folding("Where the expected ranges come from", sources);
 }
@@ -43,29 +45,30 @@ std::string figures_section(const Fleet& fleet, const Assessment& assessment) {
 }  // namespace
 
 void Page::add(const std::string& file, const Result& result, bool in_baseline) {
-  (in_baseline ? baseline_ : results_).add(file, result);
+  (in_baseline ? baseline_ : results_).add(result);
   if (in_baseline) return;
   worst_runs_.add(file, result);
   for (const Skipped& skipped : result.unavailable)
     unavailable_.emplace(skipped.name, skipped.reason);
 }
 
-std::string Page::baseline_section() const {
-  if (baseline_.count() == 0) return {};
-  const Comparison comparison =
-      compare(baseline_, results_, parse_threshold(kDefaultChangeThreshold));
+std::string Page::baseline_section(const Fleet& fleet, const Fleet& baseline) const {
+  if (baseline.table.launches.empty()) return {};
+  Comparison comparison = compare(baseline.table, fleet.table, {});
+  comparison.environment_changes = results_.changes_since(baseline_);
   std::vector<CaseChange> changed;
   std::vector<CaseChange> same;
   for (const CaseChange& change : comparison.cases) {
-    (change.verdict == CaseChange::Verdict::same ? same : changed).push_back(change);
+    (change.outcome == Outcome::same ? same : changed).push_back(change);
   }
   std::string body = fmt::format("<p>{}.</p>\n", html::text(tally(comparison)));
   body +=
       html::note(fmt::format("Changes in time beyond {}, with each file as one launch. They do not "
                              "enter the verdict, which judges each GPU by itself. {}",
                              percent(comparison.threshold), comparison.advice));
-  for (std::size_t i = 0; i < std::min(comparison.warnings.size(), kMostWarnings); ++i) {
-    body += html::note("Warning: " + comparison.warnings[i]);
+  const std::vector<std::string> warnings = comparison.texts(Severity::warning);
+  for (std::size_t i = 0; i < std::min(warnings.size(), kMostWarnings); ++i) {
+    body += html::note("Warning: " + warnings[i]);
   }
   return body + html::folding("Cases that differ", case_table(changed)) +
          html::folding("Changes in the environment", environment_table(comparison)) +
@@ -74,13 +77,15 @@ std::string Page::baseline_section() const {
 
 std::string Page::environment_section(const Fleet& fleet) const {
   Table gpus{"llll", {{"GPU", "Model", "UUID", "Bus id"}}};
-  std::set<std::uint32_t> listed;
-  for (const Participant& participant : fleet.participants) {
-    if (participant.scope != Scope::device || !listed.insert(participant.identity).second) continue;
-    const Subject& gpu = participant.subject;
+  std::set<std::pair<Id, Id>> listed;
+  for (const Participant& participant : fleet.table.participants) {
+    if (!participant.place.is_gpu() ||
+        !listed.emplace(participant.slot, participant.hardware).second)
+      continue;
+    const Place& gpu = participant.place;
     gpus.rows.push_back({gpu.label(), gpu.model, gpu.uuid, gpu.bus_id});
   }
-  Attributes settings = results_.environment().summary();
+  Attributes settings = results_.summary();
   if (!listed.empty()) {
     settings.erase("uuid");
     settings.erase("bus_id");
@@ -90,9 +95,9 @@ std::string Page::environment_section(const Fleet& fleet) const {
          html::folding("Could not run", html::two_columns("Name", "Reason", unavailable_));
 }
 
-std::string Page::html(const std::string& title, const Fleet& fleet,
+std::string Page::html(const std::string& title, const Fleet& fleet, const Fleet& baseline,
                        const Assessment& assessment) const {
-  const std::vector<Panel> panels = panels_of(fleet);
+  const std::vector<Panel> panels = panels_of(fleet.table);
   std::string links;
   std::string sections;
   const auto section = [&](std::string_view id, std::string_view heading, const std::string& body) {
@@ -106,11 +111,11 @@ std::string Page::html(const std::string& title, const Fleet& fleet,
   section("peak", "Against the peak", peak_section(panels, fleet, assessment));
   section("groups", "Pairs and groups", worst_runs_.group_section());
   section("soak", "Soak", worst_runs_.soak_section());
-  section("baseline", "Against the baseline", baseline_section());
+  section("baseline", "Against the baseline", baseline_section(fleet, baseline));
   section("environment", "Environment", environment_section(fleet));
   section("figures", "All figures", figures_section(fleet, assessment));
 
-  const Attributes settings = results_.environment().summary();
+  const Attributes settings = results_.summary();
   std::vector<std::string> subtitle;
   for (const char* key : {"device_name", "host", "driver", "date"}) {
     const auto found = settings.find(key);

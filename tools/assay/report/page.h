@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "tools/assay/check/assessment.h"
-#include "tools/assay/compare/launches.h"
+#include "support/judge/assessment.h"
+#include "support/judge/changes/comparison.h"
 #include "tools/assay/report/worst_runs.h"
 
 namespace assay {
@@ -13,15 +13,15 @@ class Page {
  public:
   void add(const std::string& file, const Result& result, bool in_baseline);
 
-  std::string html(const std::string& title, const Fleet& fleet,
+  std::string html(const std::string& title, const Fleet& fleet, const Fleet& baseline,
                    const Assessment& assessment) const;
 
  private:
-  std::string baseline_section() const;
+  std::string baseline_section(const Fleet& fleet, const Fleet& baseline) const;
   std::string environment_section(const Fleet& fleet) const;
 
-  Launches results_;
-  Launches baseline_;
+  Environment results_;
+  Environment baseline_;
   WorstRuns worst_runs_;
   Attributes unavailable_;
 };

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include <fmt/core.h>
 
 #include "support/core/text.h"
 #include "support/core/units.h"
-#include "tools/assay/check/siblings.h"
+#include "support/judge/assessment.h"
 #include "tools/assay/report/chart_section.h"
 #include "tools/assay/report/charts.h"
 
@@ -37,7 +38,9 @@ Curve curve_of(const Sweep& sweep, bool as_rate) {
   const std::size_t stride = (sweep.sizes.size() + kMostSweepPoints - 1) / kMostSweepPoints;
   for (std::size_t i = (sweep.sizes.size() - 1) % stride; i < sweep.sizes.size(); i += stride) {
     const Summary& point = sweep.sizes[i];
-    const auto y = [&](const Reading& reading) { return as_rate ? reading.rate : reading.time_ns; };
+    const auto y = [&](const Observation& own) {
+      return as_rate ? point.cohort->figure(own.time_ns) : own.time_ns;
+    };
     curve.points.push_back({static_cast<double>(point.size), y(point.middle),
                             std::min(y(point.slowest), y(point.fastest)),
                             std::max(y(point.slowest), y(point.fastest)),
@@ -74,19 +77,21 @@ void add_size_charts(const Panel& panel, ChartSection& section) {
 }
 
 bool has_suspect(const Summary& summary, const Assessment& assessment) {
-  const auto next = assessment.flagged.lower_bound({summary.index, 0});
-  return next != assessment.flagged.end() && next->first == summary.index;
+  return std::ranges::any_of(summary.cohort->observations, [&](const Observation& own) {
+    return assessment.accused.contains(&own);
+  });
 }
 
-Bar bar_of(const Cohort& cohort, const Reading& reading, const std::string& label, bool suspect) {
-  Bar bar{label, cohort.figure(reading), cohort.peak, cohort.text(cohort.figure(reading))};
+Bar bar_of(const Cohort& cohort, const Observation& own, const std::string& label, bool suspect) {
+  const double figure = cohort.figure(own.time_ns);
+  Bar bar{label, figure, cohort.peak, figure_text(figure, cohort.counter)};
   bar.hover = fmt::format("{}: {}", label, bar.text);
   if (cohort.peak > 0) {
     bar.text += fmt::format(" · {:.0f}%", bar.value / cohort.peak * 100);
-    bar.hover += " of a peak of " + cohort.text(cohort.peak);
+    bar.hover += " of a peak of " + figure_text(cohort.peak, cohort.counter);
   }
-  if (reading.conditions.sm_clock_mhz > 0) {
-    bar.hover += fmt::format(", SM clock {} MHz", reading.conditions.sm_clock_mhz);
+  if (own.conditions.sm_clock_mhz > 0) {
+    bar.hover += fmt::format(", SM clock {} MHz", own.conditions.sm_clock_mhz);
   }
   bar.suspect = suspect;
   return bar;
@@ -102,7 +107,7 @@ std::vector<Bar> add_overview(const Panel& panel, const Assessment& assessment,
   bool several = false;
   for (const Sweep& sweep : panel.sweeps) {
     const Summary& largest = sweep.sizes.back();
-    const bool alone = largest.cohort->readings.size() == 1;
+    const bool alone = largest.cohort->observations.size() == 1;
     several = several || !alone;
     std::string label = sweep.label;
     if (!one_size && largest.size > 0) label += ", " + size_text(largest);
@@ -134,21 +139,28 @@ std::string share_chart(const Panel& panel, std::vector<Bar> bars) {
 std::string member_chart(const Panel& panel, const Sweep& sweep, const Summary& summary,
                          const Fleet& fleet, const Assessment& assessment) {
   const Cohort& cohort = *summary.cohort;
-  std::vector<Reading> members;
-  for (const auto& own : by_identity(cohort, fleet.participants)) members.push_back(own.back());
-  if (members.size() < 2) return {};
+  std::map<std::pair<Id, Id>, const Observation*> slowest;  // by slot and hardware
+  for (const Observation& own : cohort.observations) {
+    const Participant& where = fleet.table.at(own);
+    const Observation*& kept = slowest[{where.slot, where.hardware}];
+    if (kept == nullptr || own.time_ns > kept->time_ns) kept = &own;
+  }
+  std::vector<const Observation*> members;
+  members.reserve(slowest.size());
+  for (const auto& [hardware, own] : slowest) members.push_back(own);
+  if (members.size() < 2 || cohort.kind == Place::Kind::link) return {};  // pairs have a matrix
   std::string detail = panel.detail;
   const bool all = members.size() <= kMostBars;
   if (!all) {
-    std::ranges::sort(members, std::greater{}, &Reading::time_ns);
+    std::ranges::sort(members, std::greater{}, &Observation::time_ns);
     detail += fmt::format(" · the slowest {} of {}", kMostCurves, members.size());
     members.resize(kMostCurves);
   }
   std::vector<Bar> bars;
   bars.reserve(members.size() + 2);
-  for (const Reading& member : members) {
-    bars.push_back(bar_of(cohort, member, fleet.participants[member.participant].subject.label(),
-                          assessment.flagged.contains({summary.index, member.participant})));
+  for (const Observation* member : members) {
+    bars.push_back(bar_of(cohort, *member, fleet.table.at(*member).place.label(),
+                          assessment.accused.contains(member)));
   }
   if (!all) {
     bars.push_back(bar_of(cohort, summary.middle, "median", false));

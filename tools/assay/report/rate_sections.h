@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "tools/assay/check/assessment.h"
+#include "support/judge/assessment.h"
 #include "tools/assay/report/sweeps.h"
 
 // The charts that come from the figures of all files. Each is HTML, or empty with nothing to show.

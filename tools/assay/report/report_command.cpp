@@ -30,9 +30,9 @@ ExitCode run(ReportOptions& options) {
         if (options.gpu.empty()) page.add(file, result, in_baseline);
         if (!options.gpu.empty() && !in_baseline) vendor_page.add(file, result);
       });
-  options.page.write(options.gpu.empty()
-                         ? page.html(options.title, options.check.fleet(), assessment)
-                         : vendor_page.html(assessment));
+  options.page.write(options.gpu.empty() ? page.html(options.title, options.check.fleet(),
+                                                     options.check.baseline(), assessment)
+                                         : vendor_page.html(assessment));
   options.verdict.write(options.verdict.format == "json" ? to_json(assessment)
                                                          : to_text(assessment) + "Report: " +
                                                                printable(options.page.path) + '\n');
@@ -41,7 +41,7 @@ ExitCode run(ReportOptions& options) {
 
 }  // namespace
 
-Action add_report(CLI::App& app) {
+Command add_report(CLI::App& app) {
   const auto options = std::make_shared<ReportOptions>();
   app.description("Write the verdict of check, with charts, as one offline HTML file");
   options->check.add_flags(app);

@@ -4,6 +4,6 @@
 
 namespace assay {
 
-Action add_report(CLI::App& app);
+Command add_report(CLI::App& app);
 
 }  // namespace assay

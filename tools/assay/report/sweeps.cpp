@@ -18,21 +18,21 @@ bool has_equal_sides(const CaseName& name) {
 }
 
 // The name without its family, back end and size. Arithmetic leads with its precision.
-Words words_of(const Cohort& cohort) {
-  const CaseName& name = *cohort.parts;
+Words words_of(const Cohort& cohort, const CaseName& name) {
   Words words{name.operation, name.type};
-  if (cohort.description.component == Component::compute) std::swap(words[0], words[1]);
+  if (cohort.component == Component::compute) std::swap(words[0], words[1]);
   for (const auto& [key, value] : name.keys) {
     const bool side = key == "m" || key == "n" || key == "k";
     if (key == "bytes" || (side && has_equal_sides(name))) continue;
     words.push_back(fmt::format("{}:{}", key, value));
   }
   if (cohort.sharing > 1) {
-    words.push_back(cohort.scope == Scope::job ? counted(cohort.sharing, "host")
-                                               : fmt::format("{} at once", cohort.sharing));
+    words.push_back(cohort.kind == Place::Kind::job ? counted(cohort.sharing, "host")
+                                                    : fmt::format("{} at once", cohort.sharing));
   }
-  if (cohort.load != Load::mean)
+  if (cohort.load != Load::mean && cohort.spread != Spread::noisy)
     words.emplace_back(cohort.load == Load::burst ? "burst" : "sustained");
+  if (cohort.medium > Medium::host) words.emplace_back("between hosts");
   std::erase(words, "none");
   return words;
 }
@@ -41,16 +41,17 @@ using SweepsByWords = std::vector<std::pair<Words, std::vector<Summary>>>;
 
 Panel panel_of(SweepsByWords sweeps) {
   const Cohort& first = *sweeps.front().second.front().cohort;
+  const CaseName parts = *sweeps.front().second.front().parts;
   Words common = sweeps.front().first;
   if (!common.empty()) common.erase(common.begin());  // a label is never left empty
   for (const auto& sweep : sweeps) {
     std::erase_if(common,
                   [&](const auto& word) { return std::ranges::count(sweep.first, word) == 0; });
   }
-  Words detail{first.model, first.parts->where};
+  Words detail{first.model, parts.where};
   detail.insert(detail.end(), common.begin(), common.end());
   std::erase(detail, "");
-  Panel panel{first.parts->family, first.description.component, join(detail, " · ")};
+  Panel panel{parts.family, first.component, join(detail, " · ")};
   for (auto& [words, sizes] : sweeps) {
     std::erase_if(words, [&](const auto& word) { return std::ranges::count(common, word) > 0; });
     std::ranges::stable_sort(sizes, {}, &Summary::size);
@@ -61,41 +62,43 @@ Panel panel_of(SweepsByWords sweeps) {
 
 }  // namespace
 
-bool Summary::is_square() const { return cohort->parts && has_equal_sides(*cohort->parts); }
+bool Summary::is_square() const { return parts && has_equal_sides(*parts); }
+
+std::string Summary::text_of(const Observation& own) const {
+  return figure_text(cohort->figure(own.time_ns), cohort->counter);
+}
 
 std::string Summary::text() const {
-  const auto figure = [&](const Reading& reading) { return cohort->text(cohort->figure(reading)); };
-  if (cohort->readings.size() == 1) return figure(middle);
-  return fmt::format("{} (median of {}; slowest {}, fastest {})", figure(middle),
-                     cohort->readings.size(), figure(slowest), figure(fastest));
+  if (cohort->observations.size() == 1) return text_of(middle);
+  return fmt::format("{} (median of {}; slowest {}, fastest {})", text_of(middle),
+                     cohort->observations.size(), text_of(slowest), text_of(fastest));
 }
 
-Summary summarise(const Fleet& fleet, std::size_t cohort) {
-  const Cohort& own = fleet.cohorts[cohort];
-  std::vector<Reading> readings = own.readings;
-  std::ranges::sort(readings, {}, &Reading::time_ns);
+Summary summarise(const Cohort& cohort, const Observations& table) {
+  std::vector<Observation> all(cohort.observations.begin(), cohort.observations.end());
+  std::ranges::sort(all, {}, &Observation::time_ns);
+  const std::optional<CaseName> parts = CaseName::parse(table.cases[cohort.case_id].name);
   const std::uint64_t size =
-      own.parts ? own.parts->number(has_equal_sides(*own.parts) ? "m" : "bytes").value_or(0) : 0;
-  return {&own,           cohort, size, readings.front(), readings[(readings.size() - 1) / 2],
-          readings.back()};
+      parts ? parts->number(has_equal_sides(*parts) ? "m" : "bytes").value_or(0) : 0;
+  return {&cohort, parts, size, all.front(), all[(all.size() - 1) / 2], all.back()};
 }
 
-std::vector<Panel> panels_of(const Fleet& fleet) {
+std::vector<Panel> panels_of(const Observations& table) {
   std::map<Words, std::size_t> panel_index;
   std::map<std::pair<std::size_t, Words>, std::size_t> sweep_index;
   std::vector<SweepsByWords> grouped;
-  for (std::size_t i = 0; i < fleet.cohorts.size(); ++i) {
-    const Cohort& cohort = fleet.cohorts[i];
-    if (!cohort.parts || cohort.parts->number("ranks") == 1) continue;  // one rank is no fabric
+  for (const Cohort& cohort : table.cohorts) {
+    Summary summary = summarise(cohort, table);
+    if (!summary.parts || summary.parts->number("ranks") == 1) continue;  // one rank is no fabric
     // Copies inside a GPU are a hundred times as fast as those over its link.
-    const Words key{cohort.parts->family, cohort.parts->where, cohort.model, cohort.counter,
-                    std::string(name_of(cohort.description.component))};
+    const Words key{summary.parts->family, summary.parts->where, cohort.model,
+                    std::string(cohort.counter), std::string(name_of(cohort.component))};
     const std::size_t panel = panel_index.try_emplace(key, grouped.size()).first->second;
     if (panel == grouped.size()) grouped.emplace_back();
-    const Words words = words_of(cohort);
+    const Words words = words_of(cohort, *summary.parts);
     const auto [sweep, added] = sweep_index.try_emplace({panel, words}, grouped[panel].size());
     if (added) grouped[panel].emplace_back(words, std::vector<Summary>());
-    grouped[panel][sweep->second].second.push_back(summarise(fleet, i));
+    grouped[panel][sweep->second].second.push_back(std::move(summary));
   }
   std::vector<Panel> panels;
   panels.reserve(grouped.size());

@@ -4,19 +4,21 @@
 #include <string>
 #include <vector>
 
-#include "tools/assay/check/fleet.h"
+#include "support/core/results/case_name.h"
+#include "support/judge/observations.h"
 
 namespace assay {
 
 // One case over all the GPUs or jobs that ran it.
 struct Summary {
   const Cohort* cohort = nullptr;
-  std::size_t index = 0;   // of the cohort in the fleet
+  std::optional<CaseName> parts;
   std::uint64_t size = 0;  // bytes, the side of a square GEMM, or 0
-  Reading fastest;
-  Reading middle;
-  Reading slowest;
+  Observation fastest;
+  Observation middle;
+  Observation slowest;
 
+  std::string text_of(const Observation& own) const;  // its figure, with the unit
   bool is_square() const;    // a matrix product whose three sides are `size`
   std::string text() const;  // the middle figure, and the others if they differ
 };
@@ -35,8 +37,8 @@ struct Panel {
   std::vector<Sweep> sweeps;
 };
 
-Summary summarise(const Fleet& fleet, std::size_t cohort);
-std::vector<Panel> panels_of(const Fleet& fleet);
+Summary summarise(const Cohort& cohort, const Observations& table);
+std::vector<Panel> panels_of(const Observations& table);
 std::string size_text(const Summary& summary);
 
 }  // namespace assay

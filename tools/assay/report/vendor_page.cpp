@@ -39,13 +39,12 @@ Table health_table(const Health& health) {
 }  // namespace
 
 void VendorPage::add(const std::string& file, const Result& result) {
-  const RankTable ranks(file, result);
   for (const RankInfo& rank : result.ranks) {
     if (!rank.device) continue;
     const std::array names{fact_or(rank.facts, "uuid"), fact_or(rank.facts, "serial"),
                            fmt::format("{}:{}", rank.host, *rank.device)};
     if (std::ranges::count(names, wanted_) == 0) continue;
-    const Subject gpu = ranks.subject(rank, true);
+    const Place gpu = place_of(rank, file);
     is_ambiguous_ |= gpu_ && gpu_->uuid != gpu.uuid;
     gpu_ = gpu;
     Run& run = runs_[file];
@@ -68,12 +67,12 @@ void VendorPage::add(const std::string& file, const Result& result) {
 std::string VendorPage::command_for(const Finding& finding) const {
   const std::optional<CaseName> name = CaseName::parse(finding.name);
   std::string command =
-      finding.basis == "siblings" || finding.basis == "equipment" ||
+      finding.basis == Basis::siblings || finding.basis == Basis::equipment ||
               (name && (name->value("ranks") || name->value("alone")))
           ? "assay_bench --gpus=all"
-          : fmt::format("CUDA_VISIBLE_DEVICES={} assay_bench", shell_word(finding.subject.uuid));
+          : fmt::format("CUDA_VISIBLE_DEVICES={} assay_bench", shell_word(finding.place->uuid));
   if (finding.name.empty()) return command + " --preset=prolog --benchmark_out=gpu.json";
-  if (const auto run = runs_.find(finding.subject.file); run != runs_.end()) {
+  if (const auto run = runs_.find(finding.place->file); run != runs_.end()) {
     for (const auto& [flag, value] : run->second.flags) {
       const bool is_default = value == "false" || flag == "validate" || flag == "rank_time";
       if (!is_default && flag != "benchmark_filter")
@@ -94,8 +93,8 @@ std::string VendorPage::html(const Assessment& assessment) const {
   for (const NodeVerdict& node : assessment.nodes) {
     for (const NodeProblem& problem : node.problems) {
       for (const std::size_t i : problem.findings) {
-        const Finding& finding = assessment.suspects[i];
-        if (finding.subject.host != gpu_->host || finding.subject.gpu_key() != gpu_->gpu_key())
+        const Finding& finding = assessment.all[i];
+        if (finding.place->host != gpu_->host || finding.place->gpu_key() != gpu_->gpu_key())
           continue;
         own.push_back(&finding);
         evidence.rows.push_back(
@@ -103,8 +102,8 @@ std::string VendorPage::html(const Assessment& assessment) const {
       }
     }
   }
-  const bool has_run = !own.empty() && runs_.contains(own[0]->subject.file);
-  const Run& run = runs_.at(has_run ? own[0]->subject.file : gpu_->file);
+  const bool has_run = !own.empty() && runs_.contains(own[0]->place->file);
+  const Run& run = runs_.at(has_run ? own[0]->place->file : gpu_->file);
   std::string body =
       html::verdict_box(own.empty() ? "no reference" : "suspect",
                         own.empty() ? "No finding on this GPU" : own[0]->problem, "") +
@@ -113,7 +112,7 @@ std::string VendorPage::html(const Assessment& assessment) const {
     body += fmt::format(
         "<h2>Evidence</h2>\n{}<h2>To repeat it</h2>\n<pre>{}\nassay check gpu.json{}</pre>\n",
         html::bounded(evidence), markup_text(command_for(*own.front())),
-        own.front()->basis == "baseline" ? " --baseline=GOOD.json" : "");
+        own.front()->basis == Basis::baseline ? " --baseline=GOOD.json" : "");
   }
   return html::page("GPU case: " + gpu_->label(), gpu_->model,
                     body + html::folding("Health readings", health_table(run.health)));

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "tools/assay/check/assessment.h"
+#include "support/judge/assessment.h"
 
 namespace assay {
 
@@ -29,7 +29,7 @@ class VendorPage {
   std::string command_for(const Finding& finding) const;
 
   std::string wanted_;
-  std::optional<Subject> gpu_;
+  std::optional<Place> gpu_;
   bool is_ambiguous_ = false;
   std::map<std::string, Run> runs_;  // by file
 };

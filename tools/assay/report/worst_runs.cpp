@@ -10,7 +10,7 @@
 #include "support/core/results/case_name.h"
 #include "support/core/statistics.h"
 #include "support/core/units.h"
-#include "tools/assay/check/groups.h"
+#include "support/judge/observations.h"
 #include "tools/assay/report/chart_section.h"
 #include "tools/assay/report/charts.h"
 #include "tools/assay/results/presentation.h"
@@ -26,8 +26,7 @@ constexpr std::size_t kMostGroupBars = 32;
 constexpr std::size_t kMostPoints = 90;
 
 Caption caption_of(const KeptRun& run, std::string_view what) {
-  return {fmt::format("{}: {}", run.rank_table.job().label(), what),
-          std::string(short_name(run.row.run_name))};
+  return {fmt::format("{}: {}", run.job, what), std::string(short_name(run.row.run_name))};
 }
 
 std::optional<double> rate_of(const GroupFigure& group) {
@@ -36,14 +35,14 @@ std::optional<double> rate_of(const GroupFigure& group) {
   return group.counters.find(key)->second;
 }
 
-std::string group_hover(const GroupFigure& group, const RankTable& rank_table) {
+std::string group_hover(const GroupFigure& group, const KeptRun& run) {
   std::vector<int> ranks = group.ranks;
   std::ranges::sort(ranks);
   std::string text = fmt::format("ranks {}: {}", number_ranges(ranks), format_time(group.time_ns));
   if (const auto rate = rate_of(group)) text += fmt::format(", {} GB/s", format_figure(*rate));
   if (ranks.size() != 2) return text;
-  return text + fmt::format(" ({} and {})", rank_table.subject(ranks[0], "").label(),
-                            rank_table.subject(ranks[1], "").label());
+  return text + fmt::format(" ({} and {})", run.place_of(ranks[0]).label(),
+                            run.place_of(ranks[1]).label());
 }
 
 // With too many ranks for a cell each, a cell is the slowest pair of a block of ranks.
@@ -71,7 +70,7 @@ std::string pair_chart(const KeptRun& run) {
   for (const auto& [place, group] : slowest) {
     cells.push_back({place.first, place.second, group->time_ns / fastest,
                      format_figure(rates ? *rate_of(*group) : group->time_ns / 1000),
-                     group_hover(*group, run.rank_table)});
+                     group_hover(*group, run)});
   }
   std::vector<std::string> labels;
   for (std::size_t first = 0; first < ranks; first += block)
@@ -93,11 +92,10 @@ std::string group_bars(const KeptRun& run) {
   std::vector<Bar> bars;
   bars.reserve(groups.size());
   for (const GroupFigure& group : groups) {
-    const auto host = [&](int rank) { return run.rank_table.subject(rank, "").host; };
+    const auto host = [&](int rank) { return run.place_of(rank).host; };
     const bool one_host = host(group.ranks.front()) == host(group.ranks.back());
     bars.push_back({one_host ? host(group.ranks.front()) : "ranks " + number_ranges(group.ranks),
-                    group.time_ns, 0, format_time(group.time_ns),
-                    group_hover(group, run.rank_table)});
+                    group.time_ns, 0, format_time(group.time_ns), group_hover(group, run)});
   }
   return bar_chart(caption_of(run, what), bars);
 }
@@ -114,9 +112,9 @@ constexpr auto kQuantities = std::to_array<Quantity>({{"TFLOPS", "rate"},
                                                       {"temperature_c", "temperature"}});
 
 // A long series is thinned to the worst point of each stretch, so that no dip is lost.
-Curve curve_of(const Series& series, const Quantity& quantity, const RankTable& rank_table) {
+Curve curve_of(const Series& series, const Quantity& quantity, const KeptRun& run) {
   const Metric& metric = metric_named(quantity.key);
-  Curve curve{rank_table.subject(series.rank, "").label()};
+  Curve curve{run.place_of(series.rank).label()};
   const std::size_t stretch = (series.points.size() + kMostPoints - 1) / kMostPoints;
   std::size_t last_stretch = std::numeric_limits<std::size_t>::max();
   for (std::size_t i = 0; i < series.points.size(); ++i) {
@@ -160,8 +158,7 @@ void add_soak_charts(const KeptRun& run, ChartSection& section) {
   for (const Quantity& quantity : kQuantities) {
     std::vector<Curve> curves;
     curves.reserve(shown.size());
-    for (const auto& [rate, series] : shown)
-      curves.push_back(curve_of(*series, quantity, run.rank_table));
+    for (const auto& [rate, series] : shown) curves.push_back(curve_of(*series, quantity, run));
     section.add(line_chart(caption_of(run, std::string(quantity.title) + selection), {"seconds"},
                            {std::string(metric_named(quantity.key).unit)}, std::move(curves)));
   }
@@ -173,7 +170,13 @@ void WorstRuns::add(const std::string& file, const Result& result) {
   if (result.timings_meaningless) return;
   for (const CaseRows& rows : rows_by_case(result)) {
     if (rows.rows.front()->groups.empty() && rows.rows.front()->series.empty()) continue;
-    KeptRun run{0, fastest_groups(rows), RankTable(file, result)};
+    KeptRun run{0, **std::ranges::max_element(rows.rows, {}, &Row::time_ns)};
+    Place job{.kind = Place::Kind::job, .file = file};
+    std::vector<std::string> hosts;
+    for (const RankInfo& rank : result.ranks)
+      hosts.push_back(run.ranks.emplace(rank.rank, place_of(rank, file)).first->second.host);
+    job.set_hosts(hosts);
+    run.job = job.label();
     std::erase_if(run.row.groups, [](const GroupFigure& group) {
       return group.ranks.empty() || std::ranges::min(group.ranks) < 0 || group.time_ns <= 0;
     });

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "tools/assay/check/rank_table.h"
+#include "support/judge/place.h"
 
 namespace assay {
 
@@ -22,7 +22,10 @@ class WorstRuns {
   struct KeptRun {
     std::uint64_t bytes = 0;
     Row row;
-    RankTable rank_table;
+    std::map<int, Place> ranks;
+    std::string job;
+
+    Place place_of(int rank) const { return ranks.contains(rank) ? ranks.at(rank) : Place{}; }
   };
 
  private:

@@ -6,12 +6,12 @@
 #include <fstream>
 #include <future>
 #include <thread>
-#include <unordered_map>
 
 #include <fmt/core.h>
 
 #include "support/core/errors.h"
 #include "support/core/files.h"
+#include "support/core/results/inference.h"
 #include "support/core/results/json_document.h"
 #include "support/core/results/result_reader.h"
 #include "support/core/text.h"
@@ -131,6 +131,7 @@ Result load(const std::string& file) {
     }
     return true;
   });
+  describe_cases(result);
   return result;
 }
 
@@ -164,32 +165,6 @@ void for_each_result(const std::vector<std::string>& files,
     }
     pending.pop_front();
   }
-}
-
-std::string incompleteness(const Result& result) {
-  if (result.complete) return {};
-  return "is incomplete: " + (result.stopped.empty() ? "the run did not finish" : result.stopped);
-}
-
-std::vector<CaseRows> rows_by_case(const Result& result) {
-  std::vector<CaseRows> cases;
-  std::unordered_map<std::string_view, std::size_t> index;
-  const auto case_of = [&](const Row& row) -> CaseRows& {
-    const auto [entry, added] = index.try_emplace(row.run_name, cases.size());
-    return added ? cases.emplace_back() : cases[entry->second];
-  };
-  for (const Row& row : result.rows) {
-    CaseRows& rows = case_of(row);
-    if (row.aggregate.empty()) rows.rows.push_back(&row);
-    if (row.aggregate == "stddev") rows.deviation = &row;
-  }
-  for (const std::string_view aggregate : {"median", "mean"}) {
-    for (const Row& row : result.rows) {
-      if (row.aggregate == aggregate && case_of(row).rows.empty()) case_of(row).rows = {&row};
-    }
-  }
-  std::erase_if(cases, [](const CaseRows& rows) { return rows.rows.empty(); });
-  return cases;
 }
 
 }  // namespace assay

@@ -19,15 +19,4 @@ std::vector<std::string> result_files(const std::vector<std::string>& arguments)
 void for_each_result(const std::vector<std::string>& files,
                      const std::function<void(const std::string&, const Result&)>& use);
 
-// Why the result cannot pass, as the rest of a sentence that starts with the file's name; or "".
-std::string incompleteness(const Result& result);
-
-// The rows that stand for each case: its repetitions, or the median or mean in a file of
-// aggregates only. Cases keep the order of the file.
-struct CaseRows {
-  std::vector<const Row*> rows;
-  const Row* deviation = nullptr;  // the _stddev row
-};
-std::vector<CaseRows> rows_by_case(const Result& result);
-
 }  // namespace assay

@@ -29,28 +29,6 @@ double parse_threshold(std::string_view text) {
   return as_percent ? *number / 100 : *number;
 }
 
-std::string percent(double fraction) {
-  std::string text = fmt::format("{:.{}f}", fraction * 100, std::abs(fraction) < 0.01 ? 2 : 1);
-  while (text.ends_with('0')) text.pop_back();
-  if (text.ends_with('.')) text.pop_back();
-  return text + '%';
-}
-
-std::string signed_percent(double fraction) { return fmt::format("{:+.1f}%", fraction * 100); }
-
-std::string first_few(std::vector<std::string> items, std::size_t most) {
-  if (items.size() <= most) return join(items, ", ");
-  const std::size_t more = items.size() - most;
-  items.resize(most);
-  return fmt::format("{} and {} more", join(items, ", "), more);
-}
-
-std::string_view short_name(std::string_view case_name) {
-  constexpr std::string_view kSuffix = "/manual_time";
-  if (case_name.ends_with(kSuffix)) case_name.remove_suffix(kSuffix.size());
-  return case_name;
-}
-
 std::string markup_text(std::string_view text) {
   std::string safe;
   for (const char c : printable(text)) {

@@ -4,19 +4,12 @@
 #include <string_view>
 #include <vector>
 
+#include "support/core/text.h"
+
 namespace assay {
 
 // "5%" or 0.05. Throws UsageError, also for a bare 5, which could mean either.
 double parse_threshold(std::string_view text);
-
-std::string percent(double fraction);         // 2.5%
-std::string signed_percent(double fraction);  // +2.5%
-
-// "a, b, c and 5 more"
-std::string first_few(std::vector<std::string> items, std::size_t most = 4);
-
-// Without the /manual_time that every name of ours ends in.
-std::string_view short_name(std::string_view case_name);
 
 // Text that stays text in an element or a quoted attribute of HTML or XML.
 std::string markup_text(std::string_view text);

@@ -24,7 +24,7 @@ std::vector<std::string> words_after_separator() {
 
 }  // namespace
 
-Action add_sanitize(CLI::App& app) {
+Command add_sanitize(CLI::App& app) {
   const auto options = std::make_shared<sanitize::Options>();
   app.description("Run a CUDA program under compute-sanitizer and say what the logs mean");
   const CLI::Option* const parsed =

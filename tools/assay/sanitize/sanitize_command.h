@@ -4,6 +4,6 @@
 
 namespace assay {
 
-Action add_sanitize(CLI::App& app);
+Command add_sanitize(CLI::App& app);
 
 }  // namespace assay

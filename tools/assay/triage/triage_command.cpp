@@ -102,7 +102,7 @@ ExitCode VerdictFlags::report(const triage::Outcome& outcome) const {
   return code;
 }
 
-Action add_triage(CLI::App& app) {
+Command add_triage(CLI::App& app) {
   const auto flags = std::make_shared<VerdictFlags>();
   const auto logs = std::make_shared<std::vector<std::string>>();
   app.description("Say what the logs of compute-sanitizer or cuda-memcheck mean");

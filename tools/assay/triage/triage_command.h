@@ -21,6 +21,6 @@ struct VerdictFlags {
   ExitCode report(const triage::Outcome& outcome) const;
 };
 
-Action add_triage(CLI::App& app);
+Command add_triage(CLI::App& app);
 
 }  // namespace assay

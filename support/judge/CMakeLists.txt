@@ -1,0 +1,40 @@
+assay_library(judge
+  attribution.cpp
+  changes/change_points.cpp
+  changes/comparison.cpp
+  changes/criteria.cpp
+  changes/differences.cpp
+  changes/environment.cpp
+  changes/history.cpp
+  changes/pairing.cpp
+  changes/ranking.cpp
+  changes/timeline.cpp
+  conditions.cpp
+  figures.cpp
+  finding.cpp
+  fleet.cpp
+  host_list.cpp
+  inventory.cpp
+  latest.cpp
+  launch_time.cpp
+  noise.cpp
+  observations.cpp
+  observe.cpp
+  order.cpp
+  place.cpp
+  ranges.cpp
+  retests.cpp
+  rules/equipment.cpp
+  rules/health.cpp
+  rules/lapses.cpp
+  rules/links.cpp
+  rules/references.cpp
+  rules/run.cpp
+  rules/speed.cpp
+  rules/telemetry.cpp
+  rules/verdicts.cpp
+  run_view.cpp
+  trials.cpp
+  usual.cpp)
+target_link_libraries(assay_judge PUBLIC assay_core)
+assay_data(expected_ranges.json)

@@ -1,0 +1,90 @@
+#pragma once
+
+// The verdict on a fleet:
+//
+//   Fleet fleet;
+//   fleet.ranges.all = built_in_ranges(data_file("expected_ranges.json"));
+//   fleet.add("n07.json", read_result("n07.json"));
+//   return assess(fleet, {}).exit_code();
+
+#include <array>
+#include <cstddef>
+#include <limits>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "support/judge/finding.h"
+#include "support/judge/fleet.h"
+
+namespace assay {
+
+// In both, the later outranks the earlier.
+enum class Status { not_tested, passed, not_judged, failed };
+enum class NodeState { healthy, no_reference, incomplete, suspect };
+
+std::string_view name_of(Status status);      // "not tested"
+std::string_view name_of(NodeState verdict);  // "no reference"
+
+// Of a component's judged figures, the one that is nearest to its limit or furthest past it.
+struct ClosestFigure {
+  double overshoot = -std::numeric_limits<double>::infinity();
+  const Cohort* cohort = nullptr;
+  double measured = 0;
+  double required = 0;
+  std::string_view counter;
+  Basis basis = Basis::none;
+};
+
+// How far one component of one GPU or host was judged. A figure weighs as much as its message, so
+// that a limit on latency is not enough for a bandwidth that nothing judged.
+struct Coverage {
+  double tested = -1;  // the greatest weight of any figure
+  double judged = -1;  // and of those that met a reference
+  ClosestFigure closest;
+};
+
+// The faults of one node that have one cause, on however many of its GPUs.
+struct NodeProblem {
+  std::string where;                  // "GPUs 0-7", "job on n[1-4]", or empty for the host itself
+  std::vector<std::size_t> findings;  // places in Findings::all, the gravest first
+};
+
+struct NodeVerdict {
+  std::string host;
+  NodeState verdict = NodeState::healthy;
+  Action action = Action::none;
+  std::array<Status, kNodeComponents> components{};
+  std::array<ClosestFigure, kNodeComponents> closest{};
+  std::vector<NodeProblem> problems;  // the gravest first
+  std::vector<std::string> gaps;      // why it is incomplete
+  bool to_drain = false;              // for a fault of its own, and not a job's or every node's
+
+  Status& status(NodeComponent component) {
+    return components.at(static_cast<std::size_t>(component));
+  }
+};
+
+// It points into the fleet.
+struct Assessment : Findings {
+  std::vector<NodeVerdict> nodes;  // by name
+  NodeState verdict = NodeState::healthy;
+  std::map<Id, std::array<Coverage, kNodeComponents>> coverage;  // by slot
+  std::set<const Observation*> accused;
+  std::vector<std::string> drills;
+  std::vector<std::string> without_reference;  // "n07: memory, compute"
+  Attributes ordered_names;                    // what --expect calls each host
+
+  std::size_t files = 0;
+  std::size_t gpus = 0;
+  std::size_t figures = 0;
+  std::size_t judged = 0;
+  std::size_t cached = 0;
+  std::map<Basis, std::size_t> judged_by;
+};
+
+Assessment assess(const Fleet& fleet, const Criteria& criteria);
+
+}  // namespace assay

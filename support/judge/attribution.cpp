@@ -1,0 +1,344 @@
+#include "support/judge/attribution.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <queue>
+#include <ranges>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "support/core/text.h"
+#include "support/judge/host_list.h"
+
+namespace assay {
+namespace {
+
+using Trials = std::vector<const Trial*>;
+
+// Hosts come before GPUs, so that a host with one rank is named as a host.
+enum class Element { rail, host, gpu, sender, receiver };
+
+// A bad port slows only the paths that leave the host, and a bad NVLink only those that stay. So an
+// element is a candidate once for each medium. A slow GPU slows them all, which is Medium::none.
+struct Candidate {
+  Element element;
+  Medium medium;
+  Id launch;
+  Id id;  // a participant, a node or a local rank
+
+  auto operator<=>(const Candidate&) const = default;
+};
+
+double overshoot(const Test& test) { return test.excess.value - test.excess.margin(); }
+
+// Puts the median trial first.
+Culprit culprit_of(Place place, Trials trials, Test Trial::* test) {
+  const auto middle = trials.begin() + std::ssize(trials) / 2;
+  std::ranges::nth_element(trials, middle, {},
+                           [&](const Trial* trial) { return overshoot(trial->*test); });
+  std::iter_swap(trials.begin(), middle);
+  Culprit culprit{std::move(place), std::move(trials)};
+  culprit.test = &(culprit.trials.front()->*test);
+  culprit.is_confirmed = culprit.trials.size() > 1 || culprit.trials[0]->observation->is_repeated;
+  return culprit;
+}
+
+class Attribution {
+ public:
+  explicit Attribution(const Observations& table) : table_(table) {}
+
+  std::vector<Culprit> run(const std::vector<Trial>& trials) {
+    std::map<std::tuple<const Cohort*, Id, Id>, Trials> lone_figures;
+    Trials paths;
+    for (const Trial& trial : trials) {
+      const Participant& own = first_end(trial);
+      if (trial.observation->partner != kNoId || own.nodes.size() > 1) {
+        if (trial.alone.basis != Basis::none) paths.push_back(&trial);
+      } else {
+        lone_figures[{trial.cohort, own.slot, own.hardware}].push_back(&trial);
+      }
+    }
+    for (const auto& [hardware, runs] : lone_figures) blame_lone_figure(runs);
+    blame_elements(paths);
+    blame_the_rest(paths);
+    return std::move(culprits_);
+  }
+
+ private:
+  const Participant& first_end(const Trial& trial) const { return table_.at(*trial.observation); }
+
+  std::vector<const Participant*> ends_of(const Trial& trial) const {
+    const Id partner = trial.observation->partner;
+    if (partner == kNoId) return {&first_end(trial)};
+    return {&first_end(trial), &table_.participants[partner]};
+  }
+
+  std::set<Id> nodes_of(const Trial& trial) const {
+    std::set<Id> nodes;
+    for (const Participant* end : ends_of(trial))
+      nodes.insert(end->nodes.begin(), end->nodes.end());
+    return nodes;
+  }
+
+  // Its slowest launch counts, so that a fault that comes and goes is seen.
+  void blame_lone_figure(Trials runs) {
+    const std::size_t all = runs.size();
+    std::erase_if(runs, [](const Trial* trial) { return !trial->alone.is_slow(); });
+    if (runs.empty()) return;
+    std::ranges::sort(runs, std::greater{},
+                      [](const Trial* trial) { return trial->alone.time_ns; });
+    const Trial& worst = *runs.front();
+    // Equal times are one file that was given twice, and not two readings.
+    const bool is_confirmed =
+        worst.observation->is_repeated || worst.alone.time_ns != runs.back()->alone.time_ns;
+    culprits_.push_back(
+        {first_end(worst).place, std::move(runs), &worst.alone, "", all, is_confirmed});
+  }
+
+  void add_candidates(const Trial* trial, std::map<Candidate, Trials>& candidates) const {
+    const Cohort& cohort = *trial->cohort;
+    const Observation& path = *trial->observation;
+    const Id launch = path.partner == kNoId ? 0 : first_end(*trial).launch;
+    const auto add = [&](Element element, Medium medium, Id id) {
+      candidates[{element, medium, launch, id}].push_back(trial);
+    };
+    for (const Id node : nodes_of(*trial)) add(Element::host, cohort.medium, node);
+    if (path.partner == kNoId) return;
+    if (cohort.medium == Medium::rail)
+      add(Element::rail, cohort.medium, static_cast<Id>(first_end(*trial).local));
+    for (const Id end : {path.participant, path.partner}) {
+      add(Element::gpu, cohort.medium, end);
+      add(Element::gpu, Medium::none, end);
+    }
+    if (!cohort.is_directed) return;
+    add(Element::sender, cohort.medium, path.participant);
+    add(Element::receiver, cohort.medium, path.partner);
+  }
+
+  Trials unexplained(Trials trials) const {
+    std::erase_if(trials, [&](const Trial* trial) { return explained_.contains(trial); });
+    return trials;
+  }
+
+  // Noise only ever slows a path, so one fast path clears an element. Otherwise its paths are one
+  // figure, whose noise falls with their number.
+  bool explains(const Candidate& candidate, const Trials& trials) const {
+    if (trials.size() < 2) return false;
+    Logs overshoots;
+    for (const Trial* trial : trials) {
+      Excess excess = trial->with_others.excess;
+      if (trial->with_others.basis == Basis::none || excess.value <= excess.floor / 2) return false;
+      excess.noise /= std::sqrt(static_cast<double>(trials.size()));
+      overshoots.push_back(excess.value - excess.margin());
+    }
+    if (lower_median(overshoots) <= 0) return false;
+    if (candidate.element != Element::host || candidate.medium == Medium::host) return true;
+
+    // Nothing tells a host from another that is in all of the same paths.
+    std::set<Id> common = nodes_of(*trials.front());
+    for (const Trial* trial : trials) {
+      const std::set<Id> own = nodes_of(*trial);
+      std::erase_if(common, [&](Id node) { return !own.contains(node); });
+    }
+    return common.size() == 1;
+  }
+
+  // Again and again takes the candidate that explains most.
+  void blame_elements(const Trials& paths) {
+    const auto is_suspicious = [](const Trial* trial) {
+      return trial->with_others.excess.value > trial->with_others.excess.floor;
+    };
+    if (std::ranges::none_of(paths, is_suspicious)) return;
+    std::map<Candidate, Trials> candidates;
+    for (const Trial* trial : paths) add_candidates(trial, candidates);
+    std::erase_if(candidates, [&](const auto& entry) {
+      return std::ranges::none_of(entry.second, is_suspicious);
+    });
+
+    std::priority_queue<std::pair<std::size_t, std::ptrdiff_t>> queue;  // ties go to the first
+    std::vector<std::pair<Candidate, Trials>> all(candidates.begin(), candidates.end());
+    for (std::ptrdiff_t i = 0; i < std::ssize(all); ++i) queue.emplace(all[i].second.size(), -i);
+    while (!queue.empty()) {
+      const auto [size, order] = queue.top();
+      queue.pop();
+      const auto& [candidate, own] = all[-order];
+      const Trials open = unexplained(own);
+      if (open.size() < size) {
+        queue.emplace(open.size(), order);
+      } else if (explains(candidate, open)) {
+        explained_.insert(open.begin(), open.end());
+        blame(candidate, open);
+      }
+    }
+  }
+
+  // A host of a job that spans several.
+  Place host_of(const Participant& job, Id node) const {
+    Place host{.kind = Place::Kind::host, .model = job.place.model, .file = job.place.file};
+    const auto is_there = [&](const Participant& rank) {
+      return rank.launch == job.launch && rank.place.rank && rank.nodes.front() == node;
+    };
+    for (const Participant& rank : table_.participants | std::views::filter(is_there)) {
+      host.host = rank.place.host;
+      host.ranks.push_back(*rank.place.rank);
+    }
+    return host;
+  }
+
+  void blame(const Candidate& candidate, const Trials& trials) {
+    if (candidate.element == Element::rail) {  // a little slower, it is the nodes' design
+      Trials slow = trials;
+      std::erase_if(slow, [](const Trial* trial) { return !trial->alone.is_slow(); });
+      if (2 * slow.size() > trials.size()) blame_fabric(slow);
+      return;
+    }
+    const bool is_host = candidate.element == Element::host;
+    const Place place = is_host ? host_of(first_end(*trials.front()), candidate.id)
+                                : table_.participants[candidate.id].place;
+    if (!is_host && !named_.insert(candidate.id).second) return;
+    Culprit& culprit = culprits_.emplace_back(culprit_of(place, trials, &Trial::with_others));
+    const char* when = candidate.element == Element::sender ? " that it starts" : "";
+    if (candidate.element == Element::receiver) when = " that the other end starts";
+    culprit.summary = fmt::format(
+        "{} is slow in all {}{}",
+        is_host ? "host " + place.host
+                : fmt::format("rank {} on {}", place.rank.value_or(0), place.host),
+        counted(trials.size(), trials.front()->observation->partner == kNoId ? "job" : "pair"),
+        when);
+  }
+
+  // A job's hosts that were in a fast job are cleared.
+  void blame_job(const Trial& trial, const std::set<Id>& cleared) {
+    const Participant& job = first_end(trial);
+    Place place = job.place;
+    std::vector<std::string> hosts;
+    const auto is_cleared = [&](Id node) { return cleared.contains(node); };
+    if (std::ranges::any_of(job.nodes, is_cleared) && !std::ranges::all_of(job.nodes, is_cleared)) {
+      for (const Id node : job.nodes) {
+        if (!is_cleared(node)) hosts.push_back(host_of(job, node).host);
+      }
+      place.set_hosts(hosts);
+    }
+    culprits_.emplace_back(culprit_of(place, {&trial}, &Trial::alone)).is_uncertain = true;
+  }
+
+  void blame_link(const Trials& trials) {
+    const Place link = table_.place_of(*trials.front()->observation);
+    Culprit& culprit = culprits_.emplace_back(culprit_of(link, trials, &Trial::alone));
+    culprit.is_uncertain = link.spans_hosts();
+    culprit.summary = fmt::format("the link between ranks {} and {} on {} is slow", link.ranks[0],
+                                  link.ranks[1], join(link.nodes(), " and "));
+    if (trials.size() == 1 && trials.front()->cohort->is_directed) {
+      culprit.summary += fmt::format(" when rank {} starts the copy",
+                                     first_end(*trials[0]).place.rank.value_or(0));
+    }
+  }
+
+  // Of each path, the host that is in more of them. For one slow switch, those are its own hosts.
+  std::set<std::string> hosts_that_cover(const Trials& trials) const {
+    std::map<std::string, std::ptrdiff_t> paths_of;
+    for (const Trial* trial : trials) {
+      for (const Participant* end : ends_of(*trial)) ++paths_of[end->place.host];
+    }
+    std::set<std::string> cover;
+    for (const Trial* trial : trials) {
+      const std::vector<const Participant*> ends = ends_of(*trial);
+      const std::string& a = ends.front()->place.host;
+      const std::string& b = ends.back()->place.host;
+      cover.insert(std::pair(paths_of[a], b) >= std::pair(paths_of[b], a) ? a : b);
+    }
+    return cover;
+  }
+
+  void blame_fabric(const Trials& trials) {
+    const std::set<std::string> cover = hosts_that_cover(trials);
+    std::set<int> ranks;
+    std::set<int> rails;
+    std::vector<std::string> hosts;
+    for (const Trial* trial : trials) {
+      for (const Participant* end : ends_of(*trial)) {
+        rails.insert(end->local);
+        if (!cover.contains(end->place.host) && cover.size() > 1) continue;
+        if (ranks.insert(end->place.rank.value_or(0)).second) hosts.push_back(end->place.host);
+      }
+    }
+    const Participant& first = first_end(*trials.front());
+    Place place{.kind = Place::Kind::job,
+                .ranks = {ranks.begin(), ranks.end()},
+                .model = first.place.model,
+                .file = first.place.file};
+    place.set_hosts(hosts);
+    Culprit& culprit = culprits_.emplace_back(culprit_of(place, trials, &Trial::alone));
+    culprit.is_fabric = culprit.is_uncertain = place.spans_hosts();
+    const bool on_some_rails = std::ssize(rails) < first.specs.ranks_on_host;
+    culprit.summary =
+        !culprit.is_fabric
+            ? fmt::format("host {} is slow in {}", place.host, counted(trials.size(), "pair"))
+            : fmt::format(
+                  "no one host explains {} of {}{}, so look at the switches and cables between "
+                  "them",
+                  counted(trials.size(), "slow pair"), compress_host_list(place.hosts),
+                  on_some_rails
+                      ? ", for local rank " + number_ranges({rails.begin(), rails.end()}) + " only"
+                      : "");
+  }
+
+  // A few slow links are named one by one. Many inside a host, or that share hosts, are one
+  // finding.
+  void blame_links(const Trials& trials) {
+    std::map<std::pair<Id, Id>, Trials> links;
+    std::map<Id, int> links_of;  // by node
+    for (const Trial* trial : trials)
+      links[std::minmax(trial->observation->participant, trial->observation->partner)].push_back(
+          trial);
+    const bool is_inside = trials.front()->cohort->medium == Medium::host;
+    bool are_apart = true;
+    for (const auto& [ends, own] : links) {
+      for (const Id node : nodes_of(*own.front())) are_apart &= is_inside || ++links_of[node] == 1;
+    }
+    if (!are_apart || links.size() > kPolicy.most_links_named) return blame_fabric(trials);
+    for (const auto& [ends, own] : links) blame_link(own);
+  }
+
+  void blame_the_rest(const Trials& paths) {
+    std::set<Id> cleared;
+    std::map<std::pair<Id, Id>, Trials> slow_links;  // by launch, and by host if inside one
+    for (const Trial* trial : paths) {
+      const Observation& path = *trial->observation;
+      const Participant& own = first_end(*trial);
+      if (path.partner == kNoId && !trial->alone.is_slow())
+        cleared.insert(own.nodes.begin(), own.nodes.end());
+      if (path.partner == kNoId || !trial->alone.is_slow() || explained_.contains(trial) ||
+          named_.contains(path.participant) || named_.contains(path.partner)) {
+        continue;
+      }
+      slow_links[{own.launch, trial->cohort->medium == Medium::host ? own.nodes[0] : kNoId}]
+          .push_back(trial);
+    }
+    for (const auto& [where, trials] : slow_links) blame_links(trials);
+    for (const Trial* trial : paths) {
+      if (trial->observation->partner == kNoId && trial->alone.is_slow() &&
+          !explained_.contains(trial))
+        blame_job(*trial, cleared);
+    }
+  }
+
+  const Observations& table_;
+  std::set<const Trial*> explained_;
+  std::set<Id> named_;  // GPUs
+  std::vector<Culprit> culprits_;
+};
+
+}  // namespace
+
+std::vector<Culprit> attribute(const std::vector<Trial>& trials, const Observations& table) {
+  const auto is_suspicious = [](const Trial& trial) {
+    return trial.alone.is_slow() || trial.with_others.excess.value > trial.with_others.excess.floor;
+  };
+  return std::ranges::any_of(trials, is_suspicious) ? Attribution(table).run(trials)
+                                                    : std::vector<Culprit>{};
+}
+
+}  // namespace assay

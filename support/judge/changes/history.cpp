@@ -1,0 +1,268 @@
+#include "support/judge/changes/history.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "support/core/text.h"
+#include "support/judge/changes/comparison.h"
+#include "support/judge/changes/differences.h"
+#include "support/judge/launch_time.h"
+
+namespace assay {
+namespace {
+
+// Results that were timed for another length than the latest are left out if they are few.
+// Otherwise it returns true: only the fastest samples are alike.
+bool settle_lengths(std::vector<const LaunchTime*>& times) {
+  if (!only_bursts_compare(times)) return false;
+  std::vector<const LaunchTime*> alike = times;
+  std::erase_if(alike, [&](const LaunchTime* time) {
+    return timed_for_different_lengths(*time, *times.back());
+  });
+  if (10 * alike.size() < 9 * times.size()) return true;
+  times = std::move(alike);
+  return false;
+}
+
+// False of one host, and of hosts that each replaced the one before.
+bool hosts_take_turns(const Timeline& timeline) {
+  std::vector<Id> hosts;
+  for (const Launch* point : timeline.points)
+    hosts.push_back(timeline.table.participants[point->job].slot);
+  hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
+  return hosts.size() > std::set(hosts.begin(), hosts.end()).size() + 1;
+}
+
+// Turns each case into series. A job's time hides all but its slowest GPU, and a pool of hosts
+// hides the one that changed, so each of those has a series of its own too.
+class SeriesMaker {
+ public:
+  explicit SeriesMaker(const Timeline& timeline)
+      : table_(timeline.table),
+        is_pool_(hosts_take_turns(timeline)),
+        order_(timeline.points.size()) {
+    for (std::size_t i = 0; i < order_.size(); ++i) order_[timeline.id_of(timeline.points[i])] = i;
+  }
+
+  // The whole case is first.
+  std::vector<CaseHistory> series_of(const CaseRecord& record) const {
+    std::vector<const LaunchTime*> times = times_of(&record, table_);
+    std::ranges::sort(times, {}, [&](const LaunchTime* time) { return order_[time->launch]; });
+    const bool bursts = settle_lengths(times);
+
+    std::multimap<Id, const Observation*> of_gpus;  // by launch
+    for (const Id id : record.cohorts) {
+      if (table_.cohorts[id].kind != Place::Kind::gpu) continue;
+      for (const Observation& own : table_.cohorts[id].observations)
+        of_gpus.emplace(table_.at(own).launch, &own);
+    }
+    std::vector<CaseHistory> all{{&record}};
+    std::map<Id, std::size_t> by_slot;
+    for (const LaunchTime* time : times) {
+      const Launch& launch = table_.launches[time->launch];
+      const auto add = [&](const Participant* where, double mean_ns, double best_ns) {
+        const std::size_t i =
+            where == nullptr ? 0 : by_slot.try_emplace(where->slot, all.size()).first->second;
+        if (i == all.size()) all.push_back({&record, &where->place});
+        if (!all[i].points.empty() && all[i].points.back() == &launch) return;  // a shared GPU
+        all[i].points.push_back(&launch);
+        all[i].log_times.push_back(std::log(bursts && best_ns > 0 ? best_ns : mean_ns));
+      };
+      add(nullptr, time->mean_ns, time->best_ns);
+      const auto [first, last] = of_gpus.equal_range(time->launch);
+      if (first == last && is_pool_)
+        add(&table_.participants[launch.job], time->mean_ns, time->best_ns);
+      if (!is_pool_ && of_gpus.count(time->launch) < 2) continue;
+      for (const auto& [id, own] : std::ranges::subrange(first, last))
+        add(&table_.at(*own), own->mean_ns, own->best_ns);
+    }
+    std::erase_if(all, [](const CaseHistory& own) {
+      return own.place != nullptr && own.points.size() < kPolicy.fewest_results;
+    });
+    return all;
+  }
+
+  bool is_pool() const { return is_pool_; }
+
+ private:
+  const Observations& table_;
+  bool is_pool_;
+  std::vector<std::size_t> order_;  // by launch
+};
+
+// Cases that are alike in steadiness lend each other their estimates of the noise.
+void fit_all(std::vector<CaseHistory>& all, const ChangeCriteria& criteria) {
+  constexpr double kLeastBound = 1e-3;  // results may be equal to the last digit
+  std::map<Spread, Noise> noises;
+  std::vector<std::pair<const Noise*, std::size_t>> numbers;
+  std::size_t tests = 0;
+  for (const CaseHistory& own : all) {
+    const Spread spread = own.record->is_described ? own.record->spread : Spread::loose;
+    Noise& noise = noises.try_emplace(spread, kPolicy.noise_of(spread), false).first->second;
+    numbers.emplace_back(&noise, add_series(own.log_times, noise));
+    tests += own.log_times.size();
+  }
+  for (auto& [spread, noise] : noises) noise.fit();
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const auto [noise, number] = numbers[i];
+    all[i].fit = fit_series(all[i].log_times, std::sqrt(noise->scatter(number).variance),
+                            std::max(noise->bound(number, tests), kLeastBound),
+                            std::log1p(criteria.threshold_for(all[i].record->name)));
+  }
+}
+
+bool stands(const CaseHistory& series) {
+  return std::ranges::any_of(series.fit.shifts, &Shift::stands);
+}
+
+// If only some places got slower, they are named in place of the whole case. Where hosts take
+// turns, a change that none of them shows by itself is the difference between them.
+void weigh_parts(History& history, bool is_pool) {
+  std::multimap<const CaseRecord*, const CaseHistory*> by_case;
+  for (const CaseHistory& part : history.parts) by_case.emplace(part.record, &part);
+  std::vector<CaseHistory> named;
+  for (CaseHistory& whole : history.cases) {
+    std::vector<const Place*> slower;
+    std::set<const Launch*> covered;
+    const CaseHistory* first_slower = nullptr;
+    bool any_moved = false;
+    for (auto [entry, end] = by_case.equal_range(whole.record); entry != end; ++entry) {
+      const CaseHistory& part = *entry->second;
+      covered.insert(part.points.begin(), part.points.end());
+      any_moved |= !part.fit.shifts.empty() || part.fit.last_excess > 0;
+      if (!stands(part)) continue;
+      if (slower.empty()) first_slower = &part;
+      slower.push_back(part.place);
+    }
+    const bool is_partial =
+        !slower.empty() && (slower.size() < by_case.count(whole.record) || !stands(whole));
+    if (is_partial) named.emplace_back(*first_slower).part = place_names(slower);
+    if (is_partial || (is_pool && covered.size() == whole.points.size() && !any_moved))
+      whole.fit = {.levels = whole.fit.levels};
+  }
+  history.parts = std::move(named);
+}
+
+void add_changes(const CaseHistory& own, const Timeline& timeline, History& history) {
+  for (const Shift& shift : own.fit.shifts) {
+    HistoryChange& change = history.changes.emplace_back(HistoryChange{&own, shift});
+    change.environment = timeline.environment(&change.last())
+                             .changes_since(timeline.environment(&change.last_good()));
+    std::erase_if(change.environment,
+                  [](const EnvironmentChange& entry) { return entry.key.ends_with("commit"); });
+    if (shift.stands) history.add_for_case(Severity::fault, own.record->name);
+  }
+}
+
+// A case that was usually there is lost until it has been absent for a while, and then retired.
+void find_lost_cases(const Timeline& timeline, History& history) {
+  const auto place_of = [&](const Launch* point) {
+    return std::ranges::find(timeline.points, point) - timeline.points.begin();
+  };
+  const Launch* latest = timeline.points.back();
+  std::vector<std::string> lost;
+  std::vector<std::string> retired;
+  for (const CaseHistory& own : history.cases) {
+    if (own.points.back() == latest ||
+        !failure_of(own.record, timeline.table, timeline.id_of(latest)).empty())
+      continue;
+    const std::ptrdiff_t last = place_of(own.points.back());
+    const bool was_usual =
+        own.points.size() > 2 &&
+        3 * std::ssize(own.points) > 2 * (last - place_of(own.points.front()) + 1);
+    const bool is_recent = std::cmp_less_equal(place_of(latest) - last, kPolicy.fewest_results);
+    (was_usual && is_recent ? lost : retired).emplace_back(short_name(own.record->name));
+  }
+  if (!lost.empty()) history.add(gap("the latest result lacks " + first_few(lost)));
+  if (!retired.empty()) history.add(warning("recent results lack " + first_few(retired)));
+}
+
+// One slow result may be a bad day, so it passes unless it is very slow.
+void judge_latest(const Timeline& timeline, const ChangeCriteria& criteria, History& history) {
+  const Launch* latest = timeline.points.back();
+  if (!latest->unfinished.empty()) history.add(gap(latest->file + ' ' + latest->unfinished));
+  for (const CaseRecord& record : timeline.table.cases) {
+    const std::string failure = failure_of(&record, timeline.table, timeline.id_of(latest));
+    if (failure.empty() || !criteria.filter.matches(record.name)) continue;
+    history.add(
+        {.name = record.name, .evidence = fmt::format("{}: {}", short_name(record.name), failure)});
+  }
+  std::vector<std::string> slow;
+  bool is_gap = criteria.strict;
+  for (const CaseHistory& own : history.cases) {
+    const double slowdown = std::expm1(std::min(own.fit.last_excess, 100.0));
+    if (own.points.back() != latest || slowdown <= 0) continue;
+    slow.push_back(fmt::format("{} ({})", short_name(own.record->name), signed_percent(slowdown)));
+    is_gap |= slowdown > kPolicy.largest_unconfirmed_slowdown;
+  }
+  if (slow.empty()) return;
+  history.add((is_gap ? gap : warning)(
+      "the latest result is slow, but it takes more results to tell a step from a bad day: " +
+          first_few(slow),
+      {}, {}));
+}
+
+}  // namespace
+
+std::string CaseHistory::label() const {
+  return std::string(short_name(record->name)) + (part.empty() ? "" : " on " + part);
+}
+
+const Launch& HistoryChange::last_good() const {
+  return *series->points[shift.is_drift ? shift.earliest : shift.earliest - 1];
+}
+
+std::string HistoryChange::label(const Launch& point) const {
+  if (point.commit.empty()) return point.file;
+  return last_good().commit == last().commit && !point.date.empty() ? point.date : point.commit;
+}
+
+double HistoryChange::fraction() const { return std::expm1(std::min(shift.change, 100.0)); }
+
+std::string_view HistoryChange::status() const {
+  if (shift.change < 0) return "improvement";
+  return shift.stands ? "stands" : "mended";
+}
+
+History history_of(const Timeline& timeline, const ChangeCriteria& criteria) {
+  History history{{}, timeline.points.size()};
+  const SeriesMaker maker(timeline);
+  std::vector<std::string> names;
+  for (const CaseRecord& record : timeline.table.cases) {
+    if (times_of(&record, timeline.table).empty()) continue;
+    if (!criteria.filter.matches(names.emplace_back(record.name))) continue;
+    for (CaseHistory& series : maker.series_of(record))
+      (series.place == nullptr ? history.cases : history.parts).push_back(std::move(series));
+  }
+  for (const auto& texts : {timeline.warnings, criteria.check_against(names)}) {
+    for (const std::string& text : texts) history.add(warning(text));
+  }
+  find_lost_cases(timeline, history);
+  const std::size_t too_short = std::erase_if(history.cases, [](const CaseHistory& own) {
+    return own.points.size() < kPolicy.fewest_results;
+  });
+  if (too_short > 0 || history.cases.empty()) {
+    history.add((history.cases.empty() ? gap : warning)(
+        fmt::format("too few results have {}: each needs {}", counted(too_short, "case"),
+                    kPolicy.fewest_results),
+        {}, {}));
+  }
+
+  fit_all(history.cases, criteria);
+  fit_all(history.parts, criteria);
+  weigh_parts(history, maker.is_pool());
+  for (const auto* all : {&history.cases, &history.parts}) {
+    for (const CaseHistory& own : *all) add_changes(own, timeline, history);
+  }
+  std::ranges::stable_sort(history.changes, std::greater{}, [](const HistoryChange& change) {
+    return std::pair(change.shift.stands, change.shift.change);
+  });
+  judge_latest(timeline, criteria, history);
+  return history;
+}
+
+}  // namespace assay

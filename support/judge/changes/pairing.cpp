@@ -1,0 +1,168 @@
+#include "support/judge/changes/pairing.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+#include <ranges>
+#include <set>
+#include <utility>
+
+namespace assay {
+namespace {
+
+// How much two places have in common, the most first.
+enum Match { kSame, kHardware, kSlot, kModel, kAny };
+using Keys = std::array<std::size_t, kAny + 1>;
+
+struct KeyedTimes : PlaceTimes {
+  Keys keys{};
+  Id last_launch = kNoId;
+};
+
+Keys keys_of(const Observation& observation, const Observations& table) {
+  constexpr std::size_t kOrder = 31;  // keeps the two directions of a link apart
+  Keys keys{};
+  for (const Id end : {observation.participant, observation.partner}) {
+    if (end == kNoId) continue;
+    const Participant& own = table.participants[end];
+    // Results that name no host are taken to be of one.
+    const bool is_named = !own.place.host.empty() || own.place.spans_hosts();
+    const bool is_job = own.place.kind == Place::Kind::job;
+    keys[kHardware] = keys[kHardware] * kOrder + table.fingerprint(own.hardware);
+    keys[kSlot] = keys[kSlot] * kOrder + (is_named ? table.fingerprint(own.slot) : own.position);
+    keys[kModel] =
+        std::hash<std::string>()(is_job ? table.launches[own.launch].hardware : own.place.model);
+  }
+  keys[kSame] = keys[kHardware] * kOrder + keys[kSlot];
+  return keys;
+}
+
+struct SideTimes {
+  std::vector<KeyedTimes> places;
+  std::map<Id, std::size_t> places_in;  // by launch
+
+  SideTimes(const Observations& table, const CaseRecord& record, Level level, bool bursts)
+      : table_(table), bursts_(bursts) {
+    for (const LaunchTime& time : record.times) {
+      const Launch& launch = table.launches[time.launch];
+      if (level == Level::jobs && launch.is_timed && time.mean_ns > 0)
+        add({launch.job}, time.mean_ns, time.best_ns);
+    }
+    for (const Id id : record.cohorts) {
+      const Cohort& cohort = table.cohorts[id];
+      if (level == Level::jobs || (cohort.kind == Place::Kind::job && cohort.group_size == 0))
+        continue;
+      for (const Observation& own : cohort.observations) {
+        // A case without a size was scaled to the first launch's work, which the sides do not
+        // share.
+        const double scale = cohort.work > 0 && record.work > 0 ? record.work / cohort.work : 1;
+        add(own, own.mean_ns * scale, own.best_ns * scale);
+      }
+    }
+  }
+
+ private:
+  // Of ranks that share a place, the slowest counts.
+  void add(const Observation& where, double mean_ns, double best_ns) {
+    const Keys keys = keys_of(where, table_);
+    const auto [known, is_new] = index_.try_emplace(keys[kSame], places.size());
+    if (is_new) places.push_back({{table_.place_of(where)}, keys});
+    KeyedTimes& own = places[known->second];
+    const Id launch = table_.at(where).launch;
+    const double time = std::log(bursts_ && best_ns > 0 ? best_ns : mean_ns);
+    if (std::exchange(own.last_launch, launch) == launch) {
+      own.times.back() = std::max(own.times.back(), time);
+      return;
+    }
+    ++places_in[launch];
+    own.times.push_back(time);
+    if (best_ns > 0) own.bests.push_back(std::log(best_ns));
+  }
+
+  const Observations& table_;
+  bool bursts_;
+  std::map<std::size_t, std::size_t> index_;
+};
+
+using Places = std::vector<const KeyedTimes*>;
+
+std::map<std::size_t, Places> by_key(const Places& places, Match match) {
+  std::map<std::size_t, Places> groups;
+  for (const KeyedTimes* place : places) groups[place->keys[match]].push_back(place);
+  return groups;
+}
+
+Places all_of(const SideTimes& side) {
+  Places places;
+  places.reserve(side.places.size());
+  for (const KeyedTimes& place : side.places) places.push_back(&place);
+  return places;
+}
+
+Pairing pairing_of(const Places& base, const Places& next, Match match) {
+  Pairing pairing{.is_other_hardware = match > kHardware};
+  for (const KeyedTimes* own : base) {
+    std::ranges::copy(own->times, std::back_inserter(pairing.base.times));
+    std::ranges::copy(own->bests, std::back_inserter(pairing.base.bests));
+  }
+  for (const PlaceTimes* own : next) pairing.next.push_back(*own);
+  return pairing;
+}
+
+// The places that a new launch lacks, if it had fewer than any launch of the base.
+void add_places_seen_less_often(const SideTimes& base, const SideTimes& next,
+                                std::vector<Place>& lost) {
+  const auto [fewest, most] = std::ranges::minmax(next.places_in | std::views::values);
+  if (fewest >= std::min(most, std::ranges::min(base.places_in | std::views::values))) return;
+  const auto launches = [](const KeyedTimes& own) { return own.times.size(); };
+  const std::size_t usual = launches(std::ranges::max(next.places, {}, launches));
+  for (const KeyedTimes& own : next.places) {
+    if (launches(own) < usual) lost.push_back(own.place);
+  }
+}
+
+}  // namespace
+
+Pairings pair_up(const Observations& base, const CaseRecord& before, const Observations& next,
+                 const CaseRecord& after, Level level, bool bursts) {
+  const SideTimes old_side(base, before, level, bursts);
+  const SideTimes new_side(next, after, level, bursts);
+  if (old_side.places.empty() || new_side.places.empty()) return {};
+  // Links differ by design, so none stands for another. Which of them are timed may depend on the
+  // order of the hosts, so none counts as lost.
+  const bool of_groups = level == Level::parts &&
+                         next.cohorts[after.cohorts.front()].is_of_groups &&
+                         !new_side.places.front().place.is_gpu();
+  Pairings found;
+  Places free = all_of(old_side);
+  Places wanted = all_of(new_side);
+  for (const Match match : {kSame, kHardware, kSlot, kModel, kAny}) {
+    if (wanted.empty() || (of_groups && match > kHardware)) break;
+    std::map<std::size_t, Places> unused = by_key(std::exchange(free, {}), match);
+    std::map<std::size_t, Places> all = by_key(all_of(old_side), match);
+    for (const auto& [key, own] : by_key(std::exchange(wanted, {}), match)) {
+      Places partners = std::exchange(unused[key], {});
+      if (partners.empty()) partners = all[key];
+      if (partners.empty()) {
+        std::ranges::copy(own, std::back_inserter(wanted));
+      } else {
+        found.pairings.push_back(pairing_of(partners, own, match));
+      }
+    }
+    for (const auto& [key, own] : unused) std::ranges::copy(own, std::back_inserter(free));
+  }
+  if (of_groups) return found;
+
+  std::set<std::size_t> present;
+  for (const KeyedTimes& own : new_side.places)
+    present.insert({own.keys[kHardware], own.keys[kSlot]});
+  for (const KeyedTimes* own : free) {
+    if (!present.contains(own->keys[kHardware]) && !present.contains(own->keys[kSlot]))
+      found.lost.push_back(own->place);
+  }
+  if (found.lost.empty()) add_places_seen_less_often(old_side, new_side, found.lost);
+  return found;
+}
+
+}  // namespace assay

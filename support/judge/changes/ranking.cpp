@@ -1,0 +1,170 @@
+#include "support/judge/changes/ranking.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "support/core/errors.h"
+#include "support/core/statistics.h"
+#include "support/core/text.h"
+#include "support/judge/changes/differences.h"
+#include "support/judge/launch_time.h"
+
+namespace assay {
+namespace {
+
+// Such as "NCCL_ALGO=Tree". Variables are the keys that start with a capital.
+std::string distinctive_variables(const Setting& setting, const std::vector<Setting>& settings) {
+  std::set<std::string> words;
+  for (const Setting& other : settings) {
+    for (const auto& [key, theirs, own] :
+         setting.launches.environment.changes_since(other.launches.environment)) {
+      if (!own.empty() && std::isupper(static_cast<unsigned char>(key[0])) != 0) {
+        words.insert(fmt::format("{}={}", key, own));
+      }
+    }
+  }
+  return join({words.begin(), words.end()}, " ");
+}
+
+std::vector<std::string> labels_of(const std::vector<Setting>& settings) {
+  std::vector<std::string> found;
+  found.reserve(settings.size());
+  for (const Setting& setting : settings) found.push_back(distinctive_variables(setting, settings));
+  std::vector<std::string> labels;
+  for (std::size_t i = 0; i < settings.size(); ++i) {
+    std::string label = settings[i].label;
+    if (label.empty() && std::ranges::count(found, found[i]) == 1) label = found[i];
+    if (label.empty()) label = settings[i].path;
+    if (std::ranges::count(labels, label) > 0) {
+      throw UsageError(fmt::format("two settings have the label '{}'", label));
+    }
+    labels.push_back(label);
+  }
+  return labels;
+}
+
+// Compares each pair of settings once, when it is first needed.
+class PairComparisons {
+ public:
+  PairComparisons(const std::vector<Setting>& settings, const ChangeCriteria& criteria)
+      : settings_(settings), criteria_(criteria) {}
+
+  const CaseChange& change(std::size_t base, std::size_t next, const std::string& name) {
+    const auto [known, added] = changes_.try_emplace({base, next});
+    if (added) {
+      for (const CaseChange& change :
+           compare(settings_[base].launches.table, settings_[next].launches.table, criteria_)
+               .cases) {
+        known->second.emplace(change.name, change);
+      }
+    }
+    return known->second.at(name);
+  }
+
+ private:
+  const std::vector<Setting>& settings_;
+  const ChangeCriteria& criteria_;
+  std::map<std::pair<std::size_t, std::size_t>, std::map<std::string, CaseChange>> changes_;
+};
+
+std::vector<const LaunchTime*> times_in(const Setting& setting, const std::string& name) {
+  return times_of(setting.launches.table.find(name), setting.launches.table);
+}
+
+// Fills in the times. A setting that failed has none, since fast and wrong is not best. Settings
+// that were timed for different lengths are ranked by their fastest samples.
+RankedCase timed_case(const std::string& name, const std::vector<Setting>& settings,
+                      Ranking& ranking) {
+  std::vector<const LaunchTime*> all;
+  for (const Setting& setting : settings)
+    std::ranges::copy(times_in(setting, name), std::back_inserter(all));
+  const bool bursts = only_bursts_compare(all);
+
+  RankedCase ranked{name};
+  std::vector<std::string> notes;
+  for (std::size_t i = 0; i < settings.size(); ++i) {
+    const Observations& table = settings[i].launches.table;
+    const CaseRecord* record = table.find(name);
+    std::optional<double>& time = ranked.times_ns.emplace_back();
+    Logs logs;
+    for (const LaunchTime* launch : times_of(record, table))
+      logs.push_back(std::log(bursts ? launch->best_ns : launch->mean_ns));
+    if (const std::string failure = failure_of(record, table); !failure.empty()) {
+      ranking.add_for_case(Severity::fault, name);
+      notes.push_back(fmt::format("failed with {}: {}", ranking.labels[i], failure));
+    } else if (logs.empty()) {
+      notes.push_back("not measured with " + ranking.labels[i]);
+    } else {
+      time = std::exp(median(logs));
+      ranked.rate_unit = metric_named(record->counter).unit;
+      ranked.work = record->work;
+    }
+  }
+  ranked.note = join(notes, "; ");
+  return ranked;
+}
+
+void choose_best(RankedCase& ranked, const std::vector<std::string>& labels,
+                 PairComparisons& pairs) {
+  std::vector<std::pair<double, std::size_t>> order;
+  for (std::size_t i = 0; i < ranked.times_ns.size(); ++i) {
+    if (ranked.times_ns[i]) order.emplace_back(*ranked.times_ns[i], i);
+  }
+  if (order.empty()) return;
+  std::ranges::sort(order);
+  const auto [best_ns, best] = order.front();
+  ranked.best = best;
+  if (ranked.times_ns.front() && best != 0) ranked.gain = *ranked.times_ns.front() / best_ns - 1;
+  if (order.size() == 1) return;
+  const auto [second_ns, second] = order[1];
+  ranked.lead = second_ns / best_ns - 1;
+  const CaseChange& change = pairs.change(best, second, ranked.name);
+  ranked.clear = change.outcome == Outcome::regression && *ranked.lead > change.threshold;
+  if (!ranked.clear) {
+    ranked.note = "tied with " + labels[second] + (ranked.note.empty() ? "" : "; " + ranked.note);
+  }
+}
+
+}  // namespace
+
+Ranking rank_settings(const std::vector<Setting>& settings, const ChangeCriteria& criteria) {
+  Ranking ranking{{}, labels_of(settings)};
+  std::vector<std::string> names;
+  std::set<std::string_view> seen;
+  std::set<std::set<std::string>> hardware;
+  for (const Setting& setting : settings) {
+    const Observations& table = setting.launches.table;
+    for (const CaseRecord& record : table.cases) {
+      const bool ran = !record.times.empty() || !failure_of(&record, table).empty();
+      if (ran && seen.insert(record.name).second) names.push_back(record.name);
+    }
+    std::set<std::string> hosts;
+    for (const Participant& own : table.participants) hosts.insert(own.place.host);
+    hardware.insert(hosts);
+    add_launch_findings(table, ranking);
+  }
+  if (hardware.size() > 1)
+    ranking.add(warning("the settings ran on different hosts, so a lead may be the hardware's"));
+  for (const std::string& text : criteria.check_against(names)) ranking.add(warning(text));
+
+  PairComparisons pairs(settings, criteria);
+  std::vector<std::string> partial;
+  for (const std::string& name : names) {
+    if (!criteria.filter.matches(name)) continue;
+    RankedCase ranked = timed_case(name, settings, ranking);
+    if (!ranked.note.empty()) partial.emplace_back(short_name(name));
+    choose_best(ranked, ranking.labels, pairs);
+    ranking.cases.push_back(std::move(ranked));
+  }
+  if (!partial.empty()) {
+    ranking.add(gap("some settings have no time for " + first_few(partial)));
+  }
+  return ranking;
+}
+
+}  // namespace assay

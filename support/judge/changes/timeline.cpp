@@ -1,0 +1,100 @@
+#include "support/judge/changes/timeline.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "support/core/errors.h"
+#include "support/core/text.h"
+
+namespace assay {
+namespace {
+
+// Either hash may be the shorter, and a result's may end in -dirty.
+std::optional<std::size_t> place_of(const std::string& commit,
+                                    const std::map<std::string, std::size_t>& places) {
+  const auto next = places.lower_bound(commit);
+  if (next != places.end() && next->first.starts_with(commit)) return next->second;
+  if (next != places.begin() && commit.starts_with(std::prev(next)->first))
+    return std::prev(next)->second;
+  const auto suffix = commit.rfind("-dirty");
+  return suffix == std::string::npos ? std::nullopt : place_of(commit.substr(0, suffix), places);
+}
+
+}  // namespace
+
+void Timeline::add(const std::string& file, const Result& result) {
+  if (!result.drill.empty() || result.timings_meaningless) {
+    warnings.push_back(file + " is left out, since it is a drill or from sanitizer mode");
+    return;
+  }
+  table.add(file, result);
+  environments_.emplace_back().add(result);
+}
+
+void Timeline::order_by_date() {
+  for (const Launch* point : points) {
+    if (point->seconds) continue;
+    throw UsageError(fmt::format(
+        "'{}' has no date in ISO 8601 (context.date), so its place is unknown. If each result "
+        "names its commit, give their order with --commits",
+        point->file));
+  }
+  std::ranges::stable_sort(points, {}, &Launch::seconds);
+  const auto tie = std::ranges::adjacent_find(points, [](const auto& a, const auto& b) {
+    return a->seconds == b->seconds && (a->commit != b->commit || a->commit.empty());
+  });
+  if (tie == points.end()) return;
+  const std::string problem =
+      fmt::format("'{}' and '{}' have the same date", (*tie)->file, (*std::next(tie))->file);
+  if (points.front()->seconds == points.back()->seconds)
+    throw UsageError(problem + ", as all do, so give their order with --commits");
+  warnings.push_back(problem + ", so they are taken in the order given");
+}
+
+void Timeline::order_by_commits(const CommitList& list) {
+  std::map<std::string, std::size_t> places;
+  for (const Launch* point : points) {
+    if (point->commit.empty())
+      throw UsageError(fmt::format("--commits: '{}' names no commit", point->file));
+    const std::optional<std::size_t> place = place_of(point->commit, list.places);
+    if (!place) {
+      throw UsageError(fmt::format("--commits: '{}' does not list {}, the commit of '{}'",
+                                   list.file, point->commit, point->file));
+    }
+    places[point->commit] = *place;
+  }
+  std::ranges::stable_sort(points, {}, [&](const Launch* point) {
+    return std::pair(places.at(point->commit), point->seconds);
+  });
+}
+
+void Timeline::put_in_order(const CommitList& list) {
+  for (const Launch& launch : table.launches) points.push_back(&launch);
+  if (points.size() < kPolicy.fewest_results) {
+    throw UsageError(fmt::format(
+        "too few results: history needs {} or more to tell a step from noise, and has {}. For two, "
+        "use assay compare",
+        kPolicy.fewest_results, points.size()));
+  }
+  std::map<std::string, std::string> kinds;  // and a file of each
+  for (const Launch* point : points) {
+    if (!point->hardware.empty()) kinds.emplace(point->hardware, point->file);
+  }
+  if (kinds.size() > 1) {
+    std::vector<std::string> examples;
+    examples.reserve(kinds.size());
+    for (const auto& [kind, file] : kinds) examples.push_back(fmt::format("{} ('{}')", kind, file));
+    throw UsageError("the results are of mixed hardware, so give each kind its own history: " +
+                     first_few(examples));
+  }
+  list.file.empty() ? order_by_date() : order_by_commits(list);
+  if (const auto count = std::ranges::count(points, "", &Launch::commit); count > 0) {
+    warnings.push_back(fmt::format(
+        "no commit is recorded in {}, so a change there is named by its file. Record one with "
+        "--benchmark_context=project_commit=HASH",
+        counted(static_cast<std::size_t>(count), "result")));
+  }
+}
+
+}  // namespace assay

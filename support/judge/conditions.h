@@ -1,0 +1,71 @@
+#pragma once
+
+// What a GPU can do, and what state it was in while a case ran. 0 is unknown.
+
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+#include "support/core/results/result.h"
+
+namespace assay {
+
+// The value under a key, or 0.
+double figure_or_zero(const Metrics& figures, std::string_view key);
+
+// A rank's hardware and settings.
+struct Specs {
+  std::string pci_id;
+  float max_sm_clock_mhz = 0;
+  float max_memory_clock_mhz = 0;
+  float pcie_generation = 0;  // the best of card and slot
+  float pcie_width = 0;
+  float power_limit_w = 0;
+  float default_power_limit_w = 0;
+  float nvlink_gbps = 0;  // all active links, one way
+  float rdma_ports = 0;
+  float rdma_gbits = 0;  // of one port
+  int gpus_on_bus = 0;
+  int ranks_on_host = 1;
+  int ranks_on_gpu = 1;
+  bool has_nvlink = false;
+  bool has_nvswitch = false;
+  bool has_health = false;  // without it, there may be a switch that nobody asked about
+
+  double pcie_gbps() const;
+  double power_share() const;  // the power limit over its default, and 1 at most
+};
+
+// Without what only the whole run can tell.
+Specs specs_of(const RankInfo& rank);
+
+// A bit for each throttle reason, and for each count that grew.
+using Events = std::uint16_t;
+
+// Small enough to keep for each GPU and case of a whole fleet.
+struct Conditions {
+  std::uint16_t sm_clock_mhz = 0;
+  std::uint16_t memory_clock_mhz = 0;
+  std::uint16_t power_w = 0;
+  std::uint8_t temperature_c = 0;
+  std::uint8_t pcie_generation = 0;
+  std::uint8_t pcie_width = 0;
+  Events events = 0;
+
+  bool operator==(const Conditions&) const = default;
+};
+
+Conditions conditions_of(const Telemetry& telemetry);
+
+// The bits of these throttle reasons or telemetry counts.
+Events events_named(std::initializer_list<std::string_view> keys);
+std::string describe_events(Events events);
+std::string throttle_reasons(Events events);  // "hw_thermal, power_brake", but never power_cap
+
+// `usual_sm_clock_mhz` is that of the GPUs that it is set against, or 0. An idle PCIe link lowers
+// its generation, so the link counts only if the case `uses_pcie`.
+std::string likely_cause(const Conditions& conditions, const Specs& specs,
+                         double usual_sm_clock_mhz, bool uses_pcie);
+
+}  // namespace assay

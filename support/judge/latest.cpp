@@ -1,0 +1,69 @@
+#include "support/judge/latest.h"
+
+#include <algorithm>
+#include <limits>
+#include <span>
+
+#include "support/judge/run_view.h"
+
+namespace assay {
+namespace {
+
+std::span<const Id> slots_of(const Participant& participant) {
+  if (participant.place.kind == Place::Kind::job) return participant.nodes;
+  return {&participant.slot, 1};
+}
+
+std::size_t length_of(const RunView& run) { return run.result.planned.value_or(run.cases.size()); }
+
+}  // namespace
+
+std::int64_t Latest::seconds_of(const Participant& participant) const {
+  return table_.launches[participant.launch].seconds.value();
+}
+
+void Latest::note(Id case_id, const Participant& participant) {
+  std::vector<std::int64_t>& dates = read_at_[case_id];
+  dates.resize(table_.numbers(), std::numeric_limits<std::int64_t>::min());
+  for (const Id slot : slots_of(participant))
+    dates[slot] = std::max(dates[slot], seconds_of(participant));
+}
+
+void Latest::note_run(RunView& run) {
+  for (const Id rank : run.ranks()) {
+    if (!run.at(rank).place.uuid.empty()) cards_.emplace(run.at(rank).slot, &run.at(rank));
+  }
+  for (const Health& health : run.result.health) {
+    const Id own = health.rank ? run.rank(*health.rank) : run.host(health.host);
+    if (own != kNoId && !health.before.empty()) note(kHealth, run.at(own));
+  }
+  if (!run.launch().unfinished.empty() || run.launch().is_unvalidated) return;
+  const Finished finished{seconds_of(run.job()), length_of(run), run.host_count() > 1};
+  for (const Id node : run.job().nodes) finished_.emplace(node, finished);
+}
+
+bool Latest::is_replaced(const Participant& gpu) const {
+  const auto card = cards_.find(gpu.slot);
+  return !gpu.place.uuid.empty() && card != cards_.end() &&
+         card->second->hardware != gpu.hardware && seconds_of(*card->second) > seconds_of(gpu);
+}
+
+bool Latest::is_outdated(Id case_id, const Participant& participant) const {
+  const auto dates = read_at_.find(case_id);
+  const auto is_read_later = [&](Id slot) {
+    return slot < dates->second.size() && dates->second[slot] > seconds_of(participant);
+  };
+  return is_replaced(participant) ||
+         (dates != read_at_.end() && std::ranges::all_of(slots_of(participant), is_read_later));
+}
+
+bool Latest::has_finished_since(Id node, const RunView& run) const {
+  const auto [first, last] = finished_.equal_range(node);
+  return std::any_of(first, last, [&](const auto& entry) {
+    const Finished& later = entry.second;
+    return later.seconds > seconds_of(run.job()) && later.cases >= length_of(run) &&
+           later.spans_hosts == (run.host_count() > 1);
+  });
+}
+
+}  // namespace assay

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "support/judge/observations.h"
+
+namespace assay {
+
+class RunView;
+
+// For --latest: what later launches have measured again. Give it the launches newest first.
+class Latest {
+ public:
+  // Stands for a case where the reading is of a GPU's, a node's or a port's health.
+  static constexpr Id kHealth = kNoId;
+
+  explicit Latest(const Observations& table) : table_(table) {}
+
+  void note(Id case_id, const Participant& participant);
+  void note_run(RunView& run);
+
+  // True if that hardware has a later reading of the case, or has been replaced. A job needs one on
+  // each of its hosts.
+  bool is_outdated(Id case_id, const Participant& participant) const;
+  bool is_replaced(const Participant& gpu) const;
+
+  // True if that node has since finished a run of the same kind that was at least as long.
+  bool has_finished_since(Id node, const RunView& run) const;
+
+ private:
+  struct Finished {
+    std::int64_t seconds;
+    std::size_t cases;
+    bool spans_hosts;
+  };
+
+  std::int64_t seconds_of(const Participant& participant) const;
+
+  const Observations& table_;
+  std::map<Id, std::vector<std::int64_t>> read_at_;  // by case, then slot
+  std::map<Id, const Participant*> cards_;           // the latest in each slot
+  std::multimap<Id, Finished> finished_;             // by node
+};
+
+}  // namespace assay

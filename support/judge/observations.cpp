@@ -1,0 +1,58 @@
+#include "support/judge/observations.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "support/core/units.h"
+#include "support/judge/observe.h"
+
+namespace assay {
+
+std::string_view Cohort::unit() const {
+  return counter.empty() ? "ns" : metric_named(counter).unit;
+}
+
+void Observations::add(const std::string& file, const Result& result) {
+  RunView run(file, result, *this);
+  observe(run);
+}
+
+const CaseRecord* Observations::find(const std::string& name) const {
+  const auto known = case_ids_.find(name);
+  return known == case_ids_.end() ? nullptr : &cases[known->second];
+}
+
+Id Observations::case_named(const std::string& name) {
+  const auto [known, is_new] = case_ids_.try_emplace(name, cases.size());
+  if (is_new) cases.push_back({name});
+  return known->second;
+}
+
+Id Observations::number_for(const std::string& key) {
+  const auto [known, is_new] = numbers_.try_emplace(key, numbers_.size());
+  if (is_new) fingerprints_.push_back(std::hash<std::string>()(key));
+  return known->second;
+}
+
+Place Observations::place_of(const Observation& observation) const {
+  const Place& own = at(observation).place;
+  if (observation.partner == kNoId) return own;
+  const Place& other = participants[observation.partner].place;
+  Place link{.kind = Place::Kind::link,
+             .ranks = {own.rank.value_or(0), other.rank.value_or(0)},
+             .model = own.model,
+             .file = own.file};
+  std::ranges::sort(link.ranks);
+  link.set_hosts({own.host, other.host});
+  return link;
+}
+
+std::string figure_text(double value, std::string_view counter) {
+  const std::string_view unit = counter.empty() ? "ns" : metric_named(counter).unit;
+  if (unit == "ns") return format_time(value);
+  if (counter.ends_with("peak_pct")) return fmt::format("{:.1f}% of the peak", value);
+  return fmt::format("{} {}", format_figure(value), unit);
+}
+
+}  // namespace assay

@@ -1,0 +1,414 @@
+#include "support/judge/observe.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <map>
+#include <span>
+
+#include <fmt/core.h>
+
+#include "support/core/collectives/link_matrix.h"
+#include "support/core/results/case_name.h"
+#include "support/core/results/inference.h"
+#include "support/core/text.h"
+#include "support/judge/figures.h"
+#include "support/judge/latest.h"
+#include "support/judge/launch_time.h"
+#include "support/judge/ranges.h"
+
+namespace assay {
+namespace {
+
+using Ends = std::pair<Id, Id>;  // a participant, and the partner if it is a path
+
+// One repetition at one place.
+struct Reading {
+  Ends ends;
+  Figures figures;
+};
+
+// The slowest time that recurs: in two readings, and in a quarter of many.
+double recurring(std::vector<double> times) {
+  std::ranges::sort(times, std::greater{});
+  return times[std::min(times.size() - 1, std::max<std::size_t>(1, times.size() / 4))];
+}
+
+bool is_possible(double time_ns) { return time_ns > 1e-6 && time_ns < 1e18; }
+
+// What messages between the ranks of one host exercise in this case.
+Component component_in_a_host(const CaseName& name, const RunView& run) {
+  const auto is_set = [&](const char* key) { return fact_or(run.result.environment, key) == "1"; };
+  const bool is_forced =
+      name.family == "nccl" && is_set("NCCL_P2P_DISABLE") && is_set("NCCL_SHM_DISABLE");
+  return is_forced || name.value("via") == "network" ? Component::network
+                                                     : component_between(name.where, 2, 1);
+}
+
+CaseRecord& describe(Id id, const Description& description, Observations& table) {
+  CaseRecord& record = table.cases[id];
+  record.description = description;
+  std::optional<CaseName> name = record.sweep.empty() ? CaseName::parse(record.name) : std::nullopt;
+  if (!name) return record;
+  record.is_assays = is_assays_family(name->family);
+  record.takes_free_memory = takes_free_memory(*name);
+  record.bytes = name->number("bytes");
+  std::erase_if(name->keys, [](const auto& key) { return key.first == "bytes"; });
+  record.sweep = name->str();
+  return record;
+}
+
+// Turns the repetitions of one case in one run into observations.
+class CaseObserver {
+ public:
+  CaseObserver(RunView& run, const CaseRows& rows, Ranges* ranges, Latest* latest)
+      : run_(run),
+        rows_(rows),
+        first_(*rows.rows.front()),
+        name_(CaseName::parse(first_.run_name).value_or(CaseName{})),
+        description_(first_.description.value()),
+        in_a_host_(component_in_a_host(name_, run)),
+        id_(run.table.case_named(first_.run_name)),
+        ranges_(ranges),
+        latest_(latest) {
+    // The groups of a split run at once and may compete, so only the whole job is judged.
+    const bool is_split = run.result.configuration.contains("split");
+    const bool at_once = fact_or(first_.details, kPairsDetail) == kPairsAtOnce;
+    by_group_ = !first_.groups.empty() && !is_split && !at_once;
+    const bool link_for_each_gpu = description_.scope == Scope::link && !name_.value("ranks");
+    by_rank_ = description_.scope == Scope::device || description_.scope == Scope::host ||
+               link_for_each_gpu || at_once;
+    for (const Telemetry& telemetry : first_.telemetry) {
+      const Conditions own = conditions_[run.rank(telemetry.rank)] = conditions_of(telemetry);
+      conditions_[run.launch().job].events |= own.events;
+    }
+  }
+
+  void observe() {
+    CaseRecord& record = describe(id_, description_, run_.table);
+    record.is_described = !first_.statistic.empty() || !run_.result.ranks.empty();
+    record.counter = headline_rate(first_.counters, description_.component);
+    record.work = figure_or_zero(first_.counters, record.counter) * first_.time_ns;
+    record.spread = std::max(record.spread, spread_between_launches());
+    record.times.push_back(launch_time(rows_, run_.launch_id));
+    if (!run_.launch().is_timed) return;
+
+    std::vector<Reading> readings;
+    for (const Row* row : rows_.rows) add_readings(*row, readings);
+    read_retests();
+    std::ranges::stable_sort(readings, {}, &Reading::ends);
+    for (auto first = readings.begin(); first != readings.end();) {
+      const auto last = std::find_if(first, readings.end(),
+                                     [&](const Reading& next) { return next.ends != first->ends; });
+      add_observation({first, last});
+      first = last;
+    }
+  }
+
+ private:
+  using Retests = std::vector<std::pair<double, double>>;  // the mean and the fastest sample
+
+  // A short transfer mostly waits for the host.
+  Spread spread_between_launches() const {
+    if (description_.steadiness == Steadiness::steady) return Spread::steady;
+    const bool is_long = first_.time_ns >= kPolicy.shortest_steady_ns;
+    return description_.steadiness == Steadiness::variable && is_long ? Spread::variable
+                                                                      : Spread::noisy;
+  }
+
+  Ends ends_of(const std::vector<int>& ranks) {
+    if (by_group_) {
+      if (ranks.size() != 2 || name_.value("groups") == "node") return {run_.group(ranks), kNoId};
+      const Id partner = run_.rank(ranks[1]);
+      return {partner == kNoId ? kNoId : run_.rank(ranks[0]), partner};
+    }
+    if (!by_rank_ || ranks.size() != 1) return {run_.launch().job, kNoId};
+    const Id own = run_.rank(ranks.front());
+    const bool of_host = own != kNoId && description_.scope == Scope::host;
+    return {of_host ? run_.host(run_.at(own).place.host) : own, kNoId};
+  }
+
+  void add_readings(const Row& row, std::vector<Reading>& readings) {
+    const auto add = [&](Ends ends, const Figures& figures) {
+      if (ends.first != kNoId) readings.push_back({ends, figures});
+    };
+    if (by_group_) {
+      for (const GroupFigure& group : row.groups) add(ends_of(group.ranks), Figures(row, group));
+    } else if (by_rank_ && row.device) {
+      add({run_.imported_gpu(row), kNoId}, Figures(row));
+    } else if (by_rank_ && run_.ranks().size() == 1) {
+      add(ends_of({run_.at(run_.ranks().front()).place.rank.value_or(0)}), Figures(row));
+    } else if (by_rank_ && !row.rank_times_ns.empty()) {
+      std::map<Ends, Figures> slowest;  // the ranks of a host share its cores, and count as one
+      for (std::size_t rank = 0; rank < row.rank_times_ns.size(); ++rank) {
+        const Figures own(row, rank);
+        Figures& kept = slowest.try_emplace(ends_of({static_cast<int>(rank)}), own).first->second;
+        if (own.mean_ns > kept.mean_ns) kept = own;
+      }
+      for (const auto& [ends, figures] : slowest) add(ends, figures);
+    } else {
+      add({run_.launch().job, kNoId}, Figures(row));
+    }
+  }
+
+  void read_retests() {
+    for (const Retest& retest : first_.retests) {
+      Retests& own = retests_[ends_of(retest.ranks)];
+      own.resize(std::max(own.size(), retest.times_ns.size()));
+      for (std::size_t i = 0; i < retest.times_ns.size(); ++i) {
+        const bool has_best = i < retest.best_times_ns.size();
+        own[i] = std::max(
+            own[i], {retest.times_ns[i], has_best ? retest.best_times_ns[i] : retest.times_ns[i]});
+      }
+    }
+  }
+
+  // The repetitions together are the first reading, and each retest is one more.
+  Figures combined(std::span<const Reading> repetitions, const Retests& retests) const {
+    Figures all = repetitions.front().figures;
+    for (double Figures::* time : {&Figures::mean_ns, &Figures::best_ns, &Figures::sustained_ns}) {
+      if (all.*time <= 0 || repetitions.size() + retests.size() == 1) continue;
+      std::vector<double> times;
+      for (const Reading& reading : repetitions) times.push_back(reading.figures.*time);
+      times = {recurring(times)};
+      for (const auto& [mean, best] : retests)
+        times.push_back(time == &Figures::best_ns ? best : mean);
+      all.*time = recurring(times);
+    }
+    return all;
+  }
+
+  Load load_of(const Figures& figures) const {
+    const bool computes = description_.component == Component::compute;
+    if (first_.statistic == statistic::kBest) return Load::burst;
+    if (figures.sustained_ns > 0 && (computes || !first_.series.empty())) return Load::sustained;
+    const bool wants_best = computes || description_.steadiness == Steadiness::noisy;
+    return wants_best && figures.best_ns > 0 ? Load::burst : Load::mean;
+  }
+
+  bool shares_host(const Participant& own) const {
+    const Component component = description_.component;
+    const bool uses_host = component == Component::host_link || component == Component::gpu_links ||
+                           description_.scope == Scope::host;
+    return by_rank_ && uses_host && !first_.device && !name_.value("alone") &&
+           own.specs.ranks_on_host > 1;
+  }
+
+  void place_path(const Ends& ends, Likeness& likeness) const {
+    const std::vector<Id> both{ends.first, ends.second};
+    likeness.kind = Place::Kind::link;
+    likeness.component = run_.component_between(both, description_.component, in_a_host_);
+    likeness.medium = run_.medium_between(both);
+    if (likeness.medium != Medium::host) return;
+    // Ranks on the host have a choice of cores and sockets, as GPUs have of links.
+    if (likeness.component == Component::gpu_links) {
+      likeness.wiring = run_.wiring_of(ends.first);
+    } else {
+      likeness.wiring = is_link_matrix(first_) ? Wiring::unknown : Wiring::symmetric;
+    }
+  }
+
+  Likeness likeness_of(const Ends& ends, const Figures& figures) const {
+    const Participant& own = run_.at(ends.first);
+    Likeness likeness{.kind = own.place.kind,
+                      .component = description_.component,
+                      .load = load_of(figures),
+                      .model = own.place.model,
+                      .counter = run_.table.cases[id_].counter,
+                      .shares_gpus = run_.launch().shares_gpus,
+                      .cached = first_.details.contains("cached")};
+    if (ends.second != kNoId) {
+      place_path(ends, likeness);
+    } else if (own.place.kind == Place::Kind::job) {
+      std::vector<Id> ranks;
+      for (const int rank : own.place.ranks) ranks.push_back(run_.rank(rank));
+      likeness.component = run_.component_between(ranks, description_.component, in_a_host_);
+      likeness.sharing = own.nodes.size();
+      likeness.group_size = by_group_ ? ranks.size() : 0;
+    } else if (shares_host(own)) {
+      likeness.sharing = static_cast<std::size_t>(own.specs.ranks_on_host);
+      const bool switched = likeness.component == Component::gpu_links && own.specs.has_nvswitch;
+      if (own.place.kind != Place::Kind::host && !switched) likeness.wiring = Wiring::unknown;
+    } else if (own.place.is_gpu()) {
+      likeness.sharing = static_cast<std::size_t>(own.specs.ranks_on_gpu);
+    }
+    // A power limit sets the clock of arithmetic at once, and of any load that lasts.
+    if (likeness.component == Component::compute || likeness.load == Load::sustained)
+      likeness.power_limit_w = own.specs.power_limit_w;
+    return likeness;
+  }
+
+  Spread spread_among_siblings(const Likeness& likeness) const {
+    const bool is_link = likeness.kind == Place::Kind::link;
+    const bool at_once = is_link_matrix(first_) && !is_link;
+    const bool is_large = name_.bytes() >= kPolicy.large_transfer_bytes;
+    const bool is_even = likeness.wiring == Wiring::uniform;
+    if (description_.steadiness == Steadiness::noisy || likeness.kind == Place::Kind::host ||
+        (is_link && likeness.shares_gpus) || (at_once && !is_even)) {
+      return Spread::noisy;
+    }
+    if (first_.time_ns < kPolicy.shortest_steady_ns || at_once) return Spread::loose;
+    if (likeness.component == Component::gpu_links)
+      return is_large && is_even && !likeness.shares_gpus ? Spread::steady : Spread::loose;
+    if (is_link) return is_large ? Spread::variable : Spread::loose;
+    if (likeness.kind == Place::Kind::job || likeness.component == Component::host_link)
+      return Spread::loose;
+    return description_.steadiness == Steadiness::steady ? Spread::steady : Spread::variable;
+  }
+
+  Cohort& cohort_for(const Likeness& likeness) {
+    CaseRecord& record = run_.table.cases[id_];
+    std::vector<Cohort>& cohorts = run_.table.cohorts;
+    for (const Id id : record.cohorts) {
+      if (likeness == cohorts[id]) return cohorts[id];
+    }
+    const double share = figure_or_zero(first_.counters, "peak_pct") / 100;
+    record.cohorts.push_back(static_cast<Id>(cohorts.size()));
+    return cohorts.emplace_back(
+        Cohort{likeness, id_, record.work, share > 0 ? record.work / first_.time_ns / share : 0});
+  }
+
+  Limit limit_for(const Likeness& likeness, const Ends& ends, const Figures& figures) const {
+    if (ranges_ == nullptr || name_.family.empty() || likeness.cached || likeness.shares_gpus)
+      return {};
+    const Participant& own = run_.at(ends.first);
+    const bool is_whole_job = ends.first == run_.launch().job;
+    std::uint64_t ranks = ends.second != kNoId ? 2 : std::max<std::size_t>(likeness.group_size, 1);
+    if (is_whole_job) ranks = name_.number("ranks").value_or(1);
+    return ranges_->limit_for(
+        {first_.run_name, name_, own, run_.job().specs, likeness.component, ranks,
+         ends.second != kNoId && likeness.medium != Medium::host ? 2 : own.nodes.size(),
+         shares_host(own) && likeness.component != Component::gpu_links, run_.launch().is_imported},
+        figures);
+  }
+
+  bool is_outdated(const Ends& ends) const {
+    if (latest_ == nullptr) return false;
+    bool outdated = true;
+    for (const Id end : {ends.first, ends.second}) {
+      if (end == kNoId) continue;
+      outdated &= latest_->is_outdated(id_, run_.at(end));
+      if (!run_.launch().is_unvalidated) latest_->note(id_, run_.at(end));
+    }
+    return outdated;
+  }
+
+  void add_observation(std::span<const Reading> repetitions) {
+    const Ends ends = repetitions.front().ends;
+    const auto possible = [](const Reading& each) { return is_possible(each.figures.mean_ns); };
+    if (!std::ranges::all_of(repetitions, possible)) {
+      run_.table.cases[id_].times.back().mean_ns = 0;
+      return;
+    }
+    if (is_outdated(ends)) return;
+    const auto again = retests_.find(ends);
+    const Retests retests = again == retests_.end() ? Retests{} : again->second;
+    const Figures figures = combined(repetitions, retests);
+    const Likeness likeness = likeness_of(ends, figures);
+    Cohort& cohort = cohort_for(likeness);
+    cohort.spread = std::max(cohort.spread, spread_among_siblings(likeness));
+    cohort.timed_seconds = std::max(cohort.timed_seconds, timed_seconds(first_));
+    cohort.is_directed = is_link_matrix(first_);
+    cohort.is_of_groups = by_group_ || is_link_matrix(first_);
+
+    // A case without a size, such as the test of all free memory, does more work on some GPUs.
+    const double work = run_.table.cases[id_].work;
+    const double scale = name_.keys.empty() && work > 0 && cohort.work > 0 ? cohort.work / work : 1;
+    double time = likeness.load == Load::burst ? figures.best_ns : figures.mean_ns;
+    if (likeness.load == Load::sustained) time = figures.sustained_ns;
+    const auto conditions = conditions_.find(ends.first);
+    cohort.observations.push_back(
+        {ends.first, ends.second, static_cast<float>(figures.mean_ns * scale),
+         static_cast<float>(figures.best_ns * scale), static_cast<float>(time * scale),
+         conditions == conditions_.end() ? Conditions{} : conditions->second,
+         limit_for(likeness, ends, figures),
+         repetitions.size() + retests.size() > 1 || first_.repetitions > 1 ||
+             !first_.series.empty()});
+  }
+
+  RunView& run_;
+  const CaseRows& rows_;
+  const Row& first_;
+  CaseName name_;  // without a family if the name is of another form
+  Description description_;
+  Component in_a_host_;
+  Id id_;
+  Ranges* ranges_;
+  Latest* latest_;
+  bool by_group_ = false;
+  bool by_rank_ = false;
+  std::map<Id, Conditions> conditions_;
+  std::map<Ends, Retests> retests_;
+};
+
+void add_lapse(RunView& run, const std::string& name, const Description& description, Lapse lapse,
+               const Latest* latest) {
+  const Id id = run.table.case_named(name);
+  if (run.table.cases[id].times.empty()) describe(id, description, run.table);
+  const bool on_host = description.component == Component::cpu && description.scope == Scope::host;
+  lapse.participant = run.culprit(lapse.rank, on_host ? Scope::host : Scope::device);
+  if (latest != nullptr) {
+    // A case that ranks run together is read again as a job.
+    const Participant& own = run.at(lapse.participant);
+    if (latest->is_replaced(own)) return;
+    lapse.is_outdated = latest->is_outdated(id, own) || latest->is_outdated(id, run.job());
+  }
+  run.table.cases[id].lapses.push_back(std::move(lapse));
+}
+
+void observe_failure(RunView& run, const Failure& failure, const Latest* latest) {
+  const Description& description = failure.description.value();
+  Lapse lapse{.kind = static_cast<Lapse::Kind>(failure.kind),
+              .rank = failure.rank,
+              .reason = failure.reason};
+  if (failure.mismatches.empty()) add_lapse(run, failure.name, description, lapse, latest);
+  for (const Mismatch& mismatch : failure.mismatches) {
+    lapse.rank = mismatch.rank;
+    const bool has_own_text = mismatch.rank != failure.rank && !mismatch.text.empty();
+    lapse.reason = has_own_text ? mismatch.text : failure.reason;
+    lapse.library = mismatch.library;
+    lapse.is_located =
+        mismatch.sm || (mismatch.address && description.component == Component::memory);
+    add_lapse(run, failure.name, description, lapse, latest);
+  }
+}
+
+}  // namespace
+
+Component component_of(const Row& row, const RunView& run) {
+  const Component in_a_host =
+      component_in_a_host(CaseName::parse(row.run_name).value_or(CaseName{}), run);
+  const Component described = row.description.value().component;
+  const auto stays_inside = [&](const GroupFigure& group) {
+    std::vector<Id> ranks;
+    for (const int rank : group.ranks) ranks.push_back(run.rank(rank));
+    return !ranks.empty() && std::ranges::count(ranks, kNoId) == 0 &&
+           run.component_between(ranks, described, in_a_host) != described;
+  };
+  if (row.groups.empty()) return run.component_between(run.ranks(), described, in_a_host);
+  return std::ranges::all_of(row.groups, stays_inside) ? in_a_host : described;
+}
+
+void observe(RunView& run, Ranges* ranges, Latest* latest) {
+  for (const CaseRows& rows : run.cases) {
+    CaseObserver(run, rows, ranges, latest).observe();
+    const Row& row = *rows.rows.front();
+    for (const Telemetry& telemetry : row.telemetry) {
+      const double errors = figure_or_zero(telemetry.figures, "ecc_uncorrected");
+      if (errors <= 0) continue;
+      const std::string reason =
+          counted(static_cast<std::size_t>(std::min(errors, 1e18)), "uncorrected ECC error");
+      add_lapse(run, row.run_name, *row.description,
+                {.kind = Lapse::Kind::ecc, .rank = telemetry.rank, .reason = reason}, latest);
+    }
+  }
+  for (const Failure& failure : run.result.failures) observe_failure(run, failure, latest);
+  for (const Skipped& skipped : run.result.unavailable) {
+    if (skipped.is_back_end()) continue;
+    add_lapse(run, skipped.name, skipped.description.value(),
+              {.kind = Lapse::Kind::unavailable, .rank = skipped.rank, .reason = skipped.reason},
+              latest);
+  }
+}
+
+}  // namespace assay

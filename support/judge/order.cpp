@@ -1,0 +1,153 @@
+#include "support/judge/order.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "support/core/errors.h"
+#include "support/core/results/json_document.h"
+#include "support/core/spelling.h"
+#include "support/core/text.h"
+#include "support/judge/host_list.h"
+
+namespace assay {
+namespace {
+
+Range::Link link_named(const std::string& name) {
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"", "nvlinks", "pcie", "gpu_nics", "node_nics"});
+  const auto* found = std::ranges::find(kNames, name);
+  if (found == kNames.end()) throw UsageError(fmt::format("no link is '{}'", name));
+  return static_cast<Range::Link>(found - kNames.begin());
+}
+
+// Other keys may hold the user's notes, but a misspelt one would widen the range in silence.
+void refuse_misspelt_keys(const json::Value& entry) {
+  const std::vector<std::string> keys{"devices",   "cases", "counter",         "min_size",
+                                      "min_ranks", "high",  "low_when_shared", "component"};
+  for (const auto& [key, member] : json::as_object(entry)) {
+    if (member.is_null()) continue;
+    const std::string hint = key == "comment" ? "" : did_you_mean(key, keys);
+    if (!hint.empty()) throw UsageError(fmt::format("there is no key '{}'{}", key, hint));
+  }
+}
+
+Range range_of(const json::Value& entry) {
+  refuse_misspelt_keys(entry);
+  const auto count = [&](std::string_view key) {
+    const std::int64_t value = json::optional_at(entry, key, json::as_integer).value_or(0);
+    return static_cast<std::uint64_t>(std::max<std::int64_t>(value, 0));
+  };
+  json::required_at(entry, "cases", json::as_list);
+  Range range{.devices = json::list_at(entry, "devices", json::as_text),
+              .cases = json::list_at(entry, "cases", json::as_text),
+              .min_size = count("min_size"),
+              .counter = json::required_at(entry, "counter", json::as_text),
+              .source = json::text_at(entry, "source"),
+              .min_ranks = count("min_ranks"),
+              .assay_only = json::flag_at(entry, "assay_only"),
+              .is_guess = json::flag_at(entry, "guess"),
+              .percent_of = link_named(json::text_at(entry, "percent_of"))};
+  if (metric_named(range.counter).better == Better::neither) {
+    throw UsageError(fmt::format(
+        "the counter '{}' is neither a rate, such as GBps, nor a time, such as real_time",
+        range.counter));
+  }
+  if (!range.is_cap() || json::find(entry, "low") != nullptr)
+    range.low = json::required_at(entry, "low", json::as_number);
+  if (range.is_cap() || json::find(entry, "high") != nullptr)
+    range.high = json::required_at(entry, "high", json::as_number);
+  if ((range.is_cap() ? range.high : range.low) <= 0 || range.high < range.low)
+    throw UsageError(fmt::format("{} to {} is not a range", range.low, range.high));
+  range.low_when_shared = json::optional_at(entry, "low_when_shared", json::as_number);
+  if (const auto component = json::optional_at(entry, "component", json::as_text)) {
+    range.component = component_named(*component);
+    if (!range.component) throw UsageError(fmt::format("no component is '{}'", *component));
+  }
+  return range;
+}
+
+std::vector<Range> ranges_in(const json::Value& object, const std::string& file) {
+  std::vector<Range> ranges;
+  for (const json::Value& entry : json::required_at(object, "ranges", json::as_list)) {
+    try {
+      ranges.push_back(json::under_key("ranges", entry, range_of));
+      ranges.back().file = file;
+    } catch (const UsageError& error) {
+      throw UsageError(fmt::format("range {}: {}", ranges.size() + 1, error.what()));
+    }
+  }
+  return ranges;
+}
+
+std::vector<std::string> ordered_hosts(const json::Value& root, bool is_list) {
+  const std::vector<std::string> lists = is_list ? json::list_at(root, "hosts", json::as_text)
+                                                 : std::vector{json::text_at(root, "hosts")};
+  try {
+    if (lists.empty()) throw UsageError("it names no host");
+    return expand_host_list(join(lists, ","));
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("'hosts': {}", error.what()));
+  }
+}
+
+std::optional<int> ordered_count(const json::Value& root, std::string_view key) {
+  const auto count = json::optional_at(root, key, json::as_int);
+  if (count && *count < 0) throw UsageError(fmt::format("'{}' is negative", key));
+  return count;
+}
+
+Order order_of(const json::Parsed& parsed, const std::string& file) {
+  const json::Value& root = parsed.root;
+  const std::vector<std::string> keys{"hosts",  "gpus",   "rdma_ports", "model", "oversubscription",
+                                      "ranges", "comment"};
+  if (parsed.cut_off) throw UsageError("it is cut off");
+  if (std::ranges::all_of(json::as_object(root),
+                          [](auto& member) { return member.second.is_null(); }))
+    throw UsageError("it expects nothing: give hosts, gpus or ranges");
+  for (const auto& [key, member] : json::as_object(root)) {
+    if (member.is_null() || std::ranges::count(keys, key) > 0) continue;
+    throw UsageError(fmt::format("the key '{}' is none of {}{}", key, join(keys, ", "),
+                                 did_you_mean(key, keys)));
+  }
+  Order order{.model = json::text_at(root, "model")};
+  if (const json::Value* hosts = json::find(root, "hosts"))
+    order.hosts = ordered_hosts(root, hosts->is_array());
+  order.gpus = ordered_count(root, "gpus");
+  order.rdma_ports = ordered_count(root, "rdma_ports");
+  order.oversubscription = json::optional_at(root, "oversubscription", json::as_number).value_or(1);
+  if (order.oversubscription < 1) throw UsageError("'oversubscription' is under 1: give 2 for 2:1");
+  if (json::find(root, "ranges") != nullptr) order.ranges = ranges_in(root, file);
+  for (Range& range : order.ranges) range.is_ordered = true;
+  return order;
+}
+
+}  // namespace
+
+std::vector<Range> read_ranges(const std::filesystem::path& path) {
+  try {
+    const json::Parsed parsed = json::parse(read_json_text(path));
+    if (parsed.cut_off) throw UsageError("it is cut off");
+    return ranges_in(parsed.root, path.string());
+  } catch (const UsageError& error) {
+    throw UsageError(
+        fmt::format("cannot read the ranges in '{}': {}", path.string(), error.what()));
+  }
+}
+
+std::vector<Range> built_in_ranges(const std::filesystem::path& path) {
+  std::vector<Range> ranges = read_ranges(path);
+  for (Range& range : ranges) range.file.clear();
+  return ranges;
+}
+
+Order read_order(const std::filesystem::path& path) {
+  try {
+    return order_of(json::parse(read_json_text(path)), path.string());
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("cannot read --expect '{}': {}", path.string(), error.what()));
+  }
+}
+
+}  // namespace assay

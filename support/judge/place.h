@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/core/results/result.h"
+
+namespace assay {
+
+// Where a figure was measured, and what a finding blames.
+struct Place {
+  // A rank is one without a GPU. A job may be a group of a job's ranks.
+  enum class Kind { gpu, rank, host, link, job };
+
+  Kind kind = Kind::host;
+  std::string host;                // empty if unknown, or if there are several
+  std::vector<std::string> hosts;  // if there are several
+  std::optional<int> device;
+  std::optional<int> rank;
+  std::vector<int> ranks;  // of a host, link or group within a job
+  std::string model;
+  std::string uuid;
+  std::string bus_id;
+  std::string file;
+
+  bool is_gpu() const { return kind == Kind::gpu; }
+  bool spans_hosts() const { return !hosts.empty(); }
+
+  std::string label() const;  // "n07 GPU 3"
+  std::string part() const;   // the same without its host: "GPU 3", "ranks 1, 4" or "job on n[1-2]"
+
+  // Tells the GPUs of one node apart. Under per-task binding they all have ordinal 0.
+  std::string gpu_key() const;
+
+  // Its hosts. Where a log names none, the file stands for the node.
+  std::vector<std::string> nodes() const;
+
+  void set_hosts(std::vector<std::string> names);
+};
+
+Place place_of(const RankInfo& rank, const std::string& file);
+
+// "n01 GPU 0-6, n07 GPU 2", cut short after a few.
+std::string place_names(const std::vector<const Place*>& places);
+
+// A MIG slice or a virtual GPU has its card's PCI id, but only a part of its speed.
+bool is_gpu_slice(const std::string& model);
+
+}  // namespace assay

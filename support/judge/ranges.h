@@ -1,0 +1,77 @@
+#pragma once
+
+// Limits that need no second node: the built-in ones of expected_ranges.json, and the user's.
+// docs/verdicts.md describes the file.
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "support/core/results/case_name.h"
+#include "support/judge/figures.h"
+#include "support/judge/observations.h"
+
+namespace assay {
+
+struct Range {
+  // `low` may be a percentage of a GPU's NVLinks through a switch, of its PCIe link, of its share
+  // of the node's RDMA ports, or of the shares of all the node's ranks, which a ring adds up.
+  enum class Link { none, nvlinks, pcie, gpu_nics, node_nics };
+
+  std::vector<std::string> devices;  // names or PCI ids; empty for any
+  std::vector<std::string> cases;    // how their names start
+  std::uint64_t min_size = 0;        // of bytes, or of each of m, n and k
+  std::string counter;
+  double low = 0;
+  double high = std::numeric_limits<double>::infinity();
+  std::string source;
+  std::optional<double> low_when_shared{};
+  std::uint64_t min_ranks = 0;
+  std::optional<Component> component{};
+  bool assay_only = false;  // other tools' kernels are slower
+  bool is_guess = false;    // at one node's NICs, which the result does not name; drains no node
+  Link percent_of = Link::none;
+  std::string file{};       // empty for a built-in range
+  bool is_ordered = false;  // a term of --expect, which no earlier range overrides
+
+  bool is_built_in() const { return file.empty(); }
+  bool is_cap() const;  // of a time, where `high` is the limit
+
+  // True if it holds for a model in any machine. The other built-in ranges are generic.
+  bool is_of_the_chip(Component of) const;
+};
+
+// What decides whether a range applies to a figure.
+struct RangeQuery {
+  const std::string& name;
+  const CaseName& parts;
+  const Participant& participant;
+  const Specs& job;  // what most of the job's ranks have
+  Component component;
+  std::uint64_t ranks;  // that work together
+  std::uint64_t hosts;
+  bool shares_link;
+  bool is_imported;
+};
+
+class Ranges {
+ public:
+  Limit limit_for(const RangeQuery& query, const Figures& figures);
+  double excess_over(const Limit& limit) const;  // as a logarithm; positive if it is missed
+
+  std::vector<Range> all;  // the user's come first
+  double oversubscription = 1;
+  std::set<Id> applied;
+
+ private:
+  const std::vector<Id>& for_case(const RangeQuery& query);
+  double required_by(const Range& range, const RangeQuery& query, double bytes) const;
+
+  std::unordered_map<std::string, std::vector<Id>> by_case_;
+};
+
+}  // namespace assay

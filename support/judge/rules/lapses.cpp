@@ -1,0 +1,161 @@
+// Rules on the cases that failed or could not run.
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "support/core/text.h"
+#include "support/judge/rules/rules.h"
+
+namespace assay {
+namespace {
+
+using Kind = Lapse::Kind;
+
+// Hardware fails here and there. A case that fails on most of several nodes, or on every GPU of a
+// whole board, is broken by software.
+bool fails_everywhere(const CaseRecord& record, Kind kind, const Observations& table) {
+  std::set<Id> failed;
+  std::map<Id, std::set<Id>> gpus_by_launch;
+  bool on_whole_board = false;
+  for (const Lapse& lapse : record.lapses) {
+    const Participant& own = table.participants[lapse.participant];
+    if (lapse.kind != kind) continue;
+    failed.insert(own.nodes.begin(), own.nodes.end());
+    std::set<Id>& gpus = gpus_by_launch[own.launch];
+    gpus.insert(own.hardware);
+    on_whole_board |= record.description.scope == Scope::device &&
+                      gpus.size() >= kPolicy.whole_board &&
+                      std::cmp_greater_equal(gpus.size(), own.specs.ranks_on_host);
+  }
+  std::set<Id> passed;
+  for (const LaunchTime& time : record.times) {
+    for (const Id node : table.participants[table.launches[time.launch].job].nodes) {
+      if (!failed.contains(node)) passed.insert(node);
+    }
+  }
+  if (failed.size() == 1) return on_whole_board && passed.empty();
+  return failed.size() >= kPolicy.whole_board ? failed.size() > passed.size() : passed.empty();
+}
+
+// Only Assay's own tests of each SM and of all memory leave no library to blame.
+Action action_for(const Lapse& lapse, const CaseRecord& record, const Participant& own,
+                  const Launch& launch) {
+  if (lapse.kind == Kind::ecc) return Action::drain;
+  if (!record.is_assays || !lapse.library.empty() || own.nodes.size() > 1) return Action::retest;
+  const bool is_of_the_card =
+      lapse.is_located && record.description.scope == Scope::device && launch.drill.empty();
+  return is_of_the_card ? Action::return_to_vendor : Action::drain;
+}
+
+Finding finding_of(const Lapse& lapse, const CaseRecord& record, const Observations& table) {
+  const Participant& own = table.participants[lapse.participant];
+  Finding finding{.place = own.place,
+                  .problem = lapse.kind == Kind::wrong ? "wrong data" : "error",
+                  .component = node_component(record.description.component),
+                  .action = action_for(lapse, record, own, table.launches[own.launch]),
+                  .basis = Basis::failure,
+                  .name = record.name};
+  finding.evidence = finding.problem + ": " + lapse.reason;
+  if (!finding.place->rank) finding.place->rank = lapse.rank;
+  if (!lapse.library.empty())
+    finding.problem += fmt::format(", from {} or the card", lapse.library);
+  if (!record.is_assays) finding.cause = "the benchmark itself, which is not one of Assay's";
+  if (lapse.kind != Kind::ecc) return finding;
+  return {.place = own.place,
+          .problem = "uncorrected ECC errors",
+          .basis = Basis::telemetry,
+          .name = record.name,
+          .evidence = lapse.reason + " during the case"};
+}
+
+// A card that has given wrong data once is not mended by giving right data later.
+bool outlasts_a_later_pass(const Finding& finding, const Lapse& lapse, const CaseRecord& record,
+                           const Observations& table) {
+  const Launch& launch = table.launches[table.participants[lapse.participant].launch];
+  return lapse.kind == Kind::wrong && finding.action >= Action::drain && launch.drill.empty() &&
+         record.description.scope == Scope::device;
+}
+
+// Jobs of one kind can run the same cases.
+std::string kind_of_job(const Participant& job) {
+  return fmt::format("{} on {}: {}", job.place.ranks.size(), job.nodes.size(), job.place.model);
+}
+
+bool ran_in_a_like_job(const std::string& name, const std::string& kind,
+                       const Observations& table) {
+  const CaseRecord* record = table.find(name);
+  return record != nullptr && std::ranges::any_of(record->times, [&](const LaunchTime& time) {
+           return kind_of_job(table.participants[table.launches[time.launch].job]) == kind;
+         });
+}
+
+}  // namespace
+
+// A hang is no fault: the rank that reports one is seldom the one that caused it.
+void check_failures(const Fleet& fleet, const Criteria& /*criteria*/, Assessment& assessment) {
+  const Observations& table = fleet.table;
+  for (const CaseRecord& record : table.cases) {
+    std::map<Kind, bool> is_everywhere;
+    for (const Lapse& lapse : record.lapses) {
+      const Launch& launch = table.launches[table.participants[lapse.participant].launch];
+      if (lapse.kind == Kind::hang && !lapse.is_outdated) {
+        assessment.add(gap(fmt::format("{} hung in {}: {}", launch.file, record.name, lapse.reason),
+                           table.participants[launch.job].place));
+      }
+      if (lapse.kind == Kind::hang || lapse.kind == Kind::unavailable) continue;
+
+      Finding finding = finding_of(lapse, record, table);
+      const auto [known, is_new] = is_everywhere.try_emplace(lapse.kind);
+      if (is_new)
+        known->second = lapse.kind != Kind::ecc && fails_everywhere(record, lapse.kind, table);
+      if (known->second && record.is_assays) {
+        finding.action = Action::retest;
+        finding.is_shared = true;
+        finding.cause = "software, since the case fails nearly everywhere";
+      }
+      if (!lapse.is_outdated || outlasts_a_later_pass(finding, lapse, record, table))
+        assessment.add(std::move(finding));
+    }
+  }
+}
+
+// One GPU whose memory is taken costs the whole job a case, and leaves no slow figure to be found
+// by. So a skipped case is a gap where like ranks or jobs could run it, or where any GPU can.
+void check_skipped_cases(const Fleet& fleet, const Criteria& criteria, Assessment& assessment) {
+  const Observations& table = fleet.table;
+  std::vector<Finding> everywhere;
+  for (const CaseRecord& record : table.cases) {
+    std::map<std::string, bool> ran_elsewhere;  // by the kind of job
+    for (const Lapse& lapse : record.lapses) {
+      const Launch& launch = table.launches[table.participants[lapse.participant].launch];
+      // A log's skipped cases are figures that it rounded to zero.
+      if (lapse.kind != Kind::unavailable || lapse.is_outdated || launch.is_imported) continue;
+      const Participant& job = table.participants[launch.job];
+      const auto [known, is_new] = ran_elsewhere.try_emplace(kind_of_job(job));
+      if (is_new) {
+        known->second = ran_in_a_like_job(record.name, known->first, table) ||
+                        (criteria.baseline != nullptr &&
+                         ran_in_a_like_job(record.name, known->first, criteria.baseline->table));
+      }
+      // On many sound nodes only some neighbours have peer access.
+      const bool by_some_ranks = lapse.rank && record.description.scope != Scope::link;
+      const bool fits_any_gpu = record.takes_free_memory && launch.has_gpu;
+      std::string text = fmt::format("{} could not run {}: {}", launch.file,
+                                     short_name(record.name), lapse.reason);
+      if (known->second || by_some_ranks || fits_any_gpu) {
+        assessment.add(gap(std::move(text), job.place));
+      } else if (is_new) {
+        everywhere.push_back(warning(std::move(text), job.place));
+      }
+    }
+  }
+  if (everywhere.empty()) return;
+  if (everywhere.size() > 1)
+    everywhere[0].evidence += fmt::format(" (and {})", counted(everywhere.size() - 1, "more case"));
+  assessment.add(everywhere[0]);
+}
+
+}  // namespace assay

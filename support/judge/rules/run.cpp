@@ -1,0 +1,184 @@
+// Rules on what a run left undone, and on what its workloads observed.
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "support/core/text.h"
+#include "support/core/units.h"
+#include "support/judge/figures.h"
+#include "support/judge/rules/rules.h"
+
+namespace assay {
+namespace {
+
+// Calls `use` for each GPU's own figures in each row that has this counter.
+void for_each_gpu_with(std::string_view key, const RunView& run, const auto& use) {
+  for (const Row& row : run.result.rows) {
+    const bool is_figure = row.aggregate.empty() || row.aggregate == "median";
+    if (!is_figure || row.description->scope != Scope::device || !row.counters.contains(key))
+      continue;
+    if (row.rank_times_ns.empty()) use(row, run.ranks().front(), Figures(row));
+    for (std::size_t i = 0; i < row.rank_times_ns.size(); ++i) {
+      if (const Id gpu = run.rank(static_cast<int>(i)); gpu != kNoId)
+        use(row, gpu, Figures(row, i));
+    }
+  }
+}
+
+Finding in_case(const Row& row, Finding finding) {
+  finding.name = row.run_name;
+  return finding;
+}
+
+// Caches make a curve fall by design. Assay marks such sizes in GPU memory; other tools do not.
+bool should_rise_with_size(const Row& row, const RunView& run) {
+  const auto [scope, component, steadiness] = *row.description;
+  if (row.details.contains("cached") || component == Component::cpu) return false;
+  if (component == Component::memory) return scope == Scope::device && !run.launch().is_imported;
+  return component == Component::network || steadiness != Steadiness::noisy;
+}
+
+}  // namespace
+
+void check_completeness(const RunReport& report) {
+  const RunView& run = report.run;
+  const Launch& launch = run.launch();
+  std::string why = launch.unfinished;
+  // Other programs' results say nothing of their data. Assay's are checked unless the user says no.
+  if (why.empty() && launch.is_unvalidated)
+    why = "was not checked for wrong data (--validate=false)";
+  for (const CaseRows& rows : run.cases) {
+    const CaseRecord& record = *run.table.find(rows.rows.front()->run_name);
+    if (why.empty() && record.times.back().mean_ns == 0)
+      why = "has an impossible time in " + record.name;
+  }
+  if (why.empty()) return;
+
+  std::vector<std::string> hosts;
+  for (const Id rank : run.ranks()) {
+    const Participant& own = run.at(rank);
+    if (report.latest == nullptr || !report.latest->has_finished_since(own.nodes.front(), run))
+      hosts.push_back(own.place.host);
+  }
+  if (hosts.empty()) return;
+  Place place = run.job().place;
+  place.set_hosts(hosts);
+  report.fleet.findings.add(gap(run.file + ' ' + why, place));
+}
+
+// A size that the user chose, or memory shared with ranks or the host, is a partial test on
+// purpose.
+void check_memory_coverage(const RunReport& report) {
+  const RunView& run = report.run;
+  for_each_gpu_with("coverage_pct", run, [&](const Row& row, Id gpu, const Figures& figures) {
+    const double coverage = *figures.counter("coverage_pct");
+    const auto telemetry =
+        std::ranges::find(row.telemetry, report.place(gpu).rank, &Telemetry::rank);
+    const bool is_alone = telemetry != row.telemetry.end() &&
+                          telemetry->figures.contains("other_processes") &&
+                          telemetry->figures.at("other_processes") == 0;
+    if (coverage >=
+        (is_alone ? kPolicy.least_coverage_pct : kPolicy.least_coverage_beside_others_pct))
+      return;
+    const bool is_chosen = run.table.find(row.run_name)->bytes || !run.launch().is_timed ||
+                           run.at(gpu).specs.ranks_on_gpu > 1 ||
+                           fact_or(row.details, "memory") == "shared with the host";
+    const std::string text =
+        fmt::format("{} covered only {} of the memory of {}", short_name(row.run_name),
+                    percent(coverage / 100), report.place(gpu).label());
+    report.add(gpu, in_case(row, is_chosen ? warning(text, {}, "coverage")
+                                           : gap(text + "; another process may hold the rest", {},
+                                                 "coverage")));
+  });
+}
+
+void check_sms(const RunReport& report) {
+  const RunView& run = report.run;
+  for_each_gpu_with("sms_tested", run, [&](const Row& row, Id gpu, const Figures& figures) {
+    const auto count = [&](std::string_view key) { return figures.counter(key).value_or(0); };
+    const Participant& own = run.at(gpu);
+    const double visible = std::max(count("sms_visible"), count("sms_tested"));
+    if (count("sms_tested") < visible) {
+      report.add(gpu, in_case(row, gap(fmt::format("{} ran on only {} of the {} SMs of {}",
+                                                   short_name(row.run_name), count("sms_tested"),
+                                                   visible, own.place.label()),
+                                       {}, "SMs")));
+    }
+    Finding finding{.component = NodeComponent::compute, .basis = Basis::sms, .name = row.run_name};
+    if (count("slow_sms") > 0 && run.launch().is_timed) {
+      finding.problem = "slow SM";
+      finding.evidence =
+          fmt::format("SM {} takes {:.2f} times the cycles of the others ({} slow in all)",
+                      count("slowest_sm"), count("slowest_sm_ratio"), count("slow_sms"));
+      report.add(gpu, finding);
+    }
+    if (visible < count("sms_of_model") && !is_gpu_slice(own.place.model) &&
+        own.specs.ranks_on_gpu == 1) {
+      finding.problem = "missing SMs";
+      finding.action = Action::reconfigure;
+      finding.evidence =
+          fmt::format("{} SMs are available, of the model's {}", visible, count("sms_of_model"));
+      finding.cause = "a limit set through MPS or by the hypervisor";
+      finding.slows_gpu = true;
+      report.add(gpu, finding);
+    }
+  });
+}
+
+void check_bandwidth_curves(const RunReport& report) {
+  const RunView& run = report.run;
+  if (!run.launch().is_timed) return;
+  std::map<std::string, std::map<std::uint64_t, double>> curves;  // GB/s by sweep and size
+  for (const CaseRows& rows : run.cases) {
+    const Row& first = *rows.rows.front();
+    const CaseRecord& record = *run.table.find(first.run_name);
+    if (!record.bytes || metric_named(record.counter).unit != "GB/s" ||
+        !should_rise_with_size(first, run)) {
+      continue;
+    }
+    double& fastest = curves[record.sweep][*record.bytes];
+    for (const Row* row : rows.rows)
+      fastest = std::max(fastest, figure_or_zero(row->counters, record.counter));
+  }
+  for (const auto& [sweep, curve] : curves) {
+    std::pair<std::uint64_t, double> top{0, 0};
+    double deepest = 1 - kPolicy.deepest_dip;
+    std::string dip;
+    for (const auto& [bytes, rate] : curve) {
+      if (rate > top.second) top = {bytes, rate};
+      if (rate >= deepest * top.second) continue;
+      deepest = rate / top.second;
+      dip = fmt::format("falls from {} GB/s at {} to {} GB/s at {}", format_figure(top.second),
+                        format_bytes(top.first), format_figure(rate), format_bytes(bytes));
+    }
+    if (dip.empty()) continue;
+    const Place& job = run.job().place;
+    report.fleet.findings.add(
+        warning(fmt::format("{}: {} {}", job.label(), short_name(sweep), dip), job, "curve"));
+  }
+}
+
+// What there is to say of whole files, each thing once.
+void check_launches(const Fleet& fleet, const Criteria& /*criteria*/, Assessment& assessment) {
+  std::map<std::string, std::vector<std::string>> files_with;
+  for (const Launch& launch : fleet.table.launches) {
+    const auto note = [&](const std::string& what) { files_with[what].push_back(launch.file); };
+    if (!launch.drill.empty())
+      assessment.drills.push_back(fmt::format("{} (--inject={})", launch.file, launch.drill));
+    if (!launch.is_checked && !launch.is_unvalidated)
+      note("the data were not checked for wrong values");
+    for (const std::string& text : launch.warnings) note(text);
+    if (!launch.is_timed) {
+      note("times from sanitizer mode mean nothing and were not judged");
+    } else if (launch.shares_gpus) {
+      note("ranks shared a GPU, so their rates are not that GPU's");
+    }
+  }
+  for (const auto& [what, files] : files_with)
+    assessment.add(warning(fmt::format("{}: {}", first_few(files, 1), what)));
+}
+
+}  // namespace assay

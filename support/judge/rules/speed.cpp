@@ -1,0 +1,238 @@
+// Turns slow figures into findings, whose action follows from how sure the evidence is.
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "support/core/text.h"
+#include "support/judge/attribution.h"
+#include "support/judge/rules/rules.h"
+
+namespace assay {
+namespace {
+
+// A figure and what its reference expects, in the same counter.
+struct Shortfall {
+  double value;
+  double expected;
+  std::string_view counter;
+};
+
+Shortfall shortfall_of(const Trial& trial, const Test& test, const Fleet& fleet) {
+  const Limit& limit = trial.observation->limit;
+  if (test.basis == Basis::range)
+    return {limit.measured, limit.required, fleet.ranges.all[limit.range].counter};
+  const Cohort& cohort = *trial.cohort;
+  return {cohort.figure(test.time_ns), cohort.figure(test.time_ns / std::exp(test.excess.value)),
+          cohort.counter};
+}
+
+std::string evidence_of(const Culprit& culprit, const Shortfall& shortfall) {
+  const auto [value, expected, counter] = shortfall;
+  const Trial& trial = *culprit.trials.front();
+  std::string whose = fmt::format("usual among {} siblings", culprit.test->siblings);
+  if (culprit.test->basis == Basis::baseline) whose = "of the baseline";
+  if (culprit.test->basis == Basis::range) whose = "that its range requires";
+  if (culprit.test->basis == Basis::sustained) whose = "of its own fastest sample";
+  std::string text = fmt::format(
+      "{}{}{}{}, {} {} the {} {}", culprit.summary, culprit.summary.empty() ? "" : ": ",
+      figure_text(value, counter), trial.cohort->load == Load::sustained ? " sustained" : "",
+      percent(std::abs(value / expected - 1)), value < expected ? "below" : "above",
+      figure_text(expected, counter), whose);
+  if (culprit.runs > 1)
+    text += fmt::format(" (slow in {} of {} runs)", culprit.trials.size(), culprit.runs);
+  return text;
+}
+
+// A locked clock explains a loss that is no larger than its own.
+bool is_slowed_by_locked_clock(const Trial& trial, const Test& test, const Specs& specs) {
+  const Conditions& conditions = trial.observation->conditions;
+  const double share = conditions.sm_clock_mhz / std::max(specs.max_sm_clock_mhz, 1.0F);
+  return (conditions.events & events_named({"clock_setting"})) != 0 && share > 0 &&
+         share < kPolicy.low_clock &&
+         test.excess.value < -std::log(share) - std::log1p(-kPolicy.stall_loss);
+}
+
+class SpeedRule {
+ public:
+  SpeedRule(const Fleet& fleet, const Criteria& criteria, Assessment& assessment)
+      : fleet_(fleet), table_(fleet.table), assessment_(assessment), references_(fleet, criteria) {}
+
+  void run() {
+    for (const CaseRecord& record : table_.cases) {
+      std::vector<Trial> trials;
+      for (const Id id : record.cohorts) {
+        const Cohort& cohort = table_.cohorts[id];
+        std::ranges::move(references_.trials_of(cohort), std::back_inserter(trials));
+        if (cohort.cached) assessment_.cached += cohort.observations.size();
+      }
+      for (const Culprit& culprit : attribute(trials, table_)) accuse(culprit, record);
+      for (const Trial& trial : trials) cover(trial, record);
+      warn_of_ranges(trials, record);
+    }
+    assessment_.judged_by = references_.figures_judged;
+    confirm_by_other_cases();
+    drop_recorded_twins();
+    for (Finding& finding : findings_) assessment_.add(std::move(finding));
+  }
+
+ private:
+  Action action_for(const Culprit& culprit, bool has_setting) const {
+    const Trial& trial = *culprit.trials.front();
+    const Observation& own = *trial.observation;
+    const auto shows = [&](std::initializer_list<std::string_view> events) {
+      return (own.conditions.events & events_named(events)) != 0;
+    };
+    if (shows({"other_processes"})) return Action::retest;
+    if (has_setting) return Action::reconfigure;
+    const bool is_guess =
+        culprit.test->basis == Basis::range && fleet_.ranges.all[own.limit.range].is_guess;
+    if (trial.is_shared || culprit.is_uncertain || is_guess) return Action::retest;
+    const bool has_record = shows({"hw_thermal", "sw_thermal", "hw_slowdown", "power_brake"});
+    return culprit.is_confirmed || has_record ? Action::drain : Action::none;  // for now
+  }
+
+  void accuse(const Culprit& culprit, const CaseRecord& record) {
+    const Trial& trial = *culprit.trials.front();
+    const Cohort& cohort = *trial.cohort;
+    const Test& test = *culprit.test;
+    const Participant& own = table_.at(*trial.observation);
+    const bool leaves_gpu =
+        cohort.component == Component::host_link || cohort.component == Component::gpu_links;
+    std::string cause =
+        likely_cause(trial.observation->conditions, own.specs, test.usual_sm_clock_mhz, leaves_gpu);
+
+    // NCCL's settings explain a whole job, and not one slow rank among fast ones.
+    const std::string& tuning = table_.launches[own.launch].tuning;
+    const bool is_tuned = !tuning.empty() && record.description.scope == Scope::job &&
+                          cohort.component != Component::cpu &&
+                          !(cohort.is_of_groups && test.basis == Basis::siblings);
+    if (is_tuned) cause += (cause.empty() ? "" : ", ") + tuning;
+
+    const Shortfall shortfall = shortfall_of(trial, test, fleet_);
+    const NodeComponent component = node_component(cohort.component);
+    const bool among_groups = cohort.is_of_groups && test.basis == Basis::siblings;
+    findings_.push_back(
+        {.place = culprit.place,
+         .problem = fmt::format("slow {}", words_for(component)),
+         .component = component,
+         .action =
+             action_for(culprit, is_tuned || is_slowed_by_locked_clock(trial, test, own.specs)),
+         .basis = among_groups ? Basis::groups : test.basis,
+         .name = record.name,
+         .evidence = evidence_of(culprit, shortfall),
+         .cause = cause,
+         .value = shortfall.value,
+         .expected = shortfall.expected,
+         .unit =
+             std::string(shortfall.counter.empty() ? "ns" : metric_named(shortfall.counter).unit),
+         .is_symptom = !culprit.is_fabric,
+         .is_shared = trial.is_shared});
+    for (const Trial* slow : culprit.trials) assessment_.accused.insert(slow->observation);
+  }
+
+  // One slow reading is a reason to retest. Another case of the same component makes it two.
+  void confirm_by_other_cases() {
+    std::multimap<std::pair<std::string, NodeComponent>, const Finding*> on_node;
+    for (const Finding& finding : findings_) {
+      const bool is_own = finding.action == Action::none || finding.action == Action::drain;
+      if (is_own)
+        on_node.emplace(std::pair(finding.place->nodes()[0], finding.component), &finding);
+    }
+    for (Finding& finding : findings_) {
+      if (finding.action != Action::none) continue;
+      const Place& place = *finding.place;
+      const auto [first, last] = on_node.equal_range({place.nodes()[0], finding.component});
+      const bool agrees = std::any_of(first, last, [&](const auto& entry) {
+        const Place& other = *entry.second->place;
+        return entry.second->name != finding.name &&
+               (!place.is_gpu() || !other.is_gpu() || place.gpu_key() == other.gpu_key());
+      });
+      finding.action = agrees ? Action::drain : Action::retest;
+    }
+  }
+
+  // A suspect that the run recorded stays, unless it has just been found again.
+  void drop_recorded_twins() {
+    std::set<std::tuple<std::string, std::string, std::vector<std::string>>> found;
+    for (const Finding& finding : findings_)
+      found.emplace(finding.place->file, finding.name, finding.place->nodes());
+    std::erase_if(assessment_.all, [&](const Finding& finding) {
+      return finding.is_recorded &&
+             found.contains({finding.place->file, finding.name, finding.place->nodes()});
+    });
+  }
+
+  void cover(const Trial& trial, const CaseRecord& record) {
+    const Cohort& cohort = *trial.cohort;
+    const Observation& own = *trial.observation;
+    ++assessment_.figures;
+    assessment_.judged += trial.is_vouched_for ? 1 : 0;
+    const double weight =
+        cohort.counter.empty() || cohort.cached
+            ? 0
+            : static_cast<double>(std::min(kPolicy.large_transfer_bytes,
+                                           record.bytes.value_or(kPolicy.large_transfer_bytes)));
+    // One rank's collective only copies, which says nothing of a node that other cases do not.
+    const bool is_lone_collective = cohort.kind == Place::Kind::job &&
+                                    record.description.scope == Scope::job &&
+                                    cohort.component == Component::memory;
+    const auto index =
+        static_cast<std::size_t>(is_lone_collective ? Component::cpu : cohort.component);
+    const bool passes = trial.is_vouched_for && !assessment_.accused.contains(&own);
+    const auto add_to = [&](Id slot) {
+      Coverage& coverage = assessment_.coverage[slot].at(index);
+      coverage.tested = std::max(coverage.tested, weight);
+      if (passes) coverage.judged = std::max(coverage.judged, weight);
+      if (trial.is_vouched_for) keep_closer(trial, coverage.closest);
+    };
+    const bool is_of_one_gpu =
+        cohort.kind == Place::Kind::gpu && cohort.component != Component::gpu_links;
+    if (is_of_one_gpu) return add_to(table_.at(own).slot);
+    for (const Id node : table_.at(own).nodes) add_to(node);
+    if (own.partner != kNoId) add_to(table_.participants[own.partner].nodes.front());
+  }
+
+  void keep_closer(const Trial& trial, ClosestFigure& closest) const {
+    const Test& test = trial.alone;
+    const double overshoot = test.excess.value - test.excess.margin();
+    if (test.basis == Basis::none || overshoot <= closest.overshoot) return;
+    const auto [value, expected, counter] = shortfall_of(trial, test, fleet_);
+    const double slack = std::exp(counter.empty() ? test.excess.margin() : -test.excess.margin());
+    closest = {overshoot, trial.cohort, value, expected * slack, counter, test.basis};
+  }
+
+  void warn_of_ranges(const std::vector<Trial>& trials, const CaseRecord& record) {
+    for (const Trial& trial : trials) {
+      const Limit& limit = trial.observation->limit;
+      if (limit.required == 0) continue;
+      const Range& range = fleet_.ranges.all[limit.range];
+      const auto text = [&](double value) { return figure_text(value, range.counter); };
+      if (trial.misses_waived_range && !trial.alone.is_slow()) {
+        return assessment_.add(warning(
+            fmt::format("{} gives {}, as the baseline does, where most machines give {} or more",
+                        short_name(record.name), text(limit.measured), text(limit.required)),
+            {}, "waived range"));
+      }
+      if (range.is_cap() || limit.measured <= range.high) continue;
+      return assessment_.add(warning(
+          fmt::format("{} reaches {}, above the {} expected at most; check how it was measured",
+                      short_name(record.name), text(limit.measured), text(range.high))));
+    }
+  }
+
+  const Fleet& fleet_;
+  const Observations& table_;
+  Assessment& assessment_;
+  References references_;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace
+
+void check_speed(const Fleet& fleet, const Criteria& criteria, Assessment& assessment) {
+  SpeedRule(fleet, criteria, assessment).run();
+}
+
+}  // namespace assay

@@ -1,0 +1,254 @@
+// From the findings to each node's components, action and verdict.
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "support/core/text.h"
+#include "support/judge/rules/rules.h"
+
+namespace assay {
+namespace {
+
+using Nodes = std::map<std::string, NodeVerdict>;
+using Indices = std::vector<std::size_t>;
+using enum NodeComponent;
+
+constexpr std::array kOfEachGpu{memory, compute, host_link};
+constexpr std::array kAllButCpu{memory, compute, host_link, gpu_links, network, health};
+
+void raise_to(Status status, NodeComponent component, NodeVerdict& node) {
+  node.status(component) = std::max(node.status(component), status);
+}
+
+// Causes before symptoms, then by the action, then by how far a figure falls short.
+auto gravity(const Finding& finding) {
+  const double distance =
+      std::abs(std::log(finding.value.value_or(1) / finding.expected.value_or(1)));
+  return std::tuple(!finding.is_symptom, finding.action, finding.basis == Basis::failure,
+                    std::isnan(distance) ? 0 : distance);
+}
+
+bool explains(const Finding& cause, const Finding& symptom) {
+  if (!symptom.is_symptom || &cause == &symptom || cause.place->spans_hosts()) return false;
+  if (symptom.place->spans_hosts())  // one bad node slows a whole job
+    return cause.component == symptom.component || cause.slows_gpu || cause.component == gpu_links;
+  const bool same_hardware = !cause.place->is_gpu() || !symptom.place->is_gpu() ||
+                             cause.place->gpu_key() == symptom.place->gpu_key();
+  return !cause.is_symptom && cause.action > Action::retest && same_hardware &&
+         (cause.slows_gpu || cause.component == symptom.component);
+}
+
+// A job's slowness that one of its nodes explains is that node's alone.
+std::map<std::string, Indices> faults_by_node(const std::vector<Finding>& all) {
+  std::map<std::string, Indices> own;
+  Indices of_jobs;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (all[i].severity != Severity::fault) continue;
+    (all[i].place->spans_hosts() ? of_jobs : own[all[i].place->nodes().front()]).push_back(i);
+  }
+  for (const std::size_t i : of_jobs) {
+    const auto has_cause = [&](const std::string& host) {
+      return std::ranges::any_of(own[host],
+                                 [&](std::size_t k) { return explains(all[k], all[i]); });
+    };
+    const bool is_explained = std::ranges::any_of(all[i].place->hosts, has_cause);
+    for (const std::string& host : all[i].place->hosts) {
+      if (!is_explained || has_cause(host)) own[host].push_back(i);
+    }
+  }
+  return own;
+}
+
+std::string where_of(const Indices& faults, const std::vector<Finding>& all) {
+  std::set<int> ordinals;
+  std::set<std::string> keys;
+  for (const std::size_t i : faults) {
+    const Place& place = *all[i].place;
+    if (!place.is_gpu()) continue;
+    if (place.device) ordinals.insert(*place.device);
+    keys.insert(place.gpu_key());
+  }
+  if (keys.empty()) return all[faults.front()].place->part();
+  const char* noun = keys.size() > 1 ? "GPUs " : "GPU ";
+  return noun + (ordinals.size() == keys.size() ? number_ranges({ordinals.begin(), ordinals.end()})
+                                                : first_few({keys.begin(), keys.end()}));
+}
+
+void add_problems(Indices faults, const std::vector<Finding>& all, NodeVerdict& node) {
+  std::ranges::stable_sort(faults, std::greater{}, [&](std::size_t i) { return gravity(all[i]); });
+  for (const std::size_t i : faults) {
+    const Finding& finding = all[i];
+    raise_to(Status::failed, finding.component, node);
+    auto problem = std::ranges::find_if(node.problems, [&](const NodeProblem& earlier) {
+      const Finding& first = all[earlier.findings.front()];
+      return (first.problem == finding.problem && first.action >= finding.action) ||
+             std::ranges::any_of(earlier.findings, [&](std::size_t k) {
+               return all[k].problem == first.problem && explains(all[k], finding);
+             });
+    });
+    if (problem == node.problems.end()) {
+      problem = node.problems.emplace(problem);
+      node.action = std::max(node.action, finding.action);
+      node.to_drain |=
+          finding.action > Action::retest && !finding.place->spans_hosts() && !finding.is_shared;
+    }
+    problem->findings.push_back(i);
+  }
+  for (NodeProblem& problem : node.problems) problem.where = where_of(problem.findings, all);
+}
+
+// Each GPU must have each of its components judged, in any of the files that it is in.
+void add_coverage(const Fleet& fleet, const Assessment& assessment, Nodes& nodes) {
+  std::map<Id, NodeVerdict*> node_of;  // by the slot of a GPU or a node
+  for (const auto& [host, equipment] : fleet.inventory) node_of[equipment.slot] = &nodes[host];
+  for (const Participant& own : fleet.table.participants) {
+    if (own.place.is_gpu()) node_of[own.slot] = &nodes[own.place.nodes().front()];
+  }
+  for (const auto& [slot, components] : assessment.coverage) {
+    NodeVerdict& node = *node_of.at(slot);
+    for (std::size_t k = 0; k < kNodeComponents; ++k) {
+      const auto& [tested, judged, closest] = components[k];
+      if (tested < 0) continue;
+      raise_to(judged >= tested ? Status::passed : Status::not_judged,
+               static_cast<NodeComponent>(k), node);
+      if (closest.overshoot > node.closest[k].overshoot) node.closest[k] = closest;
+    }
+  }
+  for (const Id gpu : fleet.health_read) {
+    for (const Id slot : fleet.table.participants[gpu].nodes)
+      raise_to(Status::passed, health, *node_of.at(slot));
+  }
+}
+
+// What was ordered and what half of the like nodes tested must have been tested here too. An order
+// of RDMA ports is met by their count, since it takes a second node to test a network.
+void require_components(const Fleet& fleet, const Order& order, Nodes& nodes,
+                        Assessment& assessment) {
+  const auto kind_of = [](const NodeEquipment& node) {
+    return std::pair(node.model(), node.gpu_count());
+  };
+  std::map<std::pair<std::string, int>, std::pair<int, std::map<NodeComponent, int>>> tested_by;
+  for (const auto& [host, equipment] : fleet.inventory) {
+    auto& [all, tested] = tested_by[kind_of(equipment)];
+    ++all;
+    for (const NodeComponent component : kAllButCpu)
+      tested[component] += nodes[host].status(component) != Status::not_tested ? 1 : 0;
+  }
+  const int gpus = order.gpus.value_or(order.model.empty() ? 0 : 1);
+  for (const auto& [host, equipment] : fleet.inventory) {
+    auto& [all, tested] = tested_by[kind_of(equipment)];
+    std::vector<std::string> absent;
+    bool was_ordered = false;
+    for (const NodeComponent component : kAllButCpu) {
+      const bool is_ordered =
+          gpus > (component == gpu_links ? 1 : 0) && component != network && component != health;
+      const bool siblings_did = tested[component] > 0 && 2 * tested[component] >= all - 1;
+      if (nodes[host].status(component) != Status::not_tested || !(is_ordered || siblings_did))
+        continue;
+      absent.emplace_back(words_for(component));
+      was_ordered |= is_ordered;
+    }
+    if (absent.empty()) continue;
+    assessment.add(
+        gap(fmt::format("nothing tested the {} of {}, {}", join(absent, ", "), host,
+                        was_ordered ? "which --expect asks for" : "unlike its siblings'"),
+            equipment.place, "untested"));
+  }
+}
+
+// A run on one GPU does not stand for the node's others, if those took part in any run.
+void require_each_gpu(const Fleet& fleet, Assessment& assessment) {
+  const auto is_tested = [&](Id slot, NodeComponent component) {
+    const auto own = assessment.coverage.find(slot);
+    return own != assessment.coverage.end() &&
+           own->second.at(static_cast<std::size_t>(component)).tested >= 0;
+  };
+  for (const auto& [host, equipment] : fleet.inventory) {
+    for (const NodeComponent component : kOfEachGpu) {
+      const auto has_it = [&](const auto& gpu) { return is_tested(gpu.first, component); };
+      const auto lacking = std::ranges::find_if_not(equipment.gpus, has_it);
+      if (lacking == equipment.gpus.end() || std::ranges::none_of(equipment.gpus, has_it)) continue;
+      assessment.add(gap(fmt::format("nothing tested the {} of {}, unlike its siblings'",
+                                     words_for(component), lacking->second.place.label()),
+                         equipment.place, "untested"));
+    }
+  }
+}
+
+// The CPU is not what a GPU node is accepted for. It counts only on a node with nothing else, and
+// there not if the run went looking for a GPU and no baseline says that there is none.
+struct Unjudged {
+  std::string what;
+  bool only_cpu = false;
+};
+
+Unjudged unjudged_on(NodeVerdict& node, bool lacks_gpu) {
+  std::vector<std::string> names;
+  bool only_cpu = true;
+  for (const NodeComponent component : kAllButCpu) {
+    if (node.status(component) == Status::not_judged) names.emplace_back(words_for(component));
+    only_cpu &= component == health || node.status(component) == Status::not_tested;
+  }
+  if (!only_cpu) return {join(names, ", ")};
+  if (lacks_gpu) return {"no GPU was tested", true};
+  return {node.status(cpu) == Status::passed ? "" : "no figure was judged",
+          node.status(cpu) != Status::not_tested};
+}
+
+}  // namespace
+
+std::string_view name_of(Status status) {
+  constexpr std::array kNames{"not tested", "passed", "not judged", "failed"};
+  return kNames.at(static_cast<std::size_t>(status));
+}
+
+std::string_view name_of(NodeState verdict) {
+  constexpr std::array kNames{"healthy", "no reference", "incomplete", "suspect"};
+  return kNames.at(static_cast<std::size_t>(verdict));
+}
+
+void judge_nodes(const Fleet& fleet, const Criteria& criteria, Assessment& assessment) {
+  Nodes nodes;
+  add_coverage(fleet, assessment, nodes);
+  for (const auto& [host, faults] : faults_by_node(assessment.all))
+    add_problems(faults, assessment.all, nodes[host]);
+  require_components(fleet, criteria.order, nodes, assessment);
+  require_each_gpu(fleet, assessment);
+  for (const Finding& finding : assessment.all) {
+    if (finding.severity != Severity::gap || !finding.place) continue;
+    for (const std::string& host : finding.place->nodes())
+      nodes[host].gaps.push_back(finding.evidence);
+  }
+  if (assessment.has(Severity::gap)) assessment.verdict = NodeState::incomplete;
+
+  std::optional<Finding> wants_reference;
+  for (auto& [host, node] : nodes) {
+    node.host = host;
+    const auto equipment = fleet.inventory.find(host);
+    if (equipment != fleet.inventory.end() && node.problems.empty()) {
+      const auto [what, only_cpu] =
+          unjudged_on(node, !equipment->second.why_no_gpu.empty() && criteria.baseline == nullptr);
+      if (!what.empty()) {
+        node.verdict = NodeState::no_reference;
+        assessment.without_reference.push_back(fmt::format("{}: {}", host, what));
+        if (!wants_reference && criteria.require_reference.value_or(!only_cpu))
+          wants_reference = gap("there is no reference for " + assessment.without_reference.back(),
+                                {}, "no reference");
+      }
+    }
+    if (!node.gaps.empty()) {
+      node.verdict = NodeState::incomplete;
+      node.action = std::max(node.action, Action::retest);
+    }
+    if (!node.problems.empty()) node.verdict = NodeState::suspect;
+    assessment.verdict = std::max(assessment.verdict, node.verdict);
+    assessment.nodes.push_back(std::move(node));
+  }
+  if (wants_reference) assessment.add(*wants_reference);
+}
+
+}  // namespace assay

@@ -1,0 +1,280 @@
+#include "support/judge/run_view.h"
+
+#include <algorithm>
+#include <ctime>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "support/core/text.h"
+#include "support/judge/changes/environment.h"
+
+namespace assay {
+namespace {
+
+std::string commit_of(const Result& result) {
+  for (const char* key : {"project_commit", "commit"}) {
+    std::string commit = fact_or(result.environment, key, fact_or(result.context.facts, key));
+    if (!commit.empty() && commit != "unknown") return commit;
+  }
+  return {};
+}
+
+std::string tuning_of(const Result& result) {
+  std::vector<std::string> settings;
+  for (const char* key : {"NCCL_ALGO", "NCCL_PROTO", "NCCL_P2P_LEVEL", "NCCL_MAX_CTAS",
+                          "NCCL_MAX_NCHANNELS", "NCCL_NET_GDR_LEVEL"}) {
+    const std::string value = fact_or(result.environment, key);
+    if (!value.empty()) settings.push_back(fmt::format("{}={}", key, value));
+  }
+  if (fact_or(result.environment, "nccl_gpudirect") == "off")
+    settings.emplace_back("GPUDirect is off");
+  return join(settings, ", ");
+}
+
+// A stock Google Benchmark program does not name its CPU, but the caches tell models apart.
+std::string hardware_of(const Result& result) {
+  if (result.rows.empty()) return {};
+  if (result.ranks.empty()) {
+    const std::string caches = caches_of(result.context);
+    return counted(static_cast<std::size_t>(result.context.num_cpus), "CPU") +
+           (caches.empty() ? "" : " with " + caches);
+  }
+  std::set<std::string> models;
+  for (const RankInfo& rank : result.ranks)
+    models.insert(fact_or(rank.facts, "device_name", fact_or(rank.facts, "cpu", "no GPU")));
+  return fmt::format("{} on {}", counted(result.ranks.size(), "rank"),
+                     join({models.begin(), models.end()}, " and "));
+}
+
+Launch launch_of(const std::string& file, const Result& result) {
+  Launch launch{.file = file,
+                .date = fact_or(result.context.facts, "date"),
+                .seconds = date_of(result),
+                .commit = commit_of(result),
+                .hardware = hardware_of(result),
+                .drill = result.drill,
+                .tuning = tuning_of(result),
+                .warnings = result.warnings,
+                .has_gpu = std::ranges::any_of(
+                    result.ranks, [](const RankInfo& rank) { return rank.device.has_value(); }),
+                .is_checked = result.checked,
+                .is_imported = result.context.facts.contains("imported_from"),
+                .is_timed = !result.timings_meaningless};
+  launch.is_unvalidated = !result.checked && !launch.is_imported && !result.ranks.empty();
+  if (!result.complete) {
+    launch.unfinished =
+        "is incomplete: " + (result.stopped.empty() ? "the run did not finish" : result.stopped);
+  } else if (result.rows.empty() && result.failures.empty()) {
+    launch.unfinished = "holds no measurement";
+  }
+  std::ranges::copy_if(result.unavailable, std::back_inserter(launch.absent_back_ends),
+                       &Skipped::is_back_end);
+  return launch;
+}
+
+// What most ranks have, so that one bad node lowers nobody's floor. 0 if any does not say.
+Specs usual_specs(const std::vector<Id>& ranks, const Observations& table) {
+  Specs usual = table.participants[ranks.front()].specs;
+  for (float Specs::* field : {&Specs::pcie_generation, &Specs::pcie_width, &Specs::nvlink_gbps,
+                               &Specs::rdma_ports, &Specs::rdma_gbits}) {
+    std::vector<float> values;
+    values.reserve(ranks.size());
+    for (const Id rank : ranks) values.push_back(table.participants[rank].specs.*field);
+    std::ranges::sort(values);
+    usual.*field = values.front() > 0 ? values[values.size() / 2] : 0;
+  }
+  return usual;
+}
+
+}  // namespace
+
+std::optional<std::int64_t> date_of(const Result& result) {
+  const std::string date = fact_or(result.context.facts, "date");
+  for (const char* format : {"%FT%T%z", "%FT%T", "%F %T", "%F"}) {
+    std::tm parts{};
+    if (strptime(date.c_str(), format, &parts) == nullptr) continue;
+    const std::int64_t offset = parts.tm_gmtoff;
+    return timegm(&parts) - offset;
+  }
+  return std::nullopt;
+}
+
+RunView::RunView(const std::string& path, const Result& whole, Observations& into)
+    : file(path),
+      result(whole),
+      table(into),
+      launch_id(static_cast<Id>(into.launches.size())),
+      cases(rows_by_case(whole)) {
+  table.launches.push_back(launch_of(file, result));
+  const std::vector<RankInfo> lone{{0, fact_or(result.context.facts, "host_name")}};
+  for (const RankInfo& rank : result.ranks.empty() ? lone : result.ranks) {
+    const Id id = in_order_.emplace_back(add_rank(rank));
+    by_number_.emplace(rank.rank, id);
+    std::vector<Id>& neighbours = hosts_[rank.host].ranks;
+    table.participants[id].local = static_cast<int>(neighbours.size());
+    neighbours.push_back(id);
+    if (rank.facts.contains("nvlink_domain")) domains_[id] = rank.facts.at("nvlink_domain");
+  }
+  count_neighbours();
+  table.launches.back().job = add_together(Place::Kind::job, in_order_);
+}
+
+Id RunView::node_slot(const std::string& host) {
+  return table.number_for("node\n" + (host.empty() ? file : host));
+}
+
+Id RunView::add_rank(const RankInfo& rank) {
+  Place place = place_of(rank, file);
+  std::string own = is_gpu_slice(place.model) && !place.uuid.empty() ? place.uuid : place.gpu_key();
+  if (!rank.device) own = fmt::format("rank {}", hosts_[rank.host].ranks.size());
+  const Id hardware = table.number_for(
+      place.uuid.empty() ? fmt::format("in\n{}\n{}\n{}", rank.host, own, place.model) : place.uuid);
+  const Id slot = table.number_for(fmt::format("slot\n{}\n{}", place.nodes().front(), own));
+  const std::string ordinal = rank.device ? std::to_string(*rank.device) : own;
+  const auto position =
+      static_cast<Id>(std::hash<std::string>()(place.bus_id.empty() ? ordinal : place.gpu_key()));
+  table.participants.push_back({std::move(place), launch_id, hardware, slot, position,
+                                std::vector{node_slot(rank.host)}, 0, specs_of(rank)});
+  return static_cast<Id>(table.participants.size() - 1);
+}
+
+void RunView::count_neighbours() {
+  std::map<std::pair<Id, Id>, int> on_gpu;
+  for (const Id id : in_order_) ++on_gpu[{at(id).slot, at(id).hardware}];
+  for (const Id id : in_order_) {
+    Participant& own = table.participants[id];
+    own.specs.ranks_on_host = static_cast<int>(hosts_[own.place.host].ranks.size());
+    own.specs.ranks_on_gpu = on_gpu[{own.slot, own.hardware}];
+    own.specs.has_health = !result.health.empty();
+    table.launches.back().shares_gpus |= own.specs.ranks_on_gpu > 1;
+  }
+  for (const Health& health : result.health) {
+    const auto figure = [&](std::string_view key) {
+      return std::clamp(figure_or_zero(health.before, key), 0.0, 1e6);
+    };
+    if (health.kind == "node" && hosts_.contains(health.host)) {
+      for (const Id id : hosts_[health.host].ranks)
+        table.participants[id].specs.gpus_on_bus = static_cast<int>(figure("gpus_on_bus"));
+    } else if (const Id id = rank(health.rank.value_or(-1)); id != kNoId) {
+      table.participants[id].specs.default_power_limit_w =
+          static_cast<float>(figure("default_power_limit_w"));
+    }
+  }
+}
+
+Id RunView::add_together(Place::Kind kind, const std::vector<Id>& ranks) {
+  Participant whole{.place = {.kind = kind, .model = at(ranks.front()).place.model, .file = file},
+                    .launch = launch_id,
+                    .specs = usual_specs(ranks, table)};
+  std::vector<std::string> hosts;
+  std::set<Id> nodes;
+  std::set<Id> parts;
+  for (const Id id : ranks) {
+    hosts.push_back(at(id).place.host);
+    whole.place.ranks.push_back(at(id).place.rank.value_or(0));
+    nodes.insert(at(id).nodes.front());
+    parts.insert(at(id).hardware);
+  }
+  whole.place.set_hosts(std::move(hosts));
+  whole.nodes.assign(nodes.begin(), nodes.end());
+  const auto number_for = [&](const std::string& what, const std::set<Id>& ids) {
+    std::size_t sum = 0;
+    for (const Id id : ids) sum += table.fingerprint(id);
+    return table.number_for(fmt::format("{} {}", what, sum));
+  };
+  whole.slot = nodes.size() == 1 ? whole.nodes.front() : number_for("nodes", nodes);
+  whole.hardware = number_for(result.ranks.empty() ? launch().hardware : "ranks", parts);
+  if (kind == Place::Kind::host) {
+    const auto first = std::ranges::find(result.ranks, whole.place.host, &RankInfo::host);
+    whole.place.model = first == result.ranks.end() ? "" : fact_or(first->facts, "cpu");
+    whole.hardware = table.number_for("host\n" + whole.place.host + '\n' + whole.place.model);
+  }
+  table.participants.push_back(std::move(whole));
+  return static_cast<Id>(table.participants.size() - 1);
+}
+
+Id RunView::rank(int number) const {
+  const auto found = by_number_.find(number);
+  return found == by_number_.end() ? kNoId : found->second;
+}
+
+Id RunView::host(const std::string& name) {
+  const auto found = hosts_.find(name);
+  if (found == hosts_.end()) return kNoId;
+  Host& host = found->second;
+  if (host.participant == kNoId) host.participant = add_together(Place::Kind::host, host.ranks);
+  return host.participant;
+}
+
+Id RunView::group(const std::vector<int>& ranks) {
+  std::vector<Id> ids;
+  ids.reserve(ranks.size());
+  for (const int number : ranks) ids.push_back(rank(number));
+  if (ids.empty() || std::ranges::count(ids, kNoId) > 0) return kNoId;
+  const auto [known, is_new] = groups_.try_emplace(ranks);
+  if (is_new) known->second = add_together(Place::Kind::job, ids);
+  return known->second;
+}
+
+// A log's row names its GPU by the ordinal alone.
+Id RunView::imported_gpu(const Row& row) {
+  const std::string host = fact_or(row.details, "host");
+  for (const Id id : in_order_) {
+    const Place& place = at(id).place;
+    if (place.device == row.device && (host.empty() || place.host == host)) return id;
+  }
+  const Place& first = at(in_order_.front()).place;
+  const auto [known, is_new] = imported_.try_emplace({host, row.device.value()});
+  if (is_new) {
+    known->second = add_rank({first.rank.value_or(0),
+                              host.empty() ? first.host : host,
+                              row.device,
+                              {{"device_name", first.is_gpu() ? first.model : ""}}});
+  }
+  return known->second;
+}
+
+Id RunView::culprit(std::optional<int> number, Scope scope) {
+  const Id own = number ? rank(*number) : (in_order_.size() == 1 ? in_order_.front() : kNoId);
+  if (own == kNoId || result.ranks.empty()) return launch().job;
+  return scope == Scope::host ? host(at(own).place.host) : own;
+}
+
+std::string RunView::domain_of(Id rank) const {
+  const auto found = domains_.find(rank);
+  return found == domains_.end() ? "" : found->second;
+}
+
+Medium RunView::medium_between(const std::vector<Id>& ranks) const {
+  const Id first = ranks.front();
+  const auto all = [&](const auto& same) { return std::ranges::all_of(ranks, same); };
+  if (all([&](Id id) { return at(id).nodes == at(first).nodes; })) return Medium::host;
+  if (domains_.contains(first) && all([&](Id id) { return domain_of(id) == domains_.at(first); }))
+    return Medium::nvlink_domain;
+  return all([&](Id id) { return at(id).local == at(first).local; }) ? Medium::rail
+                                                                     : Medium::across_rails;
+}
+
+Component RunView::component_between(const std::vector<Id>& ranks, Component described,
+                                     Component in_a_host) const {
+  if (described != Component::network && described != Component::gpu_links) return described;
+  const Medium medium = medium_between(ranks);
+  const bool over_nvlink = medium == Medium::nvlink_domain && in_a_host == Component::gpu_links;
+  return medium == Medium::host || over_nvlink ? in_a_host : Component::network;
+}
+
+// A job with part of a node may have one GPU alone on its socket, or without its bridge.
+Wiring RunView::wiring_of(Id rank) const {
+  const Participant& own = at(rank);
+  const Specs& specs = own.specs;
+  const auto switched = [&](Id id) { return at(id).specs.has_nvswitch; };
+  if (specs.ranks_on_gpu == specs.ranks_on_host && own.place.is_gpu()) return Wiring::uniform;
+  if (std::ranges::any_of(hosts_.at(own.place.host).ranks, switched)) return Wiring::uniform;
+  const int gpus = specs.ranks_on_host / specs.ranks_on_gpu;
+  const bool is_whole = std::cmp_greater_equal(gpus, kPolicy.whole_board) && gpus % 2 == 0 &&
+                        gpus >= specs.gpus_on_bus;
+  return is_whole ? Wiring::symmetric : Wiring::unknown;
+}
+
+}  // namespace assay

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/core/results/result.h"
+#include "support/judge/observations.h"
+
+namespace assay {
+
+// One result while it is in memory. It enters the launch and its participants in the table.
+class RunView {
+ public:
+  RunView(const std::string& path, const Result& whole, Observations& into);
+
+  const Launch& launch() const { return table.launches[launch_id]; }
+  const Participant& at(Id id) const { return table.participants[id]; }
+  const Participant& job() const { return at(launch().job); }
+  const std::vector<Id>& ranks() const { return in_order_; }  // never empty
+  std::size_t host_count() const { return hosts_.size(); }
+
+  // Participants. Each is kNoId for a rank that the result does not list.
+  Id rank(int number) const;
+  Id host(const std::string& name);
+  Id group(const std::vector<int>& ranks);
+  Id imported_gpu(const Row& row);
+  Id culprit(std::optional<int> number, Scope scope);  // the rank or its host, or else the job
+
+  std::string domain_of(Id rank) const;  // its NVLink domain, if that spans hosts
+
+  // What messages between these ranks cross, in a case that describes itself as `described`.
+  Component component_between(const std::vector<Id>& ranks, Component described,
+                              Component in_a_host) const;
+  Medium medium_between(const std::vector<Id>& ranks) const;
+  Wiring wiring_of(Id rank) const;  // of the links inside its host
+
+  const std::string& file;
+  const Result& result;
+  Observations& table;
+  const Id launch_id;
+  const std::vector<CaseRows> cases;
+
+ private:
+  struct Host {
+    std::vector<Id> ranks;
+    Id participant = kNoId;
+  };
+
+  Id add_rank(const RankInfo& rank);
+  Id add_together(Place::Kind kind, const std::vector<Id>& ranks);
+  void count_neighbours();
+  Id node_slot(const std::string& host);
+
+  std::map<int, Id> by_number_;
+  std::vector<Id> in_order_;
+  std::map<std::string, Host> hosts_;
+  std::map<Id, std::string> domains_;
+  std::map<std::vector<int>, Id> groups_;
+  std::map<std::pair<std::string, int>, Id> imported_;
+};
+
+// When the run began, in seconds since 1970. Empty unless `context.date` is in ISO 8601.
+std::optional<std::int64_t> date_of(const Result& result);
+
+}  // namespace assay

@@ -1,0 +1,365 @@
+#include "support/judge/trials.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "support/core/statistics.h"
+#include "support/judge/usual.h"
+
+namespace assay {
+namespace {
+
+// Where wiring matters, only the same place on another host is alike.
+std::pair<Id, Id> position_of(const Observation& observation, const Cohort& cohort,
+                              const Observations& table) {
+  if (cohort.wiring == Wiring::uniform) return {kNoId, kNoId};
+  const Id partner = observation.partner;
+  return {table.at(observation).position,
+          partner == kNoId ? kNoId : table.participants[partner].position};
+}
+
+bool crosses_hosts(const Cohort& cohort) {
+  return cohort.kind == Place::Kind::link && cohort.medium != Medium::host;
+}
+
+void keep_closer(Test& kept, const Test& test) {
+  const auto overshoot = [](const Test& any) { return any.excess.value - any.excess.margin(); };
+  if (kept.basis == Basis::none || (!kept.is_slow() && overshoot(test) > overshoot(kept)))
+    kept = test;
+}
+
+// A log may not name its GPU, and may give the best time where we give the mean.
+const Cohort* like_cohort(const Cohort& cohort, const std::string& name,
+                          const Observations& table) {
+  const CaseRecord* record = table.find(name);
+  if (record == nullptr) return nullptr;
+  const Cohort* nearest = nullptr;
+  for (const Id id : record->cohorts) {
+    const Cohort& other = table.cohorts[id];
+    Likeness wanted = cohort;
+    if (other == wanted) return &other;
+    wanted.load = other.load;
+    wanted.counter = other.counter;
+    if (other.power_limit_w == 0 || wanted.power_limit_w == 0)
+      wanted.power_limit_w = other.power_limit_w;
+    if (other.wiring == Wiring::uniform || wanted.kind != Place::Kind::gpu)
+      wanted.wiring = other.wiring;
+    if (other.model.empty() || cohort.model.empty()) {
+      std::tie(wanted.model, wanted.kind, wanted.sharing, wanted.wiring) =
+          std::tie(other.model, other.kind, other.sharing, other.wiring);
+    }
+    if (other == wanted) nearest = &other;
+  }
+  return nearest;
+}
+
+bool has_locked_clock(const Cohort& cohort) {
+  return std::ranges::any_of(cohort.observations, [](const Observation& observation) {
+    return (observation.conditions.events & events_named({"clock_setting"})) != 0;
+  });
+}
+
+// The trials of each launch, or of each of its hosts.
+std::map<std::pair<Id, Id>, std::vector<Trial*>> by_launch(std::vector<Trial>& trials, bool by_host,
+                                                           const Observations& table) {
+  std::map<std::pair<Id, Id>, std::vector<Trial*>> groups;
+  for (Trial& trial : trials) {
+    const Participant& own = table.at(*trial.observation);
+    groups[{own.launch, by_host ? own.nodes.front() : 0}].push_back(&trial);
+  }
+  return groups;
+}
+
+std::vector<PathTime> path_times(const std::vector<Trial*>& trials, const Observations& table) {
+  std::vector<PathTime> paths;
+  paths.reserve(trials.size());
+  for (const Trial* trial : trials) {
+    const Observation& own = *trial->observation;
+    paths.push_back({&table.at(own), &table.participants[own.partner], std::log(own.time_ns)});
+  }
+  return paths;
+}
+
+// If most of several nodes miss a reference that is not their siblings, none of them is to blame.
+void mark_shared(std::vector<Trial>& trials, const Observations& table) {
+  const auto is_slow = [](const Trial& trial) {
+    return trial.alone.is_slow() || trial.with_others.is_slow();
+  };
+  std::set<Id> nodes;
+  std::size_t slow = 0;
+  for (const Trial& trial : trials) {
+    if (!is_slow(trial)) continue;
+    ++slow;
+    nodes.insert(table.at(*trial.observation).nodes.front());
+  }
+  if (nodes.size() < 2 || 2 * slow <= trials.size()) return;
+  for (Trial& trial : trials)
+    trial.is_shared = is_slow(trial) && trial.with_others.basis != Basis::siblings;
+}
+
+}  // namespace
+
+References::References(const Fleet& fleet, const Criteria& criteria)
+    : fleet_(fleet), criteria_(criteria) {
+  for (const Cohort& cohort : fleet.table.cohorts) {
+    std::map<Position, Logs> by_position;
+    for (const Observation& own : cohort.observations)
+      by_position[position_of(own, cohort, fleet.table)].push_back(std::log(own.time_ns));
+    std::vector<Logs> groups;
+    for (auto& [position, times] : by_position) {
+      if (!cohort.cached) groups.push_back(std::move(times));
+    }
+    Noise& noise =
+        noises_
+            .try_emplace({cohort.spread, cohort.component}, kPolicy.noise_of(cohort.spread), true)
+            .first->second;
+    noise_numbers_.push_back(noise.add(std::move(groups), floor_of(cohort.spread)));
+    figures_ += cohort.observations.size();
+  }
+  for (auto& [kind, noise] : noises_) noise.fit();
+}
+
+double References::floor_of(Spread spread) const {
+  return -std::log1p(-criteria_.threshold) * kPolicy.floor_multiple(spread);
+}
+
+// However much siblings differ, one that is beyond the widest floor is reported.
+double References::noise_of(const Cohort& cohort) const {
+  const Noise& noise = noises_.at({cohort.spread, cohort.component});
+  if (noise.freedom() < kPolicy.least_freedom) return 0;
+  const auto index = static_cast<std::size_t>(&cohort - fleet_.table.cohorts.data());
+  const double of_the_median_too =
+      std::sqrt(1 + 1.5 / static_cast<double>(cohort.observations.size()));
+  const double bound = of_the_median_too * noise.bound(noise_numbers_[index], figures_);
+  return cohort.spread == Spread::noisy ? bound : std::min(bound, floor_of(Spread::noisy));
+}
+
+// Each piece of hardware counts once, however many files it is in. So does each host's path.
+std::map<References::Position, References::Usual> References::usual_by_position(
+    const Cohort& cohort, const Cohort& like, const Observations& table, double margin,
+    float Observation::* time) {
+  using Member = std::tuple<Position, Id, Id, int, int>;
+  std::vector<std::pair<Member, const Observation*>> all;
+  all.reserve(like.observations.size());
+  for (const Observation& own : like.observations) {
+    const Participant& first = table.at(own);
+    const bool is_path = own.partner != kNoId;
+    all.push_back({{position_of(own, like, table), first.slot, first.hardware,
+                    is_path ? first.local : 0, is_path ? table.participants[own.partner].local : 0},
+                   &own});
+  }
+  std::ranges::sort(all, {},
+                    [&](const auto& each) { return std::tie(each.first, each.second->*time); });
+
+  std::map<Position, std::pair<Logs, Logs>> members;  // their times and clocks
+  for (std::size_t first = 0, end = 0; first < all.size(); first = end) {
+    while (end < all.size() && all[end].first == all[first].first) ++end;
+    const Observation& middle = *all[(first + end - 1) / 2].second;
+    auto& [times, clocks] = members[std::get<0>(all[first].first)];
+    times.push_back(
+        std::log(middle.*time * (cohort.work > 0 && like.work > 0 ? cohort.work / like.work : 1)));
+    clocks.push_back(middle.conditions.sm_clock_mhz);
+  }
+  std::map<Position, Usual> usual;
+  for (auto& [position, own] : members) {
+    usual[position] = {usual_among(own.first, margin), static_cast<float>(median(own.second)),
+                       static_cast<std::uint32_t>(own.first.size())};
+  }
+  return usual;
+}
+
+void References::offer(Trial& trial, Basis basis, const Usual& usual, Spread spread, double noise,
+                       float Observation::* time) const {
+  const double time_ns = trial.observation->*time;
+  Test test{basis,
+            {std::log(time_ns) - usual.time, floor_of(spread), noise},
+            time_ns,
+            usual.sm_clock_mhz,
+            usual.members};
+  keep_closer(trial.with_others, test);
+  if (trial.cohort->kind == Place::Kind::link)
+    test.excess.floor = floor_of(spread == Spread::steady ? Spread::loose : Spread::noisy);
+  keep_closer(trial.alone, test);
+}
+
+// The GPUs of one host share its luck, so they agree more closely than those of different hosts.
+void References::inside_each_host(std::vector<Trial>& trials,
+                                  const std::map<Position, Usual>& across, double noise) const {
+  const Cohort& cohort = *trials.front().cohort;
+  const Observations& table = fleet_.table;
+  const bool of_host_links = cohort.component == Component::host_link;
+  const Spread spread = of_host_links && cohort.spread == Spread::loose &&
+                                trials.front().observation->time_ns >= kPolicy.shortest_steady_ns
+                            ? Spread::variable
+                            : cohort.spread;
+  for (const auto& [host, own] : by_launch(trials, true, table)) {
+    if (own.size() < 2 || (cohort.shares_gpus && cohort.kind != Place::Kind::link)) continue;
+    Logs usual;
+    if (cohort.kind == Place::Kind::link) {
+      usual = usual_inside_a_host(path_times(own, table), cohort.wiring, cohort.is_directed);
+    } else {
+      for (const Trial* trial : own) usual.push_back(std::log(trial->observation->time_ns));
+      const double most = std::ranges::min(usual) + std::log(kPolicy.shared_uplink_slowdown);
+      double time = cohort.wiring == Wiring::uniform ? usual_among(usual, floor_of(spread))
+                                                     : usual_unless_many_are_slow(usual);
+      if (of_host_links) time = std::min(time, most);
+      std::ranges::fill(usual, time);
+    }
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      // If the same place is as slow on other hosts, that is how they are built.
+      const Usual& elsewhere = across.at(position_of(*own[i]->observation, cohort, table));
+      if (cohort.wiring != Wiring::uniform && elsewhere.members > 1)
+        usual[i] = std::max(usual[i], elsewhere.time);
+      offer(*own[i], Basis::siblings, {usual[i], 0, static_cast<std::uint32_t>(own.size())}, spread,
+            noise);
+      own[i]->is_vouched_for |= cohort.wiring != Wiring::unknown || of_host_links;
+    }
+  }
+}
+
+void References::across_hosts(std::vector<Trial>& trials, double noise) const {
+  const Cohort& cohort = *trials.front().cohort;
+  const double floor = floor_of(cohort.spread);
+  const double lone_floor =
+      floor_of(cohort.spread == Spread::steady ? Spread::loose : Spread::noisy);
+  const double allowed =
+      cohort.medium == Medium::nvlink_domain ? 0 : std::log(criteria_.order.oversubscription);
+  for (const auto& [launch, own] : by_launch(trials, false, fleet_.table)) {
+    if (own.size() < 2) continue;
+    const std::vector<PathTime> paths = path_times(own, fleet_.table);
+    const FabricTimes times =
+        usual_across_hosts(paths, std::max(floor, std::min(noise, 2 * floor)));
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      Test test{Basis::siblings,
+                {paths[i].time - times.usual[i], floor, noise},
+                own[i]->observation->time_ns,
+                0,
+                static_cast<std::uint32_t>(own.size())};
+      own[i]->with_others = test;
+      test.excess = {paths[i].time - times.direct, lone_floor + (times.crosses[i] ? allowed : 0),
+                     noise};
+      own[i]->alone = test;
+      own[i]->is_vouched_for = cohort.component != Component::network;
+    }
+  }
+}
+
+void References::among_siblings(std::vector<Trial>& trials, double noise) {
+  const Cohort& cohort = *trials.front().cohort;
+  if (crosses_hosts(cohort)) return across_hosts(trials, noise);
+  const std::map<Position, Usual> across =
+      usual_by_position(cohort, cohort, fleet_.table, std::max(floor_of(cohort.spread), noise),
+                        &Observation::time_ns);
+  for (Trial& trial : trials) {
+    const Usual& usual = across.at(position_of(*trial.observation, cohort, fleet_.table));
+    if (usual.members < 2) continue;
+    offer(trial, Basis::siblings, usual, cohort.spread, noise);
+    trial.is_vouched_for = true;
+  }
+  const bool of_gpus = cohort.kind == Place::Kind::gpu || cohort.kind == Place::Kind::link;
+  if (of_gpus && (cohort.wiring != Wiring::uniform || cohort.component == Component::host_link))
+    inside_each_host(trials, across, noise);
+
+  // A network that is slow throughout agrees with itself. Only a faster part shows what it can do.
+  const auto is_slow = [](const Trial& trial) { return trial.alone.is_slow(); };
+  if (cohort.component == Component::network && std::ranges::none_of(trials, is_slow)) {
+    for (Trial& trial : trials) trial.is_vouched_for = false;
+  }
+}
+
+void References::against_baseline_and_range(std::vector<Trial>& trials, double noise) {
+  const Cohort& cohort = *trials.front().cohort;
+  const Observations* baseline =
+      criteria_.baseline != nullptr ? &criteria_.baseline->table : nullptr;
+  const Cohort* like = baseline != nullptr
+                           ? like_cohort(cohort, fleet_.table.cases[cohort.case_id].name, *baseline)
+                           : nullptr;
+  std::map<Position, Usual> usual;
+  Spread spread = cohort.spread;
+  float Observation::* time = &Observation::time_ns;
+  if (like != nullptr) {
+    spread = std::max(spread, like->spread);
+    const auto has_best = [](const Cohort& any) { return any.observations.front().best_ns > 0; };
+    if (like->load != cohort.load && has_best(cohort) && has_best(*like)) {
+      time = &Observation::best_ns;
+    } else if (like->load != cohort.load && cohort.component == Component::compute) {
+      spread = std::max(spread, Spread::loose);  // a mean is up to an eighth under the burst
+    }
+    // The paths of a fabric differ by the switches that they cross, and the baseline is sound.
+    usual = usual_by_position(cohort, *like, *baseline, INFINITY, time);
+  }
+  const bool waives_chip = like != nullptr && has_locked_clock(*like);
+
+  for (Trial& trial : trials) {
+    const Observation& own = *trial.observation;
+    const Test among_siblings = trial.with_others;
+    const auto found =
+        like != nullptr ? usual.find(position_of(own, *like, fleet_.table)) : usual.end();
+    if (found != usual.end()) {
+      offer(trial, Basis::baseline, found->second, spread, noise, time);
+      trial.is_vouched_for = true;
+      ++figures_judged[Basis::baseline];
+    }
+    if (own.limit.required > 0) {
+      const Range& range = fleet_.ranges.all[own.limit.range];
+      const Test test{Basis::range, {fleet_.ranges.excess_over(own.limit)}, own.time_ns};
+      if (found != usual.end() && range.is_built_in() &&
+          (waives_chip || !range.is_of_the_chip(cohort.component))) {
+        trial.misses_waived_range = test.is_slow();
+      } else {
+        keep_closer(trial.alone, test);
+        keep_closer(trial.with_others, test);
+        trial.is_vouched_for = true;
+        ++figures_judged[Basis::range];
+      }
+    }
+    // Only its siblings tell a slow end of a path from a slow fabric.
+    if (crosses_hosts(cohort)) trial.with_others = among_siblings;
+  }
+}
+
+// This sees what a burst hides: stalls, and a rate that collapses under load.
+void References::against_fastest_sample(Trial& trial) const {
+  const Cohort& cohort = *trial.cohort;
+  const Observation& own = *trial.observation;
+  const bool is_steady = fleet_.table.cases[cohort.case_id].spread == Spread::steady &&
+                         own.time_ns >= kPolicy.shortest_steady_ns;
+  if (cohort.kind != Place::Kind::gpu || !is_steady || cohort.shares_gpus ||
+      cohort.counter.empty() || own.best_ns <= 0) {
+    return;
+  }
+  double loss = kPolicy.stall_loss;
+  if (cohort.component == Component::compute) {
+    const bool is_long =
+        cohort.load == Load::sustained || cohort.timed_seconds >= kPolicy.burst_seconds;
+    if (is_long) loss = kPolicy.sustained_loss;
+    if (cohort.power_limit_w > 0 && cohort.power_limit_w < kPolicy.low_power_watts)
+      loss = kPolicy.low_power_sustained_loss;
+    loss = 1 - (1 - loss) * fleet_.table.at(own).specs.power_share();
+  }
+  const double time_ns = std::max(own.mean_ns, own.time_ns);
+  const Test test{Basis::sustained, {std::log(time_ns / own.best_ns), -std::log1p(-loss)}, time_ns};
+  if (test.is_slow() && !trial.alone.is_slow()) trial.alone = trial.with_others = test;
+}
+
+std::vector<Trial> References::trials_of(const Cohort& cohort) {
+  std::vector<Trial> trials;
+  trials.reserve(cohort.observations.size());
+  for (const Observation& observation : cohort.observations)
+    trials.push_back({&cohort, &observation});
+  const std::optional<std::uint64_t> bytes = fleet_.table.cases[cohort.case_id].bytes;
+  if (cohort.cached || (cohort.is_directed && bytes.value_or(kMiB) < kPolicy.smallest_link_bytes))
+    return trials;
+
+  const double noise = noise_of(cohort);
+  among_siblings(trials, noise);
+  figures_judged[cohort.is_of_groups ? Basis::groups : Basis::siblings] +=
+      static_cast<std::size_t>(std::ranges::count(trials, true, &Trial::is_vouched_for));
+  against_baseline_and_range(trials, noise);
+  for (Trial& trial : trials) against_fastest_sample(trial);
+  mark_shared(trials, fleet_.table);
+  return trials;
+}
+
+}  // namespace assay

@@ -1,0 +1,79 @@
+#pragma once
+
+// Sets each observation against its references: its siblings, the baseline, its range, and its own
+// fastest sample. They differ only in the time that they expect.
+
+#include <cstddef>
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "support/judge/finding.h"
+#include "support/judge/fleet.h"
+#include "support/judge/noise.h"
+
+namespace assay {
+
+// One observation against one reference.
+struct Test {
+  Basis basis = Basis::none;
+  Excess excess;
+  double time_ns = 0;  // the observation's that was tested
+  float usual_sm_clock_mhz = 0;
+  std::uint32_t siblings = 0;
+
+  bool is_slow() const { return basis != Basis::none && excess.is_slow(); }
+};
+
+struct Trial {
+  const Cohort* cohort = nullptr;
+  const Observation* observation = nullptr;
+  // Each is the first test that it fails, or else the one that it comes closest to failing. One
+  // path alone has a wider floor than several that share an end.
+  Test alone;
+  Test with_others;
+  bool is_vouched_for = false;  // a reference would have shown it if it were slow
+  bool is_shared = false;       // as slow as its siblings on other nodes
+  bool misses_waived_range = false;
+};
+
+class References {
+ public:
+  References(const Fleet& fleet, const Criteria& criteria);
+
+  // One for each of its observations.
+  std::vector<Trial> trials_of(const Cohort& cohort);
+
+  std::map<Basis, std::size_t> figures_judged;
+
+ private:
+  struct Usual {
+    double time = 0;
+    float sm_clock_mhz = 0;
+    std::uint32_t members = 0;
+  };
+  using Position = std::pair<Id, Id>;
+
+  double floor_of(Spread spread) const;
+  double noise_of(const Cohort& cohort) const;
+  static std::map<Position, Usual> usual_by_position(const Cohort& cohort, const Cohort& like,
+                                                     const Observations& table, double margin,
+                                                     float Observation::* time);
+  void offer(Trial& trial, Basis basis, const Usual& usual, Spread spread, double noise,
+             float Observation::* time = &Observation::time_ns) const;
+
+  void among_siblings(std::vector<Trial>& trials, double noise);
+  void inside_each_host(std::vector<Trial>& trials, const std::map<Position, Usual>& across,
+                        double noise) const;
+  void across_hosts(std::vector<Trial>& trials, double noise) const;
+  void against_baseline_and_range(std::vector<Trial>& trials, double noise);
+  void against_fastest_sample(Trial& trial) const;
+
+  const Fleet& fleet_;
+  const Criteria& criteria_;
+  std::size_t figures_ = 0;
+  std::map<std::pair<Spread, Component>, Noise> noises_;
+  std::vector<std::size_t> noise_numbers_;  // by cohort
+};
+
+}  // namespace assay
