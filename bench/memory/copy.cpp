@@ -114,11 +114,13 @@ AxisValues directions_of(const CaseName& outer) {
   return directions;
 }
 
-Description description_of(const Route& route) {
+Description description_of(const Route& route, std::uint64_t bytes) {
   if (route.touches(Memory::peer)) return {Scope::link, Component::gpu_links, Steadiness::variable};
   if (route.from == route.to) return {Scope::device, Component::memory, Steadiness::steady};
-  // The GPU's reads of the host's memory wait for its answers, and its writes do not.
-  const bool waits_for_host = route.touches(Memory::pageable) || route.from == Memory::pinned;
+  // The GPU's reads of the host's memory wait for its answers, and its writes do not. That shows in
+  // a copy that is small enough to fit the host's caches.
+  const bool waits_for_host =
+      route.touches(Memory::pageable) || (route.from == Memory::pinned && bytes <= 64 * kMiB);
   return {Scope::device, Component::host_link,
           waits_for_host ? Steadiness::noisy : Steadiness::variable};
 }
@@ -127,7 +129,7 @@ void set_copy_traits(const CaseName& name, const Catalogue& catalogue, CaseTrait
   const Job& job = catalogue.job();
   const bool sanitizing = catalogue.options().sanitizer_mode;
   const Route& route = route_of(name);
-  traits.description = description_of(route);
+  traits.description = description_of(route, name.bytes());
   traits.quick &= !route.touches(Memory::pageable) || !route.both_ways || sanitizing;
   if (route.touches(Memory::pinned) && !route.both_ways) traits.presets.push_back(Preset::prolog);
   if (name.value("alone")) {  // GPUs may share an uplink, which hides each one's own link

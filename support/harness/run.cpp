@@ -9,6 +9,7 @@
 #include "support/core/text.h"
 #include "support/device/health.h"
 #include "support/harness/fixture.h"
+#include "support/harness/measure/retest.h"
 #include "support/harness/report/print_error.h"
 #include "support/harness/report/reporter.h"
 #include "support/harness/startup/preflight.h"
@@ -80,7 +81,7 @@ void run_cases(const RunContext& context, std::vector<const Case*> cases, Result
   context.lockstep.attempt("reporting", [&] {
     for (const Case* entry : cases) {
       if (writer != nullptr && !entry->traits.unavailable.empty())
-        writer->add(Skipped{entry->name, entry->traits.unavailable});
+        writer->add(Skipped{entry->name, entry->traits.unavailable, {}, entry->traits.description});
     }
   });
   std::erase_if(cases, [](const Case* entry) { return !entry->traits.unavailable.empty(); });
@@ -96,6 +97,7 @@ void run_cases(const RunContext& context, std::vector<const Case*> cases, Result
       benchmark::RunSpecifiedBenchmarks(&reporter);
     } while (++cycles != context.options.cycles &&
              context.lockstep.on_any_rank(writer != nullptr && writer->begin_another_cycle()));
+    retest_slow_figures(context, cases, reporter, writer);
   } catch (const CaseError&) {
     throw;
   } catch (const std::exception& error) {

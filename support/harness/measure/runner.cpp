@@ -1,7 +1,6 @@
 #include "support/harness/measure/runner.h"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 #include <fmt/core.h>
@@ -17,9 +16,6 @@ constexpr double kForever = 1e9;
 constexpr std::uint64_t kMostIterations = 1'000'000'000;
 // Barriers and checks are untimed, but may take at most this many times the minimum time.
 constexpr double kUntimedShare = 4;
-// A round this much slower than the fastest group is timed again: noise must not make a suspect.
-constexpr double kWorthAnotherLook = 1.25;
-constexpr int kLooks = 3;
 
 int colour_of(const Round& round, int rank) {
   for (std::size_t i = 0; i < round.size(); ++i) {
@@ -83,6 +79,16 @@ double Runner::measure(std::uint64_t iterations) {
     if (seconds >= pace.min_seconds) repetitions.push_back({timing});
   });
   return seconds;
+}
+
+Runner::Outcome Runner::measure_once(const Case& its_case, Workload& workload) {
+  open(its_case, workload);
+  unless_failed([&] {
+    outcome_->report.repetitions.push_back(
+        its_case.rounds ? time_rounds() : std::vector{case_run_->time_at_own_pace()});
+  });
+  validate_and_close();
+  return take(its_case);
 }
 
 bool Runner::has_measured_all() const {
@@ -153,27 +159,9 @@ double Runner::agreed_seconds(const Timing& timing) {
 }
 
 std::vector<Timing> Runner::time_rounds() {
-  constexpr double kNone = -std::numeric_limits<double>::infinity();
-  const std::vector<Round>& rounds = *case_->rounds;
-  std::vector<Timing> timings(rounds.size());
-  std::vector<double> slowest(rounds.size());
-  double fastest = 0;
-  const Selection& selection = context_.options.selection;
-  const bool names_suspects = (!selection.groups.empty() && selection.split.empty()) ||
-                              case_->traits.turns == Turns::each_pair;
-  for (int look = 0; look < (names_suspects ? kLooks : 1); ++look) {
-    const double worth_it = kWorthAnotherLook * fastest;
-    for (std::size_t i = 0; i < rounds.size(); ++i) {
-      if (slowest[i] < worth_it) continue;
-      Timing timing = time_round(rounds[i]);
-      if (look > 0) timing.best_ns = std::min(timing.best_ns, timings[i].best_ns);
-      timings[i] = timing;
-      const auto bounds = context_.lockstep.maximum(
-          {timing.best_ns, timing.launches > 0 ? -timing.best_ns : kNone});
-      slowest[i] = bounds[0];
-      fastest = fastest == 0 ? -bounds[1] : std::min(fastest, -bounds[1]);
-    }
-  }
+  std::vector<Timing> timings;
+  timings.reserve(case_->rounds->size());
+  for (const Round& round : *case_->rounds) timings.push_back(time_round(round));
   return timings;
 }
 

@@ -39,6 +39,9 @@ class Runner {
 
   Outcome take(const Case& its_case);
 
+  // All of the above for one repetition, outside Google Benchmark.
+  Outcome measure_once(const Case& its_case, Workload& workload);
+
  private:
   void unless_failed(const std::function<void()>& action);
   void read_telemetry();

@@ -11,9 +11,8 @@ namespace assay {
 Verdict verdict_on(const Result& result) {
   const std::size_t measured = measured_cases(result).size();
   const std::size_t wrong = wrong_cases(result);
-  const auto unavailable = std::ranges::count_if(result.unavailable, [](const Skipped& skipped) {
-    return skipped.name.find('/') != std::string::npos;
-  });
+  const auto unavailable = std::ranges::count_if(
+      result.unavailable, [](const Skipped& skipped) { return !skipped.is_back_end(); });
 
   std::vector<std::string> parts;
   if (wrong > 0) parts.push_back(counted(wrong, "case") + " with wrong data");
@@ -23,6 +22,9 @@ Verdict verdict_on(const Result& result) {
     parts.push_back(counted(result.suspects.size(), "finding") + " of slow groups");
   parts.push_back(counted(measured, "case") +
                   (result.checked ? " measured and validated" : " measured, not checked"));
+  const auto is_retested = [](const Row& row) { return !row.retests.empty(); };
+  if (const auto again = std::ranges::count_if(result.rows, is_retested); again > 0)
+    parts.push_back(fmt::format("{} measured again", again));
   if (unavailable > 0) parts.push_back(fmt::format("{} unavailable", unavailable));
 
   const auto verdict = [&](ExitCode code, std::string_view word) {

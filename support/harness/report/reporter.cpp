@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "support/harness/fixture.h"
 #include "support/harness/report/rows.h"
 #include "support/harness/sync/serialize.h"
 
@@ -30,6 +31,16 @@ void MpiReporter::ReportRuns(const std::vector<Run>& runs) {
   if (!own.error)
     gather(own.report, [&](const Reports& reports) { write_rows(its_case, own, runs, reports); });
   announce(position + 1);
+}
+
+void MpiReporter::measure_again(const Case& its_case) {
+  if (writer_ != nullptr) writer_->show_progress(its_case.name);
+  const Runner::Outcome own = runner_.measure_once(its_case, *its_case.make());
+  if (own.error) return;
+  gather(own.report, [&](const Reports& reports) {
+    writer_->add_retest(
+        reduce_to_rows(its_case, reports, context_.options.mean_over_ranks).front());
+  });
 }
 
 void MpiReporter::gather(const RankReport& own, const std::function<void(const Reports&)>& write) {
@@ -62,7 +73,7 @@ void MpiReporter::write_failure(const Case& its_case, const CaseError& error,
     // Where a case has rounds, the ranks without an error may have been idle.
     const bool others_could = !error.everywhere && its_case.rounds == nullptr;
     const auto rank = others_could ? std::optional(error.rank) : std::nullopt;
-    return writer_->add(Skipped{its_case.name, error.located(), rank});
+    return writer_->add(Skipped{its_case.name, error.located(), rank, its_case.traits.description});
   }
   const bool on_others = error.everywhere && reports.size() > 1;
   Failure failure{
@@ -71,7 +82,8 @@ void MpiReporter::write_failure(const Case& its_case, const CaseError& error,
       .reason = fmt::format("rank {}: {}{}", error.rank, error.what(),
                             on_others ? "; every other rank failed too" : ""),
       .kind = error.kind == CaseError::Kind::wrong ? Failure::Kind::wrong : Failure::Kind::error,
-      .telemetry = telemetry_of(reports)};
+      .telemetry = telemetry_of(reports),
+      .description = its_case.traits.description};
   for (std::size_t rank = 0; rank < reports.size(); ++rank) {
     if (const auto& mismatch = reports[rank].mismatch)
       failure.mismatches.emplace_back(*mismatch).rank = static_cast<int>(rank);

@@ -18,6 +18,9 @@ class MpiReporter final : public benchmark::BenchmarkReporter {
   bool ReportContext(const Context& context) override;
   void ReportRuns(const std::vector<Run>& runs) override;
 
+  // On a fresh fixture. Its figures join the retests of the row that the case has already.
+  void measure_again(const Case& its_case);
+
  private:
   using Reports = std::vector<RankReport>;  // by rank
 

@@ -9,8 +9,6 @@
 #include <unistd.h>
 
 #include "support/comm/launcher.h"
-#include "support/core/collectives/link_matrix.h"
-#include "support/core/collectives/localise.h"
 #include "support/core/collectives/nccl_log.h"
 #include "support/core/files.h"
 #include "support/core/results/inference.h"
@@ -25,24 +23,6 @@
 
 namespace assay {
 namespace {
-
-std::vector<Suspect> suspects_in(const Result& result) {
-  // The groups of a split run at once and may compete, so their times accuse nobody.
-  if (result.timings_meaningless || result.configuration.contains("split")) return {};
-  std::vector<std::string> hosts;
-  hosts.reserve(result.ranks.size());
-  for (const RankInfo& rank : result.ranks) hosts.push_back(rank.host);
-  const std::vector<std::string> domains = nvlink_domains(result.ranks);
-  std::vector<Suspect> suspects;
-  for (const Row& row : result.rows) {
-    if (row.repetitions > 1 && row.aggregate != "median") continue;
-    if (!is_link_matrix(row) && !result.configuration.contains("groups")) continue;
-    const auto found =
-        is_link_matrix(row) ? slow_links(row, result) : localise(row, hosts, domains);
-    suspects.insert(suspects.end(), found.begin(), found.end());
-  }
-  return suspects;
-}
 
 // Why a finished run shows no effect of its drill. A hang or a crash would have ended it.
 std::string missed_drill(const Result& result) {
@@ -108,7 +88,8 @@ void ResultWriter::show_progress(const std::string& case_name) {
   const std::lock_guard lock(mutex_);
   constexpr std::size_t kNarrowestTerminal = 79;  // a line that wraps cannot be erased
   const std::string line =
-      fmt::format("[{}/{}] {}", finished_ + 1, result_.planned.value_or(0), case_name);
+      fmt::format("[{}/{}] {}", std::min(finished_ + 1, result_.planned.value_or(0)),
+                  result_.planned.value_or(0), case_name);
   print(line.substr(0, kNarrowestTerminal) + "\r");
   progress_shown_ = true;
 }
@@ -156,6 +137,21 @@ void ResultWriter::add(std::vector<Row> repetitions) {
   save_and_show(rows(destination_.only_aggregates_shown));
 }
 
+RunFindings ResultWriter::judge(const std::vector<Range>& ranges) {
+  const std::lock_guard lock(mutex_);
+  first_cycle_ = false;
+  describe_cases(result_);
+  return judge_run(result_, ranges);
+}
+
+void ResultWriter::add_retest(const Row& again) {
+  const std::lock_guard lock(mutex_);
+  const auto row = std::ranges::find(result_.rows, again.run_name, &Row::run_name);
+  if (row == result_.rows.end()) return;
+  add_retests(*row, again);
+  if (file_) file_->extend(result_);
+}
+
 void ResultWriter::add(Failure failure) {
   const std::lock_guard lock(mutex_);
   for (Mismatch& mismatch : failure.mismatches)
@@ -170,7 +166,7 @@ void ResultWriter::add(Failure failure) {
 
 void ResultWriter::add(const Skipped& skipped) {
   const std::lock_guard lock(mutex_);
-  if (!first_cycle_) return show(skipped);
+  if (!first_cycle_) return show(skipped);  // as in a retest, the first figures stand
   result_.unavailable.push_back(skipped);
   save_and_show(skipped);
 }
@@ -207,7 +203,10 @@ ExitCode ResultWriter::stop(const std::string& case_name, const Stop& stop) {
 
 ExitCode ResultWriter::conclude() {
   ended_ = true;
-  result_.suspects = suspects_in(result_);
+  if (std::ranges::any_of(result_.rows, [](const Row& row) { return !row.groups.empty(); })) {
+    describe_cases(result_);
+    result_.suspects = judge_run(result_, {}).suspects;
+  }
   NcclTransports transports;
   for (const Row& row : result_.rows) transports.merge(row.details);
   merge_details(result_.environment, transports.facts());

@@ -8,6 +8,7 @@
 #include "support/harness/report/display.h"
 #include "support/harness/report/result_file.h"
 #include "support/harness/sync/node_heartbeats.h"
+#include "support/judge/retests.h"
 
 namespace assay {
 
@@ -24,6 +25,9 @@ class ResultWriter {
   void add(std::vector<Row> repetitions);
   void add(Failure failure);
   void add(const Skipped& skipped);
+
+  RunFindings judge(const std::vector<Range>& ranges);
+  void add_retest(const Row& again);
 
   // False if a case has failed, none could run, or nobody reads the output. A later cycle's rows
   // are only shown, so that a run without end does not grow; its failures are kept.

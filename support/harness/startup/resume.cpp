@@ -94,9 +94,10 @@ Result finished_earlier(const std::filesystem::path& file,
     throw UsageError(fmt::format("cannot resume '{}', which is from another configuration: {}",
                                  file.string(), join(found, "; ")));
   }
-  // The case that the job was ended in did not finish, so it runs again.
-  std::erase_if(earlier.failures,
-                [&](const Failure& failure) { return failure.reason == earlier.stopped; });
+  // The case that the job was ended in runs again. If it hung, that stays on record.
+  std::erase_if(earlier.failures, [&](const Failure& failure) {
+    return failure.reason == earlier.stopped && failure.kind != Failure::Kind::hang;
+  });
   if (present.drill.empty()) present.drill = earlier.drill;
   for (const std::string& warning : earlier.warnings) warn_once(present, warning);
   keep_origin(earlier, present);
