@@ -197,7 +197,7 @@ class Attribution {
     const bool is_host = candidate.element == Element::host;
     const Place place = is_host ? host_of(first_end(*trials.front()), candidate.id)
                                 : table_.participants[candidate.id].place;
-    if (!is_host && !named_.insert(candidate.id).second) return;
+    if (!(is_host ? named_hosts_ : named_gpus_).insert(candidate.id).second) return;
     Culprit& culprit = culprits_.emplace_back(culprit_of(place, trials, &Trial::with_others));
     const char* when = candidate.element == Element::sender ? " that it starts" : "";
     if (candidate.element == Element::receiver) when = " that the other end starts";
@@ -247,7 +247,7 @@ class Attribution {
       const std::vector<const Participant*> ends = ends_of(*trial);
       const std::string& a = ends.front()->place.host;
       const std::string& b = ends.back()->place.host;
-      cover.insert(std::pair(paths_of[a], b) >= std::pair(paths_of[b], a) ? a : b);
+      cover.insert(paths_of[a] >= paths_of[b] ? a : b);
     }
     return cover;
   }
@@ -257,11 +257,15 @@ class Attribution {
     std::set<int> ranks;
     std::set<int> rails;
     std::vector<std::string> hosts;
+    std::set<std::string> far_ends;
     for (const Trial* trial : trials) {
       for (const Participant* end : ends_of(*trial)) {
         rails.insert(end->local);
-        if (!cover.contains(end->place.host) && cover.size() > 1) continue;
-        if (ranks.insert(end->place.rank.value_or(0)).second) hosts.push_back(end->place.host);
+        if (!cover.contains(end->place.host) && cover.size() > 1) {
+          far_ends.insert(end->place.host);
+        } else if (ranks.insert(end->place.rank.value_or(0)).second) {
+          hosts.push_back(end->place.host);
+        }
       }
     }
     const Participant& first = first_end(*trials.front());
@@ -272,17 +276,22 @@ class Attribution {
     place.set_hosts(hosts);
     Culprit& culprit = culprits_.emplace_back(culprit_of(place, trials, &Trial::alone));
     culprit.is_fabric = culprit.is_uncertain = place.spans_hosts();
-    const bool on_some_rails = std::ssize(rails) < first.specs.ranks_on_host;
+    if (!culprit.is_fabric) {
+      culprit.summary =
+          fmt::format("host {} is slow in {}", place.host, counted(trials.size(), "pair"));
+      return;
+    }
+    std::string where = compress_host_list(place.hosts);
+    if (far_ends.size() > cover.size()) {
+      where += " and " + counted(far_ends.size(), "other host");
+    } else if (!far_ends.empty()) {
+      where += " and " + compress_host_list({far_ends.begin(), far_ends.end()});
+    }
+    if (std::ssize(rails) < first.specs.ranks_on_host)
+      where += ", for local rank " + number_ranges({rails.begin(), rails.end()}) + " only";
     culprit.summary =
-        !culprit.is_fabric
-            ? fmt::format("host {} is slow in {}", place.host, counted(trials.size(), "pair"))
-            : fmt::format(
-                  "no one host explains {} of {}{}, so look at the switches and cables between "
-                  "them",
-                  counted(trials.size(), "slow pair"), compress_host_list(place.hosts),
-                  on_some_rails
-                      ? ", for local rank " + number_ranges({rails.begin(), rails.end()}) + " only"
-                      : "");
+        fmt::format("no one host explains {} between {}, so look at the switches and cables",
+                    counted(trials.size(), "slow pair"), where);
   }
 
   // A few slow links are named one by one. Many inside a host, or that share hosts, are one
@@ -311,7 +320,7 @@ class Attribution {
       if (path.partner == kNoId && !trial->alone.is_slow())
         cleared.insert(own.nodes.begin(), own.nodes.end());
       if (path.partner == kNoId || !trial->alone.is_slow() || explained_.contains(trial) ||
-          named_.contains(path.participant) || named_.contains(path.partner)) {
+          named_gpus_.contains(path.participant) || named_gpus_.contains(path.partner)) {
         continue;
       }
       slow_links[{own.launch, trial->cohort->medium == Medium::host ? own.nodes[0] : kNoId}]
@@ -327,7 +336,8 @@ class Attribution {
 
   const Observations& table_;
   std::set<const Trial*> explained_;
-  std::set<Id> named_;  // GPUs
+  std::set<Id> named_hosts_;
+  std::set<Id> named_gpus_;
   std::vector<Culprit> culprits_;
 };
 

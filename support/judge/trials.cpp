@@ -257,7 +257,10 @@ void References::among_siblings(std::vector<Trial>& trials, double noise) {
     offer(trial, Basis::siblings, usual, cohort.spread, noise);
     trial.is_vouched_for = true;
   }
-  const bool of_gpus = cohort.kind == Place::Kind::gpu || cohort.kind == Place::Kind::link;
+  // Without a switch, a GPU's total over its links says more of the wiring than of the GPU.
+  const bool of_gpus =
+      cohort.kind == Place::Kind::link ||
+      (cohort.kind == Place::Kind::gpu && cohort.component != Component::gpu_links);
   if (of_gpus && (cohort.wiring != Wiring::uniform || cohort.component == Component::host_link))
     inside_each_host(trials, across, noise);
 

@@ -127,19 +127,26 @@ FabricTimes usual_across_hosts(const std::vector<PathTime>& paths, double margin
 
   std::map<Id, Logs> leaving;  // by set
   std::vector<PathTime> among_sets;
+  std::vector<PathTime> within_sets;
   for (const PathTime& path : paths) {
     const auto [a, b] = sets_of(path);
     if (close.is_alone(a) || close.is_alone(b)) continue;
     among_sets.push_back(path);
-    if (a == b) continue;
+    if (a == b) {
+      within_sets.push_back(path);
+      continue;
+    }
     leaving[a].push_back(path.time);
     leaving[b].push_back(path.time);
   }
   std::map<Id, double> usual_leaving;
   for (auto& [set, own] : leaving) usual_leaving[set] = lower_median(std::move(own));
   // A host that is close to none may have a switch to itself, so it is set against the common path.
-  const double common =
-      leaving.empty() ? times.direct : lower_median(times_under_full_load(among_sets));
+  const auto median_of = [&](const std::vector<PathTime>& some) {
+    return some.empty() ? times.direct : lower_median(times_under_full_load(some));
+  };
+  const double common = median_of(among_sets);
+  const double within = median_of(within_sets);
 
   for (const PathTime& path : paths) {
     const auto [a, b] = sets_of(path);
@@ -147,7 +154,7 @@ FabricTimes usual_across_hosts(const std::vector<PathTime>& paths, double margin
     if (close.is_alone(a) || close.is_alone(b)) {
       times.usual.push_back(common);
     } else {
-      times.usual.push_back(a == b ? times.direct : std::max(usual_leaving[a], usual_leaving[b]));
+      times.usual.push_back(a == b ? within : std::max(usual_leaving[a], usual_leaving[b]));
     }
   }
   return times;

@@ -110,6 +110,18 @@ Result node(const std::string& host, const std::vector<double>& rates, const std
   return result;
 }
 
+Result confirmed(Result result) {
+  for (Row& row : result.rows) {
+    Retest job{.times_ns = {row.time_ns}};
+    for (int rank = 0; rank < std::ssize(row.rank_times_ns); ++rank) {
+      row.retests.push_back({{rank}, {row.rank_times_ns[rank]}});
+      job.ranks.push_back(rank);
+    }
+    if (job.ranks.size() > 1) row.retests.push_back(job);
+  }
+  return result;
+}
+
 Row pairs_row(int ranks, int slow_rank) {
   Row row{.run_name = fmt::format(
               "nccl/sendrecv/cuda/f32/bytes:67108864/ranks:{}/groups:pairs/manual_time", ranks)};

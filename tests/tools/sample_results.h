@@ -25,6 +25,9 @@ Result node(const std::string& host, const std::vector<double>& rates,
 Row row_at_rates(const std::string& name, const std::string& counter, double work,
                  const std::vector<double>& rates);
 
+// The same result, in which a retest gave each figure a second time.
+Result confirmed(Result result);
+
 // All pairs of `ranks`; those with `slow_rank` take twice as long.
 Row pairs_row(int ranks, int slow_rank);
 

@@ -133,7 +133,7 @@ struct ShiftFinder {
   bool is_step(std::size_t edge) const {
     const double step = fits.step_gain(edges[edge - 1], edges[edge], edges[edge + 1]);
     const double line = fits.line_gain(edges[edge - 1], edges[edge + 1]);
-    return std::abs(jump(edge)) > threshold && step > line;
+    return std::abs(jump(edge)) > threshold && step > line + chance_gain;
   }
 
   Shift step_at(std::size_t first, std::size_t cut, std::size_t end) const {

@@ -135,8 +135,11 @@ void require_components(const Fleet& fleet, const Order& order, Nodes& nodes,
   for (const auto& [host, equipment] : fleet.inventory) {
     auto& [all, tested] = tested_by[kind_of(equipment)];
     ++all;
-    for (const NodeComponent component : kAllButCpu)
-      tested[component] += nodes[host].status(component) != Status::not_tested ? 1 : 0;
+    for (const NodeComponent component : kAllButCpu) {
+      // A component can fail untested, as a network does by a port that is down.
+      const Status status = nodes[host].status(component);
+      tested[component] += status == Status::passed || status == Status::not_judged ? 1 : 0;
+    }
   }
   const int gpus = order.gpus.value_or(order.model.empty() ? 0 : 1);
   for (const auto& [host, equipment] : fleet.inventory) {

@@ -81,9 +81,20 @@ TEST_F(Interruption, ResumingRepeatsNothingAndRemembersWrongData) {
   EXPECT_TRUE(all.complete);
   EXPECT_EQ(all.rows.at(0).time_ns, first);
   EXPECT_EQ(all.rows.size(), 3U);
-  EXPECT_THAT(all.failures, ElementsAre(Field(&Failure::name, HasSubstr("bytes:12"))));
-  EXPECT_THAT(all.warnings, Contains(HasSubstr("rank 1 did not arrive")));
+  EXPECT_THAT(all.failures, ElementsAre(Field(&Failure::reason, HasSubstr("rank 1 did not arrive")),
+                                        Field(&Failure::name, HasSubstr("bytes:12"))));
   EXPECT_THAT(all.drill, Not(IsEmpty()));
+}
+
+TEST_F(Interruption, AHangThatWasResumedPastStaysAHang) {
+  const Arguments flags{"--benchmark_filter=stream/copy/host/f32", "--sizes=4,8", "--resume"};
+  EXPECT_THAT(bench(1, flags + Arguments{"--inject=hang:0:bytes:8", short_timeout()}),
+              ExitsWith(3));
+  EXPECT_THAT(bench(1, flags), ExitsWith(3));
+  EXPECT_THAT(result().rows, SizeIs(2));
+  const Finished check = run_assay({"check", file});
+  EXPECT_THAT(check, ExitsWith(3));
+  EXPECT_THAT(check.out, HasSubstr("hung in stream/copy/host/f32/bytes:8"));
 }
 
 TEST_F(Interruption, ResumingAnotherConfigurationSaysWhatDiffers) {

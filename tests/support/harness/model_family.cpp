@@ -15,12 +15,21 @@ void raise_ecc_error() {
   if (const char* marker = std::getenv("MODEL_MARKER")) std::ofstream(marker).flush();
 }
 
+// MODEL_FATES has a letter for each fixture that the last rank prepares: s is slow, and w is wrong.
+char next_fate(const Communicator& ranks) {
+  static std::size_t prepared = 0;
+  const char* fates = std::getenv("MODEL_FATES");
+  const bool has_one = fates != nullptr && prepared < std::string_view(fates).size();
+  return has_one && ranks.rank() == ranks.size() - 1 ? fates[prepared++] : '-';
+}
+
 // Writes `bytes` at 100 GB/s.
 class Modelled final : public Fixture {
  public:
   explicit Modelled(const CaseName& name) : kind_(name.operation), bytes_(name.bytes()) {}
 
   Work prepare() override {
+    fate_ = next_fate(communicator());
     cell_ = static_cast<std::uint32_t*>(allocate(gpu(), {sizeof *cell_}).front());
     output({&host(), cell_, 1, Constant{DataType::u32, 6}});
     const bool together = kind_ == "together";
@@ -33,9 +42,9 @@ class Modelled final : public Fixture {
   void launch() override {
     // Ranks that work together disagree on the time, and count each other's launches.
     const int pace = kind_ == "together" ? 1 + 20 * communicator().rank() : 1;
-    model_state().clock_ns += pace * static_cast<double>(bytes_) / 100;
+    model_state().clock_ns += (fate_ == 's' ? 2 : 1) * pace * static_cast<double>(bytes_) / 100;
     held_launches_ += model_state().held ? 1 : 0;
-    *cell_ = 6;
+    *cell_ = fate_ == 'w' ? 7 : 6;
     if (kind_ == "waits") gpu().synchronize();
     ++launches_;
     if (kind_ == "together" && communicator().maximum({launches_}).front() != launches_)
@@ -58,6 +67,7 @@ class Modelled final : public Fixture {
 
  private:
   std::string kind_;
+  char fate_ = '-';
   std::uint64_t bytes_;
   std::uint32_t* cell_ = nullptr;
   double launches_ = 0;

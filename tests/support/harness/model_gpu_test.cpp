@@ -44,6 +44,31 @@ TEST_F(ModelGpus, ANewFamilyDescribesItselfAndIsJudgedComparedAndPlotted) {
   EXPECT_THAT(read_file(scratch.path("report.html")), ContainsRegex("<svg.*model/fill"));
 }
 
+TEST_F(ModelGpus, APresetMeasuresASlowFigureAgainUntilTwoReadingsAgree) {
+  using Times = std::vector<double>;
+  for (const auto& [fates, again, verdict] : {std::tuple{"-", Times{}, "healthy"},
+                                              {"ss", Times{2e4}, "Action: drain"},
+                                              {"s--", Times{1e4, 1e4}, "healthy"},
+                                              {"s-s", Times{1e4, 2e4}, "Action: drain"}}) {
+    variables["MODEL_FATES"] = fates;
+    const Row row = passing(3, {"--preset=prolog"}).rows.at(0);
+    EXPECT_EQ(row.rank_times_ns.at(2), fates[0] == 's' ? 2e4 : 1e4) << fates;
+    const auto own = std::ranges::find(row.retests, std::vector{2}, &Retest::ranks);
+    EXPECT_EQ(own == row.retests.end() ? Times{} : own->times_ns, again) << fates;
+    EXPECT_THAT(run_assay({"check", file}).out, HasSubstr(verdict)) << fates;
+  }
+}
+
+TEST_F(ModelGpus, AFilterAloneMeasuresOnceAndWrongDataInARetestCounts) {
+  variables["MODEL_FATES"] = "sw";
+  EXPECT_THAT(passing(3, {"--benchmark_filter=model/fill"}).rows.at(0).retests, IsEmpty());
+  EXPECT_THAT(run_assay({"check", file}).out, HasSubstr("Action: retest"));
+
+  EXPECT_THAT(bench(3, {"--preset=prolog"}), ExitsWith(1));
+  EXPECT_THAT(result().failures, ElementsAre(Field(&Failure::rank, 2)));
+  EXPECT_THAT(run_assay({"check", file}).out, HasSubstr("GPU 2: wrong data"));
+}
+
 TEST_F(ModelGpus, PairsNameTheSlowRankAndNoOther) {
   const Arguments pairs{"--benchmark_filter=model/collective", "--groups=pairs"};
   const Result sound = passing(4, pairs);

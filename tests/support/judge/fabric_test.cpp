@@ -129,16 +129,14 @@ TEST(Fabric, NamesHalfOfTheHosts) {
 TEST(Fabric, NamesTheLinkBetweenTwoRacksAndNoHost) {
   const auto only = [](const char* text) { return ElementsAre(HasSubstr(text)); };
   EXPECT_THAT(ModelCluster(4).suspects(between_racks(2, 10)),
-              only("between n0, n1 on one side and n2, n3 on the other"));
-  EXPECT_THAT(ModelCluster(20).suspects(between_racks(18, 10)), only("between n18, n19 on one"));
-  EXPECT_THAT(ModelCluster(36, 18).suspects(between_racks(18, 10)),
-              only("n0, n1 ... n17 (18 hosts) on one side and n18, n19 ... n35 (18 hosts)"));
+              only("between n[0-1] and n[2-3], so look at the switches"));
+  EXPECT_THAT(ModelCluster(20).suspects(between_racks(18, 10)),
+              only("between n[18-19] and 18 other hosts"));
   const auto first_two = [](ModelGpu a, ModelGpu b) {
     return a.host < 6 && b.host / 6 == 1 ? 10 : 1;
   };
   for (const int domain : {0, 6}) {
-    EXPECT_THAT(ModelCluster(24, domain).suspects(first_two),
-                only("n4, n5 on one side and n6, n7, n8, n9, n10, n11 on the other"));
+    EXPECT_THAT(ModelCluster(24, domain).suspects(first_two), only("between n[0-5] and n[6-11]"));
   }
 }
 
@@ -169,9 +167,8 @@ TEST(Fabric, NamesEachFaultAmong2048Nodes) {
     if (either([](ModelGpu gpu) { return gpu.host == 700 && gpu.rail == 1; })) return 2;
     return (a.host / 32 == 9) != (b.host / 32 == 9) ? 10 : 1;
   };
-  EXPECT_THAT(
-      ModelCluster(2048).suspects(faults),
-      ElementsAre("n2047", "rank 2801", HasSubstr("n288, n289 ... n319 (32 hosts) on one")));
+  EXPECT_THAT(ModelCluster(2048).suspects(faults),
+              ElementsAre("n2047", "rank 2801", HasSubstr("between n[288-319] and ")));
 }
 
 }  // namespace

@@ -39,7 +39,7 @@ TEST(CheckCommand, TellsTheSameOrdinalOfTwoHostsApartInImportedRows) {
       log.ranks.push_back(
           {static_cast<int>(log.ranks.size()), host, device, {{"device_name", "Acme G1"}}});
       log.rows.push_back({.run_name = kTriad,
-                          .time_ns = 1e6 / rate,
+                          .time_ns = 1e9 / rate,
                           .counters = {{"GBps", rate}},
                           .details = {{"host", host}},
                           .device = device});
@@ -113,7 +113,8 @@ TEST(CheckCommand, LatestLeavesOutWhatANodeHasSinceRunAgain) {
 
 TEST(CheckCommand, EveryRangeOfAnOrderCountsAndAMisspeltKeyIsRefused) {
   const Scratch scratch;
-  const std::string result = scratch.write("a.json", to_json(node("a.example", {100, 100})));
+  const std::string result =
+      scratch.write("a.json", to_json(test::confirmed(node("a.example", {100, 100}))));
   const auto check = [&](const std::string& second) {
     const std::string range = R"({"cases": ["stream/"], "counter": "GBps", )";
     const std::string order =
@@ -130,7 +131,7 @@ TEST(CheckCommand, GivesHostListsAndMetricsInWhichNamesStayText) {
   for (const char* host : {"n01", "n02", "n03", "n04", "n05", kHostileName}) {
     const bool sound = host == std::string("n03") || host == std::string("n05");
     scratch.write("runs/" + std::to_string(std::hash<std::string>()(host)) + ".json",
-                  to_json(node(host, {100, 100, sound ? 100.0 : 50})));
+                  to_json(test::confirmed(node(host, {100, 100, sound ? 100.0 : 50}))));
   }
   const Finished hosts = run_assay({"check", scratch.path("runs"), "--format=hostlist"});
   EXPECT_EQ(hosts.status, 1);

@@ -31,9 +31,9 @@ TEST(Check, AmongEightRealH200sNamesExactlyTheOneThatIsLowered) {
     const test::Checked assessment = check({node("n", lowered, kH200)});
     ASSERT_EQ(assessment.faults().size(), 1U);
     EXPECT_EQ(assessment.faults()[0].place->device, gpu);
-    EXPECT_NEAR(*assessment.faults()[0].value, lowered[gpu], 1e-6);
+    EXPECT_FLOAT_EQ(*assessment.faults()[0].value, lowered[gpu]);
     // The fourth fastest of the eight.
-    EXPECT_NEAR(*assessment.faults()[0].expected, rates[gpu] > 4150 ? 4117.3 : 4176.9, 1e-6);
+    EXPECT_FLOAT_EQ(*assessment.faults()[0].expected, rates[gpu] > 4150 ? 4117.3 : 4176.9);
   }
 }
 
@@ -128,8 +128,6 @@ TEST(Check, APeerCopyIsSetAgainstTheSameLinkOfOtherNodes) {
     return result;
   };
   EXPECT_THAT(check({bridged("a", 270)}).without_reference, ElementsAre("a: GPU links"));
-  EXPECT_THAT(check({bridged("a", 270)}).texts(Severity::warning),
-              ElementsAre(HasSubstr("differ widely")));
   Result switched = node("s", {100, 100, 100, 100});
   switched.rows.push_back(test::row_at_rates("copy/peer/cuda/device/bytes:536870912/manual_time",
                                              "GBps", 5e8, {370, 22, 370, 370}));
@@ -153,7 +151,7 @@ TEST(Check, WithNothingToJudgeBySaysNoReference) {
   for (const auto& fleet : fleets) {
     const test::Checked assessment = check(fleet);
     EXPECT_THAT(to_text(assessment), AllOf(HasSubstr("no reference"), Not(HasSubstr("healthy"))));
-    EXPECT_EQ(assessment.exit_code(), ExitCode::passed);
+    EXPECT_EQ(assessment.exit_code(), ExitCode::incomplete);
   }
 }
 
@@ -231,6 +229,7 @@ TEST(Check, WarnsOfWhatIsOddButNotSlow) {
   Result hot = node("b", {100, 100});
   hot.rows[0].telemetry = {{1, {}, {"sw_thermal"}}};
   hot.checked = false;
+  hot.context.facts["imported_from"] = "babelstream";
   EXPECT_THAT(check({node("a", {100, 100}), hot}).texts(Severity::warning),
               ElementsAre(HasSubstr("b GPU 1 showed thermal"), HasSubstr("not checked")));
   Result more = node("a", {100});

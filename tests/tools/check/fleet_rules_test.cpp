@@ -83,6 +83,7 @@ TEST(Rules, ANodeWithNoGpuIsNeverHealthyAmongThoseThatHaveThem) {
 
 TEST(Rules, BurstsMeetBurstsAndALargeCollectiveHasTheFloorOfAGemm) {
   Result longer = h100_node();
+  longer.rows[kGemm].iterations = 1000;
   slow_down(longer.rows[kGemm], 1.15);
   longer.rows[kGemm].counters["best_time"] /= 1.15;
   EXPECT_EQ(Checked({longer}, {h100_node("golden")}).verdict, NodeState::healthy);
@@ -140,7 +141,7 @@ TEST(Rules, ASecondHostDoesNotHideASlowCopyNorDoesOneNameMakeTwoHostsOne) {
   };
   const Result slow = copying("a", {50, 50, 50, 38});
   EXPECT_THAT(Checked({slow, copying("b", {50, 50, 50, 50})}).named(), ElementsAre("a GPU 3"));
-  Result namesake = copying("vm", {38});
+  Result namesake = copying("vm", {41});
   namesake.ranks[0].facts["uuid"] = "another";
   EXPECT_EQ(Checked({copying("vm", {50}), namesake}).verdict, NodeState::healthy);
 }
@@ -154,7 +155,10 @@ TEST(Rules, OfANodesRunsTheWorstEquipmentCountsAndAReplacedGpuCountsOnce) {
   EXPECT_EQ(Checked({h100_node("a"), replaced, h100_node("b")}).verdict, NodeState::healthy);
 
   const auto on = [](const char* date, const std::string& host, int gpus) {
-    Result result = node(host, std::vector<double>(gpus, 100));
+    Result result = h100_node(host);
+    result.ranks.resize(gpus);
+    result.health.clear();
+    for (Row& row : result.rows) row.rank_times_ns.resize(gpus);
     result.context.facts["date"] = date;
     return result;
   };

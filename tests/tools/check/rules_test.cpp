@@ -48,7 +48,7 @@ Change wrong_data(const char* name, const Mismatch& mismatch) {
 Checked check_changed(const Change& change, const std::string& model = "NVIDIA H100 80GB HBM3") {
   Result result = h100_node("n", model);
   change(result);
-  return Checked({result});
+  return Checked({confirmed(result)});
 }
 
 TEST(Rules, ASoundNodePassesInAllThatItTested) {

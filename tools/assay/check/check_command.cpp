@@ -54,9 +54,10 @@ void CheckRun::add_flags(CLI::App& app) {
                  "The least shortfall from siblings or the baseline that is a finding")
       ->type_name("PERCENT")
       ->capture_default_str();
-  app.add_flag("--require_reference", require_reference_,
-               "Exit 3 if a component has nothing to be judged by. It is on, unless only the "
-               "host's CPU was tested; --require_reference=false turns it off");
+  app.add_flag_function(
+      "--require_reference", [this](std::int64_t count) { require_reference_ = count > 0; },
+      "Exit 3 if a component has nothing to be judged by. It is on, unless only the "
+      "host's CPU was tested; --require_reference=false turns it off");
 }
 
 Assessment CheckRun::run(const Output& output, const OnResult& on_result) {
