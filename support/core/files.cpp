@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <cstring>
+#include <optional>
 #include <random>
 #include <set>
 
@@ -11,6 +12,7 @@
 #include <unistd.h>
 
 #include "support/core/errors.h"
+#include "support/core/text.h"
 
 namespace assay {
 namespace {
@@ -40,13 +42,36 @@ void write_and_close(int descriptor, const std::function<void(int)>& produce,
   if (close(descriptor) != 0) throw WriteError(cannot_write(path, errno));
 }
 
+// Of this process, as /dev/stdout and /dev/fd/3 name one.
+std::optional<int> descriptor_at(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::equivalent(path.parent_path(), "/proc/self/fd", ignored)) return std::nullopt;
+  return parse_number<int>(path.filename().string());
+}
+
+// Opening a descriptor's file afresh would write over what it holds already.
+int open_stream(const fs::path& path) {
+  const std::optional<int> own = descriptor_at(link_target(path));
+  return own ? fcntl(*own, F_DUPFD_CLOEXEC, 0) : open(path.c_str(), O_WRONLY | O_CLOEXEC);
+}
+
+// A file with several hard links is one file.
+std::string identity_of(const std::string& file) {
+  struct stat status{};
+  if (stat(file.c_str(), &status) == 0 && status.st_nlink > 1)
+    return fmt::format("{}:{}", status.st_dev, status.st_ino);
+  std::error_code error;
+  const fs::path real = fs::canonical(file, error);
+  return error ? file : real.string();
+}
+
 }  // namespace
 
 bool is_disk_full(int error_number) { return error_number == ENOSPC || error_number == EDQUOT; }
 
 bool is_stream(const fs::path& path) {
   std::error_code ignored;
-  return fs::is_other(path, ignored);
+  return fs::is_other(path, ignored) || descriptor_at(link_target(path));
 }
 
 fs::path link_target(const fs::path& path) {
@@ -54,6 +79,7 @@ fs::path link_target(const fs::path& path) {
   std::error_code ignored;
   fs::path target = fs::absolute(path, ignored);
   for (int hops = 0; hops < kMostLinks && fs::is_symlink(target, ignored); ++hops) {
+    if (descriptor_at(target)) break;
     target = target.parent_path() / fs::read_symlink(target, ignored);
   }
   return target;
@@ -63,6 +89,11 @@ void require_writable(const fs::path& path) {
   std::error_code ignored;
   if (path.filename().empty() || fs::is_directory(path, ignored)) {
     throw UsageError(cannot_write(path, path.empty() ? ENOENT : EISDIR));
+  }
+  if (const std::optional<int> own = descriptor_at(link_target(path))) {
+    const int flags = fcntl(*own, F_GETFL);
+    if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY) throw UsageError(cannot_write(path, EBADF));
+    return;
   }
   if (access(path.c_str(), W_OK) != 0 && errno != ENOENT) {
     throw UsageError(cannot_write(path, errno));
@@ -91,7 +122,7 @@ void write_file(const fs::path& path, std::string_view content) {
 
 void write_file_with(const fs::path& path, const std::function<void(int)>& produce) {
   if (is_stream(path)) {
-    write_and_close(open(path.c_str(), O_WRONLY | O_CLOEXEC), produce, path);
+    write_and_close(open_stream(path), produce, path);
     return;
   }
   const fs::path target = link_target(path);
@@ -108,16 +139,16 @@ void write_file_with(const fs::path& path, const std::function<void(int)>& produ
   }
 }
 
-std::vector<std::string> expand_folders(const std::vector<std::string>& paths,
-                                        std::vector<std::string> (*files_in)(const std::string&)) {
+std::vector<std::string> expand_folders(
+    const std::vector<std::string>& paths,
+    const std::function<std::vector<std::string>(const std::string&)>& files_in) {
   std::vector<std::string> files;
-  std::set<fs::path> seen;
+  std::set<std::string> seen;
   for (const std::string& path : paths) {
     std::error_code error;
     const bool folder = fs::is_directory(path, error);
     for (const std::string& file : folder ? files_in(path) : std::vector{path}) {
-      const fs::path real = fs::canonical(file, error);
-      if (seen.insert(error ? fs::path(file) : real).second) files.push_back(file);
+      if (seen.insert(identity_of(file)).second) files.push_back(file);
     }
   }
   return files;

@@ -5,12 +5,10 @@
 #include <unistd.h>
 
 #include "support/core/files.h"
-#include "support/core/results/result_json.h"
 #include "support/core/text.h"
 #include "support/device/health.h"
 #include "support/harness/fixture.h"
 #include "support/harness/measure/retest.h"
-#include "support/harness/report/print_error.h"
 #include "support/harness/report/reporter.h"
 #include "support/harness/startup/preflight.h"
 #include "support/harness/startup/resume.h"
@@ -118,21 +116,11 @@ std::vector<std::vector<Health>> gather_health(Nvml* nvml, Lockstep& lockstep,
   return readings;
 }
 
-// By now the ranks and their health are known, which tells more than PreviousResult can.
-void record_failed_start(const Destination& destination, Result result, const std::string& reason) {
-  if (destination.file.empty() || destination.file_format != "json" || destination.resume) return;
-  result.stopped = reason;
-  try {
-    write_file(destination.file, to_json(result));
-  } catch (const WriteError& error) {
-    print_error(error.what());
-  }
-}
-
 }  // namespace
 
 ExitCode run_job(const Suite& suite, const Options& options, Lockstep& lockstep,
-                 const Communicator& node, std::optional<GpuChoice> early) {
+                 const Communicator& node, std::optional<GpuChoice> early,
+                 PreviousResult& previous) {
   const bool is_rank_zero = lockstep.rank() == 0;
   const Destination& destination = options.destination;
   require_same_flags(options, lockstep);
@@ -156,7 +144,7 @@ ExitCode run_job(const Suite& suite, const Options& options, Lockstep& lockstep,
     claim_gpu(options, cases, discovery, lockstep, node);
   } catch (const CaseError& error) {
     if (is_rank_zero && error.kind != CaseError::Kind::usage)
-      record_failed_start(destination, std::move(discovery.result), error.located());
+      previous.record_failed_start(error.located(), std::move(discovery.result));
     throw;
   }
 

@@ -1,13 +1,15 @@
 #pragma once
 
+#include "support/harness/report/previous_result.h"
 #include "support/harness/startup/gpu_choice.h"
 #include "support/harness/sync/lockstep.h"
 
 namespace assay {
 
 // From the plan to the verdict, which is the same on every rank. Throws CaseError if the run cannot
-// start; no file has been touched then.
+// start.
 ExitCode run_job(const Suite& suite, const Options& options, Lockstep& lockstep,
-                 const Communicator& node, std::optional<GpuChoice> early);
+                 const Communicator& node, std::optional<GpuChoice> early,
+                 PreviousResult& previous);
 
 }  // namespace assay

@@ -11,6 +11,7 @@
 #include "support/harness/report/previous_result.h"
 #include "support/harness/report/print_error.h"
 #include "support/harness/run.h"
+#include "support/harness/startup/discovery.h"
 
 namespace assay {
 namespace {
@@ -21,9 +22,13 @@ ExitCode fail(bool speaks, const std::string& reason, ExitCode code) {
 }
 
 // A usage error may be one rank's alone, so it is told to the others rather than acted on.
-ExitCode run_under_mpi(const Suite& suite, const Options& options, const std::string& usage_error) {
-  PreviousResult previous(options);
-  if (launcher_rank() == 0 && !is_local_rank()) previous.set_aside();
+ExitCode run_under_mpi(const Suite& suite, const Options& options, std::string usage_error,
+                       PreviousResult& previous) {
+  try {
+    if (launcher_rank() == 0) previous.set_aside();
+  } catch (const UsageError& error) {
+    usage_error = error.what();
+  }
   Watchdog watchdog(options.timeout_seconds, launcher_rank());
   // Until MPI has started, rank 0 may be the one that never came.
   watchdog.on_stop([&](const std::string& /*case_name*/, const Stop& stop) {
@@ -46,37 +51,43 @@ ExitCode run_under_mpi(const Suite& suite, const Options& options, const std::st
       require_one_job(all->size());
       if (!usage_error.empty()) throw UsageError(usage_error);
     });
-    code = run_job(suite, options, lockstep, *node, std::move(early));
+    code = run_job(suite, options, lockstep, *node, std::move(early), previous);
   } catch (const CaseError& error) {
-    if (error.kind == CaseError::Kind::usage) previous.restore();
     code = fail(all->rank() == 0, error.located(),
                 error.kind == CaseError::Kind::usage ? ExitCode::usage : ExitCode::incomplete);
+    if (code != ExitCode::usage && all->rank() == 0) previous.record_failed_start(error.located());
   } catch (const std::exception& error) {
     watchdog.abandon(error.what());
   }
+  previous.settle(code);  // before another rank can end, and the launcher end this one
   tell_parent(code);
   watchdog.enter_shutdown();
   return code;
 }
 
 // For --gpus. Empty if one rank is enough, which this process can be itself.
-std::optional<ExitCode> start_ranks(const Suite& suite, const Options& options) {
-  PreviousResult previous(options);
+std::optional<ExitCode> start_ranks(const Suite& suite, const Options& options,
+                                    PreviousResult& previous) {
   previous.set_aside();
   try {
     const int ranks = [&] {
       Watchdog watchdog(options.timeout_seconds, 0);
+      watchdog.on_stop([&](const std::string& /*case_name*/, const Stop& stop) {
+        previous.record_failed_start(stop.reason);
+        return ExitCode::incomplete;
+      });
       watchdog.enter_phase(Watchdog::kGpuStartUp);
       return ranks_for_gpus(suite, options);
     }();
     const auto code = ranks == 1 ? std::nullopt : std::optional(run_local_ranks(ranks));
-    if (!code || code == ExitCode::usage) previous.restore();
+    if (code) previous.settle(*code);
     return code;
   } catch (const UsageError&) {
-    previous.restore();
+    previous.settle(ExitCode::usage);
     throw;
   } catch (const std::exception& error) {
-    previous.record_failed_start(error.what());
+    const Watchdog watchdog(options.timeout_seconds, 0);  // a broken driver may never answer
+    previous.record_failed_start(error.what(), describe_node(suite, options));
     throw;
   }
 }
@@ -109,14 +120,15 @@ ExitCode run(const Suite& suite, const std::vector<std::string>& arguments) {
     if (launcher_rank() == 0) write_all(STDOUT_FILENO, options.answer, "standard output");
     return ExitCode::passed;
   }
-  if (options.gpus && usage_error.empty() && !is_local_rank()) {
-    if (const auto code = start_ranks(suite, options)) return *code;
-  }
   require_one_job(std::nullopt);
+  PreviousResult previous(options);
+  if (options.gpus && usage_error.empty() && !is_local_rank()) {
+    if (const auto code = start_ranks(suite, options, previous)) return *code;
+  }
   if (launcher_rank() == 0 && launcher_tasks() > 1 && launched_without_pmix() &&
       mpi_version().starts_with("Open MPI"))
     print_error("srun offers no PMIx. If MPI does not start, use srun --mpi=pmix");
-  const ExitCode code = run_under_mpi(suite, options, usage_error);
+  const ExitCode code = run_under_mpi(suite, options, usage_error, previous);
   watch_exit(options.timeout_seconds, code);
   return code;
 }

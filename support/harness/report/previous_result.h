@@ -1,34 +1,44 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "support/harness/cli/options.h"
 
 namespace assay {
 
-// Keeps an earlier run's pass from standing for a run that failed. It does nothing to a file that
-// is being resumed, and throws nothing.
+// Looks after the result file until the first case runs. A run that fails to start still names its
+// node there, and an earlier run's result neither stands for it nor is lost.
 class PreviousResult {
  public:
   explicit PreviousResult(const Options& options);
-  ~PreviousResult();  // deletes the hidden file, if another has taken its place
+  ~PreviousResult();  // unlocks the file
   PreviousResult(const PreviousResult&) = delete;
   PreviousResult& operator=(const PreviousResult&) = delete;
 
-  // Before anything can hang or abort: gives the old file a hidden name, and puts a result that
-  // has not started in its place.
+  // Before anything can hang or abort: locks the file, gives the old one a hidden name unless it is
+  // to be resumed, and puts a result that has not started in its place. Throws UsageError if
+  // another run is writing the file.
   void set_aside();
 
-  void record_failed_start(const std::string& reason) const;
+  // `known` is what start-up has found out so far. Only the first reason is recorded.
+  void record_failed_start(const std::string& reason, std::optional<Result> known = {});
 
-  // After a usage error, which must leave the file as it was.
-  void restore();
+  // Bad usage leaves the file as it was. Only a run that reached a verdict deletes the hidden one.
+  void settle(ExitCode code);
 
  private:
+  void lock();
+  void write_unstarted(Result result, const std::string& reason) const;
+  std::filesystem::path hidden(const char* suffix) const;
+
   const Options& options_;
-  std::filesystem::path file_;    // empty if there is no earlier result
-  std::filesystem::path hidden_;  // empty until set_aside()
+  std::filesystem::path file_;  // empty if there is no file to look after
+  int lock_ = -1;
+  bool is_set_aside_ = false;
+  bool is_hidden_ = false;     // this run moved the old file
+  std::string replaced_text_;  // of an old file that had no measurement
 };
 
 }  // namespace assay

@@ -10,6 +10,7 @@
 #include "support/comm/mpi_library.h"
 #include "support/comm/nccl.h"
 #include "support/core/text.h"
+#include "support/device/health.h"
 #include "support/device/host.h"
 #include "support/harness/startup/environment.h"
 #include "support/harness/sync/serialize.h"
@@ -209,6 +210,16 @@ Discovery discover_job(const Options& options, Lockstep& lockstep, const Communi
     if (!crowding.empty()) discovery.result.warnings.push_back(crowding);
   }
   return discovery;
+}
+
+Result describe_node(const Suite& suite, const Options& options) {
+  const GpuChoice choice = choose_gpu(suite, options, 0);
+  const auto nvml = choice.gpu ? Nvml::open(choice.gpu->info().bus_id) : nullptr;
+  std::vector<Health> health = read_health(nvml.get(), true);
+  std::erase_if(health, [](const Health& entry) { return entry.kind == "gpu"; });  // no rank has it
+  Result result = describe_unstarted_run(options);
+  add_health_before(result, {std::move(health)});
+  return result;
 }
 
 }  // namespace assay

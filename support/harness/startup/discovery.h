@@ -18,4 +18,7 @@ struct Discovery {
 Discovery discover_job(const Options& options, Lockstep& lockstep, const Communicator& node,
                        const Suite& suite, std::optional<GpuChoice> early);
 
+// For a run that cannot start its ranks: this node's name and health, which may show why.
+Result describe_node(const Suite& suite, const Options& options);
+
 }  // namespace assay

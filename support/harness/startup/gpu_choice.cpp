@@ -1,11 +1,14 @@
 #include "support/harness/startup/gpu_choice.h"
 
 #include <algorithm>
+#include <array>
+#include <cstdlib>
 
 #include <fmt/core.h>
 
 #include "support/comm/launcher.h"
 #include "support/core/text.h"
+#include "support/device/health.h"
 
 namespace assay {
 namespace {
@@ -34,6 +37,29 @@ bool may_communicate_from(const Gpu& gpu, const Suite& suite, Options options) {
   }
 }
 
+bool user_hides_all_gpus() {
+  return std::ranges::any_of(
+      std::array{"CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"},
+      [](const char* name) {
+        const char* list = std::getenv(name);
+        return list != nullptr && (*list == '\0' || *list == '-');
+      });
+}
+
+// A node with GPUs must not pass on its host cases. Hiding them is the user's choice, but that does
+// not explain a missing driver.
+std::string fault_behind(const std::string& absence) {
+  if (user_hides_all_gpus() && absence.find("driver") == std::string::npos) return {};
+  for (const Health& health : read_health(nullptr, true)) {
+    const auto gpus = health.before.find("gpus_on_bus");
+    if (gpus == health.before.end() || gpus->second == 0) continue;
+    return fmt::format(
+        "the PCI bus has {}, but {}. To test only the host, add --benchmark_filter=/host",
+        counted(static_cast<std::size_t>(gpus->second), "GPU"), absence);
+  }
+  return {};
+}
+
 }  // namespace
 
 GpuChoice choose_gpu(const Suite& suite, const Options& options, int local_rank) {
@@ -42,6 +68,7 @@ GpuChoice choose_gpu(const Suite& suite, const Options& options, int local_rank)
     choice.gpu = suite.find_gpu(options.device, local_rank);
   } catch (const Unavailable& absence) {
     choice.absence = absence.what();
+    if (options.memory.empty()) choice.fault = fault_behind(choice.absence);
   } catch (const GpuFault& fault) {
     choice.absence = choice.fault = fault.what();
   }

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "support/core/text.h"
+#include "support/harness/startup/environment.h"
 #include "support/harness/sync/serialize.h"
 
 namespace assay {
@@ -179,12 +180,17 @@ void claim_gpu(const Options& options, const std::vector<Case>& cases, Discovery
   const bool anyone_shares = lockstep.on_any_rank(sharers.size() > 1);
   lockstep.attempt("start-up", [&] {
     // Telling NCCL to share, or giving each rank an NCCL_HOSTID, is no accident either.
-    if (!options.share_gpu && !nccl_may_share_a_gpu() && their_host_ids.size() < sharers.size()) {
-      throw UsageError(
-          fmt::format("ranks {} share GPU {} ({}): start one rank for each GPU, or pass "
-                      "--share_gpu to test correctness only",
-                      number_ranges(sharers), gpu->info().ordinal, uuid));
-    }
+    if (options.share_gpu || nccl_may_share_a_gpu() || their_host_ids.size() == sharers.size())
+      return;
+    const std::string sharing = fmt::format(
+        "ranks {} share GPU {} ({}): start one rank for each GPU, or pass --share_gpu to test "
+        "correctness only",
+        number_ranges(sharers), gpu->info().ordinal, uuid);
+    if (options.device) throw UsageError(sharing);
+    // The same command is right on a node that has lost no GPU.
+    throw GpuFault(fmt::format("{} has {} for {} ranks, so {}", host_name(),
+                               counted(std::set(uuids.begin(), uuids.end()).size(), "GPU"),
+                               uuids.size(), sharing));
   });
   const bool network_only = options.selection.network_only;
   if (network_only) keep_nccl_on_the_network();

@@ -81,15 +81,18 @@ std::vector<std::string> what_differs(const Result& present, const Result& earli
 
 }  // namespace
 
+bool never_started(const Result& result) {
+  return !result.complete && !result.ranks.empty() && !result.planned && result.rows.empty() &&
+         result.failures.empty();
+}
+
 Result finished_earlier(const std::filesystem::path& file,
                         const std::vector<std::string>& case_names, Result& present) {
   if (is_stream(file))
     throw UsageError(fmt::format("cannot resume '{}': it is no regular file", file.string()));
   if (!std::filesystem::exists(file)) return {};
   Result earlier = read_result(file);
-  const bool never_started =
-      !earlier.configuration.empty() && !earlier.planned && finished_cases(earlier).empty();
-  if (never_started) return {};
+  if (never_started(earlier)) return {};
   if (const auto found = what_differs(present, earlier, case_names); !found.empty()) {
     throw UsageError(fmt::format("cannot resume '{}', which is from another configuration: {}",
                                  file.string(), join(found, "; ")));

@@ -96,7 +96,8 @@ void add_modelled(Catalogue& catalogue) {
 }
 
 std::unique_ptr<Gpu> find_model_gpu(std::optional<int> ordinal, int local_rank) {
-  const int own = ordinal.value_or(local_rank);
+  const char* gpus = std::getenv("MODEL_GPUS");
+  const int own = ordinal.value_or(gpus == nullptr ? local_rank : local_rank % std::stoi(gpus));
   return std::make_unique<ModelGpu>(own, std::getenv("MODEL_MIG") == nullptr ? own : 0);
 }
 

@@ -160,7 +160,7 @@ TEST_F(Preflight, ARankThatNeverStartsMpiEndsTheJob) {
   const Finished finished =
       run(mpirun(1) + command(1, {"--timeout=1"}) + Arguments{":", "-np", "1", "sleep", "600"},
           variables);
-  expect_refusal(finished, 3, "during start-up");
+  expect_failed_start(finished, "during start-up");
 }
 
 }  // namespace
