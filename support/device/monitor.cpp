@@ -114,6 +114,11 @@ Telemetry Monitor::end_case() {
   return {0, summary.figures(), {summary.throttle.begin(), summary.throttle.end()}};
 }
 
+void Monitor::forget_case(std::int64_t id) {
+  const std::lock_guard lock(mutex_);
+  cases_.erase(id);
+}
+
 // NVML is asked without the lock, so that the timing thread never waits for it.
 void Monitor::sample() {
   std::unique_lock lock(mutex_);

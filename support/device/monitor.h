@@ -45,6 +45,9 @@ class Monitor {
   // this after validation.
   Telemetry end_case();
 
+  // So that the case starts afresh in a later cycle or a retest.
+  void forget_case(std::int64_t id);
+
  private:
   using Clock = std::chrono::steady_clock;
 

@@ -75,7 +75,20 @@ void initialise_google_benchmark(const Options& options) {
   });
 }
 
-void run_cases(const RunContext& context, std::vector<const Case*> cases, ResultWriter* writer) {
+void run_cycle(const RunContext& context, Runner& runner, const std::vector<const Case*>& cases,
+               ResultWriter* writer) {
+  if (cases.empty()) return;
+  benchmark::ClearRegisteredBenchmarks();
+  for (const Case* entry : cases)
+    Fixture::register_case(entry->make(), *entry, runner, context.options.pace);
+  // A second call is safe with a reporter of our own. It is the library's that is freed twice.
+  MpiReporter reporter(context, runner, cases, writer);
+  benchmark::RunSpecifiedBenchmarks(&reporter);
+}
+
+// `cases` are those that are left of the first cycle. A later one has all of the `plan`.
+void run_cases(const RunContext& context, const std::vector<Case>& plan,
+               std::vector<const Case*> cases, ResultWriter* writer) {
   context.lockstep.attempt("reporting", [&] {
     for (const Case* entry : cases) {
       if (writer != nullptr && !entry->traits.unavailable.empty())
@@ -83,18 +96,23 @@ void run_cases(const RunContext& context, std::vector<const Case*> cases, Result
     }
   });
   std::erase_if(cases, [](const Case* entry) { return !entry->traits.unavailable.empty(); });
-  if (cases.empty()) return;
+  const std::uint64_t cycles = context.options.cycles;
+  if (cases.empty() && cycles == 1) return;
+  std::vector<const Case*> available;
+  for (const Case& entry : plan) {
+    if (entry.traits.unavailable.empty()) available.push_back(&entry);
+  }
+  const auto has_another_cycle = [&] {
+    bool goes_on = false;
+    context.lockstep.attempt("reporting",
+                             [&] { goes_on = writer != nullptr && writer->end_cycle(cycles); });
+    return context.lockstep.on_any_rank(goes_on);
+  };
   Runner runner(context);
-  for (const Case* entry : cases)
-    Fixture::register_case(entry->make(), *entry, runner, context.options.pace);
-  MpiReporter reporter(context, runner, cases, writer);
   try {
-    // A second call is safe with a reporter of our own. It is the library's that is freed twice.
-    std::uint64_t cycles = 0;
-    do {
-      benchmark::RunSpecifiedBenchmarks(&reporter);
-    } while (++cycles != context.options.cycles &&
-             context.lockstep.on_any_rank(writer != nullptr && writer->begin_another_cycle()));
+    run_cycle(context, runner, cases, writer);
+    while (cycles != 1 && has_another_cycle()) run_cycle(context, runner, available, writer);
+    MpiReporter reporter(context, runner, cases, writer);
     retest_slow_figures(context, cases, reporter, writer);
   } catch (const CaseError&) {
     throw;
@@ -169,7 +187,7 @@ ExitCode run_job(const Suite& suite, const Options& options, Lockstep& lockstep,
       lockstep.watchdog().on_stop(
           [writer](const std::string& name, const Stop& stop) { return writer->stop(name, stop); });
     });
-    run_cases({options, discovery.resources, lockstep, monitor ? &*monitor : nullptr},
+    run_cases({options, discovery.resources, lockstep, monitor ? &*monitor : nullptr}, cases,
               cases_left(cases, earlier, lockstep), writer.get());
   } catch (const CaseError& error) {
     stopped = error.what();

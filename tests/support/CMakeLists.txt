@@ -17,7 +17,7 @@ target_link_libraries(faulty_bench PRIVATE assay_harness)
 assay_test(harness
   SOURCES harness/drills_test.cpp harness/flags_test.cpp harness/interruption_test.cpp harness/lockstep_test.cpp
           harness/launch_test.cpp harness/model_gpu_test.cpp harness/preflight_test.cpp harness/presets_test.cpp
-          harness/failed_start_test.cpp
+          harness/failed_start_test.cpp harness/kept_evidence_test.cpp
   LIBRARIES assay_bench_test_support
   NEEDS assay assay_bench faulty_bench
   LONG FiftyKills

@@ -144,6 +144,7 @@ void Runner::read_telemetry() {
 }
 
 Runner::Outcome Runner::take(const Case& its_case) {
+  if (context_.monitor != nullptr) context_.monitor->forget_case(its_case.index);
   return std::move(outcomes_.extract(&its_case).mapped());
 }
 

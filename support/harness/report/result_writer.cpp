@@ -14,6 +14,7 @@
 #include "support/core/results/inference.h"
 #include "support/core/results/result_csv.h"
 #include "support/core/results/result_json.h"
+#include "support/core/text.h"
 #include "support/device/health.h"
 #include "support/harness/cli/option_values.h"
 #include "support/harness/measure/clock.h"
@@ -42,6 +43,28 @@ std::string missed_drill(const Result& result) {
       "--inject={} had no effect: the cases that it names did not run on that rank, or checked no "
       "data",
       result.drill);
+}
+
+// Clocks and power stay those of the reading that the row's figures come from.
+void keep_worst(const Telemetry& later, Telemetry& kept) {
+  for (const std::string& reason : abnormal_throttling(later)) {
+    if (std::ranges::count(kept.throttle, reason) == 0) kept.throttle.push_back(reason);
+  }
+  for (const auto& [key, how] : {std::pair{"temperature_c", Reduce::maximum},
+                                 {"memory_temperature_c", Reduce::maximum},
+                                 {"pcie_width", Reduce::minimum},
+                                 {"ecc_corrected", Reduce::sum},
+                                 {"pcie_replays", Reduce::sum}}) {
+    if (!later.figures.contains(key)) continue;
+    const auto [figure, is_new] = kept.figures.emplace(key, later.figures.at(key));
+    if (!is_new) figure->second = reduce(how, {figure->second, later.figures.at(key)});
+  }
+}
+
+// Assay's own cases without an output, such as a barrier, have nothing that could be wrong.
+bool lacks_a_check(const Row& row) {
+  return !row.counters.contains("wrong") &&
+         !is_assays_family(row.run_name.substr(0, row.run_name.find('/')));
 }
 
 }  // namespace
@@ -75,6 +98,15 @@ void ResultWriter::begin(const std::vector<std::string>& case_names, const Resul
   result_.planned = case_names.size();
   result_.rows = earlier.rows;
   result_.failures = earlier.failures;
+  // Each part of a resumed run keeps readings of its own, since a reboot resets the counters.
+  for (Health health : earlier.health) {
+    health.facts["run"] = "earlier";
+    result_.health.push_back(std::move(health));
+  }
+  if (!earlier.rows.empty()) result_.checked = earlier.checked;
+  const std::string cycles_done = fact_or(earlier.context.facts, "cycles_done");
+  if (!cycles_done.empty()) result_.context.facts["cycles_done"] = cycles_done;
+  cycles_done_ = parse_number<std::uint64_t>(cycles_done).value_or(0);
   finished_ = finished_cases(earlier).size();
   drilled_earlier_ = !earlier.drill.empty();
   if (file_console_) file_console_->begin(result_, case_names);
@@ -129,12 +161,42 @@ void ResultWriter::add(std::vector<Row> repetitions) {
     all.insert(all.end(), aggregates.begin(), aggregates.end());
     return all;
   };
-  if (!first_cycle_) return show(rows(destination_.only_aggregates_shown));
   const Row& first = repetitions.front();
-  if (const std::string warning = fact_or(first.details, "warning"); !warning.empty())
-    result_.warnings.push_back(fmt::format("{}: {}", first.run_name, warning));
+  if (!first_cycle_) {
+    keep_evidence(first);
+    return show(rows(destination_.only_aggregates_shown));
+  }
+  keep_warning(first);
+  if (result_.checked && lacks_a_check(first)) {
+    result_.checked = false;
+    result_.warnings.push_back(first.run_name +
+                               " was not checked: its prepare() declares no output()");
+  }
   for (Row& row : rows(destination_.only_aggregates_kept)) result_.rows.push_back(std::move(row));
   save_and_show(rows(destination_.only_aggregates_shown));
+}
+
+// One for each case at most, however many cycles there are.
+void ResultWriter::keep_warning(const Row& row) {
+  const std::string warning = fact_or(row.details, "warning");
+  const std::string prefix = row.run_name + ": ";
+  const auto is_its_own = [&](const std::string& text) { return text.starts_with(prefix); };
+  if (!warning.empty() && std::ranges::none_of(result_.warnings, is_its_own))
+    result_.warnings.push_back(prefix + warning);
+}
+
+// From a later cycle or a retest, whose rows the file does not get.
+void ResultWriter::keep_evidence(const Row& later) {
+  keep_warning(later);
+  if (later.telemetry.empty()) return;
+  for (Row& row : result_.rows) {
+    if (row.run_name != later.run_name) continue;
+    for (const Telemetry& telemetry : later.telemetry) {
+      const auto kept = std::ranges::find(row.telemetry, telemetry.rank, &Telemetry::rank);
+      if (kept != row.telemetry.end()) keep_worst(telemetry, *kept);
+    }
+  }
+  if (file_) file_->extend(result_);
 }
 
 RunFindings ResultWriter::judge(const std::vector<Range>& ranges) {
@@ -149,6 +211,7 @@ void ResultWriter::add_retest(const Row& again) {
   const auto row = std::ranges::find(result_.rows, again.run_name, &Row::run_name);
   if (row == result_.rows.end()) return;
   add_retests(*row, again);
+  keep_evidence(again);
   if (file_) file_->extend(result_);
 }
 
@@ -171,16 +234,24 @@ void ResultWriter::add(const Skipped& skipped) {
   save_and_show(skipped);
 }
 
-bool ResultWriter::begin_another_cycle() {
+bool ResultWriter::end_cycle(std::uint64_t cycles) {
   const std::lock_guard lock(mutex_);
-  first_cycle_ = false;
+  // A resumed run may have been past its first cycle.
+  if (!std::exchange(first_cycle_, false) || cycles_done_ == 0) ++cycles_done_;
+  result_.context.facts["cycles_done"] = std::to_string(cycles_done_);
+  if (file_) file_->extend(result_);
   finished_ = 0;
-  return result_.failures.empty() && !result_.rows.empty() && !output_lost_;
+  return cycles_done_ != cycles && result_.failures.empty() && !result_.rows.empty() &&
+         !output_lost_;
 }
 
 ExitCode ResultWriter::end(const std::string& stopped, std::vector<std::vector<Health>> health) {
   const std::lock_guard lock(mutex_);
+  const auto is_earlier = [](const Health& entry) { return entry.facts.contains("run"); };
+  const std::vector earlier(std::ranges::find_if(result_.health, is_earlier), result_.health.end());
+  std::erase_if(result_.health, is_earlier);
   add_health_after(result_, std::move(health));
+  result_.health.insert(result_.health.end(), earlier.begin(), earlier.end());
   result_.stopped = stopped.empty() && !drilled_earlier_ ? missed_drill(result_) : stopped;
   result_.complete = result_.stopped.empty();
   if (!result_.complete) print_error(result_.stopped);

@@ -29,9 +29,10 @@ class ResultWriter {
   RunFindings judge(const std::vector<Range>& ranges);
   void add_retest(const Row& again);
 
-  // False if a case has failed, none could run, or nobody reads the output. A later cycle's rows
-  // are only shown, so that a run without end does not grow; its failures are kept.
-  bool begin_another_cycle();
+  // Whether another follows: not after the last of `cycles`, if a case has failed or none could
+  // run, or if nobody reads the output. A later cycle's rows are only shown, so that a run without
+  // end does not grow; its failures, warnings and signs of bad health are kept.
+  bool end_cycle(std::uint64_t cycles);
 
   // With a reason, the run is incomplete. `health` is each rank's last reading.
   ExitCode end(const std::string& stopped, std::vector<std::vector<Health>> health);
@@ -44,6 +45,8 @@ class ResultWriter {
   void show(const Entry& entry);
   template <class Entry>
   void save_and_show(const Entry& entry, bool changes_head = false);
+  void keep_warning(const Row& row);
+  void keep_evidence(const Row& later);
   void print(const std::string& text);
   std::string rendered(const std::string& format) const;
   ExitCode conclude();
@@ -55,6 +58,7 @@ class ResultWriter {
   std::unique_ptr<Display> file_console_;  // for --benchmark_out_format=console
   std::string console_text_;
   std::size_t finished_ = 0;
+  std::uint64_t cycles_done_ = 0;
   std::int64_t start_ns_;
   bool on_terminal_;
   bool progress_shown_ = false;

@@ -26,7 +26,7 @@ class Faulty final : public Fixture {
     if (has("error_in_set_up")) throw std::runtime_error("planted\n\001\xff");
     hang_in("prepare");
     cell_ = static_cast<std::uint32_t*>(allocate(host(), {sizeof *cell_}).front());
-    output({&host(), cell_, 1, Constant{DataType::u32, 1}});
+    if (fault_ != "no_output") output({&host(), cell_, 1, Constant{DataType::u32, 1}});
     return {.operations_per_launch = has("no_time") ? std::numeric_limits<double>::infinity() : 1,
             .communicates = fault_ == "error_in_collective"};
   }
@@ -66,7 +66,7 @@ void add_faults(Catalogue& catalogue) {
   for (const std::string fault :
        {"cold", "slow", "no_memory", "no_time", "needs_gpu", "error_in_set_up",
         "error_in_late_launch", "error_in_collective", "hang_in_connect", "hang_in_prepare",
-        "hang_in_check", "healthy"}) {
+        "hang_in_check", "healthy", "no_output"}) {
     catalogue.add<Faulty>(
         {"faulty", fault, "host", "u32"},
         {.among_ranks = fault.ends_with("collective") || fault.ends_with("connect")}, fault);
