@@ -22,7 +22,8 @@ void Output::require_usable(const std::vector<std::string>& inputs) const {
   if (path.empty()) return;
   for (const std::string& input : inputs) {
     std::error_code ignored;
-    if (!is_stream(path) && std::filesystem::equivalent(input, path, ignored)) {
+    if (std::filesystem::is_regular_file(path, ignored) &&
+        std::filesystem::equivalent(input == "-" ? "/dev/stdin" : input, path, ignored)) {
       throw UsageError(fmt::format("the output '{}' is also an input", path));
     }
   }

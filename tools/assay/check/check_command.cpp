@@ -11,17 +11,19 @@
 #include "tools/assay/check/formats.h"
 #include "tools/assay/results/inputs.h"
 #include "tools/assay/results/presentation.h"
+#include "tools/assay/results/search.h"
 
 namespace assay {
 namespace {
 
-void put_newest_first(std::vector<std::string>& files) {
+void put_newest_first(std::vector<std::string>& files, Findings& findings) {
   std::map<std::string, std::int64_t> dates;
-  for_each_result(files, [&](const std::string& file, const Result& result) {
+  for_each_result(files, findings, [&](const std::string& file, const Result& result) {
     const std::optional<std::int64_t> date = date_of(result);
     if (!date) throw UsageError(fmt::format("--latest needs dates, and '{}' has none", file));
     dates[file] = *date;
   });
+  std::erase_if(files, [&](const std::string& file) { return !dates.contains(file); });
   std::ranges::stable_sort(files, std::greater{},
                            [&](const std::string& file) { return dates[file]; });
 }
@@ -66,8 +68,8 @@ Assessment CheckRun::run(const Output& output, const OnResult& on_result) {
                     {},
                     require_reference_};
   if (criteria.threshold >= 1) throw UsageError("bad threshold: no rate falls short by 100%");
-  std::vector<std::string> files = result_files(results_);
-  const std::vector<std::string> baseline_files = result_files(baselines_);
+  std::vector<std::string> files = result_files(results_, fleet_.findings);
+  const std::vector<std::string> baseline_files = result_files(baselines_, fleet_.findings);
   for (const auto& inputs : {files, baseline_files, {ranges_}, {expect_}})
     output.require_usable(inputs);
   if (!expect_.empty()) criteria.order = read_order(expect_);
@@ -76,11 +78,11 @@ Assessment CheckRun::run(const Output& output, const OnResult& on_result) {
   if (!ranges_.empty()) std::ranges::move(read_ranges(ranges_), std::back_inserter(ranges));
   std::ranges::move(built_in_ranges(data_file("expected_ranges.json")), std::back_inserter(ranges));
   if (latest_) {
-    put_newest_first(files);
+    put_newest_first(files, fleet_.findings);
     fleet_.keep_only_the_latest();
   }
   for (const bool in_baseline : {true, false}) {
-    for_each_result(in_baseline ? baseline_files : files,
+    for_each_result(in_baseline ? baseline_files : files, fleet_.findings,
                     [&](const std::string& file, const Result& result) {
                       (in_baseline ? baseline_ : fleet_).add(file, result);
                       if (on_result) on_result(file, result, in_baseline);

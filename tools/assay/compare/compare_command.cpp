@@ -5,14 +5,18 @@
 #include <memory>
 
 #include <CLI/CLI.hpp>
+#include <fmt/core.h>
 
 #include "support/core/text.h"
 #include "tools/assay/compare/criteria_flags.h"
 #include "tools/assay/compare/formats.h"
 #include "tools/assay/results/inputs.h"
+#include "tools/assay/results/search.h"
 
 namespace assay {
 namespace {
+
+namespace fs = std::filesystem;
 
 struct Options {
   std::vector<std::string> sides;
@@ -21,24 +25,72 @@ struct Options {
 };
 
 // LABEL=PATH, or a path. Either part may hold an equals sign, as in NCCL_ALGO=Tree=tree.json.
-Setting read_setting(const std::string& argument, const Output& output) {
+Setting parse_setting(const std::string& argument) {
   Setting setting{"", argument};
   std::error_code ignored;
   for (std::size_t sign = argument.find('=');
-       sign != std::string::npos && !std::filesystem::exists(setting.path, ignored);
+       sign != std::string::npos && !fs::exists(setting.path, ignored);
        sign = argument.find('=', sign + 1)) {
     setting = {argument.substr(0, sign), argument.substr(sign + 1)};
   }
-  const std::vector<std::string> files = result_files({setting.path});
-  output.require_usable(files);
-  for_each_result(files, [&](const std::string& file, const Result& result) {
-    setting.launches.add(file, result);
-  });
   return setting;
 }
 
+// The folder of one side may lie inside that of another, which then does not include it.
+void read_launches(Setting& own, const std::vector<Setting>& sides, const Output& output,
+                   Findings& unread) {
+  const auto lies_in = [](const std::string& path, const std::string& folder) {
+    std::error_code ignored;
+    const fs::path way = fs::relative(path, folder, ignored);
+    return fs::is_directory(folder, ignored) && !way.empty() && way != "." && *way.begin() != "..";
+  };
+  std::vector<std::string> files = result_files({own.path}, unread);
+  output.require_usable(files);
+  for (const Setting& other : sides) {
+    if (lies_in(other.path, own.path))
+      std::erase_if(files, [&](const std::string& file) { return lies_in(file, other.path); });
+  }
+  for_each_result(files, unread, [&](const std::string& file, const Result& result) {
+    own.launches.add(file, result);
+  });
+}
+
+// The shell turns before/*.json after/*.json into many files. A ranking of those would pass any
+// slowdown. They show as sets of files, by folder or by the first word of their names.
+void refuse_sets_of_launches(const std::vector<Setting>& sides) {
+  std::map<fs::path, std::vector<const Setting*>> by_folder;
+  std::map<fs::path, std::vector<const Setting*>> by_word;
+  for (const Setting& side : sides) {
+    std::error_code ignored;
+    if (!side.label.empty() || fs::is_directory(side.path, ignored)) continue;
+    const fs::path path = side.path;
+    const std::string name = path.filename();
+    by_folder[path.parent_path()].push_back(&side);
+    by_word[name.substr(0, name.find_first_of("-_.0123456789"))].push_back(&side);
+  }
+  const auto& sets = by_folder.size() > 1 ? by_folder : by_word;
+  const auto has_several = [](const auto& set) { return set.second.size() > 1; };
+  const bool are_full_folders = std::ranges::count_if(by_folder, has_several) > 1;
+  for (const auto& [name, set] : sets) {
+    if (set.size() < 2 || set.size() == sides.size()) continue;
+    const auto changes = set[1]->launches.environment.changes_since(set[0]->launches.environment);
+    const bool differ_in_a_variable = std::ranges::any_of(changes, [](const auto& change) {
+      return std::isupper(static_cast<unsigned char>(change.key[0])) != 0;
+    });
+    if (differ_in_a_variable && !are_full_folders) continue;  // as ring.json and tree.json do
+    throw UsageError(fmt::format(
+        "'{}' and '{}' look like launches of one side. Give each side as a folder, as in 'assay "
+        "compare before/ after/'; or, to rank the files, give each as LABEL=PATH",
+        set[0]->path, set[1]->path));
+  }
+}
+
 template <class Judged>
-ExitCode write_judged(const Judged& judged, const Output& output) {
+ExitCode write_judged(Judged judged, const Findings& unread, const Output& output) {
+  for (const Finding& finding : unread.all) judged.add(finding);
+  if constexpr (std::is_same_v<Judged, Comparison>) {
+    if (output.format == "junit") output.write(to_junit(judged));
+  }
   if (output.format == "json") output.write(to_json(judged));
   if (output.format == "markdown") output.write(to_markdown(judged));
   if (output.format == "text") output.write(to_text(judged));
@@ -58,12 +110,14 @@ ExitCode run(const Options& options) {
   options.output.require_usable({options.criteria.thresholds_file});
   std::vector<Setting> sides;
   sides.reserve(options.sides.size());
-  for (const std::string& side : options.sides) sides.push_back(read_setting(side, options.output));
-  if (sides.size() > 2) return write_judged(rank_settings(sides, criteria), options.output);
-
-  const Comparison comparison = compare(sides[0].launches, sides[1].launches, criteria);
-  if (junit) options.output.write(to_junit(comparison));
-  return write_judged(comparison, options.output);
+  for (const std::string& side : options.sides) sides.push_back(parse_setting(side));
+  Findings unread;
+  for (Setting& side : sides) read_launches(side, sides, options.output, unread);
+  if (sides.size() == 2)
+    return write_judged(compare(sides[0].launches, sides[1].launches, criteria), unread,
+                        options.output);
+  refuse_sets_of_launches(sides);
+  return write_judged(rank_settings(sides, criteria), unread, options.output);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "tools/assay/history/formats.h"
 #include "tools/assay/logs/line_reader.h"
 #include "tools/assay/results/inputs.h"
+#include "tools/assay/results/search.h"
 
 namespace assay {
 namespace {
@@ -35,14 +36,17 @@ CommitList read_commits(const std::string& file) {
 ExitCode run(const HistoryOptions& options) {
   const Output& output = options.output;
   const ChangeCriteria criteria = options.criteria.read();
-  const std::vector<std::string> files = result_files(options.results);
+  Findings unread;
+  const std::vector<std::string> files = result_files(options.results, unread);
   output.require_usable(files);
   output.require_usable({options.commits, options.criteria.thresholds_file});
   Timeline timeline;
-  for_each_result(
-      files, [&](const std::string& file, const Result& result) { timeline.add(file, result); });
+  for_each_result(files, unread, [&](const std::string& file, const Result& result) {
+    timeline.add(file, result);
+  });
   timeline.put_in_order(read_commits(options.commits));
-  const History history = history_of(timeline, criteria);
+  History history = history_of(timeline, criteria);
+  for (const Finding& finding : unread.all) history.add(finding);
   if (output.format == "text") output.write(to_text(history));
   if (output.format == "json") output.write(to_json(history));
   if (output.format == "markdown") output.write(to_markdown(history));

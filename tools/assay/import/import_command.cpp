@@ -71,7 +71,7 @@ void tell(const Result& summary, std::size_t rows) {
 }
 
 ExitCode run_import(const ImportOptions& options) {
-  options.output.require_usable({options.log == "-" ? "/dev/stdin" : options.log});
+  options.output.require_usable({options.log});
   LineReader lines(options.log);
   const logs::Findings findings = read_log(lines, options.hints);
   const Result summary = findings.summary();
