@@ -13,7 +13,7 @@ inline FamilySpec as_soak(const Catalogue& catalogue, FamilySpec family, DataTyp
   const Selection& selection = catalogue.options().selection;
   family.name.family = "soak";
   family.traits.soak_seconds = selection.soak_seconds / 2;
-  family.traits.presets = {Preset::standard};
+  family.traits.presets = {Preset::standard, Preset::checkup};
   AxisValues seconds;
   if (selection.soak_seconds > 0)
     seconds.emplace_back(fmt::format("{}", selection.soak_seconds / 2));

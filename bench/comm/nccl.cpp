@@ -35,6 +35,7 @@ void choose_presets(const Catalogue& catalogue, const Collective& collective, co
   const bool several = catalogue.job().ranks > 1;
   const bool in_place = name.value("place") == "in";
   const Flow flow = collective.flow;
+  if (flow == Flow::all_reduce && !in_place) traits.presets.push_back(Preset::checkup);
   if (catalogue.options().sanitizer_mode || (flow == Flow::all_reduce && !in_place)) return;
   const bool saturates = selection.sizes.empty() && name.bytes() > kTrainingSize;
   if (!selection.groups.empty() || selection.network_only) {

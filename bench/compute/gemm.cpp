@@ -174,6 +174,8 @@ FamilySpec gemm_family(const Catalogue& catalogue, AxisValues operations) {
     traits.quick &= name.operation.size() > 2 || name.operation == usual_layout(problem.precision);
     if (name.on_gpu() && traits.soak_seconds == 0) traits.pacing = Pacing::burst;
     traits.soak_role = SoakRole::turn;
+    if (problem.precision.input == (name.on_gpu() ? DataType::bf16 : DataType::f32))
+      traits.presets.push_back(Preset::checkup);
     if (name.operation == "search") {
       traits.quick &= problem.precision.input == DataType::bf16 ||
                       !catalogue.options().selection.types.listed.empty();

@@ -129,6 +129,12 @@ std::string format_time(double nanoseconds) {
   return fmt::format("{} {}", format_figure(nanoseconds), kUnits.at(unit));
 }
 
+std::string format_duration(double seconds) {
+  if (seconds < 100) return fmt::format("{:.0f} s", seconds);
+  return seconds < 100 * 60 ? fmt::format("{:.0f} min", seconds / 60)
+                            : fmt::format("{:.1f} h", seconds / 3600);
+}
+
 std::string format_figure(double value) {
   if (value == 0 || !std::isfinite(value)) return fmt::format("{}", value);
   const int magnitude = static_cast<int>(std::floor(std::log10(std::abs(value))));

@@ -34,6 +34,7 @@ std::vector<std::uint64_t> size_range(std::uint64_t first, std::uint64_t last,
 
 std::string format_bytes(std::uint64_t bytes);  // 1.49 GiB
 std::string format_time(double nanoseconds);    // 1.545 ms
+std::string format_duration(double seconds);    // 35 s, 12 min, 2.5 h
 std::string format_figure(double value);        // four significant digits, no exponent
 
 }  // namespace assay

@@ -77,7 +77,7 @@ class RuntimeGpu final : public Gpu {
       check(launch, "launching a first kernel");
       synchronize();
     } catch (const std::exception& error) {
-      throw GpuFault(fmt::format("GPU {}: {}", info_.ordinal, error.what()));
+      throw GpuFault(fmt::format("GPU {}: {}", info_.bus_id, error.what()));
     }
   }
 
@@ -129,7 +129,7 @@ class RuntimeGpu final : public Gpu {
     int possible = 0;
     check(GPU(DeviceCanAccessPeer)(&possible, info_.ordinal, peer), "asking about peer access");
     if (possible == 0) {
-      throw Unavailable(fmt::format("GPU {} has no peer access to GPU {}", info_.ordinal, peer));
+      throw Unavailable(fmt::format("GPU {} has no peer access to device {}", info_.bus_id, peer));
     }
     {
       const DeviceGuard opens_its_context(peer, info_.ordinal);

@@ -2,8 +2,11 @@
 
 #include <bit>
 #include <cstdint>
+#include <span>
+#include <utility>
 
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include "support/device/nvml_api.h"
 
@@ -145,6 +148,18 @@ std::string domain_of(const FabricInfo& fabric) {
   return fmt::format("{}.{}", uuid, fabric.clique);
 }
 
+std::string other_process_ids(const Api& api, Device device) {
+  std::array<Process, 64> processes{};
+  auto count = static_cast<unsigned>(processes.size());
+  if (api.DeviceGetComputeRunningProcesses_v3(device, &count, processes.data()) != kSuccess)
+    return {};
+  std::vector<unsigned> ids;
+  for (const Process& process : std::span(processes).first(count)) {
+    if (std::cmp_not_equal(process.id, getpid())) ids.push_back(process.id);
+  }
+  return fmt::format("{}", fmt::join(ids, ", "));
+}
+
 }  // namespace
 }  // namespace nvml
 
@@ -186,6 +201,7 @@ Attributes Nvml::identity() const {
   if (PciInfo pci{}; api_->DeviceGetPciInfo_v3(device_, &pci) == kSuccess)
     facts["pci_id"] = fmt::format("{:04x}:{:04x}", pci.id & 0xffffU, pci.id >> 16);
   if (const auto fabric = fabric_of(*api_, device_)) facts["nvlink_domain"] = domain_of(*fabric);
+  facts["process_ids"] = other_process_ids(*api_, device_);
   std::erase_if(facts, [](const auto& fact) { return fact.second.empty(); });
   return facts;
 }
@@ -193,6 +209,7 @@ Attributes Nvml::identity() const {
 Metrics Nvml::limits() const {
   using namespace nvml;
   Metrics figures;
+  keep(figures, "index", ask(api_->DeviceGetIndex, device_));
   keep(figures, "max_sm_clock_mhz", ask(api_->DeviceGetMaxClockInfo, device_, kClockSm));
   keep(figures, "max_memory_clock_mhz", ask(api_->DeviceGetMaxClockInfo, device_, kClockMemory));
   keep(figures, "power_limit_w", ask(api_->DeviceGetEnforcedPowerLimit, device_), 1e3);

@@ -72,6 +72,12 @@ struct PciInfo {
   std::array<char, 32> bus_id;
 };
 
+struct Process {
+  unsigned id;
+  Count used_bytes;
+  unsigned gpu_instance, compute_instance;
+};
+
 struct Event {
   Device device;
   Count type, data;
@@ -115,7 +121,7 @@ struct FabricInfo {
   F(DeviceGetHandleByPciBusId_v2, (const char*, Device*))                        \
   F(DeviceGetBoardPartNumber, (Device, char*, unsigned))                         \
   F(DeviceGetClockInfo, (Device, int, unsigned*))                                \
-  F(DeviceGetComputeRunningProcesses_v3, (Device, unsigned*, void*))             \
+  F(DeviceGetComputeRunningProcesses_v3, (Device, unsigned*, Process*))          \
   F(DeviceGetCurrentClocksThrottleReasons, (Device, Count*))                     \
   F(DeviceGetCurrentClocksEventReasons, (Device, Count*))                        \
   F(DeviceGetCurrPcieLinkGeneration, (Device, unsigned*))                        \
@@ -125,6 +131,7 @@ struct FabricInfo {
   F(DeviceGetFieldValues, (Device, int, FieldValue*))                            \
   F(DeviceGetGpuFabricInfoV, (Device, FabricInfo*))                              \
   F(DeviceGetGpuMaxPcieLinkGeneration, (Device, unsigned*))                      \
+  F(DeviceGetIndex, (Device, unsigned*))                                         \
   F(DeviceGetMaxClockInfo, (Device, int, unsigned*))                             \
   F(DeviceGetMaxPcieLinkGeneration, (Device, unsigned*))                         \
   F(DeviceGetMaxPcieLinkWidth, (Device, unsigned*))                              \

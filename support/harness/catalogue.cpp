@@ -41,6 +41,13 @@ bool goes_by_preset(const Selection& selection) {
   return selection.filter.empty() || selection.preset != Preset::standard;
 }
 
+// A checkup has all of the prolog, and no collective of one rank, which crosses no link.
+bool is_in_preset(const CaseTraits& traits, Preset preset, const Job& job) {
+  const auto has = [&](Preset any) { return std::ranges::count(traits.presets, any) > 0; };
+  if (preset != Preset::checkup) return has(preset);
+  return (has(preset) || has(Preset::prolog)) && (job.ranks > 1 || !traits.among_ranks);
+}
+
 std::string too_few_for(const std::string& groups) {
   if (groups == "node") return "--groups=node needs a node with 2 or more ranks";
   if (groups == "rail") return "--groups=rail needs ranks on 2 or more nodes";
@@ -116,9 +123,8 @@ void Catalogue::complete(const CaseName& name, CaseTraits& traits) const {
 bool Catalogue::selects(const CaseName& name, const CaseTraits& traits) const {
   const Selection& selection = options_.selection;
   if (goes_by_preset(selection)) {
-    return traits.quick && std::ranges::count(traits.presets, selection.preset) > 0 &&
-           !traits.rare_where && !traits.rare_type && !traits.rare_op &&
-           filter_.matches(name.str());
+    return traits.quick && is_in_preset(traits, selection.preset, job_) && !traits.rare_where &&
+           !traits.rare_type && !traits.rare_op && filter_.matches(name.str());
   }
   if (!filter_.matches(name.str())) return false;
   const auto singled_out = [&](const auto& blank) {
@@ -142,8 +148,9 @@ void Catalogue::add(CaseName name, CaseTraits traits, MakeFixture make) {
   if (selection.soaks_ordinary_cases()) {
     if (traits.soak_seconds > 0) return;
     offer_to_soak(name, traits, make);
-    if (selection.preset != Preset::acceptance) return;
-  } else if ((selection.soak_seconds > 0) != (traits.soak_seconds > 0)) {
+    if (!selection.ends_with_soak()) return;
+  } else if (!selection.ends_with_soak() &&
+             (selection.soak_seconds > 0) != (traits.soak_seconds > 0)) {
     return;
   }
   keep_if_selected(std::move(name), std::move(traits), std::move(make));
@@ -184,6 +191,10 @@ void Catalogue::keep_if_selected(CaseName name, CaseTraits traits, MakeFixture m
 
 std::vector<Case> Catalogue::take() {
   add_soak_cases();
+  // A soak heats the GPU, which would slow the bursts after it.
+  std::ranges::stable_partition(cases_,
+                                [](const Case& entry) { return entry.traits.soak_seconds == 0; });
+  for (std::int64_t index = 0; Case& entry : cases_) entry.index = index++;
   const auto possible = [](const Case& entry) { return entry.traits.impossible.empty(); };
   if (std::any_of(cases_.begin(), cases_.end(), possible)) return std::move(cases_);
   if (!first_refusal_.empty()) throw UsageError(first_refusal_);

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include "support/core/files.h"
@@ -32,6 +33,25 @@ std::vector<std::string> names_of(const std::vector<Case>& cases) {
   names.reserve(cases.size());
   for (const Case& entry : cases) names.push_back(entry.name);
   return names;
+}
+
+// An estimate, for those who wait. It has no value for a run without an end.
+void note_planned_time(const std::vector<Case>& cases, const Options& options,
+                       const Result& earlier, Result& result) {
+  constexpr double kSetUpSeconds = 0.2;  // an H100's default run takes 0.3 s a case
+  const std::set<std::string> finished = finished_cases(earlier);
+  double seconds = 0;
+  for (const auto& entry : cases) {
+    if (!entry.traits.unavailable.empty() || finished.contains(entry.name)) continue;
+    const double rounds = entry.rounds ? static_cast<double>(entry.rounds->size()) : 1;
+    const bool is_burst = entry.traits.pacing != Pacing::min_time || options.pace.iterations > 0;
+    const double timed =
+        std::max(entry.traits.soak_seconds, is_burst ? 0 : options.pace.min_seconds);
+    seconds +=
+        kSetUpSeconds + rounds * (options.pace.warm_up_seconds + options.pace.repetitions * timed);
+  }
+  seconds *= static_cast<double>(options.cycles);
+  if (seconds > 0) result.context.facts["planned_seconds"] = fmt::format("{:.0f}", seconds);
 }
 
 // Only rank 0 has read the earlier file.
@@ -171,6 +191,7 @@ ExitCode run_job(const Suite& suite, const Options& options, Lockstep& lockstep,
   lockstep.attempt("start-up", [&] {
     if (!is_rank_zero) return;
     if (destination.resume) earlier = finished_earlier(destination.file, names, discovery.result);
+    note_planned_time(cases, options, earlier, discovery.result);
     writer =
         std::make_shared<ResultWriter>(destination, std::move(discovery.result), suite.display);
   });

@@ -48,7 +48,8 @@ Place Observations::place_of(const Observation& observation) const {
   return link;
 }
 
-std::string figure_text(double value, std::string_view counter) {
+std::string figure_text(double value, std::string_view counter, bool is_on_integers) {
+  if (is_on_integers && counter.ends_with("TFLOPS")) return format_figure(value) + " TOPS";
   const std::string_view unit = counter.empty() ? "ns" : metric_named(counter).unit;
   if (unit == "ns") return format_time(value);
   if (counter.ends_with("peak_pct")) return fmt::format("{:.1f}% of the peak", value);

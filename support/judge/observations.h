@@ -120,6 +120,7 @@ struct Cohort : Likeness {
   Spread spread = Spread::steady;
   bool is_directed = false;  // its paths are copies, which their first end starts
   bool is_of_groups = false;
+  bool is_on_integers = false;
   std::deque<Observation> observations;
 
   std::string_view unit() const;
@@ -193,6 +194,6 @@ struct Observations {
 };
 
 // "3102 GB/s" or "1.5 ms", for a value of that counter.
-std::string figure_text(double value, std::string_view counter);
+std::string figure_text(double value, std::string_view counter, bool is_on_integers = false);
 
 }  // namespace assay

@@ -308,6 +308,7 @@ class CaseObserver {
     Cohort& cohort = cohort_for(likeness);
     cohort.spread = std::max(cohort.spread, spread_among_siblings(likeness));
     cohort.timed_seconds = std::max(cohort.timed_seconds, timed_seconds(first_));
+    cohort.is_on_integers = is_on_integers(first_.run_name);
     cohort.is_directed = is_link_matrix(first_);
     cohort.is_of_groups = by_group_ || is_link_matrix(first_);
 

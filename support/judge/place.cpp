@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "support/core/results/inference.h"
 #include "support/core/text.h"
 #include "support/judge/host_list.h"
 
@@ -21,6 +22,7 @@ std::string Place::part() const {
                ? "job on " + list
                : fmt::format("job on {} and {} more", hosts[0], hosts.size() - 1);
   }
+  if (index) return fmt::format("GPU {} ({})", *index, bus_id);
   if (is_gpu()) return device ? fmt::format("GPU {}", *device) : "GPU " + bus_id;
   return kind == Kind::rank ? fmt::format("rank {}", rank.value_or(0)) : "";
 }
@@ -56,7 +58,8 @@ Place place_of(const RankInfo& rank, const std::string& file) {
           .model = fact_or(rank.facts, rank.device ? "device_name" : "cpu"),
           .uuid = fact_or(rank.facts, "uuid"),
           .bus_id = fact_or(rank.facts, "bus_id"),
-          .file = file};
+          .file = file,
+          .index = gpu_index(rank)};
 }
 
 std::string place_names(const std::vector<const Place*>& places) {
@@ -64,7 +67,7 @@ std::string place_names(const std::vector<const Place*>& places) {
   std::set<std::string> names;
   for (const Place* place : places) {
     if (place->device) {
-      gpus[place->host].insert(*place->device);
+      gpus[place->host].insert(*place->number());
     } else {
       names.insert(place->host.empty() && !place->spans_hosts() ? "an unnamed host"
                                                                 : place->label());

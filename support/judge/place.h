@@ -23,6 +23,9 @@ struct Place {
   std::string uuid;
   std::string bus_id;
   std::string file;
+  std::optional<int> index;  // the GPU's number in nvidia-smi; `device` is the process's ordinal
+
+  std::optional<int> number() const { return index ? index : device; }
 
   bool is_gpu() const { return kind == Kind::gpu; }
   bool spans_hosts() const { return !hosts.empty(); }

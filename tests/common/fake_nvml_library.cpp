@@ -69,6 +69,7 @@ extern "C" {
 TEXT(Serial, "serial")
 TEXT(BoardPartNumber, "part_number")
 TEXT(VbiosVersion, "vbios")
+NUMBER(Index, unsigned*, "index")
 NUMBER(ModuleId, unsigned*, "module_id")
 NUMBER(EnforcedPowerLimit, unsigned*, "power_limit_mw")
 NUMBER(PowerManagementDefaultLimit, unsigned*, "default_power_limit_mw")
@@ -100,7 +101,11 @@ int nvmlDeviceGetMaxClockInfo(Device device, int clock, unsigned* out) {
 int nvmlDeviceGetTemperature(Device device, int /*sensor*/, unsigned* out) {
   return number(device, "temperature_c", out);
 }
-int nvmlDeviceGetComputeRunningProcesses_v3(Device device, unsigned* out, void* /*entries*/) {
+int nvmlDeviceGetComputeRunningProcesses_v3(Device device, unsigned* out, Process* entries) {
+  if (entries != nullptr) {
+    *out = 1;
+    return number(device, "process_id", &entries->id);
+  }
   const int status = number(device, "processes", out);
   return status == kSuccess && *out > 0 ? kInsufficientSize : status;
 }

@@ -7,6 +7,7 @@ add_subdirectory(sanitize)
 add_subdirectory(check)
 add_subdirectory(report)
 add_subdirectory(history)
+add_subdirectory(run)
 
 # The commands. CLI11 is slow to compile, so every source that uses it is in this one batch.
 add_executable(assay
@@ -18,11 +19,13 @@ add_executable(assay
   import/import_command.cpp
   main.cpp
   report/report_command.cpp
+  run/run_command.cpp
   sanitize/sanitize.cpp
   sanitize/sanitize_command.cpp
   triage/triage_command.cpp)
 set_target_properties(assay PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(assay PRIVATE
-  assay_check assay_compare assay_history assay_import assay_logs assay_report assay_sanitize CLI11::CLI11)
+  assay_check assay_compare assay_history assay_import assay_logs assay_report assay_run assay_sanitize
+  CLI11::CLI11)
 
-assay_optimise_lightly(assay assay_check assay_compare assay_history assay_report assay_sanitize)
+assay_optimise_lightly(assay assay_check assay_compare assay_history assay_report assay_run assay_sanitize)

@@ -14,6 +14,7 @@
 #include "tools/assay/history/history_command.h"
 #include "tools/assay/import/import_command.h"
 #include "tools/assay/report/report_command.h"
+#include "tools/assay/run/run_command.h"
 #include "tools/assay/sanitize/sanitize_command.h"
 #include "tools/assay/triage/triage_command.h"
 
@@ -21,13 +22,14 @@ namespace assay {
 namespace {
 
 ExitCode run(int argc, char** argv) {
-  CLI::App app("Turns benchmark results and sanitizer logs into verdicts.", "assay");
+  CLI::App app("Tests a node, and turns results and sanitizer logs into verdicts.", "assay");
   app.set_version_flag("--version", fmt::format("assay {} ({})", version(), commit()));
   app.require_subcommand(1);
   app.footer(
       "Exit codes: 0 passed, 1 bad verdict, 2 bad usage or unreadable input, 3 incomplete.\n"
       "Run 'assay COMMAND --help' for its flags and examples.");
   std::map<std::string, Command> commands;
+  commands["run"] = add_run(*app.add_subcommand("run"));
   commands["compare"] = add_compare(*app.add_subcommand("compare"));
   commands["history"] = add_history(*app.add_subcommand("history"));
   commands["check"] = add_check(*app.add_subcommand("check"));

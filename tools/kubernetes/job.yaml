@@ -22,15 +22,7 @@ spec:
         - name: assay
           image: assay
           imagePullPolicy: IfNotPresent
-          command:
-            - bash
-            - -c
-            - |
-              assay_bench --benchmark_out=/tmp/result.json "$@"
-              ran=$?
-              assay check /tmp/result.json || exit
-              exit $ran
-            - assay
+          command: [assay, run, --out=/tmp/assay]
           args: [--gpus=all, "--require=cuda,nccl"]
           resources:
             limits:

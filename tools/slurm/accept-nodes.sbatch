@@ -3,72 +3,107 @@
 #
 #   sbatch --nodes=16 --ntasks-per-node=8 --gpus-per-node=8 accept-nodes.sbatch --require=cuda,nccl
 #
-# The job's exit code is Assay's, and its files are in assay-JOBID/. docs/clusters.md describes the
-# steps and the ASSAY_ variables.
+# The job's exit code is that of `assay report`, and its files are in assay-JOBID/.
+# docs/clusters.md describes the steps and the ASSAY_ variables.
 #SBATCH --job-name=assay
 #SBATCH --exclusive
 #SBATCH --time=60
 set -uo pipefail
 
-bin=${ASSAY_BIN:+$ASSAY_BIN/}
+assay=${ASSAY_BIN:+$ASSAY_BIN/}assay
 out=assay-$SLURM_JOB_ID
-nodes=$SLURM_JOB_NUM_NODES
-tasks=${SLURM_NTASKS:-$nodes}
-flags=("$@")
-verdict=0
+each=$((${SLURM_NTASKS:-$SLURM_JOB_NUM_NODES} / SLURM_JOB_NUM_NODES))
+expect=(${ASSAY_EXPECT:+"--expect=$ASSAY_EXPECT"})
+mapfile -t hosts < <(scontrol show hostnames "$SLURM_JOB_NODELIST")
+
+# The soak's flags would leave the steps that have no soak without a case.
+flags=("$@") without_soak=()
+while (($# > 0)); do
+  case $1 in
+    --soak | --pulse) shift ;;
+    --soak=* | --pulse=* | --rotate*) ;;
+    *) without_soak+=("$1") ;;
+  esac
+  shift
+done
+
+# on HOST,HOST... FLAG... runs assay_bench there.
+on() {
+  local commas=${1//[^,]/} srun="srun --mpi=${ASSAY_MPI:-${SLURM_MPI_TYPE:-pmix}} --kill-on-bad-exit"
+  local nodes=$((${#commas} + 1))
+  "$assay" run --judge=false "--launcher=$srun --nodelist=$1 --nodes=$nodes --ntasks=$((nodes * each))" "${@:2}"
+}
+
+# refuses HOSTS FLAG... is true if those flags are bad usage there, and leaves the reason in $refusal.
+refuses() {
+  refusal=$(on "$@" "${expect[@]}" --benchmark_list_tests 2>&1 >/dev/null)
+  (($? == 2)) && refusal=$(grep -m 1 '^assay' <<<"$refusal")
+}
+
+# step NAME HOSTS FLAG... leaves NAME.json and NAME.txt however it ends, and prints its last line.
+step() {
+  on "${@:2}" "--hosts=$2" "--benchmark_out=$out/$1.json" &>"$out/$1.txt"
+  local status=$?
+  echo "$1: $(grep '^[A-Z][A-Z ]*[:(]\|^assay_bench: \|^srun: error' "$out/$1.txt" | sort | head -n 1)"
+  return "$status"
+}
+
+# Starts a step in the background, unless a filter selects none of its cases.
+start() {
+  if [[ ${flags[*]} == *--benchmark_filter* && $1 != "$2" ]] && refuses "${@:2}"; then
+    echo "$1: left out: $refusal"
+    return
+  fi
+  results+=("$out/$1.json")
+  step "$@" &
+}
+
+# Flags are bad only if every node says so. One node's refusal is that node's fault.
+for host in "${hosts[@]}" ''; do
+  [[ -n $host ]] || { echo "$refusal" >&2 && exit 2; }
+  refuses "$host" --preset=acceptance "${flags[@]}" || break
+done
 # A requeued job has the same id, and must not be judged on its earlier attempt.
-if [[ -e $out && " $* " != *' --resume '* ]]; then mv "$out" "$out.$(date +%s)" || exit 3; fi
+if [[ -e $out && " ${flags[*]} " != *' --resume '* ]]; then mv "$out" "$out.$(date +%s)" || exit 3; fi
 mkdir -p "$out" || exit 3
 
-# Keeps the gravest exit code: 1 outranks all, and a signal counts as 3.
-note() {
-  local status=$(($1 > 3 ? 3 : $1))
-  ((verdict != 1 && (status == 1 || status > verdict))) && verdict=$status
-}
+# Each node alone, and all at once. Only those that get through go on, since a node that hangs or
+# has lost a GPU would stop the others.
+results=() steps=() working=()
+for host in "${hosts[@]}"; do
+  start "$host" "$host" --preset=acceptance "${flags[@]}"
+  steps+=($!)
+done
+for i in "${!hosts[@]}"; do wait "${steps[i]}" && working+=("${hosts[i]}"); done
+all=$(IFS=, && echo "${working[*]}")
 
-# measure NAME 'SRUN_FLAGS' FLAG... leaves NAME.json and NAME.txt, and prints the last line.
-# srun exits 1 on its own failures too, so a bad verdict is left for the report to find in the file.
-measure() {
-  local file=$out/$1 where status
-  read -ra where <<<"$2"
-  srun "--mpi=${ASSAY_MPI:-${SLURM_MPI_TYPE:-pmix}}" --kill-on-bad-exit "${where[@]}" \
-    "${bin}assay_bench" "--benchmark_out=$file.json" "${@:3}" "${flags[@]}" &>"$file.txt"
-  status=$?
-  # Without a file, the report would not know that the node exists.
-  if [[ ! -e $file.json && -n ${host:-} ]] && ((status != 2)); then
-    printf '{"assay": {"stopped": "the run did not start", "ranks": [{"rank": 0, "host": "%s"}]},
-      "benchmarks": []}\n' "$host" >"$file.json"
-  fi
-  if ((status == 2 && ${optional:-0})) && grep -q ': no case ' "$file.txt"; then
-    echo "$1: left out, since the flags select none of its cases"
-    return 0
-  fi
-  echo "$1: $(grep -v '^srun: \|^slurmstepd: ' "$file.txt" | tail -n 1 | grep . || head -n 1 "$file.txt")"
-  return $((status == 0 || status == 2 ? status : 3))
-}
-
-# Each node alone, and all at once. One that hangs or has lost a GPU then stops no other.
-on_each_node() {
-  local host step steps=()
-  for host in $(scontrol show hostnames "$SLURM_JOB_NODELIST"); do
-    measure "$host$1" "--nodes=1 --nodelist=$host --ntasks=$((tasks / nodes))" "${@:2}" &
-    steps+=($!)
-  done
-  for step in "${steps[@]}"; do wait "$step" || note $?; done
-}
-
-on_each_node '' --preset=acceptance
-((verdict != 2)) || exit 2
-
-optional=1
-if ((tasks > nodes && ${SLURM_GPUS_ON_NODE:-0} > 1)) &&
+if ((each > 1 && ${SLURM_GPUS_ON_NODE:-0} > 1)) &&
   compgen -G "${ASSAY_SYSTEM_ROOT:-}/sys/class/infiniband/*" >/dev/null; then
-  on_each_node -network --network_only
+  for host in "${working[@]}"; do start "$host-network" "$host" --network_only "${without_soak[@]}"; done
 fi
-if ((nodes > 1)); then measure fabric '' --preset=acceptance '--benchmark_filter=^(nccl|mpi)/' || note $?; fi
-if ((tasks > 2)); then measure pairs '' --groups=pairs || note $?; fi
-if [[ -n ${ASSAY_SOAK:-} ]]; then measure soak '' "--soak=$ASSAY_SOAK" || note $?; fi
+wait
+((${#working[@]} < 2)) || start fabric "$all" --preset=acceptance '--benchmark_filter=^(nccl|mpi)/' "${flags[@]}"
+wait
+((${#working[@]} * each < 3)) || start pairs "$all" --groups=pairs "${without_soak[@]}"
+wait
+[[ -z ${ASSAY_SOAK:-} || -z $all ]] || start soak "$all" "${flags[@]}" "--soak=$ASSAY_SOAK"
+wait
 
-# It prints and exits as `assay check` does.
-"${bin}assay" report "$out" ${ASSAY_EXPECT:+"--expect=$ASSAY_EXPECT"} -o "$out/report.html" || note $?
-exit "$verdict"
+# hosts_to FLAG... prints a host list of `assay check`.
+hosts_to() { "$assay" check "$out" "${expect[@]}" --format=hostlist "$@" 2>/dev/null; }
+
+# A second reading confirms a slow one. A result has a node's own name, which may not be Slurm's.
+suspects=$(for list in $(hosts_to) $(hosts_to --action=retest); do scontrol show hostnames "$list"; done | sed 's/.*/"&"/')
+for host in "${hosts[@]}"; do
+  if [[ -n $suspects ]] && grep -qsF "$suspects" "$out/$host.json"; then
+    start "$host-retest" "$host" --preset=acceptance "${flags[@]}"
+  fi
+done
+wait
+[[ -z $suspects || ! -e $out/pairs.json ]] || start pairs-retest "$all" --groups=pairs "${without_soak[@]}"
+wait
+
+retest=$(hosts_to --action=retest)
+[[ -z $retest ]] || echo "Hosts to retest: $retest"
+# By name too, so that a result that could not be written is missed.
+exec "$assay" report "$out" "${results[@]}" "${expect[@]}" -o "$out/report.html"

@@ -118,6 +118,17 @@ bool takes_free_memory(const CaseName& name) {
   return tests_memory && name.on_gpu() && !name.value("bytes");
 }
 
+bool is_on_integers(std::string_view case_name) {
+  const auto type = data_type_named(CaseName::parse(case_name).value_or(CaseName{}).type);
+  return type && !is_float(*type);
+}
+
+std::optional<int> gpu_index(const RankInfo& rank) {
+  const auto index = rank.figures.find("index");
+  if (!rank.device || index == rank.figures.end()) return std::nullopt;
+  return static_cast<int>(std::clamp(index->second, 0.0, 1e6));
+}
+
 std::size_t host_count(const Result& result) {
   std::set<std::string_view> hosts;
   for (const RankInfo& rank : result.ranks) hosts.insert(rank.host);

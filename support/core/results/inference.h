@@ -19,6 +19,9 @@ Description infer_description(std::string_view case_name, const Metrics& counter
 bool is_assays_family(std::string_view family);  // and not a user's own
 bool takes_free_memory(const CaseName& name);    // so it fits any GPU that has some
 
+bool is_on_integers(std::string_view case_name);  // so its TFLOPS are shown as TOPS
+
+std::optional<int> gpu_index(const RankInfo& rank);  // as nvidia-smi has it, if the result says
 std::size_t host_count(const Result& result);
 
 // Gives each row, failure and skipped case that lacks a description the inferred one, and corrects

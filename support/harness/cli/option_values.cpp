@@ -74,9 +74,10 @@ std::vector<std::string> parse_required(std::string_view text) {
 int parse_gpus(std::string_view text) {
   constexpr int kMostGpus = 256;
   if (text == "all") return Options::kAllGpus;
+  if (text == "auto") return Options::kAnyGpus;
   const int gpus = parse_number<int>(text).value_or(0);
   if (gpus < 1 || gpus > kMostGpus)
-    throw UsageError(fmt::format("expected 1 to {} or all, not '{}'", kMostGpus, text));
+    throw UsageError(fmt::format("expected 1 to {}, all or auto, not '{}'", kMostGpus, text));
   return gpus;
 }
 

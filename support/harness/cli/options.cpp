@@ -134,9 +134,10 @@ void add_selection(Flags& flags, Options& options) {
                selection.filter = value;
              });
   flags.toggle("benchmark_list_tests", "Print the names and run nothing", options.list);
-  flags.word("preset", "prolog|acceptance", "Seconds between jobs, or minutes for a new node",
-             [&](const std::string& value) {
+  flags.word("preset", "prolog|checkup|acceptance",
+             "Seconds between jobs, a minute, or a new node's test", [&](const std::string& value) {
                selection.preset = value == "prolog" ? Preset::prolog : Preset::acceptance;
+               if (value == "checkup") selection.preset = Preset::checkup;
              });
   flags.list("sizes", "LIST", "Bytes, as 8:1G:x2 or 1417M,200000000, or 90% of the memory",
              [&](const std::string& value) { parse_size_list(value, selection); });
@@ -229,7 +230,7 @@ void add_measurement(Flags& flags, Options& options, bool& dry_run) {
 
 void add_job(Flags& flags, Options& options) {
   flags.group("The job", false);
-  flags.text("gpus", "N|all", "Start one rank for each GPU of this node, with no launcher",
+  flags.text("gpus", "N|all|auto", "Start one rank for each GPU of this node, with no launcher",
              into(options.gpus, parse_gpus));
   flags.text("gpu_aware_mpi", "true|false", "Whether MPI takes GPU buffers. Default: ask MPI",
              into(options.gpu_aware_mpi, parse_truth));
@@ -286,12 +287,15 @@ std::vector<std::string> for_cli11(const std::vector<std::string>& arguments, co
 
 void apply_preset(Options& options) {
   constexpr double kPrologSeconds = 0.01;
+  constexpr double kCheckupSoakSeconds = 20;
   constexpr double kAcceptanceSoakSeconds = 300;
   Selection& selection = options.selection;
   if (selection.preset == Preset::prolog) {
     if (selection.soak_seconds > 0) throw UsageError("--soak does not go with --preset=prolog");
     if (options.pace.is_default) options.pace.min_seconds = kPrologSeconds;
   }
+  if (selection.preset == Preset::checkup && !options.sanitizer_mode && selection.soak_seconds == 0)
+    selection.soak_seconds = kCheckupSoakSeconds;
   if (selection.preset == Preset::acceptance && !options.sanitizer_mode) {
     selection.rotate = true;
     if (selection.soak_seconds == 0) selection.soak_seconds = kAcceptanceSoakSeconds;

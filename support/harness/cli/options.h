@@ -15,7 +15,7 @@
 namespace assay {
 
 // A named selection of cases. `standard` is the run with no filter.
-enum class Preset { standard, prolog, acceptance };
+enum class Preset { standard, prolog, acceptance, checkup };
 
 struct Drill {
   enum class Kind { none, wrong, omit, slow, hang, crash };
@@ -62,6 +62,7 @@ struct Selection {
   bool nccl_tests_extras = false;  // empty calls, and alltoall and sendrecv in place
 
   bool soaks_ordinary_cases() const { return rotate || !pulse_periods.empty(); }
+  bool ends_with_soak() const { return preset == Preset::acceptance || preset == Preset::checkup; }
 };
 
 // How long each is timed.
@@ -113,7 +114,8 @@ struct Options {
   Attributes configuration;  // the flags that all ranks, and a resumed run, must share
 
   static constexpr int kAllGpus = 0;
-  std::optional<int> gpus{};  // ranks to start on this node
+  static constexpr int kAnyGpus = -1;  // all, or one rank on the host where there is none
+  std::optional<int> gpus{};           // ranks to start on this node
   std::optional<bool> gpu_aware_mpi{};
   std::uint64_t cycles = 1;  // 0 is for ever
   std::vector<int> percentile_list{50, 99};

@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "support/core/collectives/link_matrix.h"
+#include "support/core/results/inference.h"
 #include "support/core/results/result_json.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
@@ -29,10 +30,13 @@ std::optional<double> figure(const Metrics& figures, const std::string& key) {
 }
 
 // The row's rate under this prefix, in whichever unit it has.
-std::string rate_text(const Metrics& figures, const std::string& prefix, double scale = 1) {
-  if (const auto rate = figure(figures, prefix + "TFLOPS"))
-    return *rate < 1 ? format_figure(1e3 * *rate * scale) + " GFLOPS"
-                     : format_figure(*rate * scale) + " TFLOPS";
+std::string rate_text(const Row& row, const Metrics& figures, const std::string& prefix,
+                      double scale = 1) {
+  if (const auto rate = figure(figures, prefix + "TFLOPS")) {
+    const char* unit = is_on_integers(row.run_name) ? "OPS" : "FLOPS";
+    return *rate < 1 ? format_figure(1e3 * *rate * scale) + " G" + unit
+                     : format_figure(*rate * scale) + " T" + unit;
+  }
   auto rate = figure(figures, prefix + "GBps");
   if (!rate && prefix.empty()) rate = figure(figures, "algbw_GBps");
   if (!rate) return {};
@@ -114,7 +118,10 @@ void Console::show(const Result& result, const std::vector<Row>& rows) {
     const std::string matrix = is_link_matrix(row) ? console_matrix(result, row) : "";
     matrix.empty() ? show_groups(row) : print_(matrix);
     print_text(printable(fact_or(row.details, "warning")), 2, kYellow);
-    print_text(troubles_of(row), 2, kYellow);
+    // A neighbour on the GPU is there for every case, and is named once.
+    const std::string troubles = troubles_of(row);
+    if (std::exchange(last_troubles_, troubles) != troubles || !troubles.starts_with("other_"))
+      print_text(troubles, 2, kYellow);
   }
 }
 
@@ -129,7 +136,7 @@ std::vector<std::string> Console::notes_on(const Row& row) const {
   if (!percentiles.empty()) notes.push_back(join(percentiles, ", "));
   if (const auto overlap = figure(counters, "overlap_pct"))
     notes.push_back("overlap " + percent_text(overlap));
-  if (const std::string rate = rate_text(counters, "sustained_"); !rate.empty())
+  if (const std::string rate = rate_text(row, counters, "sustained_"); !rate.empty())
     notes.push_back("sustained " + rate);
   if (const auto coverage = figure(counters, "coverage_pct"))
     notes.push_back(percent_text(coverage) + " of memory");
@@ -155,8 +162,8 @@ void Console::show_row(const Row& row, const std::string& spread) {
   std::vector<std::string> notes = notes_on(row);
   if (!spread.empty()) notes.push_back(spread);
   print_line(row_name(row),
-             {time_text(row.time_ns), rate_text(counters, ""),
-              rate_text(counters, among_ranks ? "busbw_" : "best_"),
+             {time_text(row.time_ns), rate_text(row, counters, ""),
+              rate_text(row, counters, among_ranks ? "busbw_" : "best_"),
               among_ranks ? "" : percent_text(figure(counters, "peak_pct"))},
              join(notes, "; "));
 }
@@ -166,7 +173,7 @@ std::string Console::spread_of_ranks(const Result& result, const Row& row) const
   if (times.empty()) return {};
   const auto own = [&](std::size_t rank) {
     const std::string rate =
-        communicates(row) ? "" : rate_text(row.counters, "", row.time_ns / times[rank]);
+        communicates(row) ? "" : rate_text(row, row.counters, "", row.time_ns / times[rank]);
     return rate.empty() ? time_text(times[rank]) : rate;
   };
   const auto label = [&](std::size_t rank) { return rank_label(result, static_cast<int>(rank)); };
@@ -179,7 +186,7 @@ void Console::show_groups(const Row& row) {
   times.reserve(row.groups.size());
   for (const GroupFigure& group : row.groups) times.push_back(group.time_ns);
   const auto own = [&](std::size_t i) {
-    const std::string rate = rate_text(row.groups[i].counters, "");
+    const std::string rate = rate_text(row, row.groups[i].counters, "");
     return rate.empty() ? time_text(times[i]) : rate;
   };
   const auto label = [&](std::size_t i) { return "ranks " + number_ranges(row.groups[i].ranks); };

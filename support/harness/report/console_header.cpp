@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "support/core/text.h"
+#include "support/core/units.h"
 #include "support/core/version.h"
 #include "support/harness/report/console.h"
 
@@ -70,8 +71,19 @@ std::string console_header(const Result& result) {
       fmt::format("Assay {} ({}): {} on {}\n", version(), commit(),
                   counted(result.ranks.size(), "rank"), counted(hosts.size(), "host"));
   text += rank_lines(result) + versions_line(result.environment);
+  for (const RankInfo& rank : result.ranks) {
+    if (!rank.facts.contains("process_ids")) continue;
+    text += header_line(fmt::format("The GPU of {} was already in use by process {}",
+                                    rank_label(result, rank.rank), rank.facts.at("process_ids")));
+  }
   for (const Skipped& skipped : result.unavailable) {
     text += header_line(printable(skipped.name + " is unavailable: " + skipped.reason));
+  }
+  constexpr double kLongRunSeconds = 20;
+  const auto seconds = parse_number<double>(fact_or(result.context.facts, "planned_seconds"));
+  if (seconds >= kLongRunSeconds) {
+    text += fmt::format("  This run takes about {}, for {}\n", format_duration(*seconds),
+                        counted(result.planned.value_or(0), "case"));
   }
   if (!result.drill.empty())
     text += fmt::format("  This is a drill: --inject={}\n", printable(result.drill));

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "support/core/results/inference.h"
 #include "support/core/text.h"
 
 namespace assay {
@@ -40,6 +41,10 @@ Verdict verdict_on(const Result& result) {
 
 std::string rank_label(const Result& result, int rank) {
   const RankInfo& info = result.ranks.at(static_cast<std::size_t>(rank));
+  if (const auto index = gpu_index(info)) {
+    return fmt::format("rank {} ({}, GPU {}, {})", rank, printable(info.host), *index,
+                       printable(fact_or(info.facts, "bus_id")));
+  }
   return fmt::format("rank {} ({}{})", rank, printable(info.host),
                      info.device ? fmt::format(", GPU {}", *info.device) : "");
 }

@@ -95,14 +95,18 @@ std::optional<GpuChoice> choose_gpu_before_mpi(const Suite& suite, const Options
 
 int ranks_for_gpus(const Suite& suite, const Options& options) {
   const int asked = options.gpus.value();
-  const bool all = asked == Options::kAllGpus;
+  const bool all = asked == Options::kAllGpus || asked == Options::kAnyGpus;
   if (options.list && !all) return asked;
   const std::string wanted = all ? "all GPUs" : counted(static_cast<std::size_t>(asked), "GPU");
   int visible = 0;
   try {
     visible = suite.find_gpu(options.device, 0)->info().visible;
   } catch (const Unavailable& absence) {
+    if (asked == Options::kAnyGpus) return 1;
     throw Unavailable(fmt::format("asked for {}, but {}", wanted, absence.what()));
+  } catch (const GpuFault&) {
+    if (asked == Options::kAnyGpus) return 1;  // that rank reads the node's health, and says why
+    throw;
   }
   const int first = options.device.value_or(0);
   if (all) return visible - first;

@@ -38,7 +38,8 @@ std::set<std::pair<std::string, std::string>> settings_of(const Result& result) 
 }
 
 bool differs_between_any_runs(std::string_view key) {
-  return key == "date" || key == "executable" || key == "slurm_job_id" || key == "slurm_step_id";
+  return key == "date" || key == "executable" || key == "slurm_job_id" || key == "slurm_step_id" ||
+         key == "planned_seconds" || key == "process_ids";
 }
 
 // Those that `other` lacks come first, so that a long list still shows the difference.

@@ -35,11 +35,12 @@ std::string evidence_of(const Culprit& culprit, const Shortfall& shortfall) {
   if (culprit.test->basis == Basis::baseline) whose = "of the baseline";
   if (culprit.test->basis == Basis::range) whose = "that its range requires";
   if (culprit.test->basis == Basis::sustained) whose = "of its own fastest sample";
-  std::string text = fmt::format(
-      "{}{}{}{}, {} {} the {} {}", culprit.summary, culprit.summary.empty() ? "" : ": ",
-      figure_text(value, counter), trial.cohort->load == Load::sustained ? " sustained" : "",
-      percent(std::abs(value / expected - 1)), value < expected ? "below" : "above",
-      figure_text(expected, counter), whose);
+  std::string text =
+      fmt::format("{}{}{}{}, {} {} the {} {}", culprit.summary, culprit.summary.empty() ? "" : ": ",
+                  figure_text(value, counter, trial.cohort->is_on_integers),
+                  trial.cohort->load == Load::sustained ? " sustained" : "",
+                  percent(std::abs(value / expected - 1)), value < expected ? "below" : "above",
+                  figure_text(expected, counter, trial.cohort->is_on_integers), whose);
   if (culprit.runs > 1)
     text += fmt::format(" (slow in {} of {} runs)", culprit.trials.size(), culprit.runs);
   return text;

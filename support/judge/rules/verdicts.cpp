@@ -69,13 +69,15 @@ std::string where_of(const Indices& faults, const std::vector<Finding>& all) {
   for (const std::size_t i : faults) {
     const Place& place = *all[i].place;
     if (!place.is_gpu()) continue;
-    if (place.device) ordinals.insert(*place.device);
+    if (place.device) ordinals.insert(*place.number());
     keys.insert(place.gpu_key());
   }
   if (keys.empty()) return all[faults.front()].place->part();
   const char* noun = keys.size() > 1 ? "GPUs " : "GPU ";
-  return noun + (ordinals.size() == keys.size() ? number_ranges({ordinals.begin(), ordinals.end()})
-                                                : first_few({keys.begin(), keys.end()}));
+  const std::string bus_ids = first_few({keys.begin(), keys.end()});
+  if (ordinals.size() != keys.size()) return noun + bus_ids;
+  return noun + number_ranges({ordinals.begin(), ordinals.end()}) +
+         (all[faults.front()].place->index ? " (" + bus_ids + ")" : "");
 }
 
 void add_problems(Indices faults, const std::vector<Finding>& all, NodeVerdict& node) {

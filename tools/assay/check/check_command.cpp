@@ -28,6 +28,8 @@ void put_newest_first(std::vector<std::string>& files, Findings& findings) {
                            [&](const std::string& file) { return dates[file]; });
 }
 
+}  // namespace
+
 std::string formatted(const Assessment& assessment, const std::string& format) {
   if (format == "json") return to_json(assessment);
   if (format == "prometheus") return to_prometheus(assessment);
@@ -38,8 +40,6 @@ std::string formatted(const Assessment& assessment, const std::string& format) {
     fmt::print(stderr, "assay: '{}' is suspect too, but is no plain host name\n", printable(name));
   return hosts;
 }
-
-}  // namespace
 
 void CheckRun::add_flags(CLI::App& app) {
   app.add_option("RESULTS", results_, "Result files, logs, or folders of either")->required();
@@ -62,32 +62,39 @@ void CheckRun::add_flags(CLI::App& app) {
       "host's CPU was tested; --require_reference=false turns it off");
 }
 
-Assessment CheckRun::run(const Output& output, const OnResult& on_result) {
+Criteria CheckRun::read_criteria(const Output& output, const OnResult& on_result) {
   Criteria criteria{parse_threshold(threshold_),
                     baselines_.empty() ? nullptr : &baseline_,
                     {},
                     require_reference_};
   if (criteria.threshold >= 1) throw UsageError("bad threshold: no rate falls short by 100%");
-  std::vector<std::string> files = result_files(results_, fleet_.findings);
   const std::vector<std::string> baseline_files = result_files(baselines_, fleet_.findings);
-  for (const auto& inputs : {files, baseline_files, {ranges_}, {expect_}})
-    output.require_usable(inputs);
+  for (const auto& inputs : {baseline_files, {ranges_}, {expect_}}) output.require_usable(inputs);
   if (!expect_.empty()) criteria.order = read_order(expect_);
   fleet_.ranges.oversubscription = criteria.order.oversubscription;
   std::vector<Range>& ranges = fleet_.ranges.all = criteria.order.ranges;
   if (!ranges_.empty()) std::ranges::move(read_ranges(ranges_), std::back_inserter(ranges));
   std::ranges::move(built_in_ranges(data_file("expected_ranges.json")), std::back_inserter(ranges));
+  for_each_result(baseline_files, fleet_.findings,
+                  [&](const std::string& file, const Result& result) {
+                    baseline_.add(file, result);
+                    if (on_result) on_result(file, result, true);
+                  });
+  return criteria;
+}
+
+Assessment CheckRun::run(const Output& output, const OnResult& on_result) {
+  std::vector<std::string> files = result_files(results_, fleet_.findings);
+  output.require_usable(files);
+  const Criteria criteria = read_criteria(output, on_result);
   if (latest_) {
     put_newest_first(files, fleet_.findings);
     fleet_.keep_only_the_latest();
   }
-  for (const bool in_baseline : {true, false}) {
-    for_each_result(in_baseline ? baseline_files : files, fleet_.findings,
-                    [&](const std::string& file, const Result& result) {
-                      (in_baseline ? baseline_ : fleet_).add(file, result);
-                      if (on_result) on_result(file, result, in_baseline);
-                    });
-  }
+  for_each_result(files, fleet_.findings, [&](const std::string& file, const Result& result) {
+    fleet_.add(file, result);
+    if (on_result) on_result(file, result, false);
+  });
   return assess(fleet_, criteria);
 }
 

@@ -10,6 +10,7 @@
 namespace assay {
 
 Command add_check(CLI::App& app);
+std::string formatted(const Assessment& assessment, const std::string& format);
 
 // The flags and the work that check and report share.
 class CheckRun {
@@ -19,6 +20,9 @@ class CheckRun {
   // Reads every file once, and shows each result to `on_result` on the way.
   using OnResult = std::function<void(const std::string& file, const Result&, bool in_baseline)>;
   Assessment run(const Output& output, const OnResult& on_result = {});
+
+  // The first half of run(), for results that are yet to be measured: all that they are judged by.
+  Criteria read_criteria(const Output& output, const OnResult& on_result = {});
 
   const Fleet& fleet() const { return fleet_; }
   const Fleet& baseline() const { return baseline_; }

@@ -18,6 +18,7 @@ Json finding_json(const Finding& finding) {
   const Place& place = *finding.place;
   return {{"host", or_null(place.host)},
           {"device", or_null(place.device)},
+          {"index", or_null(place.index)},
           {"rank", or_null(place.rank)},
           {"case", finding.name},
           {"problem", finding.problem},

@@ -41,8 +41,9 @@ std::string components_table(const NodeVerdict& node, const Fleet& fleet) {
     if (closest.cohort == nullptr) continue;
     const bool is_cap =
         closest.counter.empty() || metric_named(closest.counter).better == Better::lower;
-    row[2] = figure_text(closest.measured, closest.counter);
-    row[3] = (is_cap ? "≤ " : "≥ ") + figure_text(closest.required, closest.counter);
+    row[2] = figure_text(closest.measured, closest.counter, closest.cohort->is_on_integers);
+    row[3] = (is_cap ? "≤ " : "≥ ") +
+             figure_text(closest.required, closest.counter, closest.cohort->is_on_integers);
     row[4] = name_of(closest.basis);
     row[5] = short_name(fleet.table.cases[closest.cohort->case_id].name);
   }

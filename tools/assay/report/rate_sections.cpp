@@ -84,11 +84,11 @@ bool has_suspect(const Summary& summary, const Assessment& assessment) {
 
 Bar bar_of(const Cohort& cohort, const Observation& own, const std::string& label, bool suspect) {
   const double figure = cohort.figure(own.time_ns);
-  Bar bar{label, figure, cohort.peak, figure_text(figure, cohort.counter)};
+  Bar bar{label, figure, cohort.peak, figure_text(figure, cohort.counter, cohort.is_on_integers)};
   bar.hover = fmt::format("{}: {}", label, bar.text);
   if (cohort.peak > 0) {
     bar.text += fmt::format(" · {:.0f}%", bar.value / cohort.peak * 100);
-    bar.hover += " of a peak of " + figure_text(cohort.peak, cohort.counter);
+    bar.hover += " of a peak of " + figure_text(cohort.peak, cohort.counter, cohort.is_on_integers);
   }
   if (own.conditions.sm_clock_mhz > 0) {
     bar.hover += fmt::format(", SM clock {} MHz", own.conditions.sm_clock_mhz);

@@ -65,7 +65,7 @@ Panel panel_of(SweepsByWords sweeps) {
 bool Summary::is_square() const { return parts && has_equal_sides(*parts); }
 
 std::string Summary::text_of(const Observation& own) const {
-  return figure_text(cohort->figure(own.time_ns), cohort->counter);
+  return figure_text(cohort->figure(own.time_ns), cohort->counter, cohort->is_on_integers);
 }
 
 std::string Summary::text() const {

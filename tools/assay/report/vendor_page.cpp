@@ -42,7 +42,7 @@ void VendorPage::add(const std::string& file, const Result& result) {
   for (const RankInfo& rank : result.ranks) {
     if (!rank.device) continue;
     const std::array names{fact_or(rank.facts, "uuid"), fact_or(rank.facts, "serial"),
-                           fmt::format("{}:{}", rank.host, *rank.device)};
+                           fmt::format("{}:{}", rank.host, *place_of(rank, file).number())};
     if (std::ranges::count(names, wanted_) == 0) continue;
     const Place gpu = place_of(rank, file);
     is_ambiguous_ |= gpu_ && gpu_->uuid != gpu.uuid;

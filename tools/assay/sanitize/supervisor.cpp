@@ -114,7 +114,7 @@ void Supervisor::pause(Clock::duration longest) {
   if (signal > 0 && signal != SIGCHLD) stop_request_ = signal;
 }
 
-pid_t Supervisor::start(std::vector<std::string> command, int output) const {
+pid_t Supervisor::start(std::vector<std::string> command, int output, int errors) const {
   std::vector<char*> words;
   words.reserve(command.size() + 1);
   for (std::string& word : command) words.push_back(word.data());
@@ -126,27 +126,29 @@ pid_t Supervisor::start(std::vector<std::string> command, int output) const {
   std::signal(SIGXFSZ, SIG_DFL);
   sigprocmask(SIG_SETMASK, &original_, nullptr);
   dup2(output, STDOUT_FILENO);
-  execv(words[0], words.data());
+  dup2(errors, STDERR_FILENO);
+  execvp(words[0], words.data());
   std::perror(words[0]);
   _exit(127);
 }
 
 Ending Supervisor::run(const std::vector<std::string>& command, Clock::time_point deadline,
-                       int output) {
+                       int output, const Watch& watch) {
   Ending ending;
-  const pid_t pid = start(command, output);
+  const pid_t pid = start(command, output, watch.errors);
   bool ended = false;
   for (Clock::duration interval = 10ms;; interval = std::min<Clock::duration>(interval * 2, 1s)) {
     pause(std::min(interval, deadline - Clock::now()));
     ending.interrupted = stop_request_ != 0;
     ended = reap(pid, ending);
     if (ended) break;
+    if (watch.on_tick) watch.on_tick();
     ending.peak_memory = std::max(ending.peak_memory, resident_bytes());
     ending.timed_out = Clock::now() >= deadline;
     if (ending.timed_out || ending.interrupted) break;
   }
   if (!ended) {
-    ask_to_stop(pid);
+    ask_to_stop(watch.signals_command ? 0 : pid);
     // mpirun follows its SIGTERM with SIGKILL after a second.
     const auto patience = Clock::now() + (ending.interrupted ? 400ms : 3000ms);
     while (!reap(pid, ending) && Clock::now() < patience) pause(20ms);

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <csignal>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,13 @@ struct Ending {
   std::uint64_t peak_memory = 0;  // resident bytes of all its processes together
 };
 
+// How a command is run, where that differs from a sanitizer.
+struct Watch {
+  int errors = 2;                   // the descriptor for its standard error
+  bool signals_command = false;     // to stop it, and not only its children
+  std::function<void()> on_tick{};  // at least once a second
+};
+
 // Runs commands so that none of their processes outlives a deadline or a request to stop. While it
 // exists, SIGTERM, SIGINT, SIGHUP and SIGXCPU are such requests and do not end this process.
 class Supervisor {
@@ -27,8 +35,9 @@ class Supervisor {
   Supervisor(const Supervisor&) = delete;
   Supervisor& operator=(const Supervisor&) = delete;
 
-  // The command's first word is a path. Its standard output goes to the descriptor `output`.
-  Ending run(const std::vector<std::string>& command, Clock::time_point deadline, int output);
+  // The command's standard output goes to the descriptor `output`.
+  Ending run(const std::vector<std::string>& command, Clock::time_point deadline, int output,
+             const Watch& watch = {});
 
   // Returns early on a request to stop, or when a child ends.
   void pause(Clock::duration longest);
@@ -36,7 +45,7 @@ class Supervisor {
   int stop_request() const { return stop_request_; }  // the signal, or 0
 
  private:
-  pid_t start(std::vector<std::string> command, int output) const;
+  pid_t start(std::vector<std::string> command, int output, int errors) const;
 
   sigset_t watched_{};
   sigset_t original_{};

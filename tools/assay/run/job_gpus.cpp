@@ -1,0 +1,127 @@
+// Slurm numbers a node's GPUs by their device files, and CUDA by their speed or their PCI address.
+// The two agree only by chance, so a job's GPUs are looked up in the driver's list.
+
+#include "tools/assay/run/job_gpus.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include <fmt/core.h>
+
+#include "support/core/errors.h"
+#include "support/core/results/result.h"
+#include "support/core/text.h"
+#include "support/judge/host_list.h"
+
+namespace assay {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string variable_or(const char* name, const std::string& otherwise) {
+  const char* value = std::getenv(name);
+  return value == nullptr || *value == '\0' ? otherwise : value;
+}
+
+struct DriverGpu {
+  std::string device_file;  // "nvidia3"
+  std::string name;         // for CUDA_VISIBLE_DEVICES
+};
+
+// In PCI order.
+std::vector<DriverGpu> driver_gpus() {
+  const fs::path root = variable_or("ASSAY_SYSTEM_ROOT", "/");
+  std::error_code no_driver;
+  std::vector<fs::path> folders(fs::directory_iterator(root / "proc/driver/nvidia/gpus", no_driver),
+                                {});
+  std::ranges::sort(folders);
+  std::vector<DriverGpu> gpus;
+  for (const fs::path& folder : folders) {
+    Attributes facts;
+    std::ifstream information(folder / "information");
+    for (std::string line; std::getline(information, line);) {
+      const auto colon = line.find(':');
+      facts[line.substr(0, colon)] = trim(std::string_view(line).substr(colon + 1));
+    }
+    // The UUID reads as question marks until something has opened the GPU.
+    const std::string uuid = fact_or(facts, "GPU UUID", "?");
+    gpus.push_back({"nvidia" + fact_or(facts, "Device Minor"),
+                    uuid.find('?') == std::string::npos ? uuid : std::to_string(gpus.size())});
+  }
+  return gpus;
+}
+
+// The settings on each line of gres.conf that applies to this node, in lower case.
+std::vector<Attributes> gres_lines(const std::string& node) {
+  std::ifstream file(
+      fs::path(variable_or("SLURM_CONF", "/etc/slurm/slurm.conf")).replace_filename("gres.conf"));
+  std::vector<Attributes> lines;
+  for (std::string line; std::getline(file, line);) {
+    Attributes settings;
+    std::istringstream words(lower_case(line.substr(0, line.find('#'))));
+    for (std::string word; words >> word;)
+      settings[word.substr(0, word.find('='))] = word.substr(word.find('=') + 1);
+    if (!settings.contains("nodename") ||
+        std::ranges::count(expand_host_list(settings["nodename"]), lower_case(node)) > 0) {
+      lines.push_back(std::move(settings));
+    }
+  }
+  return lines;
+}
+
+// The device file for each of Slurm's numbers. AutoDetect=nvml puts them in PCI order.
+std::vector<std::string> slurm_order(const std::vector<DriverGpu>& gpus, const std::string& node) {
+  std::string detection;
+  std::vector<std::string> files;
+  for (const Attributes& line : gres_lines(node)) {
+    if (detection.empty() || line.contains("nodename"))
+      detection = fact_or(line, "autodetect", detection);
+    if (fact_or(line, "name") != "gpu" || !line.contains("file")) continue;
+    std::string list = line.at("file");
+    for (std::size_t at = 0; (at = list.find("/dev/")) != std::string::npos;) list.erase(at, 5);
+    std::ranges::move(expand_host_list(list), std::back_inserter(files));
+  }
+  if (detection != "nvml" && !files.empty()) return files;
+  files.clear();
+  for (const DriverGpu& gpu : gpus)
+    files.push_back(detection == "nvml" ? gpu.device_file : fmt::format("nvidia{}", files.size()));
+  return files;
+}
+
+}  // namespace
+
+std::vector<std::string> job_gpus() {
+  const std::string list = variable_or("CUDA_VISIBLE_DEVICES", variable_or("SLURM_JOB_GPUS", ""));
+  if (list.empty()) return {};
+  const auto numbers = split(list, ',');
+  return {numbers.begin(), numbers.end()};
+}
+
+std::vector<std::string> node_gpus(const std::string& node) {
+  std::vector<std::string> numbers = slurm_order(driver_gpus(), node);
+  for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = std::to_string(i);
+  return numbers;
+}
+
+void make_visible(const std::vector<std::string>& gpus, const std::string& node) {
+  const std::vector<DriverGpu> known = driver_gpus();
+  const std::vector<std::string> files = slurm_order(known, node);
+  std::vector<std::string> names = gpus;
+  for (std::string& name : names) {
+    const auto number = parse_number<std::size_t>(name);
+    if (!number || known.empty()) continue;  // a UUID or a MIG slice, or another vendor's GPU
+    const std::string file = *number < files.size() ? files[*number] : "nvidia" + name;
+    const auto gpu = std::ranges::find(known, file, &DriverGpu::device_file);
+    if (gpu == known.end())
+      throw Unavailable(fmt::format("the job has /dev/{}, but the driver lists no such GPU", file));
+    name = gpu->name;
+  }
+  setenv("CUDA_VISIBLE_DEVICES", join(names, ",").c_str(), 1);
+  setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", 1);
+  setenv("ROCR_VISIBLE_DEVICES", join(gpus, ",").c_str(), 0);
+}
+
+}  // namespace assay

@@ -1,0 +1,225 @@
+#include "tools/assay/run/launch.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <ctime>
+#include <filesystem>
+#include <iterator>
+#include <sstream>
+#include <system_error>
+
+#include <fmt/core.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "support/core/files.h"
+#include "support/core/results/inference.h"
+#include "support/core/results/result_json.h"
+#include "support/core/results/result_reader.h"
+#include "support/core/text.h"
+#include "support/judge/host_list.h"
+#include "tools/assay/sanitize/supervisor.h"
+
+namespace assay {
+namespace {
+
+namespace fs = std::filesystem;
+using sanitize::Ending;
+
+// A child's output. It is kept in memory, so that it can still say that the disk is full.
+class Capture {
+ public:
+  Capture() : descriptor_(memfd_create("output", MFD_CLOEXEC)) {
+    if (descriptor_ < 0) throw std::system_error(errno, std::generic_category(), "memfd_create");
+  }
+  ~Capture() { close(descriptor_); }
+  Capture(const Capture&) = delete;
+  Capture& operator=(const Capture&) = delete;
+
+  int descriptor() const { return descriptor_; }
+
+  std::string text(std::size_t from = 0) const {
+    std::string text(static_cast<std::size_t>(lseek(descriptor_, 0, SEEK_CUR)) - from, '\0');
+    const ssize_t length = pread(descriptor_, text.data(), text.size(), static_cast<off_t>(from));
+    return text.substr(0, static_cast<std::size_t>(std::max<ssize_t>(length, 0)));
+  }
+
+ private:
+  int descriptor_;
+};
+
+// Beside this program as it was called, or beside its real file, or else on PATH.
+std::string bench_program() {
+  std::error_code ignored;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  const fs::path called = fs::absolute(reinterpret_cast<const char*>(getauxval(AT_EXECFN)));
+  for (const fs::path& own : {called, fs::read_symlink("/proc/self/exe", ignored)}) {
+    const fs::path bench = own.parent_path() / "assay_bench";
+    if (access(bench.c_str(), X_OK) == 0) return bench;
+  }
+  return "assay_bench";
+}
+
+std::vector<std::string> words_of(const BenchCommand& command) {
+  std::istringstream launcher(command.launcher);
+  std::vector<std::string> words{std::istream_iterator<std::string>(launcher), {}};
+  words.push_back(bench_program());
+  if (!command.file.empty()) words.push_back("--benchmark_out=" + command.file);
+  if (command.file_format != "json")
+    words.push_back("--benchmark_out_format=" + command.file_format);
+  words.insert(words.end(), command.flags.begin(), command.flags.end());
+  return words;
+}
+
+// In a prolog, or as one task on each node, MPI would wait for the job's other nodes.
+void leave_the_slurm_job() {
+  if (std::getenv("OMPI_COMM_WORLD_RANK") != nullptr) return;
+  std::vector<std::string> names;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const bool is_pmi = text.starts_with("PMI_") || text.starts_with("PMIX_");
+    if (text.starts_with("SLURM_") || (is_pmi && !text.starts_with("PMIX_MCA_")))
+      names.emplace_back(text.substr(0, text.find('=')));
+  }
+  for (const std::string& name : names) unsetenv(name.c_str());
+}
+
+// assay_bench's last message. Without one, the first is likeliest to name the cause.
+std::string error_in(std::string_view errors) {
+  constexpr std::string_view kPrefix = "assay_bench: ";
+  std::string_view error;
+  for (const std::string_view line : split(errors, '\n')) {
+    if (line.starts_with(kPrefix)) error = line.substr(kPrefix.size());
+    if (error.empty() && line.find_first_not_of("- ") != std::string_view::npos) error = line;
+  }
+  return std::string(error);
+}
+
+std::string how_it_ended(const Ending& ending, const BenchCommand& command,
+                         const std::string& error) {
+  if (ending.timed_out)
+    return fmt::format("the run passed its time limit of {:g} s", command.time_limit_seconds);
+  if (ending.interrupted) return "the run was interrupted";
+  if (ending.signal != 0)
+    return fmt::format("assay_bench died of signal {} ({})", ending.signal,
+                       strsignal(ending.signal));
+  return error.empty() ? fmt::format("the run ended with status {}", ending.status) : error;
+}
+
+// Differs once the file has been written or replaced.
+std::string stamp_of(const std::string& file) {
+  struct stat status{};
+  if (stat(file.c_str(), &status) != 0) return {};
+  return fmt::format("{} {}.{}", status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+// On a full disk the verdict comes from memory, and still names the node.
+void save(const std::string& file, const Result& result) {
+  try {
+    write_file(file, to_json(result));
+  } catch (const WriteError& error) {
+    say(error.what());
+  }
+}
+
+// A crash or a time-out leaves a result that does not say what happened, or even looks complete.
+void note_ending(const Ending& ending, const BenchCommand& command, Measurement& measurement) {
+  Result& result = measurement.result;
+  const bool found_fault = !result.failures.empty() || !result.suspects.empty();
+  if (measurement.code == ExitCode::bad_verdict && !result.complete && !found_fault)
+    measurement.code = ExitCode::incomplete;  // a launcher's own failure is status 1 too
+  const bool says_why =
+      !result.stopped.empty() || (result.complete && (found_fault || result.rows.empty()));
+  if (measurement.code != ExitCode::incomplete || (says_why && !ending.timed_out)) return;
+  result.complete = false;
+  result.stopped = how_it_ended(ending, command, measurement.error);
+  save(command.file, result);
+}
+
+}  // namespace
+
+bool BenchCommand::has_flag(std::string_view name) const {
+  return std::ranges::any_of(flags, [&](std::string_view flag) {
+    return flag.starts_with("--") && flag.substr(2, flag.find('=') - 2) == name;
+  });
+}
+
+Measurement measure(const BenchCommand& command, const std::function<void()>& on_tick) {
+  using sanitize::Clock;
+  if (command.launcher.empty()) leave_the_slurm_job();
+  const Capture output;
+  const Capture errors;
+  std::size_t errors_shown = 0;
+  const auto tick = [&] {
+    if (on_tick) on_tick();
+    const std::string news = command.shows_table ? errors.text(errors_shown) : "";
+    errors_shown += std::fwrite(news.data(), 1, news.size(), stderr);
+  };
+  const std::chrono::duration<double> limit(command.time_limit_seconds);
+  const std::string old_stamp = stamp_of(command.file);
+  const Ending ending = sanitize::Supervisor().run(
+      words_of(command),
+      limit.count() > 0 ? Clock::now() + duration_cast<Clock::duration>(limit)
+                        : Clock::time_point::max(),
+      command.shows_table ? STDOUT_FILENO : output.descriptor(), {errors.descriptor(), true, tick});
+  if (command.shows_table) tick();
+
+  Measurement measurement{.error = error_in(errors.text()), .log = output.text() + errors.text()};
+  const int most =
+      static_cast<int>(command.hosts.empty() ? ExitCode::usage : ExitCode::bad_verdict);
+  if (ending.signal == 0 && !ending.timed_out && !ending.interrupted && ending.status <= most)
+    measurement.code = static_cast<ExitCode>(ending.status);
+  if (measurement.code == ExitCode::usage || command.file.empty() ||
+      command.file_format != "json" || is_stream(command.file)) {
+    return measurement;
+  }
+  const std::string stamp = stamp_of(command.file);
+  if (stamp.empty() || (stamp == old_stamp && !command.has_flag("resume"))) {
+    Measurement nothing = not_started(command, how_it_ended(ending, command, measurement.error));
+    nothing.log = measurement.log;
+    return nothing;
+  }
+  measurement.result = read_result(command.file);
+  note_ending(ending, command, measurement);
+  describe_cases(measurement.result);
+  return measurement;
+}
+
+Measurement not_started(const BenchCommand& command, const std::string& reason) {
+  Measurement measurement{.error = reason};
+  Result& result = measurement.result;
+  for (const std::string& host :
+       command.hosts.empty() ? std::vector{own_host_name()} : expand_host_list(command.hosts)) {
+    result.ranks.push_back({static_cast<int>(result.ranks.size()), host});
+  }
+  result.context.facts = {{"date", local_time("%FT%T%z")}, {"host_name", result.ranks[0].host}};
+  result.checked = true;
+  result.stopped = "the run did not start: " + reason;
+  // An earlier pass must neither stand for this run nor be lost.
+  const fs::path file = link_target(command.file);
+  std::error_code absent;
+  fs::rename(file, file.parent_path() / ("." + file.filename().string() + ".previous"), absent);
+  save(command.file, result);
+  return measurement;
+}
+
+std::string own_host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+std::string local_time(const char* format) {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 40> text{};
+  std::strftime(text.data(), text.size(), format, localtime_r(&now, &parts));
+  return text.data();
+}
+
+void say(std::string_view text) { std::fprintf(stderr, "assay: %s\n", printable(text).c_str()); }
+
+}  // namespace assay

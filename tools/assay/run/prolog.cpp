@@ -1,0 +1,123 @@
+#include "tools/assay/run/prolog.h"
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "support/core/files.h"
+#include "tools/assay/check/formats.h"
+#include "tools/assay/results/inputs.h"
+#include "tools/assay/run/job_gpus.h"
+
+namespace assay {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kResultsKept = 500;  // of each kind; eight GPUs write 0.2 MB a result
+
+// By the time of their last change, the oldest first.
+std::multimap<fs::file_time_type, fs::path> results_of(const std::string& node,
+                                                       const fs::path& folder) {
+  std::multimap<fs::file_time_type, fs::path> results;
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    const fs::path& path = entry.path();
+    if (path.filename().string().starts_with(node + '-') && path.extension() == ".json")
+      results.emplace(entry.last_write_time(ignored), path);
+  }
+  return results;
+}
+
+void remove_oldest(const std::string& node, const fs::path& folder) {
+  auto results = results_of(node, folder);
+  for (std::error_code ignored; results.size() > kResultsKept; results.erase(results.begin())) {
+    fs::path& oldest = results.begin()->second;
+    fs::remove(oldest, ignored);
+    fs::remove(oldest.replace_extension(".txt"), ignored);
+  }
+}
+
+// In one step, since two jobs may start on a node at once.
+void replace_link(const fs::path& target, const fs::path& link, bool is_hard) {
+  const fs::path fresh = link.parent_path() / fmt::format(".link-{}", getpid());
+  std::error_code error;
+  is_hard ? fs::create_hard_link(target, fresh, error)
+          : fs::create_symlink(target.lexically_relative(link.parent_path()), fresh, error);
+  if (!error) fs::rename(fresh, link, error);
+  if (error) fs::remove(link, error);  // an old pass must not stand
+}
+
+}  // namespace
+
+Order Prolog::own_part_of(Order order, const Result& result) const {
+  order.hosts.clear();
+  if (gpus.empty() || !order.gpus) return order;
+  // The bus still shows whether the node has lost a GPU.
+  const bool lacks_gpus = std::ranges::any_of(result.health, [&](const Health& health) {
+    return health.before.contains("gpus_working") && health.before.at("gpus_working") < *order.gpus;
+  });
+  if (!lacks_gpus) order.gpus = std::min(*order.gpus, static_cast<int>(gpus.size()));
+  return order;
+}
+
+fs::path Prolog::keep(const fs::path& file, bool has_passed) const {
+  std::error_code ignored;
+  fs::path kept = folder / (has_passed ? "passed" : "failed") / file.filename();
+  fs::create_directory(kept.parent_path(), ignored);
+  for (const std::string extension : {".txt", ".json"}) {
+    kept.replace_extension(extension);
+    fs::rename(fs::path(file).replace_extension(extension), kept, ignored);
+    replace_link(kept, folder / (node + extension), false);
+  }
+  remove_oldest(node, kept.parent_path());
+
+  fs::create_directory(folder / ".gpus", ignored);
+  std::vector<std::string> tested = gpus;
+  if (gpus.empty()) {
+    for (const auto& [time, link] : results_of(node, folder / ".gpus")) fs::remove(link, ignored);
+    tested = node_gpus(node);
+    if (tested.empty()) tested = {"all"};
+  }
+  for (const std::string& gpu : tested)
+    replace_link(kept, folder / ".gpus" / fmt::format("{}-{}.json", node, gpu), true);
+  return kept;
+}
+
+void Prolog::write_metrics(const std::string& path, const fs::path& file, const Result& result,
+                           const Ranges& ranges, const Criteria& criteria) const {
+  Fleet fleet;
+  fleet.ranges = ranges;
+  fleet.add(file, result);
+  std::vector<std::string> others;
+  for (const auto& entry : results_of(node, folder / ".gpus")) {
+    const auto is_same = [&](const fs::path& other) {
+      std::error_code ignored;
+      return fs::equivalent(entry.second, other, ignored);
+    };
+    if (!is_same(file) && std::ranges::none_of(others, is_same)) others.push_back(entry.second);
+  }
+  try {
+    for_each_result(others,
+                    [&](const std::string& other, const Result& its) { fleet.add(other, its); });
+    write_file(path, to_prometheus(assess(fleet, criteria)));
+  } catch (const std::runtime_error& error) {
+    say(error.what());
+    unlink(path.c_str());  // no metric is better than an old pass
+  }
+}
+
+ExitCode prolog_exit_code(const Measurement& measurement, const Assessment& assessment,
+                          const Criteria& criteria, bool allows_partial) {
+  const NodeVerdict& node = assessment.nodes.front();
+  if (node.to_drain) return ExitCode::bad_verdict;
+  if (measurement.code != ExitCode::passed) return measurement.code;
+  const bool lacks_required_reference =
+      criteria.require_reference.value_or(false) && node.verdict == NodeState::no_reference;
+  const bool is_partial = !node.gaps.empty() || lacks_required_reference;
+  return is_partial && !allows_partial ? ExitCode::incomplete : ExitCode::passed;
+}
+
+}  // namespace assay
