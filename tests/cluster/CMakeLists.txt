@@ -1,6 +1,6 @@
 assay_test(cluster
-  SOURCES hosts_test.cpp slurm_test.cpp
+  SOURCES acceptance_test.cpp hosts_test.cpp prolog_test.cpp run_test.cpp slurm_test.cpp
   LIBRARIES assay_bench_test_support
-  NEEDS assay assay_bench
-  LONG .
-  TIMED PairsName Acceptance)
+  NEEDS assay assay_bench faulty_bench
+  LONG FourHosts Slurm Acceptance
+  TIMED PairsName Slurm.TheAcceptance)

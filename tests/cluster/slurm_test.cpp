@@ -177,18 +177,5 @@ TEST_F(Slurm, ThePrologLetsAJobStartOnSoundGpusAndDrainsTheNodeOtherwise) {
   EXPECT_THAT(read_file(scratch.path("kept/node.txt")), HasSubstr("GPU 1: slow memory"));
 }
 
-class Prolog : public BenchTest {};
-
-TEST_F(Prolog, FailsAnIncompleteNodeUnlessTheSiteAllowsIt) {
-  variables.insert({{"ASSAY_BIN", build_path("bin")},
-                    {"ASSAY_RESULTS", scratch.path("kept")},
-                    {"ASSAY_FLAGS", "--benchmark_filter=stream/triad/host/f32 --sizes=4K"}});
-  const Arguments prolog{source_path("tools/slurm/prolog.sh"), "--require_reference"};
-  EXPECT_THAT(run(prolog, variables), ExitsWith(3));
-  EXPECT_FALSE(fs::is_empty(scratch.path("kept/failed")));
-  variables["ASSAY_ALLOW_PARTIAL"] = "1";
-  EXPECT_THAT(run(prolog, variables), ExitsWith(0));
-}
-
 }  // namespace
 }  // namespace assay::test
