@@ -100,7 +100,7 @@ void Prolog::write_metrics(const std::string& path, const fs::path& file, const 
     if (!is_same(file) && std::ranges::none_of(others, is_same)) others.push_back(entry.second);
   }
   try {
-    for_each_result(others,
+    for_each_result(others, fleet.findings,
                     [&](const std::string& other, const Result& its) { fleet.add(other, its); });
     write_file(path, to_prometheus(assess(fleet, criteria)));
   } catch (const std::runtime_error& error) {

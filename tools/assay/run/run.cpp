@@ -135,8 +135,8 @@ ExitCode run_node(RunOptions options, Judge judge) {
   const fs::path folder = options.folder;
   if (bench.file.empty()) bench.file = folder / new_result_name(own_host_name());
   const auto beside = [&](const char* extension) {
-    const fs::path file = bench.file;
-    return (file.extension() == ".json" ? file.parent_path() / file.stem() : file) += extension;
+    fs::path file = bench.file;
+    return file.extension() == ".json" ? file.replace_extension(extension) : file += extension;
   };
   NewFolders folders;
   const Measurement measurement = measure_into(folder, bench, nullptr, folders);
