@@ -165,14 +165,20 @@ class CaseObserver {
 
   // The repetitions together are the first reading, and each retest is one more.
   Figures combined(std::span<const Reading> repetitions, const Retests& retests) const {
-    Figures all = repetitions.front().figures;
+    const Figures& first = repetitions.front().figures;
+    Figures all = first;
     for (double Figures::* time : {&Figures::mean_ns, &Figures::best_ns, &Figures::sustained_ns}) {
       if (all.*time <= 0 || repetitions.size() + retests.size() == 1) continue;
       std::vector<double> times;
       for (const Reading& reading : repetitions) times.push_back(reading.figures.*time);
       times = {recurring(times)};
-      for (const auto& [mean, best] : retests)
-        times.push_back(time == &Figures::best_ns ? best : mean);
+      for (const auto& [mean, best] : retests) {
+        // A retest keeps no sustained time. If its mean is no better, it fell as far as the first.
+        const bool fell_alike =
+            time == &Figures::sustained_ns && mean * (1 + kPolicy.change_threshold) > first.mean_ns;
+        times.push_back(time == &Figures::best_ns ? best
+                                                  : std::max(mean, fell_alike ? times[0] : 0));
+      }
       all.*time = recurring(times);
     }
     return all;

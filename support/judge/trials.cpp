@@ -259,8 +259,7 @@ void References::among_siblings(std::vector<Trial>& trials, double noise) {
   }
   // Without a switch, a GPU's total over its links says more of the wiring than of the GPU.
   const bool of_gpus =
-      cohort.kind == Place::Kind::link ||
-      (cohort.kind == Place::Kind::gpu && cohort.component != Component::gpu_links);
+      cohort.kind == Place::Kind::link || (cohort.kind == Place::Kind::gpu && !cohort.is_directed);
   if (of_gpus && (cohort.wiring != Wiring::uniform || cohort.component == Component::host_link))
     inside_each_host(trials, across, noise);
 

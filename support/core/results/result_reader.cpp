@@ -131,8 +131,9 @@ Health health_of(const Value& entry) {
   return health;
 }
 
-// A later release may know a scope or a component that this one does not.
-std::optional<Description> description_in(const Value& entry) {
+// A later release may know a scope or a component that this one does not, so each part that is
+// absent or unknown comes from `infer`.
+std::optional<Description> description_in(const Value& entry, const auto& infer) {
   const auto word = [&](std::string_view key) {
     const Value* member = json::find(entry, key);
     return member != nullptr && member->is_string() ? as_text(*member) : std::string();
@@ -140,8 +141,15 @@ std::optional<Description> description_in(const Value& entry) {
   const auto scope = scope_named(word("scope"));
   const auto component = component_named(word("component"));
   const auto steadiness = steadiness_named(word("steadiness"));
-  if (!scope || !component || !steadiness) return std::nullopt;
-  return Description{*scope, *component, *steadiness};
+  if (scope && component && steadiness) return Description{*scope, *component, *steadiness};
+  const std::optional<Description> inferred = infer();
+  if (!inferred) return std::nullopt;
+  return Description{scope.value_or(inferred->scope), component.value_or(inferred->component),
+                     steadiness.value_or(inferred->steadiness)};
+}
+
+std::optional<Description> description_in(const Value& entry) {
+  return description_in(entry, [] { return std::nullopt; });
 }
 
 Retest retest_of(const Value& entry) {
@@ -233,11 +241,6 @@ void read_figures(const Value& entry, bool stock, Row& row) {
   row.counters.erase("device");
 }
 
-Description description_of(const Value& entry, const Row& row, std::size_t hosts) {
-  const auto recorded = description_in(entry);
-  return recorded ? *recorded : infer_description(row.run_name, row.counters, hosts);
-}
-
 void read_rows(const Value& list, bool stock, Result& result) {
   const Value::array_t& entries = json::as_list(list);
   std::set<std::string> without_row;  // repetitions repeat an error
@@ -259,7 +262,8 @@ void read_rows(const Value& list, bool stock, Result& result) {
       result.unavailable.push_back({row.run_name, text_at(entry, "skip_message")});
     } else if (std::isfinite(row.time_ns)) {
       read_figures(entry, stock, row);
-      row.description = description_of(entry, row, hosts);
+      row.description = description_in(
+          entry, [&] { return infer_description(row.run_name, row.counters, hosts); });
       result.rows.push_back(std::move(row));
     } else if (row.aggregate.empty()) {
       fail("its real_time is absent or not finite");

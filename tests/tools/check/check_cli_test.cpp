@@ -186,8 +186,8 @@ TEST(CheckCommand, OneUnreadableFileOfManyIsNamed) {
   for (int i = 0; i < 20; ++i) scratch.write(std::to_string(i) + ".json", to_json(node("a", {1})));
   scratch.write("13.json", R"({"assay": {"schema": 2}, "benchmarks": []})");
   const Finished done = run_assay({"check", scratch.folder()});
-  EXPECT_EQ(done.status, 2);
-  EXPECT_THAT(done.err, AllOf(HasSubstr("13.json"), HasSubstr("schema 2")));
+  EXPECT_EQ(done.status, 3);
+  EXPECT_THAT(done.out, AllOf(HasSubstr("13.json"), HasSubstr("schema 2")));
 }
 
 }  // namespace

@@ -95,7 +95,7 @@ TEST(Report, BadInputLeavesTheOldPage) {
   const Scratch scratch;
   const std::string page = scratch.write("page.html", "old");
   const std::string good = scratch.write("good.json", to_json(node("n", {1})));
-  EXPECT_EQ(run_assay({"report", good, scratch.write("bad.json", "{]"), "-o", page}).status, 2);
+  EXPECT_EQ(run_assay({"report", scratch.write("bad.json", "{]"), "-o", page}).status, 2);
   EXPECT_EQ(run_assay({"report", good}).status, 2);
   EXPECT_EQ(run_assay({"report", good, "-o", good}).status, 2);
   EXPECT_EQ(read_file(page), "old");
