@@ -163,6 +163,10 @@ void check_bandwidth_curves(const RunReport& report) {
 
 // What there is to say of whole files, each thing once.
 void check_launches(const Fleet& fleet, const Criteria& /*criteria*/, Assessment& assessment) {
+  std::set<std::pair<std::string_view, std::string>> faulty;  // files and cases
+  for (const Finding& finding : assessment.all) {
+    if (finding.severity == Severity::fault) faulty.emplace(finding.place->file, finding.name);
+  }
   std::map<std::string, std::vector<std::string>> files_with;
   for (const Launch& launch : fleet.table.launches) {
     const auto note = [&](const std::string& what) { files_with[what].push_back(launch.file); };
@@ -170,7 +174,10 @@ void check_launches(const Fleet& fleet, const Criteria& /*criteria*/, Assessment
       assessment.drills.push_back(fmt::format("{} (--inject={})", launch.file, launch.drill));
     if (!launch.is_checked && !launch.is_unvalidated)
       note("the data were not checked for wrong values");
-    for (const std::string& text : launch.warnings) note(text);
+    for (const std::string& text : launch.warnings) {
+      // A case's warning starts with its name, and a finding there says the same.
+      if (!faulty.contains({launch.file, text.substr(0, text.find(": "))})) note(text);
+    }
     if (!launch.is_timed) {
       note("times from sanitizer mode mean nothing and were not judged");
     } else if (launch.shares_gpus) {
