@@ -10,6 +10,7 @@ assay_library(judge
   changes/ranking.cpp
   changes/timeline.cpp
   conditions.cpp
+  fabric.cpp
   figures.cpp
   finding.cpp
   fleet.cpp

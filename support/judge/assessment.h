@@ -54,6 +54,7 @@ struct NodeProblem {
 
 struct NodeVerdict {
   std::string host;
+  std::string leaf_switch;  // by --topology
   NodeState verdict = NodeState::healthy;
   Action action = Action::none;
   std::array<Status, kNodeComponents> components{};
@@ -69,7 +70,8 @@ struct NodeVerdict {
 
 // It points into the fleet.
 struct Assessment : Findings {
-  std::vector<NodeVerdict> nodes;  // by name
+  std::vector<NodeVerdict> nodes;   // by name
+  std::vector<NodeProblem> fabric;  // the slow switches and rails, which drain no node
   NodeState verdict = NodeState::healthy;
   std::map<Id, std::array<Coverage, kNodeComponents>> coverage;  // by slot
   std::set<const Observation*> accused;

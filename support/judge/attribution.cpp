@@ -18,7 +18,7 @@ namespace {
 using Trials = std::vector<const Trial*>;
 
 // Hosts come before GPUs, so that a host with one rank is named as a host.
-enum class Element { rail, host, gpu, sender, receiver };
+enum class Element { host, gpu, sender, receiver };
 
 // A bad port slows only the paths that leave the host, and a bad NVLink only those that stay. So an
 // element is a candidate once for each medium. A slow GPU slows them all, which is Medium::none.
@@ -26,12 +26,18 @@ struct Candidate {
   Element element;
   Medium medium;
   Id launch;
-  Id id;  // a participant, a node or a local rank
+  Id id;  // a participant or a node
 
   auto operator<=>(const Candidate&) const = default;
 };
 
 double overshoot(const Test& test) { return test.excess.value - test.excess.margin(); }
+
+Lag lag_of(const Trial* trial) {
+  const Excess& excess = trial->with_others.excess;
+  const double floor = std::max(excess.floor, Excess::kRounding);
+  return {excess.value / floor, trial->detour / floor};
+}
 
 // Puts the median trial first.
 Culprit culprit_of(Place place, Trials trials, Test Trial::* test) {
@@ -51,8 +57,10 @@ class Attribution {
 
   std::vector<Culprit> run(const std::vector<Trial>& trials) {
     std::map<std::tuple<const Cohort*, Id, Id>, Trials> lone_figures;
+    std::map<const FabricFault*, Trials> of_fabric;
     Trials paths;
     for (const Trial& trial : trials) {
+      if (trial.fabric_fault != nullptr) of_fabric[trial.fabric_fault].push_back(&trial);
       const Participant& own = first_end(trial);
       if (trial.observation->partner != kNoId || own.nodes.size() > 1) {
         if (trial.alone.basis != Basis::none) paths.push_back(&trial);
@@ -62,6 +70,14 @@ class Attribution {
     }
     for (const auto& [hardware, runs] : lone_figures) blame_lone_figure(runs);
     blame_elements(paths);
+    for (const Trial& trial : trials) {
+      auto slow = of_fabric.extract(trial.fabric_fault);
+      if (slow.empty()) continue;
+      explained_.insert(slow.mapped().begin(), slow.mapped().end());
+      culprits_.push_back(culprit_of(slow.key()->place, slow.mapped(), &Trial::alone));
+      culprits_.back().summary = slow.key()->summary;
+      culprits_.back().is_uncertain = culprits_.back().is_fabric = true;
+    }
     blame_the_rest(paths);
     return std::move(culprits_);
   }
@@ -106,8 +122,6 @@ class Attribution {
     };
     for (const Id node : nodes_of(*trial)) add(Element::host, cohort.medium, node);
     if (path.partner == kNoId) return;
-    if (cohort.medium == Medium::rail)
-      add(Element::rail, cohort.medium, static_cast<Id>(first_end(*trial).local));
     for (const Id end : {path.participant, path.partner}) {
       add(Element::gpu, cohort.medium, end);
       add(Element::gpu, Medium::none, end);
@@ -122,14 +136,13 @@ class Attribution {
     return trials;
   }
 
-  // Noise only ever slows a path, so one fast path clears an element. Otherwise its paths are one
-  // figure, whose noise falls with their number.
+  // Its slow paths are one figure, whose noise falls with their number.
   bool explains(const Candidate& candidate, const Trials& trials) const {
     if (trials.size() < 2) return false;
     Logs overshoots;
     for (const Trial* trial : trials) {
       Excess excess = trial->with_others.excess;
-      if (trial->with_others.basis == Basis::none || excess.value <= excess.floor / 2) return false;
+      if (trial->with_others.basis == Basis::none) return false;
       excess.noise /= std::sqrt(static_cast<double>(trials.size()));
       overshoots.push_back(excess.value - excess.margin());
     }
@@ -167,9 +180,9 @@ class Attribution {
       const Trials open = unexplained(own);
       if (open.size() < size) {
         queue.emplace(open.size(), order);
-      } else if (explains(candidate, open)) {
-        explained_.insert(open.begin(), open.end());
-        blame(candidate, open);
+      } else if (const Trials slow = slow_paths_among(open, lag_of); explains(candidate, slow)) {
+        explained_.insert(slow.begin(), slow.end());
+        blame(candidate, slow);
       }
     }
   }
@@ -188,12 +201,6 @@ class Attribution {
   }
 
   void blame(const Candidate& candidate, const Trials& trials) {
-    if (candidate.element == Element::rail) {  // a little slower, it is the nodes' design
-      Trials slow = trials;
-      std::erase_if(slow, [](const Trial* trial) { return !trial->alone.is_slow(); });
-      if (2 * slow.size() > trials.size()) blame_fabric(slow);
-      return;
-    }
     const bool is_host = candidate.element == Element::host;
     const Place place = is_host ? host_of(first_end(*trials.front()), candidate.id)
                                 : table_.participants[candidate.id].place;
@@ -201,10 +208,11 @@ class Attribution {
     Culprit& culprit = culprits_.emplace_back(culprit_of(place, trials, &Trial::with_others));
     const char* when = candidate.element == Element::sender ? " that it starts" : "";
     if (candidate.element == Element::receiver) when = " that the other end starts";
+    const bool is_port = !place.name.empty() && trials[0]->cohort->component == Component::network;
+    const std::string part =
+        is_port ? "port " + place.name : fmt::format("rank {}", place.rank.value_or(0));
     culprit.summary = fmt::format(
-        "{} is slow in all {}{}",
-        is_host ? "host " + place.host
-                : fmt::format("rank {} on {}", place.rank.value_or(0), place.host),
+        "{} is slow in all {}{}", is_host ? "host " + place.host : part + " on " + place.host,
         counted(trials.size(), trials.front()->observation->partner == kNoId ? "job" : "pair"),
         when);
   }

@@ -19,7 +19,7 @@ struct Culprit {
   bool is_fabric = false;
 };
 
-// The fewest GPUs, hosts, rails and links that explain the slow trials of one case.
+// The fewest GPUs, hosts, links and parts of the fabric that explain the slow trials of one case.
 std::vector<Culprit> attribute(const std::vector<Trial>& trials, const Observations& table);
 
 }  // namespace assay

@@ -32,6 +32,7 @@ constexpr std::array kFleetRules{
     check_skipped_cases,     //
     check_launches,          //
     check_ranges_applied,    //
+    check_topology_applied,  //
     check_baseline_applied,  // after check_speed, which counts what the baseline judged
 };
 

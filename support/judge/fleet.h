@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "support/judge/fabric.h"
 #include "support/judge/finding.h"
 #include "support/judge/inventory.h"
 #include "support/judge/latest.h"
@@ -41,6 +42,7 @@ struct Criteria {
   const Fleet* baseline = nullptr;
   Order order{};
   std::optional<bool> require_reference{};  // by default, unless only the host's CPU was tested
+  Topology topology{};
 };
 
 }  // namespace assay

@@ -16,6 +16,11 @@ namespace assay {
 std::string Place::part() const {
   constexpr std::size_t kLongestList = 60;
   if (kind == Kind::link) return "ranks " + number_ranges(ranks);
+  if (kind == Kind::network_switch) return "switch " + name;
+  if (kind == Kind::spine && name != "spine") return "spine " + name;
+  if (is_fabric()) return name;
+  if (kind == Kind::port)
+    return name.empty() ? fmt::format("port of GPU {}", number().value_or(0)) : "port " + name;
   if (spans_hosts()) {
     const std::string list = compress_host_list(hosts);
     return list.size() <= kLongestList
@@ -28,13 +33,17 @@ std::string Place::part() const {
 }
 
 std::string Place::label() const {
-  if (spans_hosts()) return part();
+  if (spans_hosts() || is_fabric()) return part();
   return std::string(trim(fmt::format("{} {}", host.empty() ? file : host, part())));
 }
 
 std::string Place::gpu_key() const {
   if (!bus_id.empty()) return lower_case(bus_id);
   return uuid.empty() && device ? std::to_string(*device) : uuid;
+}
+
+bool Place::overlaps(const Place& other) const {
+  return gpu_key().empty() || other.gpu_key().empty() || gpu_key() == other.gpu_key();
 }
 
 std::vector<std::string> Place::nodes() const {
@@ -59,7 +68,8 @@ Place place_of(const RankInfo& rank, const std::string& file) {
           .uuid = fact_or(rank.facts, "uuid"),
           .bus_id = fact_or(rank.facts, "bus_id"),
           .file = file,
-          .index = gpu_index(rank)};
+          .index = gpu_index(rank),
+          .name = fact_or(rank.facts, "nic")};
 }
 
 std::string place_names(const std::vector<const Place*>& places) {

@@ -10,8 +10,9 @@ namespace assay {
 
 // Where a figure was measured, and what a finding blames.
 struct Place {
-  // A rank is one without a GPU. A job may be a group of a job's ranks.
-  enum class Kind { gpu, rank, host, link, job };
+  // A rank is one without a GPU. A job may be a group of a job's ranks. The last three are parts of
+  // the fabric, which belong to no node: their `hosts` are those that they slow.
+  enum class Kind { gpu, rank, port, host, link, job, network_switch, rail, spine };
 
   Kind kind = Kind::host;
   std::string host;                // empty if unknown, or if there are several
@@ -24,10 +25,12 @@ struct Place {
   std::string bus_id;
   std::string file;
   std::optional<int> index;  // the GPU's number in nvidia-smi; `device` is the process's ordinal
+  std::string name;          // of a part of the fabric, or of the RDMA port that a rank uses
 
   std::optional<int> number() const { return index ? index : device; }
 
   bool is_gpu() const { return kind == Kind::gpu; }
+  bool is_fabric() const { return kind >= Kind::network_switch; }
   bool spans_hosts() const { return !hosts.empty(); }
 
   std::string label() const;  // "n07 GPU 3"
@@ -35,6 +38,9 @@ struct Place {
 
   // Tells the GPUs of one node apart. Under per-task binding they all have ordinal 0.
   std::string gpu_key() const;
+
+  // Of two places on one node: false if they are different GPUs, or the ports of those.
+  bool overlaps(const Place& other) const;
 
   // Its hosts. Where a log names none, the file stands for the node.
   std::vector<std::string> nodes() const;

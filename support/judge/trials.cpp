@@ -218,29 +218,40 @@ void References::inside_each_host(std::vector<Trial>& trials,
   }
 }
 
-void References::across_hosts(std::vector<Trial>& trials, double noise) const {
+void References::across_hosts(std::vector<Trial>& trials, double noise) {
   const Cohort& cohort = *trials.front().cohort;
   const double floor = floor_of(cohort.spread);
-  const double lone_floor =
-      floor_of(cohort.spread == Spread::steady ? Spread::loose : Spread::noisy);
-  const double allowed =
-      cohort.medium == Medium::nvlink_domain ? 0 : std::log(criteria_.order.oversubscription);
+  const bool is_nvlink = cohort.medium == Medium::nvlink_domain;
+  const FabricLimits limits{
+      .margin = std::max(floor, std::min(noise, 2 * floor)),
+      .against_others = std::max(floor, floor_of(Spread::loose)),
+      .against_direct = floor_of(cohort.spread == Spread::steady ? Spread::loose : Spread::noisy),
+      .oversubscription = is_nvlink ? 0 : std::log(criteria_.order.oversubscription)};
+  const Topology none;
   for (const auto& [launch, own] : by_launch(trials, false, fleet_.table)) {
     if (own.size() < 2) continue;
     const std::vector<PathTime> paths = path_times(own, fleet_.table);
-    const FabricTimes times =
-        usual_across_hosts(paths, std::max(floor, std::min(noise, 2 * floor)));
+    Fabric fabric = judge_fabric(paths, is_nvlink ? none : criteria_.topology, limits);
     for (std::size_t i = 0; i < own.size(); ++i) {
       Test test{Basis::siblings,
-                {paths[i].time - times.usual[i], floor, noise},
+                {paths[i].time - fabric.usual[i], floor, noise},
                 own[i]->observation->time_ns,
                 0,
                 static_cast<std::uint32_t>(own.size())};
       own[i]->with_others = test;
-      test.excess = {paths[i].time - times.direct, lone_floor + (times.crosses[i] ? allowed : 0),
+      test.excess = {paths[i].time - fabric.direct,
+                     limits.against_direct + (fabric.crosses[i] ? limits.oversubscription : 0),
                      noise};
       own[i]->alone = test;
+      own[i]->detour = static_cast<float>(fabric.usual[i] - fabric.direct);
       own[i]->is_vouched_for = cohort.component != Component::network;
+    }
+    for (FabricFault& fault : fabric.faults) {
+      const FabricFault& kept = fabric_faults_.emplace_back(std::move(fault));
+      for (const std::size_t i : kept.paths) {
+        own[i]->fabric_fault = &kept;
+        own[i]->alone.excess.floor = own[i]->alone.excess.noise = 0;  // they were tested together
+      }
     }
   }
 }

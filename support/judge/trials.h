@@ -4,6 +4,7 @@
 // fastest sample. They differ only in the time that they expect.
 
 #include <cstddef>
+#include <deque>
 #include <map>
 #include <tuple>
 #include <vector>
@@ -32,8 +33,10 @@ struct Trial {
   // path alone has a wider floor than several that share an end.
   Test alone;
   Test with_others;
-  bool is_vouched_for = false;  // a reference would have shown it if it were slow
-  bool is_shared = false;       // as slow as its siblings on other nodes
+  const FabricFault* fabric_fault = nullptr;  // that explains it
+  float detour = 0;                           // what the switches on its path add to the usual time
+  bool is_vouched_for = false;                // a reference would have shown it if it were slow
+  bool is_shared = false;                     // as slow as its siblings on other nodes
   bool misses_waived_range = false;
 };
 
@@ -65,7 +68,7 @@ class References {
   void among_siblings(std::vector<Trial>& trials, double noise);
   void inside_each_host(std::vector<Trial>& trials, const std::map<Position, Usual>& across,
                         double noise) const;
-  void across_hosts(std::vector<Trial>& trials, double noise) const;
+  void across_hosts(std::vector<Trial>& trials, double noise);
   void against_baseline_and_range(std::vector<Trial>& trials, double noise);
   void against_fastest_sample(Trial& trial) const;
 
@@ -74,6 +77,7 @@ class References {
   std::size_t figures_ = 0;
   std::map<std::pair<Spread, Component>, Noise> noises_;
   std::vector<std::size_t> noise_numbers_;  // by cohort
+  std::deque<FabricFault> fabric_faults_;
 };
 
 }  // namespace assay

@@ -24,12 +24,4 @@ struct PathTime {
 // For each path inside one host without a switch. Sound pairs may differ tenfold there.
 Logs usual_inside_a_host(const std::vector<PathTime>& paths, Wiring wiring, bool is_directed);
 
-// For the paths between the hosts of one job.
-struct FabricTimes {
-  double direct = 0;  // between hosts that are as close as any, such as those of one leaf switch
-  Logs usual;         // by path: among the paths that cross as much of the fabric as it does
-  std::vector<bool> crosses;  // by path: its hosts are not close
-};
-FabricTimes usual_across_hosts(const std::vector<PathTime>& paths, double margin);
-
 }  // namespace assay

@@ -1,5 +1,5 @@
-// Rules on the ranges and the baseline themselves: one that judged nothing must not pass for one
-// that was met.
+// Rules on the ranges, the topology and the baseline themselves: one that judged nothing must not
+// pass for one that was met.
 
 #include <algorithm>
 #include <set>
@@ -69,6 +69,16 @@ void check_ranges_applied(const Fleet& fleet, const Criteria& /*criteria*/,
         gap(fmt::format("the range for {} in {} judged nothing: {}", join(range.cases, ", "),
                         range.file, why_unused(range, fleet.table))));
   }
+}
+
+void check_topology_applied(const Fleet& fleet, const Criteria& criteria, Assessment& assessment) {
+  std::vector<std::string> absent;
+  for (const auto& [host, equipment] : fleet.inventory) {
+    if (switches_above(host, criteria.topology) == nullptr) absent.push_back(host);
+  }
+  if (criteria.topology.empty() || absent.empty()) return;
+  assessment.add(warning("the topology does not list " + first_few(absent) +
+                         ", so their switches cannot be named"));
 }
 
 void check_baseline_applied(const Fleet& fleet, const Criteria& criteria, Assessment& assessment) {

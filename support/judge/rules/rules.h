@@ -51,6 +51,7 @@ void check_rdma_ports(const Fleet& fleet, const Criteria& criteria, Assessment& 
 void check_versions(const Fleet& fleet, const Criteria& criteria, Assessment& assessment);
 void check_launches(const Fleet& fleet, const Criteria& criteria, Assessment& assessment);
 void check_ranges_applied(const Fleet& fleet, const Criteria& criteria, Assessment& assessment);
+void check_topology_applied(const Fleet& fleet, const Criteria& criteria, Assessment& assessment);
 void check_baseline_applied(const Fleet& fleet, const Criteria& criteria, Assessment& assessment);
 
 // Fills in the nodes and the verdict, once all rules have run.

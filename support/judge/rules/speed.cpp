@@ -114,8 +114,14 @@ class SpeedRule {
     const Shortfall shortfall = shortfall_of(trial, test, fleet_);
     const NodeComponent component = node_component(cohort.component);
     const bool among_groups = cohort.is_of_groups && test.basis == Basis::siblings;
+    Place place = culprit.place;
+    if (cohort.component == Component::network &&
+        (place.is_gpu() || (place.rank && !place.name.empty())))
+      place.kind = Place::Kind::port;
+    if (place.kind == Place::Kind::spine && cause.empty())
+      cause = "the spine's links, unless --expect lacks the fabric's oversubscription";
     findings_.push_back(
-        {.place = culprit.place,
+        {.place = place,
          .problem = fmt::format("slow {}", words_for(component)),
          .component = component,
          .action =
@@ -146,22 +152,28 @@ class SpeedRule {
       const Place& place = *finding.place;
       const auto [first, last] = on_node.equal_range({place.nodes()[0], finding.component});
       const bool agrees = std::any_of(first, last, [&](const auto& entry) {
-        const Place& other = *entry.second->place;
-        return entry.second->name != finding.name &&
-               (!place.is_gpu() || !other.is_gpu() || place.gpu_key() == other.gpu_key());
+        return entry.second->name != finding.name && place.overlaps(*entry.second->place);
       });
       finding.action = agrees ? Action::drain : Action::retest;
     }
   }
 
-  // A suspect that the run recorded stays, unless it has just been found again.
+  // A suspect that the run recorded stays, unless it has just been found again, or put down to a
+  // switch that the run did not know.
   void drop_recorded_twins() {
     std::set<std::tuple<std::string, std::string, std::vector<std::string>>> found;
-    for (const Finding& finding : findings_)
-      found.emplace(finding.place->file, finding.name, finding.place->nodes());
+    for (const Finding& finding : findings_) {
+      const Place& place = *finding.place;
+      found.emplace(place.file, finding.name, place.nodes());
+      for (std::size_t i = 0; place.is_fabric() && i < place.hosts.size(); ++i)
+        found.emplace(place.file, finding.name, std::vector{place.hosts[i]});
+      if (place.is_fabric()) found.emplace(place.file, finding.name, std::vector<std::string>{});
+    }
     std::erase_if(assessment_.all, [&](const Finding& finding) {
-      return finding.is_recorded &&
-             found.contains({finding.place->file, finding.name, finding.place->nodes()});
+      if (!finding.is_recorded) return false;
+      const Place& place = *finding.place;
+      return found.contains({place.file, finding.name, place.nodes()}) ||
+             (place.spans_hosts() && found.contains({place.file, finding.name, {}}));
     });
   }
 

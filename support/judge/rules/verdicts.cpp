@@ -36,18 +36,42 @@ bool explains(const Finding& cause, const Finding& symptom) {
   if (!symptom.is_symptom || &cause == &symptom || cause.place->spans_hosts()) return false;
   if (symptom.place->spans_hosts())  // one bad node slows a whole job
     return cause.component == symptom.component || cause.slows_gpu || cause.component == gpu_links;
-  const bool same_hardware = !cause.place->is_gpu() || !symptom.place->is_gpu() ||
-                             cause.place->gpu_key() == symptom.place->gpu_key();
-  return !cause.is_symptom && cause.action > Action::retest && same_hardware &&
+  return !cause.is_symptom && cause.action > Action::retest &&
+         cause.place->overlaps(*symptom.place) &&
          (cause.slows_gpu || cause.component == symptom.component);
 }
 
-// A job's slowness that one of its nodes explains is that node's alone.
-std::map<std::string, Indices> faults_by_node(const std::vector<Finding>& all) {
+// One problem for each part, in however many cases it showed. Returns the hosts that they slow.
+std::set<std::string> add_fabric_problems(Assessment& assessment) {
+  std::set<std::string> slowed;
+  for (std::size_t i = 0; i < assessment.all.size(); ++i) {
+    const std::optional<Place>& place = assessment.all[i].place;
+    if (!place || !place->is_fabric()) continue;
+    auto problem = std::ranges::find(assessment.fabric, place->label(), &NodeProblem::where);
+    if (problem == assessment.fabric.end())
+      problem = assessment.fabric.insert(problem, {place->label()});
+    problem->findings.push_back(i);
+    slowed.insert(place->hosts.begin(), place->hosts.end());
+  }
+  return slowed;
+}
+
+// A job's slowness that one of its nodes explains is that node's alone, and none's if the fabric
+// explains it.
+std::map<std::string, Indices> faults_by_node(const std::vector<Finding>& all,
+                                              const std::set<std::string>& behind_slow_fabric) {
+  const auto is_the_fabrics = [&](const Finding& finding) {
+    const auto is_slowed = [&](const std::string& host) {
+      return behind_slow_fabric.contains(host);
+    };
+    return finding.place->is_fabric() || (finding.is_symptom && finding.component == network &&
+                                          finding.place->kind == Place::Kind::job &&
+                                          std::ranges::any_of(finding.place->nodes(), is_slowed));
+  };
   std::map<std::string, Indices> own;
   Indices of_jobs;
   for (std::size_t i = 0; i < all.size(); ++i) {
-    if (all[i].severity != Severity::fault) continue;
+    if (all[i].severity != Severity::fault || is_the_fabrics(all[i])) continue;
     (all[i].place->spans_hosts() ? of_jobs : own[all[i].place->nodes().front()]).push_back(i);
   }
   for (const std::size_t i : of_jobs) {
@@ -66,13 +90,16 @@ std::map<std::string, Indices> faults_by_node(const std::vector<Finding>& all) {
 std::string where_of(const Indices& faults, const std::vector<Finding>& all) {
   std::set<int> ordinals;
   std::set<std::string> keys;
+  std::set<std::string> ports;
   for (const std::size_t i : faults) {
     const Place& place = *all[i].place;
+    if (place.kind == Place::Kind::port) ports.insert(place.part());
     if (!place.is_gpu()) continue;
     if (place.device) ordinals.insert(*place.number());
     keys.insert(place.gpu_key());
   }
-  if (keys.empty()) return all[faults.front()].place->part();
+  if (keys.empty())
+    return ports.empty() ? all[faults[0]].place->part() : first_few({ports.begin(), ports.end()});
   const char* noun = keys.size() > 1 ? "GPUs " : "GPU ";
   const std::string bus_ids = first_few({keys.begin(), keys.end()});
   if (ordinals.size() != keys.size()) return noun + bus_ids;
@@ -219,7 +246,7 @@ std::string_view name_of(NodeState verdict) {
 void judge_nodes(const Fleet& fleet, const Criteria& criteria, Assessment& assessment) {
   Nodes nodes;
   add_coverage(fleet, assessment, nodes);
-  for (const auto& [host, faults] : faults_by_node(assessment.all))
+  for (const auto& [host, faults] : faults_by_node(assessment.all, add_fabric_problems(assessment)))
     add_problems(faults, assessment.all, nodes[host]);
   require_components(fleet, criteria.order, nodes, assessment);
   require_each_gpu(fleet, assessment);
@@ -229,10 +256,13 @@ void judge_nodes(const Fleet& fleet, const Criteria& criteria, Assessment& asses
       nodes[host].gaps.push_back(finding.evidence);
   }
   if (assessment.has(Severity::gap)) assessment.verdict = NodeState::incomplete;
+  if (!assessment.fabric.empty()) assessment.verdict = NodeState::suspect;
 
   std::optional<Finding> wants_reference;
   for (auto& [host, node] : nodes) {
     node.host = host;
+    if (const auto* above = switches_above(host, criteria.topology))
+      node.leaf_switch = above->front();
     const auto equipment = fleet.inventory.find(host);
     if (equipment != fleet.inventory.end() && node.problems.empty()) {
       const auto [what, only_cpu] =

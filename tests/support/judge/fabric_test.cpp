@@ -129,9 +129,9 @@ TEST(Fabric, NamesHalfOfTheHosts) {
 TEST(Fabric, NamesTheLinkBetweenTwoRacksAndNoHost) {
   const auto only = [](const char* text) { return ElementsAre(HasSubstr(text)); };
   EXPECT_THAT(ModelCluster(4).suspects(between_racks(2, 10)),
-              only("between n[0-1] and n[2-3], so look at the switches"));
+              only("pairs between switches are slow"));
   EXPECT_THAT(ModelCluster(20).suspects(between_racks(18, 10)),
-              only("between n[18-19] and 18 other hosts"));
+              only("n[18-19] are slow with the other hosts"));
   const auto first_two = [](ModelGpu a, ModelGpu b) {
     return a.host < 6 && b.host / 6 == 1 ? 10 : 1;
   };
@@ -167,8 +167,9 @@ TEST(Fabric, NamesEachFaultAmong2048Nodes) {
     if (either([](ModelGpu gpu) { return gpu.host == 700 && gpu.rail == 1; })) return 2;
     return (a.host / 32 == 9) != (b.host / 32 == 9) ? 10 : 1;
   };
-  EXPECT_THAT(ModelCluster(2048).suspects(faults),
-              ElementsAre("n2047", "rank 2801", HasSubstr("between n[288-319] and ")));
+  EXPECT_THAT(
+      ModelCluster(2048).suspects(faults),
+      ElementsAre("n2047", "rank 2801", HasSubstr("n[288-319] are slow with the other hosts")));
 }
 
 }  // namespace

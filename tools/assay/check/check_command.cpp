@@ -9,6 +9,7 @@
 #include "support/core/text.h"
 #include "support/judge/run_view.h"
 #include "tools/assay/check/formats.h"
+#include "tools/assay/check/topology_file.h"
 #include "tools/assay/results/inputs.h"
 #include "tools/assay/results/presentation.h"
 #include "tools/assay/results/search.h"
@@ -50,6 +51,8 @@ void CheckRun::add_flags(CLI::App& app) {
       ->type_name("FILE");
   app.add_option("--expect", expect_, "The hosts, GPUs and ranges that were ordered, as JSON")
       ->type_name("FILE");
+  app.add_option("--topology", topology_, "The switches, in the form of Slurm's topology.conf")
+      ->type_name("FILE");
   app.add_flag("--latest", latest_,
                "Judge only the latest reading of each case on each GPU, link or job");
   app.add_option("--threshold", threshold_,
@@ -69,8 +72,10 @@ Criteria CheckRun::read_criteria(const Output& output, const OnResult& on_result
                     require_reference_};
   if (criteria.threshold >= 1) throw UsageError("bad threshold: no rate falls short by 100%");
   const std::vector<std::string> baseline_files = result_files(baselines_, fleet_.findings);
-  for (const auto& inputs : {baseline_files, {ranges_}, {expect_}}) output.require_usable(inputs);
+  for (const auto& inputs : {baseline_files, {ranges_}, {expect_}, {topology_}})
+    output.require_usable(inputs);
   if (!expect_.empty()) criteria.order = read_order(expect_);
+  if (!topology_.empty()) criteria.topology = read_topology(topology_);
   fleet_.ranges.oversubscription = criteria.order.oversubscription;
   std::vector<Range>& ranges = fleet_.ranges.all = criteria.order.ranges;
   if (!ranges_.empty()) std::ranges::move(read_ranges(ranges_), std::back_inserter(ranges));

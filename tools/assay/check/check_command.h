@@ -32,6 +32,7 @@ class CheckRun {
   std::vector<std::string> baselines_;
   std::string ranges_;
   std::string expect_;
+  std::string topology_;
   bool latest_ = false;
   std::string threshold_ = percent(kPolicy.loss_threshold);
   std::optional<bool> require_reference_;

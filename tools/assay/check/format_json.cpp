@@ -32,6 +32,7 @@ Json finding_json(const Finding& finding) {
           {"cause", or_null(finding.cause)},
           {"label", place.label()},
           {"model", or_null(place.model)},
+          {"port", or_null(place.kind == Place::Kind::port ? place.name : "")},
           {"uuid", or_null(place.uuid)},
           {"bus_id", or_null(place.bus_id)},
           {"file", place.file}};
@@ -63,6 +64,7 @@ std::string to_json(const Assessment& assessment) {
   Json whole{{"verdict", name_of(assessment.verdict)},
              {"nodes", Json::array()},
              {"suspects", Json::array()},
+             {"fabric", Json::array()},
              {"findings_left_out", assessment.left_out},
              {"incomplete", assessment.texts(Severity::gap)},
              {"without_reference", assessment.without_reference},
@@ -72,6 +74,15 @@ std::string to_json(const Assessment& assessment) {
              {"gpus", assessment.gpus},
              {"figures", assessment.figures},
              {"judged", assessment.judged}};
+  for (const NodeProblem& problem : assessment.fabric) {
+    const Finding& first = assessment.all[problem.findings.front()];
+    const char* kind = first.place->kind == Place::Kind::rail ? "rail" : "switch";
+    whole["fabric"].push_back({{"kind", first.place->kind == Place::Kind::spine ? "spine" : kind},
+                               {"name", first.place->name},
+                               {"hosts", first.place->nodes()},
+                               {"reason", first.reason()},
+                               {"case", first.name}});
+  }
   std::vector<bool> listed(assessment.all.size());  // a job's finding is in all its nodes
   for (const NodeVerdict& node : assessment.nodes) {
     whole["nodes"].push_back(node_json(node, assessment));

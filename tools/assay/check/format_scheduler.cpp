@@ -63,7 +63,10 @@ std::string to_prometheus(const Assessment& assessment) {
                  1);
            }
          });
-  return text;
+  return text + fmt::format(
+                    "# HELP assay_fabric_problems The number of slow switches and rails.\n"
+                    "# TYPE assay_fabric_problems gauge\nassay_fabric_problems {}\n",
+                    assessment.fabric.size());
 }
 
 }  // namespace assay

@@ -29,7 +29,7 @@ std::string evidence_of(const NodeProblem& problem, const std::vector<Finding>& 
 }
 
 BadNodes describe_node(const NodeVerdict& node, const Assessment& assessment) {
-  BadNodes bad{.node = &node};
+  BadNodes bad{.action = name_of(node.action), .problems = node.problems};
   std::vector<std::string> causes;
   for (const NodeProblem& problem : node.problems) {
     const Finding& first = assessment.all[problem.findings.front()];
@@ -77,28 +77,45 @@ std::vector<BadNodes> bad_nodes(const Assessment& assessment) {
   std::vector<BadNodes> rows;
   std::vector<std::vector<std::string>> hosts;
   std::map<std::pair<std::string, std::vector<std::string>>, std::size_t> places;
+  std::vector<const NodeVerdict*> nodes;
   for (const NodeVerdict& node : assessment.nodes) {
-    if (node.action == Action::none) continue;
-    BadNodes bad = describe_node(node, assessment);
+    if (node.action != Action::none) nodes.push_back(&node);
+  }
+  std::ranges::stable_sort(nodes, std::greater{}, &NodeVerdict::action);
+  for (const NodeVerdict* node : nodes) {
+    BadNodes bad = describe_node(*node, assessment);
+    // Nodes that share a fault differ only in their figures.
+    const bool is_shared = !node->problems.empty() && node->gaps.empty() &&
+                           std::ranges::all_of(node->problems, [&](const NodeProblem& problem) {
+                             return assessment.all[problem.findings.front()].is_shared;
+                           });
+    const auto key =
+        std::pair(bad.cause, is_shared ? std::vector{std::string(bad.action)} : bad.evidence);
     const std::size_t place =
-        node.to_drain ? rows.size()
-                      : places.try_emplace({bad.cause, bad.evidence}, rows.size()).first->second;
+        node->to_drain ? rows.size() : places.try_emplace(key, rows.size()).first->second;
     if (place == rows.size()) {
       rows.push_back(std::move(bad));
       hosts.emplace_back();
     }
-    hosts[place].push_back(node.host);
+    hosts[place].push_back(node->host);
   }
   for (std::size_t i = 0; i < rows.size(); ++i)
     rows[i].hosts = hosts[i].size() == 1 ? hosts[i].front() : compress_host_list(hosts[i]);
-  std::ranges::stable_sort(rows, std::greater{},
-                           [](const BadNodes& bad) { return bad.node->action; });
+  auto next = rows.begin();
+  for (const NodeProblem& problem : assessment.fabric) {
+    next = 1 + rows.insert(next, {problem.where,
+                                  assessment.all[problem.findings[0]].problem,
+                                  "inspect it, and drain no node",
+                                  {evidence_of(problem, assessment.all)},
+                                  {problem}});
+  }
   return rows;
 }
 
 std::vector<std::string> suspect_labels(const Assessment& assessment) {
   std::set<std::pair<std::string, std::string>> seen;
   std::vector<std::string> labels;
+  for (const NodeProblem& problem : assessment.fabric) labels.push_back(problem.where);
   for (const NodeVerdict& node : assessment.nodes) {
     for (const NodeProblem& problem : node.problems) {
       for (const std::size_t i : problem.findings) {
@@ -201,9 +218,9 @@ std::string to_text(const Assessment& assessment) {
   };
   const std::vector<BadNodes> bad = bad_nodes(assessment);
   for (std::size_t i = 0; i < std::min(bad.size(), kNodesShown); ++i) {
-    text += printable(fmt::format("{}: {}. Action: {}", bad[i].hosts, bad[i].cause,
-                                  name_of(bad[i].node->action))) +
-            '\n';
+    text +=
+        printable(fmt::format("{}: {}. Action: {}", bad[i].hosts, bad[i].cause, bad[i].action)) +
+        '\n';
     for (const std::string& evidence : bad[i].evidence) line(evidence, 2);
   }
   if (bad.size() > kNodesShown)

@@ -16,12 +16,13 @@ std::string to_host_list(const Assessment& assessment, std::vector<std::string>&
 
 // Parts that the HTML report shows too.
 
-// A node that is suspect or incomplete, or several that have the very same to say.
+// A node that is suspect or incomplete, several that have the same to say, or a part of the fabric.
 struct BadNodes {
   std::string hosts;
-  const NodeVerdict* node = nullptr;  // the first
-  std::string cause;                  // "GPU 5: slow compute; GPUs 0-7: degraded PCIe link"
+  std::string cause;  // "GPU 5: slow compute; GPUs 0-7: degraded PCIe link"
+  std::string_view action;
   std::vector<std::string> evidence;  // a line for each problem
+  std::vector<NodeProblem> problems;  // of the first node
 };
 
 std::vector<BadNodes> bad_nodes(const Assessment& assessment);  // the gravest first

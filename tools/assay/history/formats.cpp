@@ -9,7 +9,6 @@
 #include "support/core/text.h"
 #include "support/core/units.h"
 #include "tools/assay/history/formats.h"
-#include "tools/assay/report/chart_section.h"
 #include "tools/assay/report/charts.h"
 #include "tools/assay/report/html.h"
 

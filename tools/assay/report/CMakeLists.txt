@@ -3,14 +3,13 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS style.css)
 configure_file(style.cpp.in style.cpp @ONLY)
 
 assay_library(report
-  bar_chart.cpp
-  heat_map.cpp
+  charts.cpp
+  fabric_section.cpp
   html.cpp
   line_chart.cpp
   node_sections.cpp
   page.cpp
   rate_sections.cpp
-  svg.cpp
   sweeps.cpp
   vendor_page.cpp
   worst_runs.cpp

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <string>
+#include <string_view>
 #include <vector>
 
 // Each function gives an HTML figure with inline SVG. All text is plain and escaped here. Colour
@@ -52,12 +53,32 @@ std::string bar_chart(const Caption& caption, const std::vector<Bar>& bars);
 struct Cell {
   std::size_t row = 0;
   std::size_t column = 0;
-  double slowdown = 1;  // against the fastest cell
+  double time = 0;  // the longer, the darker
   std::string text;
   std::string hover;
 };
 
-std::string heat_map(const Caption& caption, const std::vector<std::string>& labels,
+// It needs a cell or more.
+std::string heat_map(const Caption& caption, std::string_view column_title,
+                     const std::vector<std::string>& rows, const std::vector<std::string>& columns,
                      const std::vector<Cell>& cells);
+
+// The charts of one section. Its budget of bytes bounds the page, whatever the number of files.
+class ChartSection {
+ public:
+  void add(const std::string& chart);
+  std::string html(std::string_view introduction) const;  // empty without charts
+
+ private:
+  std::string charts_;
+  std::size_t left_out_ = 0;
+};
+
+// What the kinds of chart are drawn with.
+inline constexpr double kChartWidth = 520;
+std::string svg_text(double x, double y, std::string_view style, std::string_view text);
+std::string with_hover(std::string_view hover, std::string_view marks);
+std::string figure(const Caption& caption, double height, std::string_view drawing,
+                   std::string_view legend = "");
 
 }  // namespace assay

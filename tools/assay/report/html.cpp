@@ -4,8 +4,6 @@
 
 #include "support/core/text.h"
 #include "support/core/version.h"
-#include "tools/assay/report/style.h"
-#include "tools/assay/report/svg.h"
 
 namespace assay::html {
 namespace {
@@ -77,7 +75,7 @@ std::string page(std::string_view title, std::string_view subtitle, std::string_
 <footer>Made by Assay {4}. GB/s is 10<sup>9</sup> bytes a second. Memory bandwidth comes from a
 variant of STREAM. Point at a mark for its values.</footer></body></html>
 )",
-                     text(title), report_style(), note(subtitle), body, text(version()));
+                     text(title), style(), note(subtitle), body, text(version()));
 }
 
 }  // namespace assay::html

@@ -19,6 +19,8 @@ std::string bounded(Table table);  // says how many rows it left out to keep the
 std::string folding(std::string_view title, const Table& table);  // closed at first if long
 Table two_columns(const std::string& left, const std::string& right, const Attributes& facts);
 
+std::string_view style();  // style.css, compiled in
+
 // `verdict` is healthy, suspect, incomplete or no reference.
 std::string verdict_box(std::string_view verdict, std::string_view heading, std::string_view body);
 

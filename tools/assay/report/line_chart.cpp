@@ -6,7 +6,6 @@
 
 #include "support/core/units.h"
 #include "tools/assay/report/charts.h"
-#include "tools/assay/report/svg.h"
 #include "tools/assay/results/presentation.h"
 
 namespace assay {
@@ -173,10 +172,10 @@ std::string drawn(const Curve& curve, std::size_t style, const Ruler& x, const R
 }
 
 std::string legend_entry(const Curve& curve, std::size_t style) {
-  constexpr std::size_t kLongestLabel = 80;
+  constexpr std::size_t kLongestEntry = 80;
   return fmt::format(R"(<li><svg viewBox="0 0 36 10" class="s{}"><path class="line" d="M0 5H36"/>)"
                      R"(<path class="mark" d="M18 5{}"/></svg>{}</li>)",
-                     style, kMarkers.at(style), markup_text(clipped(curve.label, kLongestLabel)));
+                     style, kMarkers.at(style), markup_text(clipped(curve.label, kLongestEntry)));
 }
 
 }  // namespace

@@ -1,5 +1,3 @@
-#include "tools/assay/report/node_sections.h"
-
 #include <algorithm>
 
 #include <fmt/core.h>
@@ -7,6 +5,7 @@
 #include "support/core/text.h"
 #include "tools/assay/check/formats.h"
 #include "tools/assay/report/html.h"
+#include "tools/assay/report/sections.h"
 
 namespace assay {
 namespace {
@@ -20,7 +19,7 @@ std::string bad_nodes_table(const Assessment& assessment) {
   const std::vector<BadNodes> bad = bad_nodes(assessment);
   Table table{"llll", {{"Node", "Cause", "Action", "Evidence"}}};
   for (std::size_t i = 0; i < std::min(bad.size(), kMostBadNodes); ++i) {
-    table.rows.push_back({bad[i].hosts, bad[i].cause, std::string(name_of(bad[i].node->action)),
+    table.rows.push_back({bad[i].hosts, bad[i].cause, std::string(bad[i].action),
                           bad[i].evidence.empty() ? "" : bad[i].evidence.front()});
   }
   if (bad.empty()) return {};
@@ -112,10 +111,10 @@ std::string suspects_section(const Assessment& assessment) {
   std::string section;
   std::size_t shown = 0;
   for (const BadNodes& bad : bad_nodes(assessment)) {
-    if (bad.node->problems.empty() || ++shown > kMostBadNodes) continue;
+    if (bad.problems.empty() || ++shown > kMostBadNodes) continue;
     Table table{"llll", {{"Case", "Where", "Finding", "Likely cause"}}};
     std::size_t left_out = 0;
-    for (const NodeProblem& problem : bad.node->problems) {
+    for (const NodeProblem& problem : bad.problems) {
       for (std::size_t k = 0; k < std::min(problem.findings.size(), kMostFindingsEach); ++k) {
         const Finding& finding = assessment.all[problem.findings[k]];
         table.rows.push_back({std::string(short_name(finding.name)), gpu_identity(*finding.place),

@@ -9,8 +9,7 @@
 #include "tools/assay/check/formats.h"
 #include "tools/assay/compare/formats.h"
 #include "tools/assay/report/html.h"
-#include "tools/assay/report/node_sections.h"
-#include "tools/assay/report/rate_sections.h"
+#include "tools/assay/report/sections.h"
 
 namespace assay {
 namespace {
@@ -106,6 +105,7 @@ std::string Page::html(const std::string& title, const Fleet& fleet, const Fleet
     sections += fmt::format("<section id=\"{}\"><h2>{}</h2>\n{}</section>\n", id, heading, body);
   };
   section("suspects", "Suspects", suspects_section(assessment));
+  section("fabric", "Fabric", fabric_section(fleet, assessment));
   section("sizes", "Against size", size_section(panels));
   section("compute", "Compute by precision", compute_section(panels, assessment));
   section("peak", "Against the peak", peak_section(panels, fleet, assessment));

@@ -1,5 +1,3 @@
-#include "tools/assay/report/rate_sections.h"
-
 #include <algorithm>
 #include <array>
 #include <map>
@@ -9,8 +7,8 @@
 #include "support/core/text.h"
 #include "support/core/units.h"
 #include "support/judge/assessment.h"
-#include "tools/assay/report/chart_section.h"
 #include "tools/assay/report/charts.h"
+#include "tools/assay/report/sections.h"
 
 namespace assay {
 namespace {

@@ -11,7 +11,6 @@
 #include "support/core/statistics.h"
 #include "support/core/units.h"
 #include "support/judge/observations.h"
-#include "tools/assay/report/chart_section.h"
 #include "tools/assay/report/charts.h"
 #include "tools/assay/results/presentation.h"
 
@@ -62,13 +61,12 @@ std::string pair_chart(const KeptRun& run) {
       if (*cell == nullptr || group.time_ns > (*cell)->time_ns) *cell = &group;
     }
   }
-  const double fastest = std::ranges::min(groups, {}, &GroupFigure::time_ns).time_ns;
   const bool rates =
       std::ranges::all_of(groups, [](const auto& g) { return rate_of(g).has_value(); });
   std::vector<Cell> cells;
   cells.reserve(slowest.size());
   for (const auto& [place, group] : slowest) {
-    cells.push_back({place.first, place.second, group->time_ns / fastest,
+    cells.push_back({place.first, place.second, group->time_ns,
                      format_figure(rates ? *rate_of(*group) : group->time_ns / 1000),
                      group_hover(*group, run)});
   }
@@ -78,7 +76,7 @@ std::string pair_chart(const KeptRun& run) {
   const std::string what = block > 1
                                ? fmt::format("the slowest pair in each block of {} ranks", block)
                                : fmt::format("pairs, in {}", rates ? "GB/s" : "µs");
-  return heat_map(caption_of(run, what), labels, cells);
+  return heat_map(caption_of(run, what), "rank", labels, labels, cells);
 }
 
 std::string group_bars(const KeptRun& run) {

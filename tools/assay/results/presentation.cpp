@@ -29,6 +29,12 @@ double parse_threshold(std::string_view text) {
   return as_percent ? *number / 100 : *number;
 }
 
+std::string clipped(std::string_view text, std::size_t length) {
+  if (text.size() <= length) return std::string(text);
+  while (length > 0 && (static_cast<unsigned char>(text[length]) & 0xc0U) == 0x80) --length;
+  return std::string(text.substr(0, length)) + "…";
+}
+
 std::string markup_text(std::string_view text) {
   std::string safe;
   for (const char c : printable(text)) {

@@ -11,6 +11,9 @@ namespace assay {
 // "5%" or 0.05. Throws UsageError, also for a bare 5, which could mean either.
 double parse_threshold(std::string_view text);
 
+// Shortened to about `length` bytes, between characters.
+std::string clipped(std::string_view text, std::size_t length);
+
 // Text that stays text in an element or a quoted attribute of HTML or XML.
 std::string markup_text(std::string_view text);
 

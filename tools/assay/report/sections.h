@@ -1,13 +1,19 @@
 #pragma once
 
+// The sections of the report. Each is HTML, or empty with nothing to show.
+
 #include <string>
 #include <vector>
 
 #include "support/judge/assessment.h"
 #include "tools/assay/report/sweeps.h"
 
-// The charts that come from the figures of all files. Each is HTML, or empty with nothing to show.
 namespace assay {
+
+// The verdict, the bad nodes, and one node's components or a fleet's grid.
+std::string leading_section(const Fleet& fleet, const Assessment& assessment);
+std::string suspects_section(const Assessment& assessment);
+std::string fabric_section(const Fleet& fleet, const Assessment& assessment);
 
 std::string size_section(const std::vector<Panel>& panels);
 std::string compute_section(const std::vector<Panel>& panels, const Assessment& assessment);

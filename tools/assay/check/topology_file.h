@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "support/judge/fabric.h"
+
+namespace assay {
+
+// Slurm's topology.conf, or what `scontrol show topology` prints. Throws UsageError with the file,
+// the line and the cause.
+Topology read_topology(const std::string& file);
+
+}  // namespace assay
