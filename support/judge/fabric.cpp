@@ -17,13 +17,17 @@ constexpr int kAllRails = -1;
 
 Id host_at(const Participant* end) { return end->nodes.front(); }
 
+std::pair<Id, Id> hosts_of(const PathTime& path) {
+  return std::minmax({host_at(path.from), host_at(path.to)});
+}
+
 // By host, the set of hosts that reach each other in `longest` or less. A slow host is in none. Two
 // hosts meet on each rail. The median pair stands for them, so that one bad port does not.
 std::map<Id, Id> close_sets(const std::vector<PathTime>& paths, double longest, int rail) {
   std::map<std::pair<Id, Id>, Logs> meetings;
   for (const PathTime& path : paths) {
     if (rail == kAllRails || path.from->local == rail)
-      meetings[std::minmax({host_at(path.from), host_at(path.to)})].push_back(path.time);
+      meetings[hosts_of(path)].push_back(path.time);
   }
   std::map<Id, std::vector<Id>> neighbours;
   for (const auto& [hosts, times] : meetings) {
@@ -118,6 +122,8 @@ class PartSearch {
         detours_(paths.size()),
         is_explained_(paths.size()) {
     for (const PathTime& path : paths) {
+      double& fastest = fastest_.try_emplace(hosts_of(path), path.time).first->second;
+      fastest = std::min(fastest, path.time);
       for (const Participant* end : {path.from, path.to}) {
         hosts_[host_at(end)] = end->place.host;
         rails_.insert(end->local);
@@ -186,10 +192,10 @@ class PartSearch {
           }
         };
         add(rail, "");
-        if (!switches_.contains(host_at(end)) || !switches_.contains(host_at(other))) continue;
+        if (!switches_.contains(host_at(end))) continue;
         for (const std::string& name : switches_.at(host_at(end))) {
           if (!name.empty()) add(whole_switch, name);
-          if (is_behind(other, name)) break;
+          if (is_behind(other, name) || !switches_.contains(host_at(other))) break;
           if (!name.empty()) add(uplinks, name);
           if (has_spine) add(spine, "");
         }
@@ -199,7 +205,11 @@ class PartSearch {
     std::ranges::stable_sort(in_order, std::greater{},
                              [](const auto& part) { return part.second.size(); });
     for (auto& [part, own] : in_order) {
-      std::erase_if(own, [&](std::size_t i) { return is_explained_[i]; });
+      // Two hosts that are slow on every rail say nothing about one rail.
+      std::erase_if(own, [&, of_a_rail = part.rail != kAllRails](std::size_t i) {
+        const double on_all_rails = fastest_[hosts_of(paths_[i])] - fabric_.direct - detours_[i];
+        return is_explained_[i] || (of_a_rail && on_all_rails > limits_.margin);
+      });
       try_part(part, own);
     }
   }
@@ -235,7 +245,8 @@ class PartSearch {
     }
 
     const auto is_in_leaf = [&](const Participant* end) {
-      return is_behind(end, part.name) && switches_.at(host_at(end)).front() == part.name;
+      return !part.name.empty() && is_behind(end, part.name) &&
+             switches_.at(host_at(end)).front() == part.name;
     };
     const bool is_leaf = std::ranges::any_of(slow, [&](std::size_t i) {
       return is_in_leaf(paths_[i].from) || is_in_leaf(paths_[i].to);
@@ -299,6 +310,7 @@ class PartSearch {
   std::vector<bool> is_explained_;
   std::map<Id, std::string> hosts_;
   std::set<int> rails_;
+  std::map<std::pair<Id, Id>, double> fastest_;      // of the paths between two hosts
   std::map<Id, std::vector<std::string>> switches_;  // by host
 };
 

@@ -41,7 +41,9 @@ constexpr std::array kFleetRules{
 void RunReport::add(Id participant, Finding finding) const {
   const Participant& own = run.at(participant);
   if (latest != nullptr) {
-    const Id case_id = finding.name.empty() ? Latest::kHealth : run.table.case_named(finding.name);
+    Id case_id = finding.name.empty() ? Latest::kHealth : run.table.case_named(finding.name);
+    if (!finding.name.empty() && finding.basis == Basis::telemetry)
+      case_id = Latest::telemetry_of(case_id);
     // A case that ranks run together is read again as a job.
     if (latest->is_outdated(case_id, own) ||
         (!finding.name.empty() && latest->is_outdated(case_id, run.job()))) {

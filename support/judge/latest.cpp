@@ -29,6 +29,12 @@ void Latest::note(Id case_id, const Participant& participant) {
     dates[slot] = std::max(dates[slot], seconds_of(participant));
 }
 
+Latest::Kept& Latest::kept(Id case_id, const Participant& participant) {
+  std::vector<Kept>& own = kept_[case_id];
+  own.resize(table_.numbers(), {kNoId, 0});
+  return own[participant.slot];
+}
+
 void Latest::note_run(RunView& run) {
   for (const Id rank : run.ranks()) {
     if (!run.at(rank).place.uuid.empty()) cards_.emplace(run.at(rank).slot, &run.at(rank));
@@ -58,12 +64,23 @@ bool Latest::is_outdated(Id case_id, const Participant& participant) const {
 }
 
 bool Latest::has_finished_since(Id node, const RunView& run) const {
+  const auto is_read_again = [&](const CaseRows& rows) {
+    const auto dates = read_at_.find(run.table.case_named(rows.rows.front()->run_name));
+    const auto is_later = [&](Id slot) {
+      return slot < dates->second.size() && dates->second[slot] > seconds_of(run.job());
+    };
+    return dates != read_at_.end() &&
+           (is_later(node) || std::ranges::any_of(run.ranks(), [&](Id rank) {
+              return run.at(rank).nodes.front() == node && is_later(run.at(rank).slot);
+            }));
+  };
   const auto [first, last] = finished_.equal_range(node);
-  return std::any_of(first, last, [&](const auto& entry) {
-    const Finished& later = entry.second;
-    return later.seconds > seconds_of(run.job()) && later.cases >= length_of(run) &&
-           later.spans_hosts == (run.host_count() > 1);
-  });
+  return std::ranges::all_of(run.cases, is_read_again) &&
+         std::any_of(first, last, [&](const auto& entry) {
+           const Finished& later = entry.second;
+           return later.seconds > seconds_of(run.job()) && later.cases >= length_of(run) &&
+                  later.spans_hosts == (run.host_count() > 1);
+         });
 }
 
 }  // namespace assay

@@ -36,6 +36,7 @@ struct Participant {
   std::vector<Id> nodes;  // the slots of its hosts
   int local = 0;          // its number among the ranks of its host
   Specs specs;
+  std::size_t cpu = 0;  // a hash of its host's CPU model, or 0
 };
 
 // One result file.
@@ -106,6 +107,7 @@ struct Likeness {
   std::size_t sharing = 1;   // ranks on the GPU, or on the host's memory and links; a job's hosts
   std::size_t group_size = 0;
   float power_limit_w = 0;  // for arithmetic
+  std::size_t cpu = 0;      // for what waits for the host, or copies from it
   bool shares_gpus = false;
   bool cached = false;
 

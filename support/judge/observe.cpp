@@ -28,10 +28,11 @@ struct Reading {
   Figures figures;
 };
 
-// The slowest time that recurs: in two readings, and in a quarter of many.
-double recurring(std::vector<double> times) {
+// The slowest time that recurs: in two readings, and in one of every `among` of many.
+double recurring(std::vector<double> times, std::size_t among = 1000) {
   std::ranges::sort(times, std::greater{});
-  return times[std::min(times.size() - 1, std::max<std::size_t>(1, times.size() / 4))];
+  const std::size_t needed = std::max<std::size_t>(2, (times.size() + among - 1) / among);
+  return times[std::min(times.size(), needed) - 1];
 }
 
 bool is_possible(double time_ns) { return time_ns > 1e-6 && time_ns < 1e18; }
@@ -171,11 +172,11 @@ class CaseObserver {
       if (all.*time <= 0 || repetitions.size() + retests.size() == 1) continue;
       std::vector<double> times;
       for (const Reading& reading : repetitions) times.push_back(reading.figures.*time);
-      times = {recurring(times)};
+      times = {recurring(times, description_.steadiness == Steadiness::noisy ? 3 : 10)};
       for (const auto& [mean, best] : retests) {
-        // A retest keeps no sustained time. If its mean is no better, it fell as far as the first.
-        const bool fell_alike =
-            time == &Figures::sustained_ns && mean * (1 + kPolicy.change_threshold) > first.mean_ns;
+        // A retest keeps no sustained time. If its mean is as slow, it fell as far as the first.
+        const bool fell_alike = time == &Figures::sustained_ns &&
+                                first.mean_ns - mean < (first.sustained_ns - first.mean_ns) / 2;
         times.push_back(time == &Figures::best_ns ? best
                                                   : std::max(mean, fell_alike ? times[0] : 0));
       }
@@ -238,6 +239,8 @@ class CaseObserver {
     } else if (own.place.is_gpu()) {
       likeness.sharing = static_cast<std::size_t>(own.specs.ranks_on_gpu);
     }
+    if (likeness.component == Component::cpu || likeness.component == Component::host_link)
+      likeness.cpu = own.cpu;
     // A power limit sets the clock of arithmetic at once, and of any load that lasts.
     if (likeness.component == Component::compute || likeness.load == Load::sustained)
       likeness.power_limit_w = own.specs.power_limit_w;
@@ -294,9 +297,20 @@ class CaseObserver {
     for (const Id end : {ends.first, ends.second}) {
       if (end == kNoId) continue;
       outdated &= latest_->is_outdated(id_, run_.at(end));
-      if (!run_.launch().is_unvalidated) latest_->note(id_, run_.at(end));
+      if (run_.launch().is_unvalidated) continue;
+      latest_->note(id_, run_.at(end));
+      if (conditions_.contains(end)) latest_->note(Latest::telemetry_of(id_), run_.at(end));
     }
     return outdated;
+  }
+
+  // If the later one is slow and this one no faster, they are two readings that agree.
+  void confirm_later_reading(const Ends& ends, const Figures& figures) {
+    if (ends.second != kNoId || latest_->is_replaced(run_.at(ends.first))) return;
+    const auto [cohort, place] = std::exchange(latest_->kept(id_, run_.at(ends.first)), {kNoId, 0});
+    if (cohort == kNoId) return;
+    Observation& later = run_.table.cohorts[cohort].observations[place];
+    later.is_repeated |= figures.mean_ns * (1 + kPolicy.loss_threshold / 2) > later.mean_ns;
   }
 
   void add_observation(std::span<const Reading> repetitions) {
@@ -306,12 +320,17 @@ class CaseObserver {
       run_.table.cases[id_].times.back().mean_ns = 0;
       return;
     }
-    if (is_outdated(ends)) return;
+    const bool outdated = is_outdated(ends);
     const auto again = retests_.find(ends);
     const Retests retests = again == retests_.end() ? Retests{} : again->second;
     const Figures figures = combined(repetitions, retests);
+    if (outdated) return confirm_later_reading(ends, figures);
     const Likeness likeness = likeness_of(ends, figures);
     Cohort& cohort = cohort_for(likeness);
+    if (latest_ != nullptr && ends.second == kNoId) {
+      latest_->kept(id_, run_.at(ends.first)) = {&cohort - run_.table.cohorts.data(),
+                                                 cohort.observations.size()};
+    }
     cohort.spread = std::max(cohort.spread, spread_among_siblings(likeness));
     cohort.timed_seconds = std::max(cohort.timed_seconds, timed_seconds(first_));
     cohort.is_on_integers = is_on_integers(first_.run_name);
@@ -330,7 +349,7 @@ class CaseObserver {
          conditions == conditions_.end() ? Conditions{} : conditions->second,
          limit_for(likeness, ends, figures),
          repetitions.size() + retests.size() > 1 || first_.repetitions > 1 ||
-             !first_.series.empty()});
+             timed_seconds(first_) >= kPolicy.self_confirming_seconds});
   }
 
   RunView& run_;

@@ -82,8 +82,11 @@ const std::vector<Id>& Ranges::for_case(const RangeQuery& query) {
 double Ranges::required_by(const Range& range, const RangeQuery& query, double bytes) const {
   if (range.is_cap()) return range.high;
   double low = query.shares_link ? range.low_when_shared.value_or(0) : range.low;
+  // A lower power limit may cost a lasting rate as much, but a burst ends before it takes full
+  // hold.
   if (range.is_built_in() && query.component == Component::compute)
-    low *= query.participant.specs.power_share();
+    low *= std::pow(query.participant.specs.power_share(),
+                    range.counter.starts_with("best_") ? 0.5 : 1);
   if (range.percent_of == Range::Link::none) return low;
 
   low *= rate_of(range.percent_of, query) / 100;

@@ -134,8 +134,10 @@ Id RunView::add_rank(const RankInfo& rank) {
   const std::string ordinal = rank.device ? std::to_string(*rank.device) : own;
   const auto position =
       static_cast<Id>(std::hash<std::string>()(place.bus_id.empty() ? ordinal : place.gpu_key()));
+  const std::string cpu = fact_or(rank.facts, "cpu");
   table.participants.push_back({std::move(place), launch_id, hardware, slot, position,
-                                std::vector{node_slot(rank.host)}, 0, specs_of(rank)});
+                                std::vector{node_slot(rank.host)}, 0, specs_of(rank),
+                                cpu.empty() ? 0 : std::hash<std::string>()(cpu)});
   return static_cast<Id>(table.participants.size() - 1);
 }
 
@@ -166,7 +168,8 @@ void RunView::count_neighbours() {
 Id RunView::add_together(Place::Kind kind, const std::vector<Id>& ranks) {
   Participant whole{.place = {.kind = kind, .model = at(ranks.front()).place.model, .file = file},
                     .launch = launch_id,
-                    .specs = usual_specs(ranks, table)};
+                    .specs = usual_specs(ranks, table),
+                    .cpu = at(ranks.front()).cpu};
   std::vector<std::string> hosts;
   std::set<Id> nodes;
   std::set<Id> parts;

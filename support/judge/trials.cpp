@@ -19,6 +19,13 @@ std::pair<Id, Id> position_of(const Observation& observation, const Cohort& coho
           partner == kNoId ? kNoId : table.participants[partner].position};
 }
 
+// The GPUs of one host share its luck, so they agree more closely than those of different hosts.
+Spread spread_inside_a_host(const Cohort& cohort) {
+  const bool is_long_copy = cohort.component == Component::host_link &&
+                            cohort.observations.front().time_ns >= kPolicy.shortest_steady_ns;
+  return is_long_copy && cohort.spread == Spread::loose ? Spread::variable : cohort.spread;
+}
+
 bool crosses_hosts(const Cohort& cohort) {
   return cohort.kind == Place::Kind::link && cohort.medium != Medium::host;
 }
@@ -41,6 +48,7 @@ const Cohort* like_cohort(const Cohort& cohort, const std::string& name,
     if (other == wanted) return &other;
     wanted.load = other.load;
     wanted.counter = other.counter;
+    if (other.cpu == 0 || wanted.cpu == 0) wanted.cpu = other.cpu;
     if (other.power_limit_w == 0 || wanted.power_limit_w == 0)
       wanted.power_limit_w = other.power_limit_w;
     if (other.wiring == Wiring::uniform || wanted.kind != Place::Kind::gpu)
@@ -114,7 +122,7 @@ References::References(const Fleet& fleet, const Criteria& criteria)
         noises_
             .try_emplace({cohort.spread, cohort.component}, kPolicy.noise_of(cohort.spread), true)
             .first->second;
-    noise_numbers_.push_back(noise.add(std::move(groups), floor_of(cohort.spread)));
+    noise_numbers_.push_back(noise.add(std::move(groups), floor_of(spread_inside_a_host(cohort))));
     figures_ += cohort.observations.size();
   }
   for (auto& [kind, noise] : noises_) noise.fit();
@@ -124,7 +132,7 @@ double References::floor_of(Spread spread) const {
   return -std::log1p(-criteria_.threshold) * kPolicy.floor_multiple(spread);
 }
 
-// However much siblings differ, one that is beyond the widest floor is reported.
+// However much siblings differ, one that is far beyond its floor is reported.
 double References::noise_of(const Cohort& cohort) const {
   const Noise& noise = noises_.at({cohort.spread, cohort.component});
   if (noise.freedom() < kPolicy.least_freedom) return 0;
@@ -132,7 +140,9 @@ double References::noise_of(const Cohort& cohort) const {
   const double of_the_median_too =
       std::sqrt(1 + 1.5 / static_cast<double>(cohort.observations.size()));
   const double bound = of_the_median_too * noise.bound(noise_numbers_[index], figures_);
-  return cohort.spread == Spread::noisy ? bound : std::min(bound, floor_of(Spread::noisy));
+  return cohort.spread == Spread::noisy
+             ? bound
+             : std::min(bound, kPolicy.most_noise * floor_of(cohort.spread));
 }
 
 // Each piece of hardware counts once, however many files it is in. So does each host's path.
@@ -183,16 +193,13 @@ void References::offer(Trial& trial, Basis basis, const Usual& usual, Spread spr
   keep_closer(trial.alone, test);
 }
 
-// The GPUs of one host share its luck, so they agree more closely than those of different hosts.
 void References::inside_each_host(std::vector<Trial>& trials,
                                   const std::map<Position, Usual>& across, double noise) const {
   const Cohort& cohort = *trials.front().cohort;
   const Observations& table = fleet_.table;
   const bool of_host_links = cohort.component == Component::host_link;
-  const Spread spread = of_host_links && cohort.spread == Spread::loose &&
-                                trials.front().observation->time_ns >= kPolicy.shortest_steady_ns
-                            ? Spread::variable
-                            : cohort.spread;
+  const Spread spread = spread_inside_a_host(cohort);
+  if (spread != cohort.spread) noise = std::min(noise, kPolicy.most_noise * floor_of(spread));
   for (const auto& [host, own] : by_launch(trials, true, table)) {
     if (own.size() < 2 || (cohort.shares_gpus && cohort.kind != Place::Kind::link)) continue;
     Logs usual;
@@ -336,21 +343,25 @@ void References::against_baseline_and_range(std::vector<Trial>& trials, double n
 void References::against_fastest_sample(Trial& trial) const {
   const Cohort& cohort = *trial.cohort;
   const Observation& own = *trial.observation;
-  const bool is_steady = fleet_.table.cases[cohort.case_id].spread == Spread::steady &&
-                         own.time_ns >= kPolicy.shortest_steady_ns;
-  if (cohort.kind != Place::Kind::gpu || !is_steady || cohort.shares_gpus ||
-      cohort.counter.empty() || own.best_ns <= 0) {
+  const CaseRecord& record = fleet_.table.cases[cohort.case_id];
+  // What differs between launches of Assay's own kernels is still even within one.
+  const bool is_kernel =
+      cohort.component == Component::memory || cohort.component == Component::compute;
+  const bool is_even = record.spread == Spread::steady || (record.is_assays && is_kernel);
+  const bool is_lone_copy = cohort.component == Component::host_link && cohort.sharing == 1;
+  if (cohort.kind != Place::Kind::gpu || !(is_even || is_lone_copy) || cohort.shares_gpus ||
+      cohort.counter.empty() || own.best_ns < kPolicy.shortest_steady_ns) {
     return;
   }
-  double loss = kPolicy.stall_loss;
+  double loss = is_even ? kPolicy.stall_loss : kPolicy.host_link_stall_loss;
   if (cohort.component == Component::compute) {
     const bool is_long =
         cohort.load == Load::sustained || cohort.timed_seconds >= kPolicy.burst_seconds;
     if (is_long) loss = kPolicy.sustained_loss;
     if (cohort.power_limit_w > 0 && cohort.power_limit_w < kPolicy.low_power_watts)
       loss = kPolicy.low_power_sustained_loss;
-    loss = 1 - (1 - loss) * fleet_.table.at(own).specs.power_share();
   }
+  if (cohort.power_limit_w > 0) loss = 1 - (1 - loss) * fleet_.table.at(own).specs.power_share();
   const double time_ns = std::max(own.mean_ns, own.time_ns);
   const Test test{Basis::sustained, {std::log(time_ns / own.best_ns), -std::log1p(-loss)}, time_ns};
   if (test.is_slow() && !trial.alone.is_slow()) trial.alone = trial.with_others = test;

@@ -7,7 +7,7 @@ target_link_libraries(make_fleet PRIVATE assay_sample_results)
 
 assay_test(verdicts
   SOURCES check/check_cli_test.cpp check/check_test.cpp check/host_list_test.cpp
-          check/completeness_test.cpp check/evidence_test.cpp
+          check/completeness_test.cpp check/evidence_test.cpp check/mixed_evidence_test.cpp
           check/fleet_rules_test.cpp check/rules_test.cpp check/switches_test.cpp
           history/history_test.cpp compare/compare_cli_test.cpp
           compare/compare_revisions_test.cpp compare/compare_test.cpp report/report_test.cpp

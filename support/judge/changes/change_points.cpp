@@ -12,7 +12,8 @@ namespace {
 
 constexpr std::size_t kShortestLevel = 2;  // one bad day is no level
 constexpr std::size_t kShortestWindow = 8;
-constexpr std::size_t kRecent = 15;   // so many that a few odd results are not the usual time
+constexpr std::size_t kRecent = 15;  // so many that a few odd results are not the usual time
+constexpr std::size_t kManyStrikes = 10;
 constexpr int kLongestSpike = 3;      // slow results, which one normal result cancels
 constexpr int kLongestExcursion = 6;  // or mended regressions would hide a new one for long
 
@@ -159,19 +160,33 @@ struct ShiftFinder {
   }
 };
 
+double usual_before(const std::vector<double>& values, std::size_t first) {
+  return median({&values[first - std::min(first, kRecent)], &values[first]});
+}
+
 // Whether the results from `first` on are still slow, near `level`, and have been for longer than
 // the three longest excursions before them together: spikes, or visits to a second level.
 bool lasts(const std::vector<double>& values, std::size_t first, double level, double noise,
            double threshold) {
-  const double usual = median({&values[first - std::min(first, kRecent)], &values[first]});
+  const double usual = usual_before(values, first);
   if (level - usual <= threshold / 2) return false;
   const double normal = std::clamp(level - noise / 2, usual, usual + threshold / 2);
+  const double high = std::lerp(usual, level, std::clamp(noise / (level - usual), 0.25, 0.75));
+  const auto count_high = [&](std::size_t from, std::size_t end) {
+    return static_cast<std::size_t>(std::count_if(&values[from], values.data() + end,
+                                                  [&](double value) { return value > high; }));
+  };
+  // A fault that comes and goes stands too: one that is new, and strikes most of many results.
+  const std::size_t struck = count_high(first, values.size());
+  if (struck >= kManyStrikes && 5 * struck >= 3 * (values.size() - first) &&
+      count_high(0, first) <= struck / kManyStrikes &&
+      count_high(values.size() - 2, values.size()) > 0)
+    return true;
   int slow = 0;
   for (std::size_t i = first; i < values.size(); ++i) {
     slow = values[i] > normal ? slow + 1 : std::max(slow - kLongestSpike, 0);
     if (slow == 0) first = i + 1;
   }
-  const double high = std::lerp(usual, level, std::clamp(noise / (level - usual), 0.25, 0.75));
   std::vector<int> runs(3);
   for (std::size_t i = 0; i < first; ++i) {
     if (values[i] <= high) runs.push_back(0);
@@ -213,7 +228,9 @@ SeriesFit fit_series(const std::vector<double>& values, double deviation, double
     if (!shift.stands || lasts(values, shift.first, latest, noise, threshold)) {
       fit.shifts.push_back(shift);
     } else {  // it may yet prove a spike, so only the latest result is called slow
-      fit.last_excess = std::max(fit.last_excess, values.back() - fit.levels[shift.first - 1]);
+      const double before =
+          std::max(fit.levels[shift.first - 1], usual_before(values, shift.first));
+      fit.last_excess = std::max(fit.last_excess, values.back() - before);
     }
   }
   if (fit.last_excess <= std::max(bound, threshold)) fit.last_excess = 0;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -181,23 +182,42 @@ void find_lost_cases(const Timeline& timeline, History& history) {
   if (!retired.empty()) history.add(warning("recent results lack " + first_few(retired)));
 }
 
+// Where hosts take turns, each has one, unless it has missed two rounds.
+std::set<const Launch*> latest_results(const Timeline& timeline, bool is_pool) {
+  std::map<Id, std::size_t> last;  // by host
+  for (std::size_t i = 0; i < timeline.points.size(); ++i)
+    last[is_pool ? timeline.table.participants[timeline.points[i]->job].slot : 0] = i;
+  std::set<const Launch*> latest;
+  for (const auto& [host, i] : last) {
+    if (i + 2 * last.size() >= timeline.points.size()) latest.insert(timeline.points[i]);
+  }
+  return latest;
+}
+
 // One slow result may be a bad day, so it passes unless it is very slow.
-void judge_latest(const Timeline& timeline, const ChangeCriteria& criteria, History& history) {
-  const Launch* latest = timeline.points.back();
-  if (!latest->unfinished.empty()) history.add(gap(latest->file + ' ' + latest->unfinished));
-  for (const CaseRecord& record : timeline.table.cases) {
-    const std::string failure = failure_of(&record, timeline.table, timeline.id_of(latest));
-    if (failure.empty() || !criteria.filter.matches(record.name)) continue;
-    history.add(
-        {.name = record.name, .evidence = fmt::format("{}: {}", short_name(record.name), failure)});
+void judge_latest(const Timeline& timeline, bool is_pool, const std::vector<CaseHistory>& parts,
+                  const ChangeCriteria& criteria, History& history) {
+  const std::set<const Launch*> latest = latest_results(timeline, is_pool);
+  for (const Launch* point : latest) {
+    if (!point->unfinished.empty()) history.add(gap(point->file + ' ' + point->unfinished));
+    for (const CaseRecord& record : timeline.table.cases) {
+      const std::string failure = failure_of(&record, timeline.table, timeline.id_of(point));
+      if (failure.empty() || !criteria.filter.matches(record.name)) continue;
+      history.add({.name = record.name,
+                   .evidence = fmt::format("{}: {}", short_name(record.name), failure)});
+    }
   }
   std::vector<std::string> slow;
   bool is_gap = criteria.strict;
-  for (const CaseHistory& own : history.cases) {
-    const double slowdown = std::expm1(std::min(own.fit.last_excess, 100.0));
-    if (own.points.back() != latest || slowdown <= 0) continue;
-    slow.push_back(fmt::format("{} ({})", short_name(own.record->name), signed_percent(slowdown)));
-    is_gap |= slowdown > kPolicy.largest_unconfirmed_slowdown;
+  for (const auto* all : {&std::as_const(history.cases), &parts}) {
+    for (const CaseHistory& own : *all) {
+      const double slowdown = std::expm1(std::min(own.fit.last_excess, 100.0));
+      if (!latest.contains(own.points.back()) || slowdown <= 0) continue;
+      slow.push_back(fmt::format("{}{} ({})", short_name(own.record->name),
+                                 own.place == nullptr ? "" : " on " + own.place->label(),
+                                 signed_percent(slowdown)));
+      is_gap |= slowdown > kPolicy.largest_unconfirmed_slowdown;
+    }
   }
   if (slow.empty()) return;
   history.add((is_gap ? gap : warning)(
@@ -254,6 +274,10 @@ History history_of(const Timeline& timeline, const ChangeCriteria& criteria) {
 
   fit_all(history.cases, criteria);
   fit_all(history.parts, criteria);
+  std::vector<CaseHistory> slow_in_pool;
+  std::ranges::copy_if(
+      history.parts, std::back_inserter(slow_in_pool),
+      [&](const CaseHistory& own) { return maker.is_pool() && own.fit.last_excess > 0; });
   weigh_parts(history, maker.is_pool());
   for (const auto* all : {&history.cases, &history.parts}) {
     for (const CaseHistory& own : *all) add_changes(own, timeline, history);
@@ -261,7 +285,7 @@ History history_of(const Timeline& timeline, const ChangeCriteria& criteria) {
   std::ranges::stable_sort(history.changes, std::greater{}, [](const HistoryChange& change) {
     return std::pair(change.shift.stands, change.shift.change);
   });
-  judge_latest(timeline, criteria, history);
+  judge_latest(timeline, maker.is_pool(), slow_in_pool, criteria, history);
   return history;
 }
 

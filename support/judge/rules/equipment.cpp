@@ -168,6 +168,8 @@ void check_gpu_settings(const Fleet& fleet, const Criteria& criteria, Assessment
                         .basis = Basis::equipment,
                         .evidence = fmt::format("its {} is {}, but {} {}", what, text(*own),
                                                 text(*expected), whose),
+                        .value = own,
+                        .expected = expected,
                         .slows_gpu = setting == &GpuEquipment::power_limit_w && own < expected});
       }
     }

@@ -14,30 +14,40 @@ namespace {
 
 using Kind = Lapse::Kind;
 
-// Hardware fails here and there. A case that fails on most of several nodes, or on every GPU of a
-// whole board, is broken by software.
-bool fails_everywhere(const CaseRecord& record, Kind kind, const Observations& table) {
+// Hardware fails here and there. A case that fails on most of several like nodes, or on every GPU
+// of a whole board, is broken by software. Two or three nodes may each have a bad card, though.
+bool fails_everywhere(const CaseRecord& record, Kind kind, const std::string& model,
+                      const Observations& table) {
   std::set<Id> failed;
+  std::set<int> slots;
   std::map<Id, std::set<Id>> gpus_by_launch;
   bool on_whole_board = false;
+  bool on_most_gpus = false;
   for (const Lapse& lapse : record.lapses) {
     const Participant& own = table.participants[lapse.participant];
-    if (lapse.kind != kind) continue;
+    if (lapse.kind != kind || own.place.model != model) continue;
     failed.insert(own.nodes.begin(), own.nodes.end());
+    slots.insert(own.local);
     std::set<Id>& gpus = gpus_by_launch[own.launch];
     gpus.insert(own.hardware);
+    on_most_gpus |= 2 * std::ssize(gpus) > own.specs.ranks_on_host;
     on_whole_board |= record.description.scope == Scope::device &&
                       gpus.size() >= kPolicy.whole_board &&
                       std::cmp_greater_equal(gpus.size(), own.specs.ranks_on_host);
   }
   std::set<Id> passed;
   for (const LaunchTime& time : record.times) {
-    for (const Id node : table.participants[table.launches[time.launch].job].nodes) {
-      if (!failed.contains(node)) passed.insert(node);
+    const Participant& job = table.participants[table.launches[time.launch].job];
+    const bool is_alike = job.place.model == model || record.description.scope == Scope::host;
+    for (const Id node : job.nodes) {
+      if (is_alike && !failed.contains(node)) passed.insert(node);
     }
   }
   if (failed.size() == 1) return on_whole_board && passed.empty();
-  return failed.size() >= kPolicy.whole_board ? failed.size() > passed.size() : passed.empty();
+  // An error is recorded for one rank only, so its GPUs cannot be counted.
+  const bool are_scattered = kind == Kind::wrong && !on_most_gpus && slots.size() > 1;
+  if (are_scattered && failed.size() < kPolicy.whole_board) return false;
+  return failed.size() > 2 ? failed.size() > passed.size() : passed.empty();
 }
 
 // Only Assay's own tests of each SM and of all memory leave no library to blame.
@@ -98,7 +108,7 @@ bool ran_in_a_like_job(const std::string& name, const std::string& kind,
 void check_failures(const Fleet& fleet, const Criteria& /*criteria*/, Assessment& assessment) {
   const Observations& table = fleet.table;
   for (const CaseRecord& record : table.cases) {
-    std::map<Kind, bool> is_everywhere;
+    std::map<std::pair<Kind, std::string>, bool> is_everywhere;  // by the model too
     for (const Lapse& lapse : record.lapses) {
       const Launch& launch = table.launches[table.participants[lapse.participant].launch];
       if (lapse.kind == Kind::hang && !lapse.is_outdated) {
@@ -108,9 +118,11 @@ void check_failures(const Fleet& fleet, const Criteria& /*criteria*/, Assessment
       if (lapse.kind == Kind::hang || lapse.kind == Kind::unavailable) continue;
 
       Finding finding = finding_of(lapse, record, table);
-      const auto [known, is_new] = is_everywhere.try_emplace(lapse.kind);
+      const std::string& model = table.participants[lapse.participant].place.model;
+      const auto [known, is_new] = is_everywhere.try_emplace({lapse.kind, model});
       if (is_new)
-        known->second = lapse.kind != Kind::ecc && fails_everywhere(record, lapse.kind, table);
+        known->second =
+            lapse.kind != Kind::ecc && fails_everywhere(record, lapse.kind, model, table);
       if (known->second && record.is_assays) {
         finding.action = Action::retest;
         finding.is_shared = true;

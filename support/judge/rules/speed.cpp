@@ -46,8 +46,11 @@ std::string evidence_of(const Culprit& culprit, const Shortfall& shortfall) {
   return text;
 }
 
-// A locked clock explains a loss that is no larger than its own.
-bool is_slowed_by_locked_clock(const Trial& trial, const Test& test, const Specs& specs) {
+// A locked clock explains a loss that is no larger than its own. So does a lowered power limit.
+bool is_slowed_by_a_limit(const Trial& trial, const Test& test, const Specs& specs) {
+  if (trial.cohort->power_limit_w > 0 && test.basis == Basis::range &&
+      test.excess.value < -std::log(specs.power_share()) / 2)
+    return true;
   const Conditions& conditions = trial.observation->conditions;
   const double share = conditions.sm_clock_mhz / std::max(specs.max_sm_clock_mhz, 1.0F);
   return (conditions.events & events_named({"clock_setting"})) != 0 && share > 0 &&
@@ -124,8 +127,7 @@ class SpeedRule {
         {.place = place,
          .problem = fmt::format("slow {}", words_for(component)),
          .component = component,
-         .action =
-             action_for(culprit, is_tuned || is_slowed_by_locked_clock(trial, test, own.specs)),
+         .action = action_for(culprit, is_tuned || is_slowed_by_a_limit(trial, test, own.specs)),
          .basis = among_groups ? Basis::groups : test.basis,
          .name = record.name,
          .evidence = evidence_of(culprit, shortfall),

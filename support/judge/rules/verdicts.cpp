@@ -24,21 +24,32 @@ void raise_to(Status status, NodeComponent component, NodeVerdict& node) {
   node.status(component) = std::max(node.status(component), status);
 }
 
-// Causes before symptoms, then by the action, then by how far a figure falls short.
-auto gravity(const Finding& finding) {
+// How far a figure falls short, as a logarithm. 0 without one.
+double shortfall(const Finding& finding) {
   const double distance =
       std::abs(std::log(finding.value.value_or(1) / finding.expected.value_or(1)));
+  return std::isnan(distance) ? 0 : distance;
+}
+
+// Causes before symptoms, then by the action, then by the shortfall.
+auto gravity(const Finding& finding) {
   return std::tuple(!finding.is_symptom, finding.action, finding.basis == Basis::failure,
-                    std::isnan(distance) ? 0 : distance);
+                    shortfall(finding));
+}
+
+// A power limit that is 7% low does not halve a rate.
+bool is_large_enough(const Finding& cause, const Finding& symptom) {
+  return shortfall(symptom) <= shortfall(cause) - std::log1p(-kPolicy.stall_loss);
 }
 
 bool explains(const Finding& cause, const Finding& symptom) {
   if (!symptom.is_symptom || &cause == &symptom || cause.place->spans_hosts()) return false;
+  const bool slows_it = cause.component == symptom.component ||
+                        (cause.slows_gpu && (!cause.value || is_large_enough(cause, symptom)));
   if (symptom.place->spans_hosts())  // one bad node slows a whole job
-    return cause.component == symptom.component || cause.slows_gpu || cause.component == gpu_links;
-  return !cause.is_symptom && cause.action > Action::retest &&
-         cause.place->overlaps(*symptom.place) &&
-         (cause.slows_gpu || cause.component == symptom.component);
+    return slows_it || cause.component == gpu_links;
+  return slows_it && !cause.is_symptom && cause.action > Action::retest &&
+         cause.place->overlaps(*symptom.place);
 }
 
 // One problem for each part, in however many cases it showed. Returns the hosts that they slow.
@@ -59,7 +70,8 @@ std::set<std::string> add_fabric_problems(Assessment& assessment) {
 // A job's slowness that one of its nodes explains is that node's alone, and none's if the fabric
 // explains it.
 std::map<std::string, Indices> faults_by_node(const std::vector<Finding>& all,
-                                              const std::set<std::string>& behind_slow_fabric) {
+                                              const std::set<std::string>& behind_slow_fabric,
+                                              Nodes& nodes) {
   const auto is_the_fabrics = [&](const Finding& finding) {
     const auto is_slowed = [&](const std::string& host) {
       return behind_slow_fabric.contains(host);
@@ -75,13 +87,18 @@ std::map<std::string, Indices> faults_by_node(const std::vector<Finding>& all,
     (all[i].place->spans_hosts() ? of_jobs : own[all[i].place->nodes().front()]).push_back(i);
   }
   for (const std::size_t i : of_jobs) {
-    const auto has_cause = [&](const std::string& host) {
-      return std::ranges::any_of(own[host],
-                                 [&](std::size_t k) { return explains(all[k], all[i]); });
-    };
-    const bool is_explained = std::ranges::any_of(all[i].place->hosts, has_cause);
+    std::set<std::string> with_cause;
+    bool is_whole_cause = false;
     for (const std::string& host : all[i].place->hosts) {
-      if (!is_explained || has_cause(host)) own[host].push_back(i);
+      for (const std::size_t k : own[host]) {
+        if (!explains(all[k], all[i])) continue;
+        with_cause.insert(host);
+        is_whole_cause |= is_large_enough(all[k], all[i]);
+      }
+    }
+    for (const std::string& host : all[i].place->hosts) {
+      if (with_cause.empty() || with_cause.contains(host)) own[host].push_back(i);
+      if (!is_whole_cause) raise_to(Status::not_judged, all[i].component, nodes[host]);
     }
   }
   return own;
@@ -246,7 +263,8 @@ std::string_view name_of(NodeState verdict) {
 void judge_nodes(const Fleet& fleet, const Criteria& criteria, Assessment& assessment) {
   Nodes nodes;
   add_coverage(fleet, assessment, nodes);
-  for (const auto& [host, faults] : faults_by_node(assessment.all, add_fabric_problems(assessment)))
+  for (const auto& [host, faults] :
+       faults_by_node(assessment.all, add_fabric_problems(assessment), nodes))
     add_problems(faults, assessment.all, nodes[host]);
   require_components(fleet, criteria.order, nodes, assessment);
   require_each_gpu(fleet, assessment);

@@ -59,9 +59,14 @@ TEST(ChangePoints, AStepStandsOnceItOutlastsEarlierExcursions) {
            "...............sssssssssss.sss",
            "..........ffffffffff..........",
            ".....ssssssssssssssssssss..........sssssss",
+           ".........SS.SS.SS.SS.SS.SS.",
        }) {
     EXPECT_TRUE(any_stands(fit_of_pattern(pattern))) << pattern;
   }
+}
+
+TEST(ChangePoints, AFastSpikeLeavesNoLaterResultSlow) {
+  EXPECT_EQ(fit_of_pattern(".........ff.................").last_excess, 0);
 }
 
 TEST(ChangePoints, ASlowdownThatMayBeASpikeStillMarksTheLatestResult) {

@@ -65,14 +65,36 @@ TEST(Completeness, OnlyTheHostsCpuPassesWithoutAReferenceUnlessOneIsRequired) {
   EXPECT_EQ(Checked({host}, {}, {.require_reference = true}).exit_code(), ExitCode::incomplete);
 }
 
-// The exit code of --latest, for results of one day each.
-int latest_of(std::vector<Result> results) {
+// With --latest, for results of one day each.
+Finished check_latest(std::vector<Result> results) {
   const Scratch scratch;
   for (std::size_t day = 0; day < results.size(); ++day) {
     results[day].context.facts["date"] = fmt::format("2026-01-{:02}T00:00:00+00:00", day + 1);
     scratch.write(fmt::format("{}.json", 9 - day), to_json(results[day]));
   }
-  return run_assay({"check", scratch.folder(), "--latest"}).status;
+  return run_assay({"check", scratch.folder(), "--latest"});
+}
+
+int latest_of(std::vector<Result> results) { return check_latest(std::move(results)).status; }
+
+TEST(Latest, ALongRunOfOtherCasesOrWithoutTelemetryClearsNothing) {
+  Result unchecked = h100_node();
+  unchecked.checked = false;
+  Result throttled = h100_node();
+  throttled.rows[kGemm].telemetry[0].throttle = {"hw_thermal"};
+  Result others = h100_node();
+  others.rows[kGemm].run_name = "gemm/tn/cuda/bf16/m:8192/n:8192/k:16384/manual_time";
+  EXPECT_EQ(latest_of({unchecked, others}), 3);
+  Result blind = h100_node();
+  for (Row& row : blind.rows) row.telemetry.clear();
+  EXPECT_EQ(latest_of({throttled, blind}), 1);
+}
+
+TEST(Latest, TheReadingBeforeConfirmsASlowOne) {
+  Result slow = h100_node();
+  slow.rows[kMemory].rank_times_ns[3] *= 1.3;
+  EXPECT_THAT(check_latest({slow, slow}).out, HasSubstr("Action: drain"));
+  EXPECT_THAT(check_latest({slow, h100_node(), slow}).out, HasSubstr("Action: retest"));
 }
 
 TEST(Latest, AShortRunClearsOnlyWhatItTested) {

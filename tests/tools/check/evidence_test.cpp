@@ -182,6 +182,7 @@ TEST(Evidence, NvlinkHasAFloorAndTheThresholdReachesIt) {
 TEST(Evidence, ALinkThatIsSlowInSomeRepetitionsIsFoundAndOneDisturbanceIsNot) {
   EXPECT_THAT(Checked({with_links({0.5, 1, 1, 1, 0.5}, 3)}).named(), ElementsAre("n GPU 3"));
   EXPECT_THAT(Checked({with_links({1, 0.5, 1}, 3)}).named(), IsEmpty());
+  EXPECT_THAT(Checked({with_links({1, 1, 0.5, 1, 1, 1, 1, 0.5, 1, 1}, 3)}).named(), SizeIs(1));
 }
 
 TEST(Evidence, ASuspectThatTheRunRecordedIsNeverDropped) {

@@ -113,6 +113,12 @@ TEST(History, InAPoolEachHostIsSetAgainstItself) {
   const Traced one(pool([](int i) { return i / 2 % 4 == 1 && i > 20 ? 1.5 : 1; }));
   EXPECT_EQ(one.history.exit_code(), ExitCode::bad_verdict);
   EXPECT_EQ(one.history.changes.at(0).series->label(), "0 on 1");
+
+  // The last results of the host 1 are not the last of all.
+  EXPECT_EQ(verdict_of(pool([](int i) { return i == 35 ? 2.5 : 1; })), ExitCode::incomplete);
+  std::vector<Result> failed = pool([](int) { return 1; });
+  failed[35].failures = {{"other", 0, "bit"}};
+  EXPECT_EQ(verdict_of(failed), ExitCode::bad_verdict);
 }
 
 TEST(History, ASlowGpuDoesNotHideTheOthersNorOneShortRunTheMeans) {
