@@ -4,6 +4,7 @@
 #include <cctype>
 #include <map>
 #include <set>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -16,6 +17,7 @@ namespace {
 constexpr std::size_t kMostHosts = 100'000;
 constexpr std::size_t kLongestHostName = 253;
 constexpr std::size_t kMostDigits = 9;
+constexpr std::string_view kSeparators = ", \t\r\n";
 constexpr std::string_view kDigits = "0123456789";
 
 bool is_host_character(char c) {
@@ -26,98 +28,58 @@ std::string padded(std::size_t number, std::size_t width) {
   return fmt::format("{:0{}}", number, width);
 }
 
-class HostListParser {
- public:
-  explicit HostListParser(std::string_view text) : text_(text) {}
+void require_few(std::size_t count) {
+  if (count > kMostHosts) throw UsageError(fmt::format("it names more than {} hosts", kMostHosts));
+}
 
-  std::vector<std::string> parse() {
-    std::vector<std::string> hosts;
-    while (at_ < text_.size()) {
-      if (at_separator()) {
-        ++at_;
-        continue;
-      }
-      for (std::string& host : pattern()) hosts.push_back(std::move(host));
-      require_few(hosts.size());
+// What stands between brackets: 01-03,7.
+std::vector<std::string> numbers_in(std::string_view ranges) {
+  const auto number = [](std::string_view digits) {
+    const auto value = parse_number<std::size_t>(digits);
+    if (!value || digits.size() > kMostDigits)
+      throw UsageError("expected a number of one to nine digits");
+    return *value;
+  };
+  std::vector<std::string> all;
+  for (const std::string_view range : split(ranges, ',')) {
+    const std::string_view digits = trim(range.substr(0, range.find('-')));
+    const std::size_t first = number(digits);
+    const std::size_t last = number(trim(range.substr(range.find('-') + 1)));
+    if (last < first) throw UsageError(fmt::format("the range {}-{} runs backwards", first, last));
+    require_few(all.size() + last - first + 1);
+    for (std::size_t i = first; i <= last; ++i) all.push_back(padded(i, digits.size()));
+  }
+  return all;
+}
+
+// Takes letters, or the numbers of one pair of brackets, from the start of `rest`.
+std::vector<std::string> take_endings(std::string_view& rest) {
+  if (rest.starts_with('[')) {
+    const std::size_t close = rest.find_first_of("[]", 1);
+    if (close == std::string_view::npos || rest[close] != ']') throw UsageError("expected ']'");
+    std::vector<std::string> numbers = numbers_in(rest.substr(1, close - 1));
+    rest.remove_prefix(close + 1);
+    return numbers;
+  }
+  const std::string letters(rest.begin(), std::ranges::find_if_not(rest, is_host_character));
+  if (letters.empty()) throw UsageError("a host's name has only letters, digits, '.', '_' and '-'");
+  rest.remove_prefix(letters.size());
+  return {letters};
+}
+
+// Takes one pattern. rack[1-2]n[01-08] stands for every combination.
+std::vector<std::string> take_names(std::string_view& rest) {
+  std::vector<std::string> names{""};
+  while (!rest.empty() && kSeparators.find(rest.front()) == std::string_view::npos) {
+    const std::vector<std::string> endings = take_endings(rest);
+    require_few(names.size() * endings.size());
+    for (const std::string& name : std::exchange(names, {})) {
+      for (const std::string& ending : endings) names.push_back(name + ending);
+      if (names.back().size() > kLongestHostName) throw UsageError("a name is too long");
     }
-    if (hosts.empty()) throw UsageError("the host list is empty");
-    return hosts;
   }
-
- private:
-  [[noreturn]] void fail(std::string_view cause) const {
-    constexpr std::size_t kShown = 40;
-    const std::size_t first = at_ - std::min(at_, kShown);
-    throw UsageError(fmt::format("bad host list at character {}, in '{}': {}", at_ + 1,
-                                 text_.substr(first, 2 * kShown), cause));
-  }
-
-  void require_few(std::size_t count) const {
-    if (count > kMostHosts) fail(fmt::format("it names more than {} hosts", kMostHosts));
-  }
-
-  bool at_separator() const {
-    return text_[at_] == ',' || std::isspace(static_cast<unsigned char>(text_[at_])) != 0;
-  }
-
-  bool take(char c) {
-    const bool found = at_ < text_.size() && text_[at_] == c;
-    at_ += found ? 1 : 0;
-    return found;
-  }
-
-  // rack[1-2]n[01-08] stands for every combination.
-  std::vector<std::string> pattern() {
-    std::vector<std::string> names{""};
-    while (at_ < text_.size() && !at_separator()) {
-      const std::vector<std::string> endings = take('[') ? numbers() : std::vector{letters()};
-      require_few(names.size() * endings.size());
-      std::vector<std::string> longer;
-      for (const std::string& name : names) {
-        for (const std::string& ending : endings) {
-          if (name.size() + ending.size() > kLongestHostName) fail("a name is too long");
-          longer.push_back(name + ending);
-        }
-      }
-      names = std::move(longer);
-    }
-    return names;
-  }
-
-  std::string letters() {
-    const std::size_t first = at_;
-    while (at_ < text_.size() && is_host_character(text_[at_])) ++at_;
-    if (at_ == first) fail("a host's name has only letters, digits, '.', '_' and '-'");
-    return std::string(text_.substr(first, at_ - first));
-  }
-
-  std::vector<std::string> numbers() {
-    std::vector<std::string> all;
-    do {
-      const auto [first, width] = number();
-      const std::size_t last = take('-') ? number().first : first;
-      if (last < first) fail(fmt::format("the range {}-{} runs backwards", first, last));
-      require_few(all.size() + last - first + 1);
-      for (std::size_t i = first; i <= last; ++i) all.push_back(padded(i, width));
-    } while (take(','));
-    if (!take(']')) fail("expected ',', '-' or ']'");
-    return all;
-  }
-
-  // Its value and its width.
-  std::pair<std::size_t, std::size_t> number() {
-    while (take(' ')) continue;
-    const std::size_t width = std::min(text_.find_first_not_of(kDigits, at_), text_.size()) - at_;
-    if (width == 0 || width > kMostDigits) fail("expected a number of one to nine digits");
-    const std::size_t value = *parse_number<std::size_t>(text_.substr(at_, width));
-    at_ += width;
-    while (take(' ')) continue;
-    return {value, width};
-  }
-
-  std::string_view text_;
-  std::size_t at_ = 0;
-};
+  return names;
+}
 
 using Numbered = std::set<std::pair<std::size_t, std::size_t>>;  // width and value
 
@@ -140,7 +102,20 @@ std::string bracketed(const Numbered& numbers) {
 }  // namespace
 
 std::vector<std::string> expand_host_list(std::string_view list) {
-  return HostListParser(list).parse();
+  std::vector<std::string> hosts;
+  for (std::string_view rest = list; rest.find_first_not_of(kSeparators) != std::string_view::npos;) {
+    rest.remove_prefix(rest.find_first_not_of(kSeparators));
+    try {
+      std::ranges::move(take_names(rest), std::back_inserter(hosts));
+      require_few(hosts.size());
+    } catch (const UsageError& error) {
+      const std::size_t at = list.size() - rest.size();
+      throw UsageError(fmt::format("bad host list at character {}, in '{}': {}", at + 1,
+                                   list.substr(at - std::min<std::size_t>(at, 40), 80), error.what()));
+    }
+  }
+  if (hosts.empty()) throw UsageError("the host list is empty");
+  return hosts;
 }
 
 std::string compress_host_list(const std::vector<std::string>& hosts) {

@@ -16,6 +16,11 @@ namespace assay {
 // A subcommand adds its flags to `app`, and returns what runs once they are parsed.
 using Command = std::function<ExitCode()>;
 
+Command add_check(CLI::App& app);
+Command add_compare(CLI::App& app);
+Command add_history(CLI::App& app);
+Command add_report(CLI::App& app);
+
 // The --format and -o flags that every subcommand has.
 struct Output {
   std::string format = "text";

@@ -48,41 +48,13 @@ std::vector<std::string> labels_of(const std::vector<Setting>& settings) {
   return labels;
 }
 
-// Compares each pair of settings once, when it is first needed.
-class PairComparisons {
- public:
-  PairComparisons(const std::vector<Setting>& settings, const ChangeCriteria& criteria)
-      : settings_(settings), criteria_(criteria) {}
-
-  const CaseChange& change(std::size_t base, std::size_t next, const std::string& name) {
-    const auto [known, added] = changes_.try_emplace({base, next});
-    if (added) {
-      for (const CaseChange& change :
-           compare(settings_[base].launches.table, settings_[next].launches.table, criteria_)
-               .cases) {
-        known->second.emplace(change.name, change);
-      }
-    }
-    return known->second.at(name);
-  }
-
- private:
-  const std::vector<Setting>& settings_;
-  const ChangeCriteria& criteria_;
-  std::map<std::pair<std::size_t, std::size_t>, std::map<std::string, CaseChange>> changes_;
-};
-
-std::vector<const LaunchTime*> times_in(const Setting& setting, const std::string& name) {
-  return times_of(setting.launches.table.find(name), setting.launches.table);
-}
-
 // Fills in the times. A setting that failed has none, since fast and wrong is not best. Settings
 // that were timed for different lengths are ranked by their fastest samples.
 RankedCase timed_case(const std::string& name, const std::vector<Setting>& settings,
                       Ranking& ranking) {
   std::vector<const LaunchTime*> all;
-  for (const Setting& setting : settings)
-    std::ranges::copy(times_in(setting, name), std::back_inserter(all));
+  for (const auto& [label, path, launches] : settings)
+    std::ranges::copy(times_of(launches.table.find(name), launches.table), std::back_inserter(all));
   const bool bursts = only_bursts_compare(all);
 
   RankedCase ranked{name};
@@ -110,7 +82,7 @@ RankedCase timed_case(const std::string& name, const std::vector<Setting>& setti
 }
 
 void choose_best(RankedCase& ranked, const std::vector<std::string>& labels,
-                 PairComparisons& pairs) {
+const auto& compared) {
   std::vector<std::pair<double, std::size_t>> order;
   for (std::size_t i = 0; i < ranked.times_ns.size(); ++i) {
     if (ranked.times_ns[i]) order.emplace_back(*ranked.times_ns[i], i);
@@ -123,7 +95,8 @@ void choose_best(RankedCase& ranked, const std::vector<std::string>& labels,
   if (order.size() == 1) return;
   const auto [second_ns, second] = order[1];
   ranked.lead = second_ns / best_ns - 1;
-  const CaseChange& change = pairs.change(best, second, ranked.name);
+  const CaseChange& change =
+      *std::ranges::find(compared(best, second).cases, ranked.name, &CaseChange::name);
   ranked.clear = change.outcome == Outcome::regression && *ranked.lead > change.threshold;
   if (!ranked.clear) {
     ranked.note = "tied with " + labels[second] + (ranked.note.empty() ? "" : "; " + ranked.note);
@@ -152,13 +125,18 @@ Ranking rank_settings(const std::vector<Setting>& settings, const ChangeCriteria
     ranking.add(warning("the settings ran on different hosts, so a lead may be the hardware's"));
   for (const std::string& text : criteria.check_against(names)) ranking.add(warning(text));
 
-  PairComparisons pairs(settings, criteria);
+  std::map<std::pair<std::size_t, std::size_t>, Comparison> pairs;  // each when it is first needed
+  const auto compared = [&](std::size_t a, std::size_t b) -> const Comparison& {
+    const auto [known, is_new] = pairs.try_emplace({a, b});
+    if (is_new) known->second = compare(settings[a].launches.table, settings[b].launches.table, criteria);
+    return known->second;
+  };
   std::vector<std::string> partial;
   for (const std::string& name : names) {
     if (!criteria.filter.matches(name)) continue;
     RankedCase ranked = timed_case(name, settings, ranking);
     if (!ranked.note.empty()) partial.emplace_back(short_name(name));
-    choose_best(ranked, ranking.labels, pairs);
+    choose_best(ranked, ranking.labels, compared);
     ranking.cases.push_back(std::move(ranked));
   }
   if (!partial.empty()) {

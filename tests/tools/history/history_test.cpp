@@ -53,7 +53,7 @@ TEST(History, NamesTheCommitOfAStepAndWhatChangedThere) {
   ASSERT_THAT(step.history.changes, SizeIs(1));
   EXPECT_NEAR(step.history.changes[0].fraction(), 0.08, 0.005);
   EXPECT_EQ(step.history.exit_code(), ExitCode::bad_verdict);
-  EXPECT_THAT(to_text(step.history),
+  EXPECT_THAT(outline_of(step.history).text(),
               ContainsRegex("step .* at c31, after c30 +driver: 570 to 580"));
 }
 
@@ -131,7 +131,7 @@ TEST(History, ASlowGpuDoesNotHideTheOthersNorOneShortRunTheMeans) {
     results[i].environment["commit"] = "c0";
   }
   EXPECT_THAT(
-      to_text(Traced(results).history),
+      outline_of(Traced(results).history).text(),
       ContainsRegex("on n GPU 0-2 +step .* at 2026-01-01T00:10:00.*, after 2026-01-01T00:09"));
 
   results = commits([](int i) { return i < 10 ? 1 : 1.3; }, 20);

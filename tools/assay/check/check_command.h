@@ -9,7 +9,6 @@
 
 namespace assay {
 
-Command add_check(CLI::App& app);
 std::string formatted(const Assessment& assessment, const std::string& format);
 
 // The flags and the work that check and report share.

@@ -1,18 +1,8 @@
-#include <nlohmann/json.hpp>
-
 #include "tools/assay/check/formats.h"
+#include "tools/assay/results/json_output.h"
 
 namespace assay {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
-template <class Number>
-Json or_null(const std::optional<Number>& number) {
-  return number ? Json(*number) : Json();
-}
 
 Json finding_json(const Finding& finding) {
   const Place& place = *finding.place;
@@ -93,7 +83,7 @@ std::string to_json(const Assessment& assessment) {
       }
     }
   }
-  return whole.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return dumped(whole);
 }
 
 }  // namespace assay

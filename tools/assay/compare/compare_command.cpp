@@ -1,5 +1,3 @@
-#include "tools/assay/compare/compare_command.h"
-
 #include <cstdio>
 #include <filesystem>
 #include <memory>
@@ -92,8 +90,8 @@ ExitCode write_judged(Judged judged, const Findings& unread, const Output& outpu
     if (output.format == "junit") output.write(to_junit(judged));
   }
   if (output.format == "json") output.write(to_json(judged));
-  if (output.format == "markdown") output.write(to_markdown(judged));
-  if (output.format == "text") output.write(to_text(judged));
+  if (output.format == "markdown") output.write(outline_of(judged).markdown());
+  if (output.format == "text") output.write(outline_of(judged).text());
   if (output.format == "csv") {
     output.write(to_csv(judged));
     for (const std::string& line : remark_lines(judged))  // they have no place in the table

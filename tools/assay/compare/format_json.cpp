@@ -1,22 +1,8 @@
-#include <nlohmann/json.hpp>
-
 #include "tools/assay/compare/formats.h"
+#include "tools/assay/results/json_output.h"
 
 namespace assay {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-template <class Number>
-Json or_null(const std::optional<Number>& value) {
-  return value ? Json(*value) : Json();
-}
-
-Json or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
-
-std::string dumped(const Json& whole) {
-  return whole.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
-}
 
 Json case_json(const CaseChange& change) {
   Json slower = Json::array();
@@ -49,17 +35,12 @@ Json case_json(const CaseChange& change) {
 std::string to_json(const Comparison& comparison) {
   Json cases = Json::array();
   for (const CaseChange& change : comparison.cases) cases.push_back(case_json(change));
-  Json changes = Json::array();
-  for (const EnvironmentChange& change : comparison.environment_changes) {
-    changes.push_back(
-        {{"key", change.key}, {"base", or_null(change.before)}, {"new", or_null(change.after)}});
-  }
   return dumped({{"verdict", verdict_of(comparison)},
                  {"threshold", comparison.threshold},
                  {"base_commit", or_null(comparison.base_commit)},
                  {"new_commit", or_null(comparison.new_commit)},
                  {"cases", std::move(cases)},
-                 {"environment_changes", std::move(changes)},
+                 {"environment_changes", json_of(comparison.environment_changes)},
                  {"incomplete", comparison.texts(Severity::gap)},
                  {"warnings", comparison.texts(Severity::warning)},
                  {"advice", or_null(comparison.advice)}});

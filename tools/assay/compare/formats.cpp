@@ -162,26 +162,12 @@ Table environment_table(const Comparison& comparison) {
   return table;
 }
 
-std::string to_text(const Comparison& comparison) {
-  std::string text = case_table(comparison.cases).text() + '\n';
-  text += comparison.environment_changes.empty() ? "The recorded environment is unchanged.\n"
-                                                 : environment_table(comparison).text() + '\n';
-  for (const std::string& line : remarks(comparison)) text += printable(line) + '\n';
-  return text + fmt::format("\nVerdict: {}. {}\n", verdict_of(comparison),
-                            printable(headline(comparison)));
-}
-
-std::string to_markdown(const Comparison& comparison) {
-  std::string text =
-      fmt::format("**Verdict: {}.** {}\n\n{}", verdict_of(comparison),
-                  markdown_text(headline(comparison)), case_table(comparison.cases).markdown());
-  if (!comparison.environment_changes.empty()) {
-    text += '\n' + environment_table(comparison).markdown();
-  }
-  for (const std::string& line : remarks(comparison)) {
-    text += fmt::format("\n{}\n", markdown_text(line));
-  }
-  return text;
+Outline outline_of(const Comparison& comparison) {
+  Outline outline{verdict_of(comparison), headline(comparison),
+                  {case_table(comparison.cases), environment_table(comparison)}, remarks(comparison)};
+  if (comparison.environment_changes.empty())
+    outline.remarks.insert(outline.remarks.begin(), "The recorded environment is unchanged.");
+  return outline;
 }
 
 std::string to_csv(const Comparison& comparison) {
@@ -222,22 +208,8 @@ std::string to_junit(const Comparison& comparison) {
   return text + "</system-out>\n  </testsuite>\n</testsuites>\n";
 }
 
-std::string to_text(const Ranking& ranking) {
-  std::string text = ranking_table(ranking).text() + '\n';
-  for (const std::string& line : remark_lines(ranking)) {
-    text += printable(line) + '\n';
-  }
-  return text + fmt::format("Verdict: {}. {}\n", verdict_of(ranking), printable(headline(ranking)));
-}
-
-std::string to_markdown(const Ranking& ranking) {
-  std::string text =
-      fmt::format("**Verdict: {}.** {}\n\n{}", verdict_of(ranking),
-                  markdown_text(headline(ranking)), ranking_table(ranking).markdown());
-  for (const std::string& line : remark_lines(ranking)) {
-    text += fmt::format("\n{}\n", markdown_text(line));
-  }
-  return text;
+Outline outline_of(const Ranking& ranking) {
+  return {verdict_of(ranking), headline(ranking), {ranking_table(ranking)}, remark_lines(ranking)};
 }
 
 std::string to_csv(const Ranking& ranking) {

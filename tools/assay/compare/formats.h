@@ -8,14 +8,12 @@
 
 namespace assay {
 
-std::string to_text(const Comparison& comparison);
-std::string to_markdown(const Comparison& comparison);
+Outline outline_of(const Comparison& comparison);
 std::string to_csv(const Comparison& comparison);
 std::string to_junit(const Comparison& comparison);
 std::string to_json(const Comparison& comparison);
 
-std::string to_text(const Ranking& ranking);
-std::string to_markdown(const Ranking& ranking);
+Outline outline_of(const Ranking& ranking);
 std::string to_csv(const Ranking& ranking);
 std::string to_json(const Ranking& ranking);
 

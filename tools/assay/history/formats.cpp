@@ -4,13 +4,13 @@
 #include <cmath>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "support/core/text.h"
 #include "support/core/units.h"
 #include "tools/assay/history/formats.h"
 #include "tools/assay/report/charts.h"
 #include "tools/assay/report/html.h"
+#include "tools/assay/results/json_output.h"
 
 namespace assay {
 namespace {
@@ -41,19 +41,6 @@ Table changes_table(const History& history) {
   }
   table.drop_empty_columns();
   return table;
-}
-
-std::vector<std::string> closing_lines(const History& history) {
-  std::vector<std::string> lines = remark_lines(history);
-  for (const std::string& failure : history.texts(Severity::fault))
-    lines.push_back("Failed in the latest result: " + failure);
-  const auto standing = std::ranges::count(history.changes, "stands", &HistoryChange::status);
-  lines.push_back(fmt::format("Verdict: {}. {} over {}: {}, and {} still standing.",
-                              verdict_of(history), counted(history.cases.size(), "case"),
-                              counted(history.results, "result"),
-                              counted(history.changes.size(), "change"),
-                              counted(static_cast<std::size_t>(standing), "slowdown")));
-  return lines;
 }
 
 // A long series is thinned to the median of each stretch, shaded from its fastest to its slowest.
@@ -87,26 +74,23 @@ std::string history_chart(const CaseHistory& own) {
 
 }  // namespace
 
-std::string to_text(const History& history) {
-  std::string text = history.changes.empty() ? "" : changes_table(history).text() + '\n';
-  for (const std::string& line : closing_lines(history)) text += printable(line) + '\n';
-  return text;
-}
-
-std::string to_markdown(const History& history) {
-  std::string text = history.changes.empty() ? "" : changes_table(history).markdown();
-  for (const std::string& line : closing_lines(history)) text += '\n' + markdown_text(line) + '\n';
-  return text;
+Outline outline_of(const History& history) {
+  const auto standing = std::ranges::count(history.changes, "stands", &HistoryChange::status);
+  Outline outline{verdict_of(history),
+                  fmt::format("{} over {}: {}, and {} still standing.",
+                              counted(history.cases.size(), "case"), counted(history.results, "result"),
+                              counted(history.changes.size(), "change"),
+                              counted(static_cast<std::size_t>(standing), "slowdown")),
+                  {changes_table(history)},
+                  remark_lines(history)};
+  for (const std::string& failure : history.texts(Severity::fault))
+    outline.remarks.push_back("Failed in the latest result: " + failure);
+  return outline;
 }
 
 std::string to_json(const History& history) {
-  using Json = nlohmann::ordered_json;
-  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   Json changes = Json::array();
   for (const HistoryChange& change : history.changes) {
-    Json environment = Json::array();
-    for (const auto& [key, before, after] : change.environment)
-      environment.push_back({{"key", key}, {"base", or_null(before)}, {"new", or_null(after)}});
     changes.push_back({{"name", change.series->record->name},
                        {"part", or_null(change.series->part)},
                        {"kind", kind_of(change)},
@@ -117,27 +101,25 @@ std::string to_json(const History& history) {
                        {"date", or_null(change.first_bad().date)},
                        {"after", change.label(change.last_good())},
                        {"by", change.label(change.last())},
-                       {"environment_changes", environment}});
+                       {"environment_changes", json_of(change.environment)}});
   }
-  const Json whole{{"verdict", verdict_of(history)},
+  return dumped({{"verdict", verdict_of(history)},
                    {"results", history.results},
                    {"cases", history.cases.size()},
                    {"changes", changes},
                    {"failures", history.texts(Severity::fault)},
                    {"incomplete", history.texts(Severity::gap)},
-                   {"warnings", history.texts(Severity::warning)}};
-  return whole.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+                   {"warnings", history.texts(Severity::warning)}});
 }
 
 std::string to_html(const History& history) {
-  std::vector<std::string> lines = closing_lines(history);
-  const std::string heading = lines.back();
-  lines.pop_back();
+  const Outline outline = outline_of(history);
+  const std::string heading = fmt::format("Verdict: {}. {}", outline.verdict, outline.headline);
   const ExitCode code = history.exit_code();
   const char* tone = code == ExitCode::bad_verdict ? "suspect" : "incomplete";
   std::string body =
-      html::verdict_box(code == ExitCode::passed ? "healthy" : tone, heading, html::list(lines));
-  if (!history.changes.empty()) body += html::bounded(changes_table(history));
+      html::verdict_box(code == ExitCode::passed ? "healthy" : tone, heading, html::list(outline.remarks));
+  if (!history.changes.empty()) body += html::bounded(outline.tables.front());
   ChartSection charts;
   for (const CaseHistory& part : history.parts) charts.add(history_chart(part));
   for (const bool changed : {true, false}) {

@@ -3,11 +3,11 @@
 #include <string>
 
 #include "support/judge/changes/history.h"
+#include "tools/assay/results/presentation.h"
 
 namespace assay {
 
-std::string to_text(const History& history);
-std::string to_markdown(const History& history);
+Outline outline_of(const History& history);
 std::string to_json(const History& history);
 std::string to_html(const History& history);
 

@@ -1,5 +1,3 @@
-#include "tools/assay/history/history_command.h"
-
 #include <memory>
 
 #include <CLI/CLI.hpp>
@@ -47,9 +45,9 @@ ExitCode run(const HistoryOptions& options) {
   timeline.put_in_order(read_commits(options.commits));
   History history = history_of(timeline, criteria);
   for (const Finding& finding : unread.all) history.add(finding);
-  if (output.format == "text") output.write(to_text(history));
+  if (output.format == "text") output.write(outline_of(history).text());
   if (output.format == "json") output.write(to_json(history));
-  if (output.format == "markdown") output.write(to_markdown(history));
+  if (output.format == "markdown") output.write(outline_of(history).markdown());
   if (output.format == "html") output.write(to_html(history));
   return history.exit_code();
 }

@@ -46,7 +46,7 @@ std::string figures_section(const Fleet& fleet, const Assessment& assessment) {
 void Page::add(const std::string& file, const Result& result, bool in_baseline) {
   (in_baseline ? baseline_ : results_).add(result);
   if (in_baseline) return;
-  worst_runs_.add(file, result);
+  soaks_.add(file, result);
   for (const Skipped& skipped : result.unavailable)
     unavailable_.emplace(skipped.name, skipped.reason);
 }
@@ -105,12 +105,11 @@ std::string Page::html(const std::string& title, const Fleet& fleet, const Fleet
     sections += fmt::format("<section id=\"{}\"><h2>{}</h2>\n{}</section>\n", id, heading, body);
   };
   section("suspects", "Suspects", suspects_section(assessment));
-  section("fabric", "Fabric", fabric_section(fleet, assessment));
+  section("groups", "Pairs and fabric", pairs_section(fleet, assessment));
   section("sizes", "Against size", size_section(panels));
   section("compute", "Compute by precision", compute_section(panels, assessment));
   section("peak", "Against the peak", peak_section(panels, fleet, assessment));
-  section("groups", "Pairs and groups", worst_runs_.group_section());
-  section("soak", "Soak", worst_runs_.soak_section());
+  section("soak", "Soak", soaks_.section());
   section("baseline", "Against the baseline", baseline_section(fleet, baseline));
   section("environment", "Environment", environment_section(fleet));
   section("figures", "All figures", figures_section(fleet, assessment));

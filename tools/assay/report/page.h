@@ -4,7 +4,7 @@
 
 #include "support/judge/assessment.h"
 #include "support/judge/changes/comparison.h"
-#include "tools/assay/report/worst_runs.h"
+#include "tools/assay/report/soaks.h"
 
 namespace assay {
 
@@ -22,7 +22,7 @@ class Page {
 
   Environment results_;
   Environment baseline_;
-  WorstRuns worst_runs_;
+  Soaks soaks_;
   Attributes unavailable_;
 };
 

@@ -1,5 +1,3 @@
-#include "tools/assay/report/report_command.h"
-
 #include <memory>
 
 #include <CLI/CLI.hpp>

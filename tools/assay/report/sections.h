@@ -13,7 +13,7 @@ namespace assay {
 // The verdict, the bad nodes, and one node's components or a fleet's grid.
 std::string leading_section(const Fleet& fleet, const Assessment& assessment);
 std::string suspects_section(const Assessment& assessment);
-std::string fabric_section(const Fleet& fleet, const Assessment& assessment);
+std::string pairs_section(const Fleet& fleet, const Assessment& assessment);
 
 std::string size_section(const std::vector<Panel>& panels);
 std::string compute_section(const std::vector<Panel>& panels, const Assessment& assessment);

@@ -120,4 +120,18 @@ std::string Table::html() const {
   return text + "</table></div>\n";
 }
 
+std::string Outline::text() const {
+  std::string text;
+  for (const Table& table : tables) text += table.rows.size() > 1 ? table.text() + '\n' : "";
+  for (const std::string& line : remarks) text += printable(line) + '\n';
+  return text + fmt::format("Verdict: {}. {}\n", verdict, printable(headline));
+}
+
+std::string Outline::markdown() const {
+  std::string text = fmt::format("**Verdict: {}.** {}\n", verdict, markdown_text(headline));
+  for (const Table& table : tables) text += table.rows.size() > 1 ? '\n' + table.markdown() : "";
+  for (const std::string& line : remarks) text += '\n' + markdown_text(line) + '\n';
+  return text;
+}
+
 }  // namespace assay

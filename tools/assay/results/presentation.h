@@ -32,4 +32,15 @@ struct Table {
   std::string html() const;
 };
 
+// What compare and history have to say.
+struct Outline {
+  std::string_view verdict;
+  std::string headline;
+  std::vector<Table> tables;  // one with only its heading is left out
+  std::vector<std::string> remarks;
+
+  std::string text() const;
+  std::string markdown() const;
+};
+
 }  // namespace assay

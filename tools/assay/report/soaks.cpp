@@ -1,0 +1,98 @@
+#include "tools/assay/report/soaks.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include <fmt/core.h>
+
+#include "support/core/results/metrics.h"
+#include "support/core/statistics.h"
+#include "support/core/text.h"
+#include "support/core/units.h"
+#include "support/judge/place.h"
+#include "tools/assay/report/charts.h"
+
+namespace assay {
+namespace {
+
+constexpr std::size_t kMostPoints = 90;
+
+struct Quantity {
+  std::string_view key;
+  std::string_view title;
+};
+
+constexpr auto kQuantities = std::to_array<Quantity>({{"TFLOPS", "rate"},
+                                                      {"GBps", "bandwidth"},
+                                                      {"sm_clock_mhz", "SM clock"},
+                                                      {"power_w", "power"},
+                                                      {"temperature_c", "temperature"}});
+
+// A long series is thinned to the worst point of each stretch, so that no dip is lost.
+Curve curve_of(const std::string& place, const std::vector<Metrics>& points, const Quantity& quantity) {
+  const Metric& metric = metric_named(quantity.key);
+  Curve curve{place};
+  const std::size_t stretch = (points.size() + kMostPoints - 1) / kMostPoints;
+  std::size_t last_stretch = std::numeric_limits<std::size_t>::max();
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    const Metrics& figures = points[i];
+    const auto seconds = figures.find("seconds");
+    const auto found = figures.find(quantity.key);
+    if (seconds == figures.end() || found == figures.end()) continue;
+    const double y = found->second;
+    if (i / stretch == last_stretch) {
+      if ((y > curve.points.back().y) == (metric.better == Better::higher)) continue;
+      curve.points.pop_back();
+    }
+    last_stretch = i / stretch;
+    curve.points.push_back({seconds->second, y, y, y,
+                            fmt::format("{}, {:.4g} s: {} {}", curve.label, seconds->second,
+                                        format_figure(y), metric.unit)});
+  }
+  return curve;
+}
+
+double mean_rate(const Series& series) {
+  RunningStatistics rate;
+  for (const Metrics& point : series.points) {
+    for (const char* key : {"TFLOPS", "GBps"}) {
+      if (const auto found = point.find(key); found != point.end()) rate.add(found->second);
+    }
+  }
+  return rate.mean();
+}
+
+}  // namespace
+
+void Soaks::add(const std::string& file, const Result& result) {
+  if (result.timings_meaningless) return;
+  for (const Row& row : result.rows) {
+    for (const Series& series : row.series) {
+      const auto rank = std::ranges::find(result.ranks, series.rank, &RankInfo::rank);
+      std::vector<Kept>& kept = by_case_[row.run_name];
+      const double rate = mean_rate(series);
+      kept.insert(std::ranges::upper_bound(kept, rate, {}, &Kept::rate),
+                  {rate, rank == result.ranks.end() ? file : place_of(*rank, file).label(), series.points});
+      if (kept.size() > kMostCurves) kept.pop_back();
+    }
+  }
+}
+
+std::string Soaks::section() const {
+  ChartSection section;
+  for (const auto& [name, kept] : by_case_) {
+    for (const Quantity& quantity : kQuantities) {
+      std::vector<Curve> curves;
+      curves.reserve(kept.size());
+      for (const Kept& own : kept) curves.push_back(curve_of(own.place, own.points, quantity));
+      section.add(line_chart({"Soak: " + std::string(quantity.title), std::string(short_name(name))},
+                             {"seconds"}, {std::string(metric_named(quantity.key).unit)},
+                             std::move(curves)));
+    }
+  }
+  return section.html(
+      "Of many GPUs, the eight slowest. A long series is thinned to the worst point of each stretch.");
+}
+
+}  // namespace assay
