@@ -39,7 +39,10 @@ void check_import(std::string_view log) {
 
 void check_triage(std::string_view log) {
   static const triage::VendorCode vendor = triage::VendorCode::load();
-  const triage::Outcome outcome = triage::triage_text(log, vendor);
+  triage::Triage triage(vendor);
+  LineReader reader = LineReader::from_text(log);
+  triage.read(reader);
+  const triage::Outcome outcome = triage.outcome();
   triage::render_text(outcome);
   triage::render_json(outcome);
 }

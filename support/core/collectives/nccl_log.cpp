@@ -1,9 +1,8 @@
 #include "support/core/collectives/nccl_log.h"
 
 #include <algorithm>
-#include <array>
-#include <cctype>
 
+#include "support/core/scan.h"
 #include "support/core/text.h"
 
 namespace assay {
@@ -19,7 +18,7 @@ template <class Read>
 void for_each_info(std::string_view log, Read read) {
   constexpr std::string_view kMarker = "NCCL INFO ";
   constexpr std::size_t kLongestMessage = 200;
-  for (std::size_t at = log.find(kMarker); at != std::string_view::npos;) {
+  for (std::size_t at = log.find(kMarker); at != kNowhere;) {
     const std::size_t start = at + kMarker.size();
     at = log.find(kMarker, start);
     const std::string_view message = log.substr(start, std::min(at - start, kLongestMessage));
@@ -27,30 +26,21 @@ void for_each_info(std::string_view log, Read read) {
   }
 }
 
-std::string_view text_after(std::string_view text, std::string_view marker) {
-  const std::size_t at = text.find(marker);
-  return at == std::string_view::npos ? std::string_view{} : text.substr(at + marker.size());
-}
-
-std::string_view first_word(std::string_view text) { return text.substr(0, text.find(' ')); }
-
 std::optional<std::uint64_t> first_number(std::string_view text) {
-  return parse_number<std::uint64_t>(text.substr(0, text.find_first_not_of("0123456789")));
+  return parse_number<std::uint64_t>(leading_digits(text));
 }
 
 // Output of another process may have landed in the middle of a line.
 bool is_plain_name(std::string_view text) {
   constexpr std::size_t kLongest = 48;
-  const auto fits = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '_' || letter == '-' || letter == ' ';
-  };
+  const auto fits = [](char c) { return is_name_character(c) || c == '-' || c == ' '; };
   return !text.empty() && text.size() <= kLongest && std::ranges::all_of(text, fits);
 }
 
 // A plug-in's name may have spaces. Where newlines were lost, the next line's host:pid follows it.
 std::string_view network_name(std::string_view text) {
   const std::size_t end = text.find_first_of(":[#");
-  return trim(end == std::string_view::npos ? text : text.substr(0, text.rfind(' ', end)));
+  return trim(end == kNowhere ? text : text.substr(0, text.rfind(' ', end)));
 }
 
 // NCCL 2.22 and 2.23 log the index where later versions log the name.
@@ -63,17 +53,16 @@ Attributes algorithm_details(std::string_view choice) {
   Attributes details;
   if (choice.starts_with("Algo ")) {
     details["algorithm"] =
-        named(first_word(text_after(choice, "Algo ")),
+        named(before(after(choice, "Algo "), " "),
               {"TREE", "RING", "COLLNET_DIRECT", "COLLNET_CHAIN", "NVLS", "NVLS_TREE", "PAT"});
-    details["protocol"] =
-        named(first_word(text_after(choice, "proto ")), {"LL", "LL128", "SIMPLE"});
-    const std::string_view range = text_after(choice, "}={");
+    details["protocol"] = named(before(after(choice, "proto "), " "), {"LL", "LL128", "SIMPLE"});
+    const std::string_view range = after(choice, "}={");
     const auto low = first_number(range);
-    const auto high = first_number(text_after(range, ".."));
+    const auto high = first_number(after(range, ".."));
     if (low && high && *high >= *low) details["channels"] = std::to_string(*high - *low + 1);
   } else if (choice.starts_with("Kernel ")) {  // on symmetric memory
-    details["algorithm"] = first_word(text_after(choice, "Kernel "));
-    if (const auto channels = first_number(text_after(choice, "nchannels ")))
+    details["algorithm"] = before(after(choice, "Kernel "), " ");
+    if (const auto channels = first_number(after(choice, "nchannels ")))
       details["channels"] = std::to_string(*channels);
   } else if (choice.starts_with("cudaMemcpy")) {
     details["algorithm"] = "COPY_ENGINE";
@@ -86,33 +75,32 @@ Attributes algorithm_details(std::string_view choice) {
 
 void NcclTransports::read(std::string_view log) {
   for_each_info(log, [this](std::string_view message) {
-    if (message.starts_with("Channel ") || message.starts_with("Ring ") ||
-        message.starts_with("CollNet ")) {
-      read_connection(message.substr(0, message.find(" via ")), text_after(message, " via "));
-    } else if (message.starts_with("NVLS comm ") || message.starts_with("Connected NVLS tree")) {
+    if (starts_with_any(message, {"Channel ", "Ring ", "CollNet "})) {
+      read_connection(before(message, " via "), after(message, " via "));
+    } else if (starts_with_any(message, {"NVLS comm ", "Connected NVLS tree"})) {
       add(kTransportKey, "NVLS");
     } else if (message.starts_with("Using network ")) {
-      add(kNetworkKey, network_name(text_after(message, "Using network ")));
-    } else if (first_number(message) && text_after(message, " ").starts_with("coll channels")) {
-      add(kChannelsKey, first_word(message));
+      add(kNetworkKey, network_name(after(message, "Using network ")));
+    } else if (first_number(message) && after(message, " ").starts_with("coll channels")) {
+      add(kChannelsKey, before(message, " "));
     }
   });
 }
 
-void NcclTransports::read_connection(std::string_view before, std::string_view transport) {
+void NcclTransports::read_connection(std::string_view peers, std::string_view transport) {
   if (transport.starts_with("P2P/")) {
     add(kTransportKey, transport.starts_with("P2P/MNNVL") ? "MNNVL" : "P2P");
-  } else if (transport.starts_with("SHM") || transport.starts_with("direct shared memory")) {
+  } else if (starts_with_any(transport, {"SHM", "direct shared memory"})) {
     add(kTransportKey, "SHM");
-  } else if (transport.starts_with("NET/") || transport.starts_with("COLLNET/")) {
-    const std::string_view path = text_after(transport, "/");  // as in IB/0/GDRDMA
-    const std::string_view name = path.substr(0, path.find('/'));
-    const std::string_view device = first_word(text_after(path, "/"));
+  } else if (starts_with_any(transport, {"NET/", "COLLNET/"})) {
+    const std::string_view path = after(transport, "/");  // as in IB/0/GDRDMA
+    const std::string_view name = before(path, "/");
+    const std::string_view device = before(after(path, "/"), " ");
     if (!is_plain_name(name) || !first_number(device)) return;
     add(kTransportKey, transport.starts_with("NET/") ? name : "CollNet");
-    if (device.find("/GDRDMA") != std::string_view::npos) {
+    if (contains(device, "/GDRDMA")) {
       add(kGpuDirectKey, "on");
-    } else if (before.ends_with("[send]")) {
+    } else if (peers.ends_with("[send]")) {
       sends_through_host_ = true;
     } else {
       add(kGpuDirectKey, "off");
@@ -155,10 +143,9 @@ void merge_details(Attributes& details, const Attributes& more) {
 
 bool uses_network(std::string_view transports) {
   // The last is what release 1.0 wrote. "none (...)" is no name at all.
-  constexpr auto kOthers =
-      std::to_array<std::string_view>({"P2P", "MNNVL", "SHM", "NVLS", "within one node"});
   return std::ranges::any_of(split(transports, ','), [&](std::string_view transport) {
-    return is_plain_name(transport) && std::ranges::count(kOthers, trim(transport)) == 0;
+    return is_plain_name(transport) &&
+           !is_one_of(trim(transport), {"P2P", "MNNVL", "SHM", "NVLS", "within one node"});
   });
 }
 
@@ -166,9 +153,9 @@ std::vector<NcclAlgorithm> nccl_algorithms(std::string_view log) {
   constexpr std::string_view kArrow = " Bytes -> ";
   std::vector<NcclAlgorithm> algorithms;
   for_each_info(log, [&](std::string_view message) {
-    Attributes details = algorithm_details(text_after(message, kArrow));
+    Attributes details = algorithm_details(after(message, kArrow));
     if (!details.contains("algorithm")) return;
-    const std::string_view call = message.substr(0, message.find(kArrow));  // as in "Reduce: 1024"
+    const std::string_view call = before(message, kArrow);  // as in "Reduce: 1024"
     const std::size_t size_at = call.rfind(' ') + 1;
     const auto bytes = parse_number<std::uint64_t>(call.substr(size_at));
     const std::string_view collective = call.substr(0, std::min(size_at, call.find_first_of(": ")));

@@ -31,7 +31,7 @@ class NcclTransports {
   Attributes facts() const;
 
  private:
-  void read_connection(std::string_view before, std::string_view transport);
+  void read_connection(std::string_view peers, std::string_view transport);
   void add(std::string_view key, std::string_view value);
 
   std::map<std::string, std::set<std::string>, std::less<>> values_;

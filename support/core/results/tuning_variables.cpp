@@ -1,16 +1,16 @@
 #include "support/core/results/tuning_variables.h"
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 
+#include "support/core/scan.h"
 #include "support/core/text.h"
 
 namespace assay {
 namespace {
 
 // Narrower than NCCL_ and the like, so that a site's own variable under such a name stays out.
-constexpr auto kAllowed = std::to_array<std::string_view>({// clang-format off
+const Wordings kAllowed{// clang-format off
     "NCCL_ALGO", "NCCL_PROTO", "NCCL_BUFFSIZE", "NCCL_NTHREADS", "NCCL_DEBUG", "NCCL_IB_",
     "NCCL_SOCKET_", "NCCL_NSOCKS_", "NCCL_NET", "NCCL_P2P_", "NCCL_SHM_", "NCCL_MIN_", "NCCL_MAX_",
     "NCCL_NVLS_", "NCCL_COLLNET_", "NCCL_CROSS_NIC", "NCCL_PXN_", "NCCL_CUMEM_", "NCCL_MNNVL_",
@@ -27,33 +27,26 @@ constexpr auto kAllowed = std::to_array<std::string_view>({// clang-format off
     "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_", "CUDA_LAUNCH_BLOCKING", "CUDA_MODULE_LOADING",
     "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", "CUBLAS_WORKSPACE_CONFIG", "CUBLAS_EMULAT",
     "NVIDIA_TF32_OVERRIDE", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HSA_ENABLE_SDMA",
-    "HSA_XNACK"});  // clang-format on
+    "HSA_XNACK"};  // clang-format on
 
 // Under a prefix above, text is kept only for names that end so. Another may be a site's secret.
-constexpr auto kTextEndings = std::to_array<std::string_view>(
-    {// clang-format off
+const Wordings kTextEndings{
+    // clang-format off
     "_level", "_ifname", "_hca", "_family", "_range", "_file", "_filename", "_plugin", "_subsys",
     "_mode", "_policy", "_scheme", "_protocol", "_algorithm", "_mechanism", "_include", "_exclude",
     "_devices", "_tls", "_order", "_strategy", "_monitor", "_thresh", "_size", "_type", "_types",
-    "_methods", "_proto", "_iface", "_path", "_merge"});  // clang-format on
+    "_methods", "_proto", "_iface", "_path", "_merge"};  // clang-format on
 
-constexpr auto kSwitches =
-    std::to_array<std::string_view>({"y", "n", "yes", "no", "on", "off", "true", "false", "try",
-                                     "auto", "inf", "enabled", "disabled"});
+const Wordings kSwitches{"y",     "n",   "yes",  "no",  "on",      "off",     "true",
+                         "false", "try", "auto", "inf", "enabled", "disabled"};
 
-constexpr auto kSecretWords = std::to_array<std::string_view>(
-    {"token", "secret", "pass", "pwd", "key", "cred", "auth", "cookie", "bearer", "private", "psk",
-     "_pw", "login", "licen"});
+const Wordings kSecretWords{"token",  "secret", "pass",    "pwd", "key", "cred",  "auth",
+                            "cookie", "bearer", "private", "psk", "_pw", "login", "licen"};
 
-constexpr auto kSecretStarts = std::to_array<std::string_view>(
-    {"ghp_", "gho_", "ghs_", "github_pat", "glpat-", "sk-", "sk_", "xox", "hf_", "nvapi-", "AKIA",
-     "ASIA", "AIza", "eyJ", "-----"});
+const Wordings kSecretStarts{"ghp_", "gho_",   "ghs_", "github_pat", "glpat-", "sk-", "sk_",  "xox",
+                             "hf_",  "nvapi-", "AKIA", "ASIA",       "AIza",   "eyJ", "-----"};
 
-bool names_a_secret(std::string_view text) {
-  const std::string lower = lower_case(text);
-  return std::any_of(kSecretWords.begin(), kSecretWords.end(),
-                     [&](std::string_view word) { return lower.find(word) != std::string::npos; });
-}
+bool names_a_secret(std::string_view text) { return contains_any(lower_case(text), kSecretWords); }
 
 // No setting has a word this long; keys and hashes do.
 bool has_random_run(std::string_view value) {
@@ -70,28 +63,24 @@ bool has_random_run(std::string_view value) {
 bool is_number_or_switch(std::string_view value) {
   constexpr std::size_t kLongest = 12;
   const std::string lower = lower_case(value);
-  if (std::ranges::count(kSwitches, lower) > 0) return true;
+  if (is_one_of(lower, kSwitches)) return true;
   return !lower.empty() && lower.size() <= kLongest && lower.find_first_of("0123456789") <= 1 &&
          lower.find_first_not_of("0123456789abcdefxkmgsu.-") == std::string::npos;
 }
 
 bool is_allowed(std::string_view name) {
-  const auto starts = [&](std::string_view prefix) { return name.starts_with(prefix); };
-  const bool is_partition = name.ends_with("_IB_PKEY");
-  return std::ranges::any_of(kAllowed, starts) && (is_partition || !names_a_secret(name));
+  return starts_with_any(name, kAllowed) && (name.ends_with("_IB_PKEY") || !names_a_secret(name));
 }
 
 bool holds_text(std::string_view name) {
   const std::string lower = lower_case(name);
   const auto ends = [&](std::string_view ending) { return lower.ends_with(ending); };
-  return std::ranges::count(kAllowed, name) > 0 || std::ranges::any_of(kTextEndings, ends);
+  return is_one_of(name, kAllowed) || std::ranges::any_of(kTextEndings, ends);
 }
 
 bool looks_secret(std::string_view value) {
-  const auto starts = [&](std::string_view start) { return value.starts_with(start); };
-  return names_a_secret(value) || has_random_run(value) ||
-         value.find_first_of("@?") != std::string_view::npos ||
-         std::any_of(kSecretStarts.begin(), kSecretStarts.end(), starts);
+  return names_a_secret(value) || has_random_run(value) || contains_any(value, {"@", "?"}) ||
+         starts_with_any(value, kSecretStarts);
 }
 
 }  // namespace
@@ -99,12 +88,9 @@ bool looks_secret(std::string_view value) {
 Attributes tuning_variables(const char* const* environment) {
   Attributes variables;
   for (; *environment != nullptr; ++environment) {
-    const std::string_view entry = *environment;
-    const std::size_t equals = entry.find('=');
-    if (equals == std::string_view::npos) continue;
-    const std::string_view name = entry.substr(0, equals);
-    const std::string_view value = entry.substr(equals + 1);
-    if (!is_allowed(name) || looks_secret(value)) continue;
+    const std::string_view name = before(*environment, "=");
+    const std::string_view value = after(*environment, "=");
+    if (!contains(*environment, "=") || !is_allowed(name) || looks_secret(value)) continue;
     variables.emplace(name, holds_text(name) || is_number_or_switch(value) ? value : "(set)");
   }
   return variables;

@@ -65,9 +65,12 @@ inline std::string api_error(const std::string& module, int code = 1) {
 inline triage::Outcome outcome_of(std::string_view log, std::string_view extra_vendor_code = "") {
   const std::string list = read_file(source_path("tools/assay/triage/vendor_code.txt"));
   triage::VendorCode vendor;
-  vendor.add_text(list, "shipped");
-  vendor.add_text(extra_vendor_code, "extra");
-  return triage::triage_text(log, vendor);
+  vendor.add(LineReader::from_text(list, "shipped"));
+  vendor.add(LineReader::from_text(extra_vendor_code, "extra"));
+  triage::Triage triage(vendor);
+  LineReader reader = LineReader::from_text(log);
+  triage.read(reader);
+  return triage.outcome();
 }
 
 inline std::string_view verdict_of(std::string_view log) {

@@ -1,29 +1,16 @@
 #include "tools/assay/logs/line_prefix.h"
 
+#include "support/core/scan.h"
 #include "support/core/text.h"
 
 namespace assay {
 namespace {
 
-constexpr auto kNowhere = std::string_view::npos;
 constexpr std::size_t kLongestPrefix = 160;
 
-constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
-constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
-constexpr bool is_host_character(char c) {
-  return is_letter(c) || is_digit(c) || c == '-' || c == '_' || c == '.';
-}
-
-template <class Predicate>
-std::size_t span_of(std::string_view text, Predicate belongs) {
-  std::size_t length = 0;
-  while (length < text.size() && belongs(text[length])) ++length;
-  return length;
-}
-
-std::size_t spaces(std::string_view text) {
-  return span_of(text, [](char c) { return c == ' ' || c == '\t'; });
-}
+constexpr bool is_host_character(char c) { return is_name_character(c) || c == '-' || c == '.'; }
+constexpr bool is_space(char c) { return c == ' ' || c == '\t'; }
+constexpr bool is_clock_character(char c) { return is_digit(c) || contains(".,Z+-:", {&c, 1}); }
 
 // In a shape, 9 is a digit, _ a digit or a space, A a letter, / a date's separator and T the
 // separator of date and time.
@@ -43,18 +30,15 @@ bool has_shape(std::string_view text, std::string_view shape) {
 std::size_t time_length(std::string_view text) {
   for (const std::string_view shape : {"9999/99/99T99:99:99", "99:99:99", "AAA _9 99:99:99",
                                        "AAA AAA _9 99:99:99 9999", "99/99/9999 99:99:99"}) {
-    if (!has_shape(text, shape)) continue;
-    return shape.size() + span_of(text.substr(shape.size()), [](char c) {
-             return is_digit(c) || c == '.' || c == ',' || c == 'Z' || c == '+' || c == '-' ||
-                    c == ':';
-           });
+    if (has_shape(text, shape))
+      return shape.size() + leading(text.substr(shape.size()), is_clock_character).size();
   }
   return 0;
 }
 
 // "3: ", with or without text after it.
 std::size_t rank_label(std::string_view text, Unprefixed& line) {
-  const std::size_t digits = span_of(text, is_digit);
+  const std::size_t digits = leading_digits(text).size();
   const std::string_view rest = text.substr(digits);
   if (digits == 0 || !(rest == ":" || rest.starts_with(": ") || rest.starts_with(":\t"))) return 0;
   if (!line.rank) line.rank = parse_number<int>(text.substr(0, digits));
@@ -62,10 +46,7 @@ std::size_t rank_label(std::string_view text, Unprefixed& line) {
 }
 
 std::size_t stream_tag(std::string_view text) {
-  for (const std::string_view tag : {"<stdout>:", "<stderr>:", "<stddiag>:"}) {
-    if (text.starts_with(tag)) return tag.size();
-  }
-  return 0;
+  return starts_with_any(text, {"<stdout>:", "<stderr>:", "<stddiag>:"}) ? text.find(':') + 1 : 0;
 }
 
 std::optional<int> rank_in_brackets(std::string_view inside, std::string_view after) {
@@ -73,9 +54,7 @@ std::optional<int> rank_in_brackets(std::string_view inside, std::string_view af
     const bool tagged = stream_tag(after) > 0 || after.starts_with('[');
     return tagged ? parse_number<int>(inside.substr(comma + 1)) : std::nullopt;
   }
-  for (const std::string_view word : {"rank", "Rank", "default"}) {
-    if (inside.starts_with(word)) inside.remove_prefix(word.size());
-  }
+  for (const std::string_view word : {"rank", "Rank", "default"}) consume(inside, word);
   return inside.starts_with('-') ? std::nullopt : parse_number<int>(trim(inside));
 }
 
@@ -99,11 +78,11 @@ std::size_t bracketed(std::string_view text, Unprefixed& line) {
 }
 
 std::size_t host_label(std::string_view text, Unprefixed& line) {
-  const std::string_view host = text.substr(0, span_of(text, is_host_character));
+  const std::string_view host = leading(text, is_host_character);
   const std::string_view rest = text.substr(host.size());
   if (!line.host.empty() || host.find_first_of("0123456789") == kNowhere) return 0;
   if (!is_letter(host.front()) && host.find('.') == host.rfind('.')) return 0;
-  const std::size_t gap = spaces(rest);
+  const std::size_t gap = leading(rest, is_space).size();
   std::size_t length = 0;
   if (rest == ":" || rest.starts_with(": ")) {
     length = 1;
@@ -134,7 +113,7 @@ std::size_t prefix_length(std::string_view text, Unprefixed& line) {
 Unprefixed strip_prefixes(std::string_view line) {
   Unprefixed result{line};
   for (;;) {
-    const std::size_t indent = spaces(result.text);
+    const std::size_t indent = leading(result.text, is_space).size();
     const std::size_t length = prefix_length(result.text.substr(indent, kLongestPrefix), result);
     if (length == 0) return result;
     result.text.remove_prefix(indent + length);

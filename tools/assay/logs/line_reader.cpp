@@ -5,12 +5,12 @@
 #include <cstring>
 #include <utility>
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <iconv.h>
 #include <unistd.h>
 
 #include "support/core/errors.h"
+#include "support/core/scan.h"
 
 namespace assay {
 namespace {
@@ -21,7 +21,6 @@ constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
 constexpr std::string_view kZeroWidthSpace = "\xe2\x80\x8b";
 constexpr std::string_view kFirstBytesToClean("\x1b\0\xef\xc2\xe2", 5);
-constexpr auto kNone = std::string_view::npos;
 
 bool looks_binary(std::string_view start) {
   start = start.substr(0, kSample);
@@ -32,7 +31,7 @@ bool looks_binary(std::string_view start) {
 }
 
 bool has_bytes_to_clean(std::string_view text) {
-  return std::ranges::any_of(kFirstBytesToClean, [&](char c) { return text.find(c) != kNone; });
+  return std::ranges::any_of(kFirstBytesToClean, [&](char c) { return text.find(c) != kNowhere; });
 }
 
 // The length of the terminal code that starts `text`.
@@ -53,10 +52,9 @@ std::size_t escape_length(std::string_view text) {
 void clean(std::string_view text, std::string& cleaned) {
   cleaned.clear();
   while (!text.empty()) {
-    std::size_t plain = 0;
-    while (plain < text.size() && text[plain] >= ' ' && text[plain] <= '~') ++plain;
-    cleaned.append(text.substr(0, plain));
-    text.remove_prefix(plain);
+    const std::string_view plain = leading(text, [](char c) { return c >= ' ' && c <= '~'; });
+    cleaned.append(plain);
+    text.remove_prefix(plain.size());
     if (text.empty()) return;
     std::size_t length = 1;
     if (text.front() == '\x1b') {
@@ -73,113 +71,70 @@ void clean(std::string_view text, std::string& cleaned) {
   }
 }
 
+// Moves the whole characters from `wide` to the end of `text`. False if iconv fails.
+bool move_utf16(iconv_t converter, std::string& wide, std::string& text) {
+  char* in = wide.data();
+  std::size_t in_left = wide.size();
+  std::size_t out_left = 2 * in_left;
+  text.resize(text.size() + out_left);
+  char* out = text.data() + text.size() - out_left;
+  while (iconv(converter, &in, &in_left, &out, &out_left) != 0 && errno != EINVAL) {
+    if (errno != EILSEQ) return false;
+    in += 2;  // half of a surrogate pair
+    in_left -= 2;
+  }
+  text.resize(text.size() - out_left);
+  wide.erase(0, wide.size() - in_left);
+  return true;
+}
+
 [[noreturn]] void cannot_read(const std::string& path) {
   throw UsageError(fmt::format("cannot read '{}': {}", path, std::strerror(errno)));
 }
 
 }  // namespace
 
-// Blocks of UTF-8 from a descriptor or from memory.
-class LineReader::Source {
- public:
-  explicit Source(std::string_view text) : text_(text) {}
-  explicit Source(const std::string& path)
-      : path_(path),
-        descriptor_(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
-    if (descriptor_ < 0) cannot_read(path);
-  }
-  ~Source() {
-    if (descriptor_ >= 0) close(descriptor_);
-    if (from_utf16_) iconv_close(*from_utf16_);
-  }
-  Source(const Source&) = delete;
-  Source& operator=(const Source&) = delete;
-
-  bool append_block(std::string& text) {
-    const std::string_view block = read_block();
-    if (std::exchange(first_, false) &&
-        (block.starts_with("\xff\xfe") || block.starts_with("\xfe\xff")))
-      from_utf16_ = iconv_open("UTF-8", "UTF-16");
-    if (from_utf16_) {
-      append_utf16(block, text);
-    } else {
-      text.append(block);
-    }
-    return !block.empty();
-  }
-
- private:
-  std::string_view read_block() {
-    if (descriptor_ < 0) {
-      const std::string_view block = text_.substr(0, kBlock);
-      text_.remove_prefix(block.size());
-      return block;
-    }
-    block_.resize(kBlock);
-    std::size_t filled = 0;
-    while (filled < kBlock && !ended_) {
-      const ssize_t count = read(descriptor_, &block_[filled], kBlock - filled);
-      if (count < 0 && errno == EINTR) continue;
-      if (count < 0) cannot_read(path_);
-      ended_ = count == 0;
-      filled += static_cast<std::size_t>(count);
-    }
-    return {block_.data(), filled};
-  }
-
-  void append_utf16(std::string_view block, std::string& text) {
-    undecoded_ += block;
-    char* in = undecoded_.data();
-    std::size_t in_left = undecoded_.size();
-    std::size_t out_left = 2 * in_left;
-    text.resize(text.size() + out_left);
-    char* out = text.data() + text.size() - out_left;
-    while (iconv(*from_utf16_, &in, &in_left, &out, &out_left) != 0 && errno != EINVAL) {
-      if (errno != EILSEQ) cannot_read(path_);
-      in += 2;  // half of a surrogate pair
-      in_left -= 2;
-    }
-    text.resize(text.size() - out_left);
-    undecoded_.erase(0, undecoded_.size() - in_left);
-  }
-
-  std::string path_;
-  int descriptor_ = -1;
-  bool ended_ = false;
-  std::string_view text_;
-  std::string block_;
-  bool first_ = true;
-  std::optional<iconv_t> from_utf16_;
-  std::string undecoded_;  // a character that two blocks share
-};
-
 LineReader::LineReader(const std::string& path)
-    : LineReader(std::make_unique<Source>(path), path == "-" ? "standard input" : path) {}
+    : LineReader(path == "-" ? fdopen(dup(STDIN_FILENO), "r") : std::fopen(path.c_str(), "re"),
+                 path == "-" ? "standard input" : path) {}
 
 LineReader LineReader::from_text(std::string_view text, std::string name) {
-  return {std::make_unique<Source>(text), std::move(name)};
+  return {fmemopen(const_cast<char*>(text.empty() ? "" : text.data()), text.size(), "r"),
+          std::move(name)};
 }
 
-LineReader::LineReader(std::unique_ptr<Source> source, std::string name)
-    : source_(std::move(source)), name_(std::move(name)) {
-  refill();
-  empty_ = buffer_.find_first_not_of(" \t\r\n\xef\xbb\xbf") == kNone;
+LineReader::LineReader(std::FILE* file, std::string name)
+    : name_(std::move(name)), file_(file, std::fclose) {
+  if (!file_) cannot_read(name_);
+  read_block();
+  if (starts_with_any(undecoded_, {"\xff\xfe", "\xfe\xff"}))
+    from_utf16_.reset(iconv_open("UTF-8", "UTF-16"), iconv_close);
+  decode_block();
+  empty_ = buffer_.find_first_not_of(" \t\r\n\xef\xbb\xbf") == kNowhere;
   binary_ = looks_binary(buffer_);
-  cr_counts_ = next_lf_ == kNone;
+  cr_counts_ = next_lf_ == kNowhere;
 }
 
-LineReader::LineReader(LineReader&&) noexcept = default;
-LineReader::~LineReader() = default;
+bool LineReader::read_block() {
+  if (std::feof(file_.get()) != 0) return false;
+  const std::size_t kept = undecoded_.size();
+  undecoded_.resize(kept + kBlock);
+  undecoded_.resize(kept + std::fread(&undecoded_[kept], 1, kBlock, file_.get()));
+  if (std::ferror(file_.get()) != 0) cannot_read(name_);
+  return undecoded_.size() > kept;
+}
 
-bool LineReader::refill() {
-  buffer_.erase(0, start_);
-  start_ = 0;
-  const bool more = source_->append_block(buffer_);
+void LineReader::decode_block() {
+  buffer_.erase(0, std::exchange(start_, 0));
+  if (!from_utf16_) {
+    buffer_ += undecoded_;
+    undecoded_.clear();
+  } else if (!move_utf16(from_utf16_.get(), undecoded_, buffer_)) {
+    cannot_read(name_);
+  }
   next_lf_ = buffer_.find('\n');
   next_cr_ = buffer_.find('\r');
   needs_cleaning_ = has_bytes_to_clean(buffer_);
-  return more;
 }
 
 // Searches each stretch of the buffer once, however many lines it holds.
@@ -200,17 +155,17 @@ Line LineReader::take(std::size_t length, std::size_t line_end) {
 }
 
 std::optional<Line> LineReader::next() {
-  for (bool more = true;; more = refill()) {
+  for (bool more = true;; decode_block()) {
     const std::size_t end = std::min(find_cached('\n', next_lf_), find_cached('\r', next_cr_));
     const std::size_t left = buffer_.size() - start_;
-    if (end != kNone) {
+    if (end != kNowhere) {
       const std::size_t after = buffer_.find_first_not_of('\r', end);  // a terminal doubles CRs
-      if (after != kNone && buffer_[after] == '\n') return take(end - start_, after + 1 - end);
-      if (after != kNone) return take(end - start_, after - end);
+      if (after != kNowhere && buffer_[after] == '\n') return take(end - start_, after + 1 - end);
+      if (after != kNowhere) return take(end - start_, after - end);
       if (!more || left > kLongestPiece) return take(end - start_, buffer_.size() - end);
     } else if (left > kLongestPiece) {
       const std::size_t space = std::string_view(buffer_).substr(start_, kLongestPiece).rfind(' ');
-      Line piece = take(space == kNone || space < kLongestPiece / 2 ? kLongestPiece : space, 0);
+      Line piece = take(space == kNowhere || space < kLongestPiece / 2 ? kLongestPiece : space, 0);
       piece.continues = true;
       return piece;
     } else if (!more) {
@@ -219,6 +174,7 @@ std::optional<Line> LineReader::next() {
       last.cut = true;
       return last;
     }
+    more = read_block();
   }
 }
 

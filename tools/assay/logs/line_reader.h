@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdio>
 #include <memory>
 #include <optional>
 #include <string>
@@ -25,8 +26,6 @@ class LineReader {
 
   explicit LineReader(const std::string& path);  // "-" is standard input
   static LineReader from_text(std::string_view text, std::string name = "text");  // not copied
-  LineReader(LineReader&&) noexcept;
-  ~LineReader();
 
   std::optional<Line> next();
 
@@ -39,15 +38,17 @@ class LineReader {
   bool binary() const { return binary_; }
 
  private:
-  class Source;
-  LineReader(std::unique_ptr<Source> source, std::string name);
+  LineReader(std::FILE* file, std::string name);
 
-  bool refill();
+  bool read_block();
+  void decode_block();
   Line take(std::size_t length, std::size_t line_end);
   std::size_t find_cached(char wanted, std::size_t& cache) const;
 
-  std::unique_ptr<Source> source_;
   std::string name_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  std::shared_ptr<void> from_utf16_;  // an iconv_t, if the file starts with that byte order mark
+  std::string undecoded_;             // between blocks, a character that two of them share
   std::string buffer_;
   std::string cleaned_;
   std::size_t start_ = 0;

@@ -6,7 +6,6 @@ assay_library(triage
   record.cpp
   render_json.cpp
   render_text.cpp
-  start_up.cpp
   tally.cpp
   tool_message.cpp
   triage.cpp

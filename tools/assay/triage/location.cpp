@@ -1,10 +1,14 @@
 #include "tools/assay/triage/location.h"
 
+#include "support/core/scan.h"
 #include "support/core/text.h"
-#include "tools/assay/triage/scan.h"
 
 namespace assay::triage {
 namespace {
+
+constexpr std::size_t kLongestName = 1024;
+constexpr std::size_t kLongestPath = 300;
+constexpr std::size_t kLongestOffset = 20;
 
 // The '(' that matches the ')' at the end of the text.
 std::size_t opening_of_last_group(std::string_view text) {
@@ -29,42 +33,48 @@ std::string_view without_return_type(std::string_view name) {
   return name;
 }
 
-std::string_view bare_function(std::string_view signature) {
+std::string bare_function(std::string_view signature) {
   signature = trim(signature);
   if (signature.ends_with(") const")) signature.remove_suffix(6);
-  return without_return_type(signature.substr(0, opening_of_last_group(signature)));
+  signature = signature.substr(0, opening_of_last_group(signature));
+  return std::string(without_return_type(signature).substr(0, kLongestName));
 }
 
 // "a.cu:6:scale(float*)", or only a function.
-Location source_then_function(std::string_view text) {
+Site source_then_function(std::string_view text) {
   for (auto colon = text.find(':'); colon != kNowhere; colon = text.find(':', colon + 1)) {
     const std::size_t end = colon + 1 + leading_digits(text.substr(colon + 1)).size();
     if (end > colon + 1 && end < text.size() && text[end] == ':') {
-      return {.function = bare_function(text.substr(end + 1)), .source = text.substr(0, end)};
+      return {.function = bare_function(text.substr(end + 1)),
+              .source = bounded_path(text.substr(0, end))};
     }
   }
   return {.function = bare_function(text)};
 }
 
 // "scale(float *) in a.cu:6", or either of the older orders.
-Location function_and_source(std::string_view text) {
+Site function_and_source(std::string_view text) {
   const auto in = text.rfind(" in ");
   if (in == kNowhere || !is_digit(text.back())) return source_then_function(text);
-  return {.function = bare_function(text.substr(0, in)), .source = text.substr(in + 4)};
+  return {.function = bare_function(text.substr(0, in)),
+          .source = bounded_path(text.substr(in + 4))};
 }
 
 bool names_a_module(std::string_view text) {
-  return !text.empty() && (text.front() == '/' || text.starts_with("./") || has(text, ".so") ||
-                           has(text, ".dll") || has(text, ".exe"));
+  return starts_with_any(text, {"/", "./"}) || contains_any(text, {".so", ".dll", ".exe"});
 }
 
 }  // namespace
 
-Location parse_device_location(std::string_view text) {
+std::string bounded_path(std::string_view path) {
+  return std::string(path.substr(path.size() - std::min(kLongestPath, path.size())));
+}
+
+Site parse_device_location(std::string_view text) {
   text = trim(text);
   if (text.starts_with("0x")) {
-    Location location = source_then_function(after(text, " in "));
-    location.offset = before(text, " ");
+    Site location = source_then_function(after(text, " in "));
+    location.offset = before(text, " ").substr(0, kLongestOffset);
     return location;
   }
   auto plus = text.rfind('+');
@@ -72,35 +82,35 @@ Location parse_device_location(std::string_view text) {
   if (plus == kNowhere) return function_and_source(text);
   const std::string_view rest = text.substr(plus + 1);
   return {.function = bare_function(text.substr(0, plus)),
-          .source = after(rest, " in "),
-          .offset = before(rest, " ")};
+          .source = bounded_path(after(rest, " in ")),
+          .offset = std::string(before(rest, " ").substr(0, kLongestOffset))};
 }
 
-Location parse_device_frame(std::string_view text) {
+Site parse_device_frame(std::string_view text) {
   text = trim(text);
   const auto group = opening_of_last_group(text);
-  if (group != kNowhere && has(text.substr(group), " : 0x")) {  // "f (kernel : 0x3d0)"
+  if (group != kNowhere && contains(text.substr(group), " : 0x")) {  // "f (kernel : 0x3d0)"
     return source_then_function(text.substr(0, group));
   }
   return parse_device_location(before(text, " [0x"));
 }
 
-Location parse_host_frame(std::string_view text) {
+Site parse_host_frame(std::string_view text) {
   const auto bracket = text.find("[0x");
   if (bracket == kNowhere) return function_and_source(trim(text));
   const std::string_view head = trim(text.substr(0, bracket));
   const std::string_view tail = text.substr(bracket + 1);
   const auto group = opening_of_last_group(head);
-  Location frame;
-  if (group != kNowhere && has(head.substr(group), " + 0x")) {  // "./app (main + 0xf3)"
+  Site frame;
+  if (group != kNowhere && contains(head.substr(group), " + 0x")) {  // "./app (main + 0xf3)"
     frame.function = bare_function(before(head.substr(group + 1), " + 0x"));
-    frame.module = trim(head.substr(0, group));
+    frame.module = bounded_path(trim(head.substr(0, group)));
   } else {
     frame = function_and_source(head);
-    if (frame.source.empty() && names_a_module(head)) frame = {.module = head};
+    if (frame.source.empty() && names_a_module(head)) frame = {.module = bounded_path(head)};
   }
-  if (has(tail, "] in ")) frame.module = trim(after(tail, "] in "));
-  frame.offset = before(tail, "]");
+  if (contains(tail, "] in ")) frame.module = bounded_path(trim(after(tail, "] in ")));
+  frame.offset = before(tail, "]").substr(0, kLongestOffset);
   return frame;
 }
 

@@ -2,22 +2,17 @@
 
 #include <algorithm>
 
+#include "support/core/scan.h"
 #include "support/core/text.h"
-#include "tools/assay/triage/scan.h"
 
 namespace assay::triage {
 namespace {
 
 using Type = ToolMessage::Type;
 
-constexpr std::size_t kLongestName = 1024;
-constexpr std::size_t kLongestPath = 300;
+constexpr std::size_t kLongestTitle = 300;
 constexpr std::size_t kMostOthers = 8;
 constexpr std::size_t kMostOuterFrames = 8;
-
-std::string_view last(std::string_view text, std::size_t length) {
-  return text.substr(text.size() - std::min(length, text.size()));
-}
 
 // cudaMalloc, cuLaunchKernel.
 bool is_api_name(std::string_view name) {
@@ -28,43 +23,35 @@ bool is_api_name(std::string_view name) {
 // The driver, the runtime and the tool itself, which stand above every caller.
 bool is_cuda_itself(const Site& frame) {
   const std::string_view module = file_name(frame.module);
-  for (const std::string_view name : {"libcuda.", "libcudart", "libsanitizer-", "nvcuda", "cudart",
-                                      "sanitizer-", "libcuda-", "libnvidia-"}) {
-    if (module.starts_with(name)) return true;
-  }
+  if (starts_with_any(module, {"libcuda.", "libcudart", "libsanitizer-", "nvcuda", "cudart",
+                               "sanitizer-", "libcuda-", "libnvidia-"}))
+    return true;
   if (module.starts_with("libcufile")) return false;  // its functions are named like the driver's
   const std::string_view function = frame.function;
-  return (is_api_name(function) && (frame.source.empty() || has(frame.source, "cuda_runtime"))) ||
-         function.starts_with("libcudart_static") || function.starts_with("__cudart") ||
-         function.starts_with("cudart::") || function.starts_with("__device_stub");
+  return (is_api_name(function) &&
+          (frame.source.empty() || contains(frame.source, "cuda_runtime"))) ||
+         starts_with_any(function, {"libcudart_static", "__cudart", "cudart::", "__device_stub"});
 }
 
 // Helpers that the compiler and the tool put on the device's stack.
 bool is_internal(std::string_view function) {
-  return function.empty() || function.starts_with("__cuda_") ||
-         function.starts_with("NVIDIA Internal") || function.starts_with("NVIDIA internal");
+  return function.empty() ||
+         starts_with_any(function, {"__cuda_", "NVIDIA Internal", "NVIDIA internal"});
 }
 
 }  // namespace
 
-Site Site::of(const Location& location) {
-  return {std::string(location.function.substr(0, kLongestName)),
-          std::string(last(location.source, kLongestPath)),
-          std::string(location.offset.substr(0, 20)),
-          std::string(last(location.module, kLongestPath))};
-}
-
 Record::Record(const ToolMessage& title, std::uint64_t first_line)
     : kind(title.kind),
-      what(title.text.substr(0, kLongestPath)),
+      what(title.text.substr(0, kLongestTitle)),
       line(first_line),
       amount(title.count),
-      site(title.location.empty() ? Site() : Site::of(parse_device_location(title.location))) {}
+      site(title.location.empty() ? Site() : parse_device_location(title.location)) {}
 
 bool Record::conflicts_with(const ToolMessage& detail) const {
   if (detail.type == Type::backtrace) return count > 1 && !frame_.empty();
   if (detail.type != Type::location || site.empty()) return false;
-  return count > 1 && site != Site::of(parse_device_location(detail.text));
+  return count > 1 && site != parse_device_location(detail.text);
 }
 
 void Record::add(const ToolMessage& detail) {
@@ -75,28 +62,26 @@ void Record::add(const ToolMessage& detail) {
       amount += detail.count;
       add_other(parse_device_location(detail.text));
       break;
-    case Type::device_frame: {
-      const Location frame = parse_device_frame(detail.text);
-      if (is_internal(frame.function)) break;
-      outermost = Site::of(frame);
-      if (is_internal(site.function)) site = outermost;
+    case Type::device_frame:
+      if (Site frame = parse_device_frame(detail.text); !is_internal(frame.function)) {
+        outermost = std::move(frame);
+        if (is_internal(site.function)) site = outermost;
+      }
       break;
-    }
     case Type::host_frame:
       add_host_frame(detail.text);
       break;
     case Type::module:
-      if (!caller_known_) frame_.module = last(trim(detail.text), kLongestPath);
-      if (!outer_frames_.empty() && outer_frames_.back().module.empty())
-        outer_frames_.back().module = last(trim(detail.text), kLongestPath);
+      if (!caller_known_) frame_.module = bounded_path(trim(detail.text));
+      if (!outer_frames.empty() && outer_frames.back().module.empty())
+        outer_frames.back().module = bounded_path(trim(detail.text));
       break;
     default:
       in_backtrace_ = true;
   }
 }
 
-void Record::add_other(const Location& location) {
-  Site other = Site::of(location);
+void Record::add_other(Site other) {
   if (site.empty()) {
     site = std::move(other);
     return;
@@ -112,9 +97,9 @@ void Record::add_host_frame(std::string_view text) {
   in_backtrace_ = true;
   caller_known_ = caller_known_ || !caller().empty();
   if (!caller_known_) {
-    frame_ = Site::of(parse_host_frame(text));
-  } else if (kind == Kind::api_error && outer_frames_.size() < kMostOuterFrames) {
-    outer_frames_.push_back(Site::of(parse_host_frame(text)));
+    frame_ = parse_host_frame(text);
+  } else if (kind == Kind::api_error && outer_frames.size() < kMostOuterFrames) {
+    outer_frames.push_back(parse_host_frame(text));
   }
 }
 

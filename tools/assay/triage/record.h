@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,18 +8,6 @@
 #include "tools/assay/triage/tool_message.h"
 
 namespace assay::triage {
-
-// A Location that outlives its line, cut to a bounded size.
-struct Site {
-  std::string function;
-  std::string source;
-  std::string offset;
-  std::string module;
-
-  static Site of(const Location& location);
-  bool empty() const { return function.empty() && offset.empty() && module.empty(); }
-  bool operator==(const Site&) const = default;
-};
 
 // One report of the tool, gathered line by line.
 class Record {
@@ -39,9 +26,6 @@ class Record {
   // The first host frame outside CUDA itself: who made the call or launched the kernel.
   const Site& caller() const;
 
-  // For an API error, a few of the frames that led to the caller.
-  const std::vector<Site>& outer_frames() const { return outer_frames_; }
-
   Kind kind;
   std::string what;
   std::uint64_t line;
@@ -50,13 +34,13 @@ class Record {
   Site site;
   Site outermost;  // the last device frame, which is the kernel
   std::vector<Site> others;
+  std::vector<Site> outer_frames;  // for an API error, a few of those that led to the caller
 
  private:
-  void add_other(const Location& location);
+  void add_other(Site other);
   void add_host_frame(std::string_view text);
 
   Site frame_;
-  std::vector<Site> outer_frames_;
   bool in_backtrace_ = false;
   bool caller_known_ = false;
 };

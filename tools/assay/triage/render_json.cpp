@@ -14,33 +14,35 @@ Json or_null(const std::optional<Value>& value) {
   return value ? Json(*value) : Json();
 }
 
-Json json_of(const Finding& finding) {
-  Json json{{"kind", name_of(finding.kind)},
-            {"what", finding.what},
-            {"kernel", or_null(finding.kernel)},
-            {"function", or_null(finding.function)},
-            {"place", or_null(finding.place)},
-            {"origin", finding.vendor_reason.empty() ? "user" : "library"},
-            {"reason", or_null(finding.vendor_reason)},
-            {"fails", finding.fails},
-            {"count", finding.count},
-            {"ranks", finding.ranks},
-            {"log", finding.log},
-            {"line", finding.line}};
+}  // namespace
+
+// nlohmann finds these by the type's namespace.
+static void to_json(Json& json, const Finding& finding) {
+  json = {{"kind", name_of(finding.kind)},
+          {"what", finding.what},
+          {"kernel", or_null(finding.kernel)},
+          {"function", or_null(finding.function)},
+          {"place", or_null(finding.place)},
+          {"origin", finding.vendor_reason.empty() ? "user" : "library"},
+          {"reason", or_null(finding.vendor_reason)},
+          {"fails", finding.fails},
+          {"count", finding.count},
+          {"ranks", finding.ranks},
+          {"log", finding.log},
+          {"line", finding.line}};
   if (finding.kind == Kind::race) {
     json["hazards"] = finding.hazards;
     json["other_places"] = finding.other_places;
   }
   if (finding.kind == Kind::leak) json["leaked_bytes"] = finding.leaked_bytes;
-  return json;
 }
 
-Json json_of(const Cause& cause) {
-  return {{"kind", name_of(cause.stop)}, {"evidence", cause.evidence}, {"count", cause.count}};
+static void to_json(Json& json, const Cause& cause) {
+  json = {{"kind", name_of(cause.stop)}, {"evidence", cause.evidence}, {"count", cause.count}};
 }
 
-Json json_of(const Run& run) {
-  return {{"tool", run.tool},
+static void to_json(Json& json, const Run& run) {
+  json = {{"tool", run.tool},
           {"rank", or_null(run.rank)},
           {"log", run.log},
           {"skipped_libraries", run.skipped_libraries},
@@ -48,24 +50,15 @@ Json json_of(const Run& run) {
           {"memory_limit_bytes", or_null(run.memory_limit)}};
 }
 
-template <class Item>
-Json array_of(const std::vector<Item>& items) {
-  Json array = Json::array();
-  for (const Item& item : items) array.push_back(json_of(item));
-  return array;
-}
-
-}  // namespace
-
 std::string render_json(const Outcome& outcome) {
   const Json json{{"verdict", name_of(outcome.verdict())},
                   {"kernels", outcome.kernels()},
                   {"cause", or_null(outcome.cause())},
-                  {"causes", array_of(outcome.causes)},
-                  {"findings", array_of(outcome.findings)},
+                  {"causes", outcome.causes},
+                  {"findings", outcome.findings},
                   {"notes", outcome.notes},
                   {"logs", outcome.logs},
-                  {"runs", array_of(outcome.runs)},
+                  {"runs", outcome.runs},
                   {"peak_memory_bytes", or_null(outcome.peak_memory())},
                   {"memory_limit_bytes", or_null(outcome.memory_limit())}};
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "tools/assay/triage/scan.h"
-#include "tools/assay/triage/start_up.h"
+#include "support/core/scan.h"
 
 namespace assay::triage {
 namespace {
@@ -64,24 +63,6 @@ bool same_but_for_numbers(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::string_view FindingTally::vendor_reason(const Record& record) const {
-  const auto kernel_reason = [this](const Site& site) {
-    return vendor_->kernel_reason(site.function, !site.source.empty());
-  };
-  if (const Site& caller = record.caller(); !caller.empty()) {
-    // cuda-memcheck prints a module without a path as other versions print a function.
-    const std::string& module = caller.module.empty() ? caller.function : caller.module;
-    const std::string_view reason = vendor_->caller_reason(module, caller.function);
-    if (!reason.empty()) return reason;
-    if (in_library_start_up(record)) return "a library's start-up, which handles the error";
-  }
-  if (!record.outermost.empty()) return kernel_reason(record.outermost);
-  for (const Site& other : record.others) {
-    if (kernel_reason(other).empty()) return {};
-  }
-  return kernel_reason(record.site);
-}
-
 std::size_t FindingTally::find_or_add(Finding&& finding) {
   std::string key = key_of(finding);
   std::size_t& size = sizes_.at(finding.vendor_reason.empty() ? 1 : 0);
@@ -105,7 +86,6 @@ std::size_t FindingTally::find_or_add(Finding&& finding) {
 }
 
 std::size_t FindingTally::classify(const Record& record, const std::string& log) {
-  const std::string_view reason = vendor_reason(record);
   const Site& site = record.site.empty() ? record.caller() : record.site;
   const std::string& kernel =
       record.outermost.empty() ? record.site.function : record.outermost.function;
@@ -114,7 +94,7 @@ std::size_t FindingTally::classify(const Record& record, const std::string& log)
                                          .kernel = kernel,
                                          .function = site.function == kernel ? "" : site.function,
                                          .place = place_of(site),
-                                         .vendor_reason = std::string(reason),
+                                         .vendor_reason = std::string(vendor_->reason_for(record)),
                                          .line = record.line});
   Finding& finding = findings_[index];
   if (finding.count == 0) finding.log = log;
@@ -134,7 +114,7 @@ void FindingTally::add(const Record& record, const std::string& log, std::option
     append_site(signature_, *site);
   }
   for (const Site& other : record.others) append_site(signature_, other);
-  for (const Site& frame : record.outer_frames()) append_site(signature_, frame);
+  for (const Site& frame : record.outer_frames) append_site(signature_, frame);
   auto seen = recent_.find(signature_);
   if (seen == recent_.end()) {
     if (recent_.size() == kMostRecent) recent_.clear();

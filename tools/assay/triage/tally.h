@@ -12,8 +12,8 @@
 
 namespace assay::triage {
 
-// Folds reports into findings, and decides whose code each is in. Its memory is bounded: past a
-// limit it stops telling places apart, and then kernels, but never the user from a vendor.
+// Folds reports into findings. Its memory is bounded: past a limit it stops telling places apart,
+// and then kernels, but never the user from a vendor.
 class FindingTally {
  public:
   explicit FindingTally(const VendorCode& vendor) : vendor_(&vendor) {}
@@ -24,8 +24,6 @@ class FindingTally {
   std::vector<Finding> judged(bool libraries_skipped) const;
 
  private:
-  std::string_view vendor_reason(const Record& record) const;
-
   // Both return an index into findings_.
   std::size_t classify(const Record& record, const std::string& log);
   std::size_t find_or_add(Finding&& finding);

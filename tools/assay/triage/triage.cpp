@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
+#include "support/core/scan.h"
 #include "support/core/text.h"
 #include "tools/assay/triage/log_parser.h"
-#include "tools/assay/triage/scan.h"
 
 namespace assay::triage {
 namespace {
@@ -24,7 +24,7 @@ std::optional<int> rank_in_name(std::string_view path) {
 
 std::string tool_in_name(std::string_view path) {
   for (const char* tool : {"memcheck", "racecheck", "initcheck", "synccheck"}) {
-    if (has(file_name(path), tool)) return tool;
+    if (contains(file_name(path), tool)) return tool;
   }
   return {};
 }
@@ -58,14 +58,14 @@ void Triage::read(LineReader& log) {
 
 bool Triage::try_read(LineReader& log) {
   constexpr std::size_t kMostNotes = 4;
-  LogAttributes facts =
-      LogParser(findings_, {.log = log.name(), .rank = rank_in_name(log.name())}).read(log);
+  const LogAttributes facts =
+      parse_log(log, {.log = log.name(), .rank = rank_in_name(log.name())}, findings_);
   // A program may hold a launcher's phrases, but no summary.
   if (!facts.recognised || (log.binary() && facts.summaries == 0)) return false;
   partial_.logs.push_back(log.name());
   partial_.summaries += facts.summaries;
   if (!facts.run.tool.empty()) partial_.runs.push_back(facts.run);
-  for (std::string& warning : facts.warnings) {
+  for (const auto& [stop, warning, count] : facts.warnings.sorted()) {
     if (partial_.notes.size() == kMostNotes) break;
     if (std::ranges::count(partial_.notes, warning) == 0) partial_.notes.push_back(warning);
   }
@@ -127,13 +127,6 @@ Outcome Triage::outcome() const {
   }
   outcome.causes = causes.sorted();
   return outcome;
-}
-
-Outcome triage_text(std::string_view log, const VendorCode& vendor) {
-  Triage triage(vendor);
-  LineReader reader = LineReader::from_text(log);
-  triage.read(reader);
-  return triage.outcome();
 }
 
 }  // namespace assay::triage

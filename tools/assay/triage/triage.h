@@ -48,7 +48,4 @@ class Triage {
   std::vector<std::string> unfinished_logs_;
 };
 
-// One log that is held in memory. Throws UsageError as Triage::read does.
-Outcome triage_text(std::string_view log, const VendorCode& vendor);
-
 }  // namespace assay::triage

@@ -4,6 +4,9 @@
 #include <string_view>
 #include <vector>
 
+#include "tools/assay/logs/line_reader.h"
+#include "tools/assay/triage/record.h"
+
 namespace assay::triage {
 
 // What counts as a vendor's code. vendor_code.txt describes the format.
@@ -12,12 +15,10 @@ class VendorCode {
   // The list that comes with the program, then the user's own files. Throws UsageError.
   static VendorCode load(const std::vector<std::string>& extra_files = {});
 
-  // Adds the entries of a list held in memory. Throws UsageError.
-  void add_text(std::string_view text, const std::string& name);
+  void add(LineReader list);  // throws UsageError
 
-  // Each gives the reason of the first entry that matches, or nothing.
-  std::string_view kernel_reason(std::string_view kernel, bool has_source) const;
-  std::string_view caller_reason(std::string_view module, std::string_view function) const;
+  // Why the report is in a vendor's code, or nothing if it is in the user's.
+  std::string_view reason_for(const Record& record) const;
 
   // Parts of mangled names, for compute-sanitizer's kernel filter.
   std::vector<std::string> names_to_skip() const;
@@ -32,7 +33,8 @@ class VendorCode {
   };
 
   void add_line(std::string_view line, const std::string& where);
-  std::string_view reason(Subject subject, const std::string& name) const;
+  std::string_view reason(Subject subject, const std::string& name) const;  // the first entry's
+  std::string_view kernel_reason(const Site& site) const;
 
   std::vector<Entry> entries_;
 };
