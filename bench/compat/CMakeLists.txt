@@ -1,11 +1,9 @@
 assay_library(compat
   compat_mode.cpp
-  nccl_json.cpp
   nccl_table.cpp
   nccl_tests.cpp
   nvidia_stream.cpp
   osu.cpp
-  osu_table.cpp
   simple_cublas.cpp
   tool_command.cpp
   tool_table.cpp)

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "bench/compat/tool.h"
+#include "bench/compat/tool_command.h"
 #include "support/core/spelling.h"
 #include "support/core/text.h"
 

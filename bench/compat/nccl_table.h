@@ -1,11 +1,8 @@
 #pragma once
 
 #include <array>
-#include <deque>
-#include <map>
 
-#include "bench/compat/nccl_json.h"
-#include "bench/compat/tool_table.h"
+#include "bench/compat/tool_command.h"
 #include "support/core/collectives/collective.h"
 #include "support/core/collectives/split.h"
 
@@ -51,29 +48,6 @@ struct NcclSettings {
   std::uint32_t group_of(int rank) const { return split ? split->colour(rank) : 0; }
 };
 
-// A line holds a size out of place and in place, so it waits until both have run.
-class NcclTable final : public ToolTable {
- public:
-  NcclTable(Print print, std::string command_line, NcclSettings settings);
-  ExitCode exit_code() const override { return own_code_; }
-
- private:
-  std::string head(const Result& result, const std::vector<CaseName>& cases) override;
-  std::string body(const CaseName& name, const Outcome& outcome) override;
-  std::string foot(const Result& result, ExitCode code) override;
-  std::string line(const CaseName& name);
-  std::optional<NcclHalf> half(const Outcome& outcome);
-
-  NcclSettings settings_;
-  int group_size_ = 1;  // of rank 0's group
-  std::deque<CaseName> cycle_;
-  std::deque<CaseName> waiting_;
-  std::map<std::string, Outcome> outcomes_;
-  std::vector<NcclLine> lines_;  // for -J
-  ExitCode own_code_ = ExitCode::passed;
-  std::uint64_t wrong_cases_ = 0;
-  std::uint64_t shown_cases_ = 0;
-  double bus_total_ = 0;
-};
+MakeDisplay nccl_table(const ToolCommand& command, const NcclSettings& settings);
 
 }  // namespace assay::compat

@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include "bench/compat/nccl_table.h"
-#include "bench/compat/tool.h"
 #include "support/comm/launcher.h"
 #include "support/comm/local_ranks.h"
 #include "support/core/text.h"
@@ -192,9 +191,7 @@ MakeDisplay translate_nccl(ToolCommand& command) {
   set_nccl_pace(command, settings);
   command.set("validate", command.number('c', 1) == 1 ? "true" : "false", 'c');
   command.set("rank_time", settings.over_ranks == OverRanks::most ? "max" : "mean");
-  return [settings, line = command.line()](Display::Print print) {
-    return std::make_unique<NcclTable>(std::move(print), line, settings);
-  };
+  return nccl_table(command, settings);
 }
 
 }  // namespace

@@ -1,10 +1,8 @@
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 #include <fmt/core.h>
 
-#include "bench/compat/tool.h"
 #include "bench/compat/tool_table.h"
 #include "support/core/numeric/data_type.h"
 #include "support/core/text.h"
@@ -25,10 +23,6 @@ std::string_view label_of(const CaseName& name) {
 }
 
 class StreamTable final : public ToolTable {
- public:
-  using ToolTable::ToolTable;
-
- private:
   std::string head(const Result& result, const std::vector<CaseName>& cases) override {
     checked_ = result.checked;
     std::string text;
@@ -37,10 +31,7 @@ class StreamTable final : public ToolTable {
                          fact_of(rank.facts, "device_name"));
     }
     std::string tests;
-    for (const CaseName& name : cases) {
-      tests += ' ';
-      for (const unsigned char c : label_of(name)) tests += static_cast<char>(std::toupper(c));
-    }
+    for (const CaseName& name : cases) tests += " " + upper_case(name.operation);
     constexpr std::uint64_t kArrays = 3;
     const std::uint64_t bytes = cases.at(0).number("bytes").value();
     const std::uint64_t element = size_of(data_type_named(cases.at(0).type).value());
@@ -90,9 +81,7 @@ MakeDisplay translate_stream(ToolCommand& command) {
   command.set("types", std::string(name_of(type)));
   command.set("sizes", std::to_string(elements * size_of(type)));
   if (command.has('d')) command.set("device", std::to_string(command.number('d', 0)), 'd');
-  return [line = command.line()](Display::Print print) {
-    return std::make_unique<StreamTable>(std::move(print), line);
-  };
+  return ToolTable::make<StreamTable>(command);
 }
 
 }  // namespace

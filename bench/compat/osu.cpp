@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include <fmt/core.h>
 
-#include "bench/compat/osu_table.h"
-#include "bench/compat/tool.h"
+#include "bench/compat/tool_table.h"
 #include "support/comm/launcher.h"
+#include "support/core/collectives/collective.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
 #include "support/harness/cli/option_values.h"
@@ -38,6 +40,134 @@ constexpr auto kXccl = std::to_array<std::pair<std::string_view, std::string_vie
      {"bcast", "broadcast"},
      {"reduce", "reduce"},
      {"reduce_scatter", "reduce_scatter"}});
+
+constexpr auto kOsuTypes =
+    std::to_array<std::pair<std::string_view, DataType>>({{"MPI_CHAR", DataType::i8},
+                                                          {"MPI_INT", DataType::i32},
+                                                          {"MPI_FLOAT", DataType::f32},
+                                                          {"MPI_DOUBLE", DataType::f64}});
+
+struct OsuSettings {
+  std::string program;
+  std::string operation;
+  const Collective* collective = nullptr;  // null for point to point
+  bool full = false;
+  bool validation = false;
+  std::vector<int> percentiles{};
+  std::uint64_t blocks = 1;  // in a case's bytes: NCCL's cases count all ranks', and OSU one's
+
+  bool uses_nccl() const { return collective != nullptr && collective->library == Library::nccl; }
+  bool is_rate() const { return operation.find("bw") != std::string::npos; }
+};
+
+std::string test_title(const OsuSettings& settings) {
+  const std::map<std::string, std::string> irregular{
+      {"latency", "Latency"},
+      {"bw", "Bandwidth"},
+      {"bibw", "Bi-Directional Bandwidth"},
+      {"mbw_mr", "Multiple Bandwidth / Message Rate"},
+      {"bcast", "Broadcast Latency"},
+      {"alltoall", "All-to-All Personalized Exchange Latency"},
+      {"alltoallv", "All-to-Allv Personalized Exchange Latency"}};
+  if (irregular.contains(settings.operation)) return irregular.at(settings.operation);
+  const bool nonblocking = settings.collective->form == Form::nonblocking;
+  const std::string word = settings.operation.substr(nonblocking ? 1 : 0);
+  return fmt::format("{}{}{} Latency", nonblocking ? "Non-blocking " : "",
+                     upper_case(word.substr(0, 1)), word.substr(1));
+}
+
+// One table for each data type.
+class OsuTable final : public ToolTable {
+ public:
+  explicit OsuTable(OsuSettings settings) : settings_(std::move(settings)) {}
+
+ private:
+  using Cell = std::pair<std::string, std::string>;  // under its title
+
+  std::string head(const Result& result, const std::vector<CaseName>& cases) override {
+    const std::string& where = cases.at(0).where;
+    std::string text =
+        fmt::format("\n# OSU {}{} {} Test\n", settings_.uses_nccl() ? "NCCL" : "MPI",
+                    where == "host" ? "" : "-" + upper_case(where), test_title(settings_));
+    if (settings_.operation == "mbw_mr")
+      text += fmt::format("# [ pairs: {} ] [ window size: 64 ]\n", result.ranks.size() / 2);
+    return text;
+  }
+
+  std::string body(const CaseName& name, const Outcome& outcome) override {
+    if (!outcome.has_cells()) return {};
+    auto bytes = name.number("bytes");
+    if (bytes) *bytes /= settings_.blocks;
+    std::string titles = bytes ? "# Size    " : "#";
+    std::string line = bytes ? fmt::format("{:<10}", *bytes) : " ";
+    for (const auto& [title, value] : cells(outcome)) {
+      const int width = titles.size() == 1 ? 15 : 17;
+      titles += fmt::format(" {:>{}}", title, width);
+      line += fmt::format(" {:>{}}", value, width);
+    }
+    std::string text;
+    if (std::exchange(type_, name.type) != name.type) {
+      for (const auto& [spelling, type] : kOsuTypes) {
+        if (name_of(type) == name.type) text += fmt::format("# Datatype: {}.\n", spelling);
+      }
+      text += titles + "\n";
+    }
+    // Wrong data has no time, and its zeros must not appear without a Fail beside them.
+    if (outcome.row || settings_.validation) text += line + "\n";
+    if (outcome.row) return text;
+    return text + fmt::format("DATA VALIDATION ERROR: {} found wrong data on message size {}.\n",
+                              settings_.program, bytes.value_or(0));
+  }
+
+  std::vector<Cell> cells(const Outcome& outcome) const {
+    const Row row = outcome.row.value_or(Row{.iterations = 0});
+    const std::vector<double> times =
+        row.rank_times_ns.empty() ? std::vector{row.time_ns} : row.rank_times_ns;
+    std::vector<Cell> cells;
+    const auto add = [&](std::string title, double value) {
+      cells.emplace_back(std::move(title), fmt::format("{:.2f}", value));
+    };
+    const auto add_spread = [&](std::string_view of) {
+      if (!settings_.full) return;
+      add(fmt::format("Min {}(us)", of), std::ranges::min(times) / 1e3);
+      add(fmt::format("Max {}(us)", of), std::ranges::max(times) / 1e3);
+    };
+    const double time_us = row.time_ns / 1e3;
+    if (settings_.operation == "mbw_mr") {
+      add("MB/s", outcome.figure("GBps") * 1e3);
+      add("Messages/s", outcome.figure("messages_per_second"));
+    } else if (settings_.is_rate()) {
+      add("Bandwidth (MB/s)", outcome.figure("GBps") * 1e3);
+    } else if (settings_.collective != nullptr && settings_.collective->form == Form::nonblocking) {
+      // The computation lasts as long as the call alone does, and hides this share of it.
+      const double overlap = outcome.figure("overlap_pct");
+      add("Overall(us)", time_us * (2 - overlap / 100));
+      add("Compute(us)", time_us);
+      add("Pure Comm.(us)", time_us);
+      add("Overlap(%)", overlap);
+      add_spread("Comm.");
+    } else {
+      add("Avg Latency(us)", time_us);
+      add_spread("Latency");
+    }
+    if (settings_.full) cells.emplace_back("Iterations", std::to_string(row.iterations));
+    if (settings_.validation) cells.emplace_back("Validation", outcome.row ? "Pass" : "Fail");
+    for (const int percent : settings_.percentiles) {
+      if (!settings_.is_rate()) {
+        add(fmt::format("P{} Tail Lat(us)", percent),
+            outcome.figure(fmt::format("p{}_time", percent)) / 1e3);
+        continue;
+      }
+      const double time = outcome.figure(fmt::format("p{}_time", 100 - percent));
+      add(fmt::format("P{} Tail BW(MB/s)", percent),
+          time > 0 ? outcome.figure("GBps") * 1e3 * row.time_ns / time : 0);
+    }
+    return cells;
+  }
+
+  OsuSettings settings_;
+  std::string type_;  // of the table so far
+};
 
 void refuse_any(const ToolCommand& command, std::string_view letters, std::string_view why) {
   for (const char letter : letters) {
@@ -95,16 +225,15 @@ void set_osu_memory(ToolCommand& command, const OsuSettings& settings) {
   if (vendor != "cuda" && vendor != "rocm") throw command.refusal('d', "use -d cuda or -d rocm");
   const std::vector<std::string>& sides = command.operands();
   const auto is_side = [](const std::string& side) { return side == "D" || side == "H"; };
-  if (!sides.empty() && (sides.size() != 2 || !std::ranges::all_of(sides, is_side))) {
-    throw UsageError(fmt::format("'{}' is not supported as {}: use D D, D H, H D or H H",
-                                 join(sides, " "), command.program()));
-  }
-  if (settings.collective != nullptr && !sides.empty()) {
-    if (sides[0] != sides[1] || (settings.uses_nccl() && sides[0] == "H")) {
-      throw UsageError(fmt::format("'{}' is not supported as {}: use D D{}", join(sides, " "),
-                                   command.program(), settings.uses_nccl() ? "" : " or H H"));
-    }
-  }
+  const auto refusal = [&](const char* instead) {
+    return UsageError(fmt::format("'{}' is not supported as {}: use {}", join(sides, " "),
+                                  command.program(), instead));
+  };
+  if (!sides.empty() && (sides.size() != 2 || !std::ranges::all_of(sides, is_side)))
+    throw refusal("D D, D H, H D or H H");
+  if (settings.collective != nullptr && !sides.empty() &&
+      (sides[0] != sides[1] || (settings.uses_nccl() && sides[0] == "H")))
+    throw refusal(settings.uses_nccl() ? "D D" : "D D or H H");
   if (settings.uses_nccl()) return;
   const bool sends = launcher_rank() < std::max(1, launcher_tasks() / 2);
   const bool on_gpu = sides.empty() ? command.has('d') : sides[sends ? 0 : 1] == "D";
@@ -171,9 +300,7 @@ MakeDisplay translate_osu(ToolCommand& command) {
   command.set("warmup", std::to_string(command.number('x', 0)));
   command.set("validate", "true", 'c');
   command.set("rank_time", "mean");
-  return [settings, line = command.line()](Display::Print print) {
-    return std::make_unique<OsuTable>(std::move(print), line, settings);
-  };
+  return ToolTable::make<OsuTable>(command, settings);
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "bench/compat/tool.h"
 #include "bench/compat/tool_table.h"
 #include "support/core/text.h"
 
@@ -8,10 +7,6 @@ namespace assay::compat {
 namespace {
 
 class CublasTable final : public ToolTable {
- public:
-  using ToolTable::ToolTable;
-
- private:
   std::string head(const Result& result, const std::vector<CaseName>& cases) override {
     if (const auto calls = planned_iterations(result))
       planned_calls_ = fmt::format("cublasSgemm calls {}\n", *calls);
@@ -48,9 +43,7 @@ MakeDisplay translate_cublas(ToolCommand& command) {
   command.set("types", "f32");
   command.set("shapes", operands[0]);
   command.set("benchmark_min_time", "100x");
-  return [line = command.line()](Display::Print print) {
-    return std::make_unique<CublasTable>(std::move(print), line);
-  };
+  return ToolTable::make<CublasTable>(command);
 }
 
 }  // namespace

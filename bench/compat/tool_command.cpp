@@ -1,21 +1,28 @@
 #include "bench/compat/tool_command.h"
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/core.h>
 
 #include "support/comm/launcher.h"
+#include "support/core/scan.h"
 #include "support/core/text.h"
 
 namespace assay::compat {
 namespace {
 
-constexpr auto kOwnSwitches = std::to_array<std::string_view>(
-    {"benchmark_list_tests", "bind", "share_gpu", "telemetry", "validate"});
-constexpr auto kOwnSettings = std::to_array<std::string_view>(
-    {"benchmark_context", "benchmark_min_time", "benchmark_min_warmup_time", "benchmark_out",
-     "benchmark_out_format", "device", "inject", "memory", "require", "seed", "timeout"});
+const Wordings kOwnSwitches{"benchmark_list_tests", "bind", "share_gpu", "telemetry", "validate"};
+const Wordings kOwnSettings{"benchmark_context",
+                            "benchmark_min_time",
+                            "benchmark_min_warmup_time",
+                            "benchmark_out",
+                            "benchmark_out_format",
+                            "device",
+                            "inject",
+                            "memory",
+                            "require",
+                            "seed",
+                            "timeout"};
 
 std::string_view next_word(std::span<const std::string>& rest) {
   const std::string_view word = rest.front();
@@ -48,17 +55,15 @@ ToolCommand::ToolCommand(std::string program, std::span<const ToolFlag> flags,
 }
 
 void ToolCommand::take_long(std::string_view word, Words& rest) {
-  const std::size_t equals = word.find('=');
-  const std::string_view flag = word.substr(0, equals);
+  const std::string_view flag = before(word, "=");
   const std::string name(flag.substr(2));
-  std::optional<std::string_view> joined;
-  if (equals != std::string_view::npos) joined = word.substr(equals + 1);
+  const auto joined = flag != word ? std::optional(after(word, "=")) : std::nullopt;
   const auto known = std::ranges::find(flags_, name, &ToolFlag::name);
   if (known != flags_.end() && !name.empty()) {
     take(*known, joined, rest);
-  } else if (std::ranges::count(kOwnSwitches, name) > 0) {
+  } else if (is_one_of(name, kOwnSwitches)) {
     own_[name] = joined.value_or("true");
-  } else if (std::ranges::count(kOwnSettings, name) > 0) {
+  } else if (is_one_of(name, kOwnSettings)) {
     own_[name] = value_for(flag, joined, rest);
   } else {
     throw UsageError(fmt::format(

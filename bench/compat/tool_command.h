@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "support/core/errors.h"
+#include "support/harness/report/display.h"
 
 namespace assay::compat {
 
@@ -61,5 +62,18 @@ class ToolCommand {
 };
 
 std::string help_on(std::span<const ToolFlag> flags);
+
+// Programs that share their flags and their table.
+struct Tool {
+  std::vector<std::string> programs;
+  std::span<const ToolFlag> flags;
+  std::string_view example;                // of the arguments
+  MakeDisplay (*translate)(ToolCommand&);  // sets Assay's flags in the command
+};
+
+Tool nccl_tests();
+Tool osu();
+Tool nvidia_stream();
+Tool simple_cublas();
 
 }  // namespace assay::compat

@@ -1,6 +1,7 @@
 #include "bench/compat/tool_table.h"
 
 #include <algorithm>
+#include <cctype>
 
 #include <fmt/core.h>
 
@@ -28,9 +29,6 @@ double Outcome::figure(std::string_view counter) const {
   const auto found = row->counters.find(counter);
   return found == row->counters.end() ? 0 : found->second;
 }
-
-ToolTable::ToolTable(Print print, std::string command_line)
-    : print_(std::move(print)), command_line_(std::move(command_line)) {}
 
 // The importer takes from the first line what no tool's table states, such as the rank count.
 void ToolTable::begin(const Result& result, const std::vector<std::string>& case_names) {
@@ -78,6 +76,11 @@ std::optional<std::string> planned_iterations(const Result& result) {
 
 std::string fact_of(const Attributes& facts, std::string_view key) {
   return printable(fact_or(facts, key));
+}
+
+std::string upper_case(std::string text) {
+  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::toupper(c); });
+  return text;
 }
 
 }  // namespace assay::compat

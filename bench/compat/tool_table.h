@@ -4,8 +4,8 @@
 #include <set>
 #include <string>
 
+#include "bench/compat/tool_command.h"
 #include "support/core/results/case_name.h"
-#include "support/harness/report/display.h"
 
 namespace assay::compat {
 
@@ -21,7 +21,16 @@ struct Outcome {
 // What the tools' tables share: whatever Assay has to add is a comment line.
 class ToolTable : public Display {
  public:
-  ToolTable(Print print, std::string command_line);
+  // `Table` derives from this class, and is constructed from the settings.
+  template <class Table>
+  static MakeDisplay make(const ToolCommand& command, const auto&... settings) {
+    return [=, line = command.line()](Print print) {
+      std::unique_ptr<ToolTable> table = std::make_unique<Table>(settings...);
+      table->print_ = std::move(print);
+      table->command_line_ = line;
+      return table;
+    };
+  }
 
   void begin(const Result& result, const std::vector<std::string>& case_names) final;
   void show(const Result& result, const std::vector<Row>& rows) final;
@@ -43,7 +52,7 @@ class ToolTable : public Display {
 // Empty where --benchmark_min_time gives a duration.
 std::optional<std::string> planned_iterations(const Result& result);
 
-std::string fact_of(const Attributes& facts,
-                    std::string_view key);  // printable; empty if there is none
+std::string fact_of(const Attributes& facts, std::string_view key);  // printable, or empty
+std::string upper_case(std::string text);
 
 }  // namespace assay::compat
