@@ -1,22 +1,16 @@
 assay_library(import
   command_line.cpp
   cublas_reader.cpp
-  cursor.cpp
   findings.cpp
   import_context.cpp
   import_log.cpp
-  nccl_choices.cpp
   nccl_reader.cpp
   nccl_run.cpp
-  nccl_shape.cpp
   nccl_table.cpp
-  nccl_variables.cpp
   osu_case.cpp
   osu_reader.cpp
   osu_table.cpp
   row_store.cpp
-  spill_buffer.cpp
-  stream_overlap.cpp
   stream_reader.cpp
   stream_run.cpp
   stream_table.cpp

@@ -1,9 +1,6 @@
 #include "tools/assay/import/command_line.h"
 
-#include <algorithm>
-
 #include "support/core/collectives/collective.h"
-#include "support/core/text.h"
 
 namespace assay::logs {
 namespace {
@@ -14,7 +11,7 @@ constexpr std::size_t kMostPending = 32;
 
 std::string_view unquoted(std::string_view word) {
   const auto first = word.find_first_not_of("\"'`");
-  if (first == std::string_view::npos) return {};
+  if (first == kNowhere) return {};
   word.remove_prefix(first);
   return word.substr(0, word.find_last_not_of("\"'`;,)") + 1);
 }
@@ -22,10 +19,6 @@ std::string_view unquoted(std::string_view word) {
 bool is_flag(std::string_view word) {
   return word.size() > 1 && word[0] == '-' &&
          (is_letter(word[1]) || (word.size() > 2 && word[1] == '-' && is_letter(word[2])));
-}
-
-bool is_buffer_letter(std::string_view word) {
-  return word == "D" || word == "H" || word == "M" || word == "MD" || word == "MH";
 }
 
 // Nothing marks the end of a command in a log without line ends, so this takes flags, one value
@@ -41,7 +34,7 @@ void read_arguments(Cursor& at, CommandLine& command) {
     const std::string_view word = unquoted(ahead.word());
     if (word.starts_with('$')) command.filtered = true;
     const bool is_value = value_may_follow && !word.empty() && word != ":" && word[0] != '>';
-    if (!is_flag(word) && !is_value && !is_buffer_letter(word)) return;
+    if (!is_flag(word) && !is_value && !is_one_of(word, {"D", "H", "M", "MD", "MH"})) return;
     value_may_follow = is_flag(word) && !contains(word, "=");
     command.arguments.emplace_back(word);
     at = ahead;
@@ -53,8 +46,7 @@ void count_processes(std::string_view launch, bool slurm, CommandLine& command) 
   for (Cursor at(launch); !at.at_line_end();) {
     const std::string_view word = unquoted(at.word());
     if (at.peek() == '#') return;  // output: the launcher belongs to another command
-    const bool total = word == "-np" || word == "--np" || word == "--n";
-    flags.arguments.emplace_back(total ? "-n" : word);
+    flags.arguments.emplace_back(is_one_of(word, {"-np", "--np", "--n"}) ? "-n" : word);
   }
   auto count = flags.number('n', "ntasks");
   if (slurm && !flags.value('n', "ntasks")) {
@@ -102,64 +94,30 @@ std::optional<std::uint64_t> CommandLine::number(char letter, std::string_view n
   return Cursor(value(letter, name).value_or("")).integer();
 }
 
-bool CommandLine::has(std::string_view argument) const {
-  return std::ranges::find(arguments, argument) != arguments.end();
-}
-
-const Phrases<CommandLines>& CommandLines::phrases() {
+const PhraseReader::Phrases& CommandLines::phrases() {
   using C = CommandLines;
-  static constexpr Phrases<C> kPhrases{{"mpirun", &C::launcher},
-                                       {"mpiexec", &C::launcher},
-                                       {"orterun", &C::launcher},
-                                       {"prterun", &C::launcher},
-                                       {"aprun", &C::launcher},
-                                       {"srun", &C::slurm_launcher},
-                                       {"flux run", &C::slurm_launcher},
-                                       {"osu_", &C::program},
-                                       {"all_reduce", &C::program},
-                                       {"all_gather", &C::program},
-                                       {"alltoall", &C::program},
-                                       {"reduce", &C::program},
-                                       {"broadcast", &C::program},
-                                       {"gather", &C::program},
-                                       {"scatter", &C::program},
-                                       {"sendrecv", &C::program},
-                                       {"hypercube", &C::program},
-                                       {"cuda-stream", &C::program},
-                                       {"hip-stream", &C::program},
-                                       {"omp-stream", &C::program},
-                                       {"stream_test", &C::program},
-                                       {"produced this table,", &C::own_table},
-                                       {"NCCL_P2P_DISABLE", &C::variable},
-                                       {"NCCL_P2P_LEVEL", &C::variable},
-                                       {"NCCL_SHM_DISABLE", &C::variable}};
-  return kPhrases;
-}
-
-void CommandLines::add_openings(Openings& openings) { phrases().add_to(openings); }
-
-bool CommandLines::read(Cursor& at) {
-  word_ = at.rest();
-  return phrases().read(*this, at);
+  static const Phrases table{
+      {&C::launcher, {"mpirun", "mpiexec", "orterun", "prterun", "aprun", "srun", "flux run"}},
+      {&C::program,
+       {"osu_", "all_reduce", "all_gather", "alltoall", "reduce", "broadcast", "gather", "scatter",
+        "sendrecv", "hypercube", "cuda-stream", "hip-stream", "omp-stream", "stream_test"}},
+      {&C::own_table, {"produced this table,"}},
+      {&C::variable, {"NCCL_P2P_DISABLE", "NCCL_P2P_LEVEL", "NCCL_SHM_DISABLE"}}};
+  return table;
 }
 
 bool CommandLines::launcher(Cursor& at) {
   if (!is_blank(at.peek()) && contains(at.word(), ":")) return false;  // "srun: error"
   launch_ = at.rest();
-  slurm_ = false;
+  slurm_ = phrase().take_any({"srun", "flux"});
   further_part_ = false;
   return true;
 }
 
-bool CommandLines::slurm_launcher(Cursor& at) {
-  if (!launcher(at)) return false;
-  slurm_ = true;
-  return true;
-}
-
 bool CommandLines::program(Cursor& at) {
+  const std::string_view word = phrase().rest();
   while (is_name_character(at.peek())) at.advance(1);
-  std::string_view name = word_.substr(0, word_.size() - at.rest().size());
+  std::string_view name = word.substr(0, word.size() - at.rest().size());
   if (!at.at_cell_end() && at.peek() != ';') return false;  // a folder, a file or a backtrace
   if (name.ends_with("_mpi")) name.remove_suffix(4);
   CommandLine command{std::string(name.substr(0, kMostArguments))};
@@ -169,12 +127,12 @@ bool CommandLines::program(Cursor& at) {
     return false;
   }
   read_arguments(at, command);
-  command.variables = variables.current();
-  if (launch_ && launch_->size() - word_.size() < kLongestLaunch) {
+  command.variables = variables();
+  if (launch_ && launch_->size() - word.size() < kLongestLaunch) {
     command.launched = true;
-    count_processes(launch_->substr(0, launch_->size() - word_.size()), slurm_, command);
+    count_processes(launch_->substr(0, launch_->size() - word.size()), slurm_, command);
   }
-  if (!command.bare()) variables.end_command();
+  if (!command.bare()) end_command();
   if (command.launched && further_part_ && !pending_.empty()) {
     add_part(pending_.back(), command);
   } else {
@@ -186,12 +144,38 @@ bool CommandLines::program(Cursor& at) {
 }
 
 bool CommandLines::variable(Cursor& at) {
-  constexpr std::size_t kReach = 200;  // a log may be one long line
+  constexpr std::size_t kReach = 200;       // a log may be one long line
+  constexpr std::size_t kLongestValue = 3;  // a digit, or a level such as NVL
   if (is_name_character(at.peek())) return false;
-  const std::string_view before = line_.substr(0, line_.size() - word_.size());
-  variables.read(before.substr(before.size() - std::min(before.size(), kReach)),
-                 word_.substr(0, word_.size() - at.rest().size()), at);
+  const std::string key(phrase().name());
+  std::string_view head = line_.substr(0, line_.size() - phrase().rest().size());
+  head.remove_prefix(head.size() - std::min(head.size(), kReach));
+  Cursor tail = at;
+  const bool from_nccl = tail.take("set by environment to");
+  // A script's comment. A root's prompt looks the same, but is followed by the command.
+  if (!from_nccl && trim(head).starts_with('#') && !Cursor(tail).find("_perf", 1000)) return true;
+  head.remove_prefix(head.find_last_of(";&") + 1);  // leaves the shell's command that names it
+  if (contains(head, "unset ")) {
+    exported_.erase(key);
+    return true;
+  }
+  const bool spaced = head.ends_with("env ");  // setenv, and MPICH's -genv and -env
+  if (!tail.take("=") && !from_nccl && !spaced) return true;
+  tail.take_any({"\"", "'"});
+  const std::string_view value = tail.name();
+  if (value.empty() || value.size() > kLongestValue) return true;
+  const bool listed = head.empty() && tail.at_line_end();  // as `env` prints it
+  const bool lasts = listed || contains_any(head, {"setenv ", "declare -x "}) ||
+                     (contains(head, "export ") && !contains(head, "-export "));
+  passing_.erase(key);
+  (lasts && !from_nccl ? exported_ : passing_)[key] = value;
   return true;
+}
+
+Attributes CommandLines::variables() const {
+  Attributes variables = passing_;
+  variables.insert(exported_.begin(), exported_.end());
+  return variables;
 }
 
 // assay_bench --as states its command, which replaces any that the log has echoed.
@@ -223,14 +207,15 @@ std::vector<CommandLine> CommandLines::take(std::uint64_t& taken) {
   return pending_;
 }
 
-std::optional<CommandLine> sole_command(std::vector<CommandLine> fitting) {
-  if (!std::ranges::all_of(fitting, &CommandLine::bare)) {
-    std::erase_if(fitting, [](const CommandLine& command) { return command.bare(); });
-  }
-  if (fitting.empty()) return std::nullopt;
-  CommandLine common = fitting.back();
-  for (const CommandLine& other : fitting) {
-    if (other.program != common.program) return std::nullopt;
+CommandLine sole_command(std::vector<CommandLine> commands,
+                         const std::function<bool(std::string_view program)>& fits) {
+  std::erase_if(commands, [&](const CommandLine& command) { return !fits(command.program); });
+  if (!std::ranges::all_of(commands, &CommandLine::bare))
+    std::erase_if(commands, std::mem_fn(&CommandLine::bare));
+  if (commands.empty()) return {};
+  CommandLine common = commands.back();
+  for (const CommandLine& other : commands) {
+    if (other.program != common.program) return {};
     if (other.processes != common.processes) common.processes.reset();
     if (other.variables != common.variables) common.variables.clear();
     common.hosts = std::min(common.hosts, other.hosts);

@@ -1,19 +1,14 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
+#include <functional>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "tools/assay/import/cursor.h"
-#include "tools/assay/import/nccl_variables.h"
+#include "support/core/results/result.h"
+#include "tools/assay/import/hints.h"
 #include "tools/assay/import/phrases.h"
 
 namespace assay::logs {
-
-// Counts beyond this are taken for garbage.
-inline constexpr std::uint64_t kMostRanks = 1U << 24U;
 
 // A benchmark's command line, as a log echoes it.
 struct CommandLine {
@@ -29,17 +24,16 @@ struct CommandLine {
   // The value of "-x V", "-xV", "--long V" or "--long=V".
   std::optional<std::string_view> value(char letter, std::string_view name) const;
   std::optional<std::uint64_t> number(char letter, std::string_view name) const;
-  bool has(std::string_view argument) const;
 
   // The program's name alone, as in a heading or a backtrace.
   bool bare() const { return !launched && arguments.empty(); }
 };
 
 // Finds command lines, and keeps those seen since the last run began.
-class CommandLines {
+class CommandLines : public PhraseReader {
  public:
-  static void add_openings(Openings& openings);
-  bool read(Cursor& at);
+  CommandLines() : PhraseReader(phrases()) {}
+
   void start_line(std::string_view line) {
     line_ = line;
     launch_.reset();
@@ -52,12 +46,13 @@ class CommandLines {
   // The program of a full command line that no run has followed, or "".
   std::string unanswered() const;
 
-  NcclVariables variables;
+  // Those that take NVLink and shared memory from NCCL, as they hold now.
+  Attributes variables() const;
+  void end_command() { passing_.clear(); }
 
  private:
-  static const Phrases<CommandLines>& phrases();
+  static const Phrases& phrases();
   bool launcher(Cursor& at);
-  bool slurm_launcher(Cursor& at);
   bool program(Cursor& at);
   bool variable(Cursor& at);
   bool own_table(Cursor& at);
@@ -67,14 +62,16 @@ class CommandLines {
   std::uint64_t batch_ = 0;
   bool used_ = true;
   std::string_view line_;
-  std::string_view word_;                   // from the start of the word being read
   std::optional<std::string_view> launch_;  // from the launcher's flags on
   bool slurm_ = false;
   bool further_part_ = false;
+  Attributes exported_;  // variables that the shell exports
+  Attributes passing_;   // for the next command or run only
 };
 
-// The one command among those that fit a run. Full command lines outrank bare names; where those
-// that are left disagree, only what they have in common is returned.
-std::optional<CommandLine> sole_command(std::vector<CommandLine> fitting);
+// The one command that fits a run, or an empty one. Full command lines outrank bare names; where
+// those that are left disagree, only what they have in common is returned.
+CommandLine sole_command(std::vector<CommandLine> commands,
+                         const std::function<bool(std::string_view program)>& fits);
 
 }  // namespace assay::logs

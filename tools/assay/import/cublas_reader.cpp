@@ -1,7 +1,6 @@
 #include <cmath>
 
 #include "support/core/results/case_name.h"
-#include "tools/assay/import/phrases.h"
 #include "tools/assay/import/readers.h"
 
 namespace assay::logs {
@@ -9,13 +8,7 @@ namespace {
 
 class CublasReader final : public Reader {
  public:
-  CublasReader(ImportContext& log, std::string host) : log_(log), host_(std::move(host)) {}
-
-  void add_openings(Openings& openings) const override { phrases().add_to(openings); }
-
-  bool read(Cursor& at) override { return phrases().read(*this, at); }
-
-  bool in_table() const override { return false; }
+  CublasReader(ImportContext& log, std::string_view host) : Reader(phrases(), log, host) {}
 
   void close() override {
     if (run_ && seen_) hand_over(*run_);
@@ -23,17 +16,17 @@ class CublasReader final : public Reader {
   }
 
  private:
-  static const Phrases<CublasReader>& phrases() {
+  static const Phrases& phrases() {
     using R = CublasReader;
-    static constexpr Phrases<R> kPhrases{{"matrix size", &R::matrix_size},
-                                         {"GPU Device", &R::device},
-                                         {"simpleCUBLAS test running", &R::running},
-                                         {"cublasSgemm calls", &R::calls},
-                                         {"cublasSgemm time (seconds)", &R::single_time},
-                                         {"cublasDgemm time (seconds)", &R::double_time},
-                                         {"simpleCUBLAS test passed", &R::passed},
-                                         {"simpleCUBLAS test failed", &R::failed}};
-    return kPhrases;
+    static const Phrases table{
+        {&R::matrix_size, {"matrix size"}},
+        {&R::device, {"GPU Device"}},
+        {&R::running, {"simpleCUBLAS test running"}},
+        {&R::calls, {"cublasSgemm calls"}},
+        {&R::time, {"cublasSgemm time (seconds)", "cublasDgemm time (seconds)"}},
+        {&R::passed, {"simpleCUBLAS test passed"}},
+        {&R::failed, {"simpleCUBLAS test failed"}}};
+    return table;
   }
 
   enum class Verdict { none, unchecked, passed, failed };
@@ -50,9 +43,7 @@ class CublasReader final : public Reader {
   // The lines of one launch come in any order, as some are on standard error.
   Run& current(bool repeated = false) {
     if (repeated) close();
-    if (!run_) {
-      run_ = Run{.line = log_.line, .device = {.host = host_.empty() ? log_.prompt_host : host_}};
-    }
+    if (!run_) run_ = Run{.line = log_.line, .device = {.host = host()}};
     return *run_;
   }
 
@@ -88,11 +79,11 @@ class CublasReader final : public Reader {
     return true;
   }
 
-  bool time(Cursor& at, const char* type) {
+  bool time(Cursor& at) {
     constexpr int kDecimals = 6;
     Run& run = current(run_ && run_->seconds);
     seen_ = true;
-    run.type = type;
+    run.type = phrase().sees("cublasD") ? "f64" : "f32";
     const std::string_view text = at.rest();
     const auto seconds = at.leading_number();
     const bool whole =
@@ -105,8 +96,6 @@ class CublasReader final : public Reader {
     }
     return true;
   }
-  bool single_time(Cursor& at) { return time(at, "f32"); }
-  bool double_time(Cursor& at) { return time(at, "f64"); }
 
   // Only the full stop shows that "(result not checked)" was not cut off.
   bool passed(Cursor& at) {
@@ -162,16 +151,14 @@ class CublasReader final : public Reader {
     findings.add(std::move(row), run.verdict == Verdict::passed);
   }
 
-  ImportContext& log_;
-  std::string host_;
   std::optional<Run> run_;
   bool seen_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Reader> cublas_reader(ImportContext& log, std::string host) {
-  return std::make_unique<CublasReader>(log, std::move(host));
+std::unique_ptr<Reader> cublas_reader(ImportContext& log, std::string_view host) {
+  return std::make_unique<CublasReader>(log, host);
 }
 
 }  // namespace assay::logs

@@ -1,30 +1,27 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
-#include <string_view>
+
+#include "support/core/scan.h"
+#include "support/core/text.h"
 
 namespace assay::logs {
 
-constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
-constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 constexpr bool is_blank(char c) { return c == ' ' || c == '\t' || c == '|'; }
-constexpr bool is_name_character(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
-
-inline bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
 
 // A figure as it was printed.
 struct Printed {
   double value = 0;
   int decimals = 0;
 
-  double rounding() const;  // half a unit of the last digit
+  double rounding() const { return 0.5 * std::pow(10.0, -decimals); }  // half of the last digit
 };
 
 // A place in a line. Readers work on phrases and not on whole lines, so that a log reads the same
 // with its line ends lost. Each call skips blanks first, and takes nothing if it fails.
+// Inline, as this runs for every cell of a log.
 class Cursor {
  public:
   explicit Cursor(std::string_view text, bool cut = false) : rest_(text), cut_(cut) {}
@@ -32,39 +29,111 @@ class Cursor {
   std::string_view rest() const { return rest_; }
   char peek() const { return rest_.empty() ? '\0' : rest_.front(); }
   void advance(std::size_t count) { rest_.remove_prefix(count); }
-  void skip_blanks() {
+  Cursor& skip_blanks() {
     while (is_blank(peek())) advance(1);
+    return *this;
   }
 
-  bool at_line_end() const;
+  bool at_line_end() const { return Cursor(*this).skip_blanks().rest_.empty(); }
   bool at_cut() const { return cut_ && rest_.empty(); }  // what was just taken may be truncated
   bool in_cut_line() const { return cut_; }
+  bool at_cell_end() const {
+    const char c = peek();
+    if (c == ',') return !starts_with_digit(rest_.substr(1));
+    return rest_.empty() || is_blank(c) || c == '#' || c == '"' || c == '\'' || c == '`';
+  }
 
   // A space in the phrase stands for any number of blanks.
-  bool take(std::string_view phrase);
+  bool take(std::string_view phrase) {
+    Cursor ahead = Cursor(*this).skip_blanks();
+    for (const char c : phrase) {
+      if (c == ' ') {
+        ahead.skip_blanks();
+      } else if (!consume(ahead.rest_, {&c, 1})) {
+        return false;
+      }
+    }
+    *this = ahead;
+    return true;
+  }
+  bool take_any(Wordings phrases) {
+    return std::ranges::any_of(phrases, [&](std::string_view phrase) { return take(phrase); });
+  }
   bool sees(std::string_view phrase) const { return Cursor(*this).take(phrase); }
 
   // Moves past the phrase if it starts within `reach` bytes.
-  bool find(std::string_view phrase, std::size_t reach);
+  bool find(std::string_view phrase, std::size_t reach) {
+    const auto start = rest_.substr(0, reach + phrase.size()).find(phrase);
+    if (start != kNowhere) advance(start + phrase.size());
+    return start != kNowhere;
+  }
 
-  std::string_view word();  // up to a blank or a '#'
-  std::string_view name();  // letters, digits and underscores
+  std::string_view name() { return pass(leading(next(kLongestWord), is_name_character)); }
+  std::string_view word() {
+    return pass(leading(next(kLongestWord), [](char c) { return !is_blank(c) && c != '#'; }));
+  }
 
   // Free text: up to a '#', a quote, one of `stops`, or a bounded length.
-  std::string_view text(std::initializer_list<std::string_view> stops = {});
+  std::string_view text(Wordings stops = {}) {
+    std::string_view near = before(before(next(kLongestText), "#"), "\"");
+    for (const std::string_view stop : stops) near = before(near, stop);
+    return trim(pass(near));
+  }
+
+  // These two take a figure whatever follows it.
+  std::optional<std::uint64_t> leading_integer() {
+    const std::string_view digits = leading_digits(Cursor(*this).next(kMostDigits + 1));
+    if (digits.empty() || digits.size() > kMostDigits) return std::nullopt;
+    return parse_number<std::uint64_t>(pass(digits));
+  }
+  std::optional<Printed> leading_number(int most_decimals = 30) {
+    const char* start = Cursor(*this).skip_blanks().rest_.data();
+    if (!leading_integer()) return std::nullopt;
+    int decimals = static_cast<int>(digits_behind(".", most_decimals).size());
+    if (const std::string_view e = rest_.substr(0, 2); is_one_of(e, {"e+", "e-", "E+", "E-"})) {
+      const int power = parse_number<int>(digits_behind(e, 2)).value_or(0);
+      decimals += e.back() == '-' ? power : -power;
+    }
+    return Printed{parse_number<double>({start, rest_.data()}).value_or(0), decimals};
+  }
 
   // A whole cell of a table, so that "1O.5" and "1,5" are not read as 1.
-  std::optional<std::uint64_t> integer();
-  std::optional<Printed> number();
-
-  // The same, whatever follows.
-  std::optional<std::uint64_t> leading_integer();
-  std::optional<Printed> leading_number(int most_decimals = 30);
-
-  bool at_cell_end() const;
+  std::optional<std::uint64_t> integer() {
+    return cell([](Cursor& at) { return at.leading_integer(); });
+  }
+  std::optional<Printed> number() {
+    return cell([](Cursor& at) { return at.leading_number(); });
+  }
 
  private:
-  std::string_view take_span(std::size_t length);
+  // Bounds on every look ahead keep the time linear in the length of a line.
+  static constexpr std::size_t kLongestWord = 256;
+  static constexpr std::size_t kLongestText = 80;
+  static constexpr std::size_t kMostDigits = 18;
+
+  std::string_view next(std::size_t most) { return skip_blanks().rest_.substr(0, most); }
+
+  // Moves behind a part of the line.
+  std::string_view pass(std::string_view part) {
+    rest_ = {part.end(), rest_.end()};
+    return part;
+  }
+
+  // Takes the mark only if digits follow it.
+  std::string_view digits_behind(std::string_view mark, std::size_t most) {
+    std::string_view text = rest_;
+    if (!consume(text, mark) || !starts_with_digit(text)) return {};
+    return pass(leading_digits(text.substr(0, most)));
+  }
+
+  template <class Read>
+  std::invoke_result_t<Read, Cursor&> cell(Read read) {
+    Cursor ahead = *this;
+    const auto figure = read(ahead);
+    if (!figure || !ahead.at_cell_end()) return std::nullopt;
+    *this = ahead;
+    return figure;
+  }
 
   std::string_view rest_;
   bool cut_;

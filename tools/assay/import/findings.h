@@ -21,8 +21,7 @@ class Findings {
   bool ended_early() const { return !result_.stopped.empty(); }
 
   void add(Row row, bool checked);
-  void add_uncheckable(
-      const Row& row);  // the tool has no check for it, which leaves the log checked
+  void add_uncheckable(const Row& row);  // the tool has no check for it: the log stays checked
   void add_wrong(std::string name, std::uint64_t line, std::string_view reason);
   void cut_short(std::uint64_t line, std::string_view reason);
   // The same, but an earlier reason gives way and becomes a warning.

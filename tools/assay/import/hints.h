@@ -6,6 +6,9 @@
 
 namespace assay {
 
+// Counts beyond this are taken for garbage.
+inline constexpr std::uint64_t kMostRanks = 1U << 24U;
+
 // What a log may leave unsaid. What it does say always wins.
 struct ImportHints {
   std::string collective;  // as nccl-tests names it, without _perf

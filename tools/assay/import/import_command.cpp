@@ -12,7 +12,6 @@
 #include "support/core/results/inference.h"
 #include "support/core/results/result_json.h"
 #include "support/core/text.h"
-#include "tools/assay/import/command_line.h"
 #include "tools/assay/import/import_log.h"
 
 namespace assay {
@@ -97,7 +96,7 @@ void add_hints(CLI::App& command, ImportHints& hints) {
   group.add_option("--collective", hints.collective, "What an nccl-tests table measured")
       ->check(CLI::IsMember(names));
   group.add_option("--ranks", hints.ranks, "The number of ranks")
-      ->check(CLI::Range(1, static_cast<int>(logs::kMostRanks)).description(""));
+      ->check(CLI::Range(1, static_cast<int>(kMostRanks)).description(""));
   group.add_option("--type", hints.type, "The data type")->check(CLI::IsMember(types));
   group.add_option("--where", hints.where, "Where the buffers were")
       ->check(CLI::IsMember({"host", "cuda", "rocm"}));

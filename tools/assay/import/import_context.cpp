@@ -6,10 +6,21 @@
 
 namespace assay::logs {
 
+void NcclChoices::read(std::string_view text) {
+  constexpr std::size_t kMostSizes = 4096;
+  if (!contains(text, "NCCL INFO ")) return;
+  transports.read(text);
+  if (!contains(text, " Bytes -> ")) return;
+  for (const NcclAlgorithm& call : nccl_algorithms(text)) {
+    if (algorithms.size() == kMostSizes && !algorithms.contains(call.bytes)) continue;
+    Attributes& details = algorithms.try_emplace(call.bytes, call.details).first->second;
+    if (details != call.details) details.clear();  // types or operations that share a size
+  }
+}
+
 void ImportContext::start_line(std::uint64_t number, Cursor at) {
   line = number;
-  at.skip_blanks();
-  line_start = at.rest().data();
+  line_start = at.skip_blanks().rest().data();
   commands.start_line(at.rest());
   at.take("[");
   if (at.name().empty() || at.peek() != '@') return;
@@ -18,57 +29,25 @@ void ImportContext::start_line(std::uint64_t number, Cursor at) {
   if (at.find("$ ", 200) || at.find("# ", 200)) prompt_host = host;
 }
 
-const Phrases<ImportContext>& ImportContext::phrases() {
+const PhraseReader::Phrases& ImportContext::phrases() {
   using S = ImportContext;
-  static constexpr Phrases<S> kPhrases{{"Segmentation fault", &S::death},
-                                       {"Process received signal", &S::death},
-                                       {"Caught signal", &S::death},
-                                       {"exited on signal", &S::death},
-                                       {"exited with non-zero status", &S::death},
-                                       {"non-zero exit code", &S::death},
-                                       {"Bus error", &S::death},
-                                       {"core dumped", &S::death},
-                                       {"Killed", &S::death},
-                                       {"Terminated", &S::death},
-                                       {"Out Of Memory", &S::death},
-                                       {"Exited with exit code", &S::death},
-                                       {"CANCELLED AT", &S::death},
-                                       {"DUE TO TIME LIMIT", &S::time_limit},
-                                       {"job killed: walltime", &S::time_limit},
-                                       {"TERM_RUNLIMIT", &S::time_limit},
-                                       {"job killed", &S::death},
-                                       {"command not found", &S::failed_launch},
-                                       {"No such file or directory", &S::failed_launch},
-                                       {"error while loading shared", &S::failed_launch},
-                                       {"not enough slots", &S::failed_launch},
-                                       {"Unable to create step", &S::failed_launch},
-                                       {"unable to launch", &S::failed_launch},
-                                       {"BAD TERMINATION", &S::death},
-                                       {"MPI_ABORT was invoked", &S::death},
-                                       {"MPI_ERRORS_ARE_FATAL", &S::death},
-                                       {"Fatal error in", &S::death},
-                                       {"^C", &S::death},
-                                       {"Test NCCL failure", &S::test_failure},
-                                       {"Test CUDA failure", &S::test_failure},
-                                       {"Test HIP failure", &S::test_failure},
-                                       {"Test timeout (", &S::test_failure},
-                                       {"nranks", &S::communicator},
-                                       {"world_size=", &S::communicator},
-                                       {"nccl-library=", &S::library_code},
-                                       {"rccl-library=", &S::library_code},
-                                       {"NCCL version", &S::nccl_version},
-                                       {"RCCL version", &S::rccl_version}};
-  return kPhrases;
-}
-
-void ImportContext::add_openings(Openings& openings) {
-  phrases().add_to(openings);
-  CommandLines::add_openings(openings);
-}
-
-bool ImportContext::read(Cursor& at) {
-  word_ = at;
-  return phrases().read(*this, at) || commands.read(at);
+  static const Phrases table{
+      {&S::time_limit, {"DUE TO TIME LIMIT", "job killed: walltime", "TERM_RUNLIMIT"}},
+      {&S::death,
+       {"Segmentation fault", "Process received signal", "Caught signal", "exited on signal",
+        "exited with non-zero status", "non-zero exit code", "Bus error", "core dumped", "Killed",
+        "Terminated", "Out Of Memory", "Exited with exit code", "CANCELLED AT", "job killed",
+        "BAD TERMINATION", "MPI_ABORT was invoked", "MPI_ERRORS_ARE_FATAL", "Fatal error in",
+        "^C"}},
+      {&S::failed_launch,
+       {"command not found", "No such file or directory", "error while loading shared",
+        "not enough slots", "Unable to create step", "unable to launch"}},
+      {&S::test_failure,
+       {"Test NCCL failure", "Test CUDA failure", "Test HIP failure", "Test timeout ("}},
+      {&S::communicator, {"nranks", "world_size="}},
+      {&S::library_code, {"nccl-library=", "rccl-library="}},
+      {&S::nccl_version, {"NCCL version", "RCCL version"}}};
+  return table;
 }
 
 bool ImportContext::death(Cursor& at) {
@@ -77,10 +56,10 @@ bool ImportContext::death(Cursor& at) {
   constexpr std::uint64_t kBurst = 20;
   if (death_.empty() || line > last_death_line_ + kBurst) {
     death_line_ = line;
-    death_ = word_.text({"*", " ("});
+    death_ = phrase().text({"*", " ("});
   }
   last_death_line_ = line;
-  commands.variables.end_command();
+  commands.end_command();
   if (const std::string program = commands.unanswered(); !program.empty()) {
     findings.cut_short(line, fmt::format("{} printed nothing: {}", program, death_));
   }
@@ -97,13 +76,13 @@ bool ImportContext::time_limit(Cursor& /*at*/) {
 bool ImportContext::failed_launch(Cursor& /*at*/) {
   if (commands.unanswered().empty()) return true;
   failed_launch_line_ = line;
-  failed_launch_ = word_.text({":"});
+  failed_launch_ = phrase().text({":"});
   return true;
 }
 
 bool ImportContext::test_failure(Cursor& /*at*/) {
   findings.recognise("nccl-tests");
-  findings.cut_short(line, word_.text({" .. "}));
+  findings.cut_short(line, phrase().text({" .. "}));
   return true;
 }
 
@@ -117,17 +96,13 @@ bool ImportContext::communicator(Cursor& at) {
 }
 
 bool ImportContext::nccl_version(Cursor& at) {
+  rccl = rccl || phrase().sees("RCCL");
   at.take(":");
   const std::string_view version = at.word();
-  if (version.empty() || !is_digit(version[0])) return false;
+  if (!starts_with_digit(version)) return false;
   rccl = rccl || contains(version, "hip");
   findings.note_environment("nccl", version.substr(0, version.find_first_not_of("0123456789.")));
   return true;
-}
-
-bool ImportContext::rccl_version(Cursor& at) {
-  rccl = true;
-  return nccl_version(at);
 }
 
 // 22807 is 2.28.7. Before 2.9 the minor version had one digit.
@@ -138,6 +113,16 @@ bool ImportContext::library_code(Cursor& at) {
   findings.note_environment(
       "nccl", fmt::format("{}.{}.{}", *code / major, *code % major / 100, *code % 100));
   return true;
+}
+
+std::optional<int> ImportContext::rank_count(std::uint64_t first_line, std::optional<int> stated) {
+  const auto hint = hints.ranks;
+  if (stated && hint && stated != hint)
+    findings.warn(first_line, fmt::format("the log says {} ranks, so --ranks={} does not apply",
+                                          *stated, *hint));
+  if (!stated && !hint)
+    findings.warn(first_line, "the rank count is unknown; give it with --ranks");
+  return stated ? stated : hint;
 }
 
 void ImportContext::note_separate_jobs(std::uint64_t first_line) {
@@ -156,7 +141,7 @@ void ImportContext::note_variables(const Attributes& variables) {
 }
 
 NcclChoices ImportContext::take_nccl_choices() {
-  all_transports_.merge(nccl_choices.environment());
+  all_transports_.merge(nccl_choices.transports.facts());
   return std::exchange(nccl_choices, {});
 }
 

@@ -9,10 +9,9 @@
 #include "support/core/errors.h"
 #include "support/core/results/inference.h"
 #include "support/core/results/json_document.h"
-#include "support/core/text.h"
 #include "tools/assay/import/readers.h"
+#include "tools/assay/import/stream_run.h"
 #include "tools/assay/import/strip_markup.h"
-#include "tools/assay/import/words.h"
 #include "tools/assay/logs/line_prefix.h"
 
 namespace assay {
@@ -22,10 +21,93 @@ namespace {
 constexpr std::size_t kLookAhead = 16384;  // more than any phrase, row or command line
 constexpr std::size_t kMostSources = 16384;
 
+constexpr std::array<bool, 256> kInWord = [] {
+  std::array<bool, 256> table{};
+  for (std::size_t i = 0; i < 128; ++i) {
+    const auto c = static_cast<char>(i);
+    table[i] = is_name_character(c) || c == '.' || c == '-' || c == '^';
+  }
+  return table;
+}();
+
+bool in_word(char c) { return kInWord[static_cast<unsigned char>(c)]; }
+
+// A rule of dashes is no part of the word behind it, but a minus sign is.
+void skip_to_word(Cursor& at) {
+  const std::string_view text = at.rest();
+  std::size_t i = 0;
+  while (i < text.size() && (!in_word(text[i]) || (text[i] == '-' && (i + 1 == text.size() ||
+                                                                      !is_digit(text[i + 1]))))) {
+    ++i;
+  }
+  at.advance(i);
+}
+
+// Where line ends were deleted, words have grown together: "CUDAArray", "9.0simple".
+bool starts_a_glued_word(std::string_view text, std::size_t i) {
+  const auto upper = [&](std::size_t j) {
+    return j < text.size() && text[j] >= 'A' && text[j] <= 'Z';
+  };
+  if (!is_letter(text[i]) || text[i - 1] == '_') return false;
+  return !is_letter(text[i - 1]) || (upper(i) && (!upper(i - 1) || !upper(i + 1)));
+}
+
+void skip_word(Cursor& at, bool glued) {
+  const std::string_view text = at.rest();
+  std::size_t i = 1;
+  for (; i < text.size() && in_word(text[i]) && text[i] != '^'; ++i) {
+    if (glued ? starts_a_glued_word(text, i) : text[i] == '-' && text[i - 1] == '-') break;
+  }
+  at.advance(i);
+}
+
+bool looks_like_data(std::string_view line) {
+  constexpr int kMostWords = 24;
+  const auto is_csv_row = [&](char separator) {
+    int cells = 0;
+    for (auto at = line.find(separator); at < line.size() - 1; at = line.find(separator, at + 1)) {
+      if (is_digit(line[at + 1])) ++cells;
+    }
+    return cells >= 7;
+  };
+  if (line.empty()) return false;
+  if (is_csv_row(',') || is_csv_row(';')) return true;
+  Cursor at(line);
+  const bool figure_first = is_digit(at.skip_blanks().peek());
+  int words = 0;
+  int numbers = 0;
+  for (; words < kMostWords && !at.at_line_end() && !at.sees("#"); ++words) {
+    if (!figure_first && words - numbers > 2) return false;
+    if (at.number()) {
+      ++numbers;
+    } else {
+      at.word();
+    }
+  }
+  if (figure_first) return words >= 2 && 2 * numbers >= words;
+  return numbers >= 4 && 4 * numbers >= 3 * words;
+}
+
+// Most of a large log is NCCL's own. A table that ran into such a line would show by its padding.
+bool is_chatter(std::string_view line) {
+  constexpr std::size_t kLongest = 1000;
+  const auto start = line.find("] NCCL INFO ");
+  if (start == kNowhere || line.size() > kLongest) return false;
+  const std::string_view head = line.substr(0, start);
+  return std::ranges::count(head, ' ') <= 1 && !contains(head, "#") &&
+         !contains_any(line.substr(start), {"#", "nranks", "version", "by environment", "     "});
+}
+
+// Not so in "12[a000]" or "3/4".
+bool may_be_a_cell(std::string_view text) {
+  const std::size_t i = leading_digits(text).size();
+  return i > 0 && (i == text.size() || is_blank(text[i]) || text[i] == '.');
+}
+
 // The lines of one rank or host. Several may print their tables at once.
 class Source {
  public:
-  Source(ImportContext& log, const std::string& host, std::optional<int> task)
+  Source(ImportContext& log, std::string_view host, std::optional<int> task)
       : readers_{nccl_reader(log, task), osu_reader(log), stream_reader(log, host),
                  cublas_reader(log, host)} {}
 
@@ -57,7 +139,9 @@ class Source {
 class Importer {
  public:
   explicit Importer(const ImportHints& hints) : log_(hints) {
-    ImportContext::add_openings(openings_);
+    log_.add_openings(openings_);
+    log_.commands.add_openings(openings_);
+    add_kernels(openings_);
     Source(log_, "", std::nullopt).add_openings(openings_);
   }
 
@@ -77,11 +161,7 @@ class Importer {
     }
     // A command goes on behind a backslash.
     const bool goes_on = !line.cut && text.size() < kLookAhead && trim(text).ends_with(" \\");
-    if (goes_on) {
-      held_ = text.substr(0, text.rfind('\\'));
-    } else {
-      held_ = scan(text, line);
-    }
+    held_ = goes_on ? text.substr(0, text.rfind('\\')) : scan(text, line);
     in_long_line_ = line.continues;
   }
 
@@ -99,7 +179,7 @@ class Importer {
       labels_.erase(entry);
       return sources_.back();
     }
-    if (is_new) sources_.emplace_back(log_, std::string(line.host), line.rank);
+    if (is_new) sources_.emplace_back(log_, line.host, line.rank);
     return sources_[entry->second];
   }
 
@@ -114,7 +194,7 @@ class Importer {
       const bool opening = openings_.admit(at.rest());
       if ((opening || may_be_a_cell(at.rest())) && source_->read(at)) {
         understood = true;
-      } else if (!opening || !log_.read(at)) {
+      } else if (!opening || !(log_.read_phrase(at) || log_.commands.read_phrase(at))) {
         skip_word(at, line.number == 1);
       }
     }

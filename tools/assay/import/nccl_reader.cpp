@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "tools/assay/import/nccl_run.h"
-#include "tools/assay/import/phrases.h"
 #include "tools/assay/import/readers.h"
 
 namespace assay::logs {
@@ -16,28 +15,16 @@ std::optional<std::uint64_t> setting(Cursor at, std::string_view key) {
   return at.find(key, kReach) ? at.leading_integer() : std::nullopt;
 }
 
-bool is_amd(std::string_view device) {
-  return std::ranges::any_of(std::array{"AMD", "Instinct", "Radeon", "Vega", "gfx", "Device 7"},
-                             [&](const char* word) { return contains(device, word); });
-}
-
 class NcclReader final : public Reader {
  public:
-  NcclReader(ImportContext& log, std::optional<int> task) : log_(log), task_(task) {}
-
-  void add_openings(Openings& openings) const override { phrases().add_to(openings); }
-
-  bool read(Cursor& at) override {
-    if (!(is_digit(at.peek()) ? row(at) : phrases().read(*this, at))) return false;
-    if (run_) run_->last_line = log_.line;
-    return true;
-  }
+  NcclReader(ImportContext& log, std::optional<int> task) : Reader(phrases(), log), task_(task) {}
 
   bool in_table() const override { return layout_ && run_->footer == NcclRun::Footer::none; }
 
   void close() override {
     if (!run_) return;
     end_row();
+    run_->last_line = last_line_;
     if (ran_beside_another_job()) log_.note_separate_jobs(run_->first_line);
     if (run_->footer == NcclRun::Footer::none || overlapping_ > 0) {
       log_.cut_short(run_->first_line, run_->last_line, "an nccl-tests run ends before its footer");
@@ -54,24 +41,22 @@ class NcclReader final : public Reader {
   }
 
  private:
-  static const Phrases<NcclReader>& phrases() {
+  static const Phrases& phrases() {
     using R = NcclReader;
-    static constexpr Phrases<R> kPhrases{{"nccl-tests version", &R::nccl_banner},
-                                         {"rccl-tests version", &R::rccl_banner},
-                                         {"rccl-tests: Version", &R::rccl_note},
-                                         {"Collective test starting:", &R::starting},
-                                         {"Collective test concluded:", &R::concluded},
-                                         {"nThread", &R::threads},
-                                         {"nGpus", &R::gpus},
-                                         {"Blocking Enabled", &R::blocking},
-                                         {"Rank", &R::rank},
-                                         {"out-of-place", &R::out_of_place},
-                                         {"in-place", &R::in_place},
-                                         {"size count type", &R::header},
-                                         {"bytes N type", &R::oldest_header},
-                                         {"Out of bounds values :", &R::verdict},
-                                         {"Avg bus bandwidth :", &R::average}};
-    return kPhrases;
+    static const Phrases table{{&R::banner, {"nccl-tests version", "rccl-tests version"}},
+                               {&R::rccl_note, {"rccl-tests: Version"}},
+                               {&R::starting, {"Collective test starting:"}},
+                               {&R::concluded, {"Collective test concluded:"}},
+                               {&R::threads, {"nThread"}},
+                               {&R::gpus, {"nGpus"}},
+                               {&R::blocking, {"Blocking Enabled"}},
+                               {&R::rank, {"Rank"}},
+                               {&R::out_of_place, {"out-of-place"}},
+                               {&R::in_place, {"in-place"}},
+                               {&R::header, {"size count type", "bytes N type"}},
+                               {&R::verdict, {"Out of bounds values :"}},
+                               {&R::average, {"Avg bus bandwidth :"}}};
+    return table;
   }
 
   struct OpenRow {
@@ -90,20 +75,19 @@ class NcclReader final : public Reader {
       *run_ = {.first_line = run_->first_line, .commands = std::move(run_->commands)};
     } else if (!run_ || layout_ || run_->footer != NcclRun::Footer::none) {
       close();
-      run_ = NcclRun{.first_line = log_.line, .commands = log_.commands.take(commands_taken_)};
+      run_ = NcclRun{.first_line = log_.line, .commands = take_commands()};
     }
     return *run_;
   }
 
-  bool banner(Cursor& at, std::string_view tool) {
-    at.skip_blanks();
-    if (!is_digit(at.peek())) return false;
-    preamble(run_ && run_->has_settings).rccl = tool == "rccl_tests";
-    log_.findings.note_environment(tool, at.word());
+  bool banner(Cursor& at) {
+    if (!is_digit(at.skip_blanks().peek())) return false;
+    const bool rccl = phrase().sees("rccl");
+    preamble(run_ && run_->has_settings).rccl = rccl;
+    log_.findings.note_environment(rccl ? "rccl_tests" : "nccl_tests", at.word());
     return true;
   }
-  bool nccl_banner(Cursor& at) { return banner(at, "nccl_tests"); }
-  bool rccl_banner(Cursor& at) { return banner(at, "rccl_tests"); }
+
   bool rccl_note(Cursor& /*at*/) {
     preamble().rccl = true;
     return true;
@@ -175,7 +159,8 @@ class NcclReader final : public Reader {
     if (!pid && (!run_ || !run_->measurements.empty())) return false;
     NcclRun& run = run_ && run_->measurements.empty() ? *run_ : preamble();
     run.split = run.split || group > 0U;
-    run.rccl = run.rccl || is_amd(name);
+    run.rccl =
+        run.rccl || contains_any(name, {"AMD", "Instinct", "Radeon", "Vega", "gfx", "Device 7"});
     if (info.rank == 0) {
       const std::string process = info.host + ":" + std::to_string(pid.value_or(0));
       other_job_ = job_open_ && process != rank_zero_;
@@ -196,28 +181,25 @@ class NcclReader final : public Reader {
     return false;
   }
 
-  bool header(Cursor& at) { return start_table(NcclLayout::read(at)); }
-  bool oldest_header(Cursor& at) {
+  bool header(Cursor& at) {
     auto layout = NcclLayout::read(at);
-    if (layout) layout->time_unit_ns = 1e6;
-    if (!start_table(std::move(layout))) return false;
-    run_->oldest_layout = true;
+    if (!layout) return false;
+    layout->oldest = phrase().sees("bytes");
+    start_table(std::move(*layout));
     return true;
   }
 
-  bool start_table(std::optional<NcclLayout> layout) {
-    if (!layout) return false;
+  void start_table(NcclLayout layout) {
     if (!run_ || (!run_->measurements.empty() && overlapping_ == 0)) preamble();
     doubled_ = doubled_ || (other_job_ && layout_);
-    run_->cpu_time = layout->cpu_time;
+    run_->cpu_time = layout.cpu_time;
+    run_->oldest_layout = run_->oldest_layout || layout.oldest;
     layout_ = std::move(layout);
-    guessed_layout_ = false;
-    return true;
   }
 
   // Other output can break into a row after its size, or between its halves.
-  bool row(Cursor& at) {
-    if (!layout_) return row_without_header(at);
+  bool read_row(Cursor& at) override {
+    if (!is_digit(at.peek()) || (!layout_ && !guess_layout(at))) return false;
     const Cursor start = at;
     if (const auto work = layout_->read_work(at)) {
       end_row();
@@ -243,7 +225,7 @@ class NcclReader final : public Reader {
     Cursor ahead = at;
     const bool whole = layout_->read_half(ahead, 0) &&
                        (layout_->halves.size() == 1 || layout_->read_half(ahead, 1));
-    const bool doubtful = guessed_layout_ || !whole;  // a lost cell would shift the rest
+    const bool doubtful = layout_->guessed || !whole;  // a lost cell would shift the rest
     if (read_half(at, doubtful)) read_half(at, doubtful);
     if (!open_) return;
     ahead = at;
@@ -255,15 +237,14 @@ class NcclReader final : public Reader {
       end_row();
   }
 
-  bool row_without_header(Cursor& at) {
-    Cursor ahead = at;
-    const auto work = usual_.read_work(ahead);
-    const auto figures = work ? usual_.read_half(ahead, 0) : std::nullopt;
+  bool guess_layout(Cursor at) {
+    static const NcclLayout usual = NcclLayout::usual();
+    const auto work = usual.read_work(at);
+    const auto figures = work ? usual.read_half(at, 0) : std::nullopt;
     if (!figures || !agree(*work, *figures)) return false;
-    start_table(usual_);
-    guessed_layout_ = true;
+    start_table(usual);
     log_.findings.warn(log_.line, "an nccl-tests table has no header; the usual columns fit it");
-    return row(at);
+    return true;
   }
 
   bool read_half(Cursor& at, bool must_agree) {
@@ -273,7 +254,7 @@ class NcclReader final : public Reader {
     if (!figures || (must_agree && !agree(open_->work, *figures))) return false;
     at = ahead;
     if (layout_->halves.size() == 1) figures->in_place = only_in_place_;
-    if (run_->measurements.empty()) run_->variables = log_.commands.variables.current();
+    if (run_->measurements.empty()) run_->variables = log_.commands.variables();
     run_->measurements.push_back({open_->work, *figures, log_.line});
     run_->rccl = run_->rccl || log_.rccl;
     if (!run_->communicator_ranks) run_->communicator_ranks = log_.communicator_ranks;
@@ -285,8 +266,7 @@ class NcclReader final : public Reader {
   }
 
   void read_algorithm(Cursor& at) {
-    at.skip_blanks();
-    if (!is_letter(at.peek())) return;
+    if (!is_letter(at.skip_blanks().peek())) return;
     Attributes details;
     for (const char* key : {"algorithm", "protocol", "channels"}) details[key] = at.word();
     for (std::size_t i = 1; i <= open_->halves; ++i) {
@@ -312,7 +292,7 @@ class NcclReader final : public Reader {
     if (doubled_) return true;
     if (!task_) return false;
     const auto other = std::exchange(log_.last_table, {{*task_, rank_zero_}});
-    return other && other->task != *task_ && other->rank_zero != rank_zero_;
+    return other && other->first != *task_ && other->second != rank_zero_;
   }
 
   bool verdict(Cursor& at) {
@@ -328,7 +308,7 @@ class NcclReader final : public Reader {
       run_->footer = *wrong > 0 ? NcclRun::Footer::failed : NcclRun::Footer::ok;
     }
     log_.communicator_ranks.reset();
-    log_.commands.variables.end_command();
+    log_.commands.end_command();
     log_.rccl = false;
     return true;
   }
@@ -341,20 +321,16 @@ class NcclReader final : public Reader {
     return run_.has_value();
   }
 
-  ImportContext& log_;
   std::optional<int> task_;
   std::string rank_zero_;   // its host and process
   bool job_open_ = false;   // no footer has followed rank_zero_
   bool other_job_ = false;  // an earlier rank 0 had no footer when rank_zero_ was listed
   bool doubled_ = false;    // that job has printed into the current run
-  const NcclLayout usual_ = NcclLayout::usual();
   std::optional<NcclRun> run_;
   std::optional<NcclLayout> layout_;
   std::optional<OpenRow> open_;
-  std::uint64_t commands_taken_ = 0;
   std::uint64_t overlapping_ = 0;  // runs whose footers are still to come, besides the current one
   bool only_in_place_ = false;
-  bool guessed_layout_ = false;
 };
 
 }  // namespace

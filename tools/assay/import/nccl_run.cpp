@@ -6,7 +6,6 @@
 
 #include <fmt/core.h>
 
-#include "support/core/text.h"
 #include "tools/assay/import/nccl_shape.h"
 
 namespace assay::logs {
@@ -26,28 +25,44 @@ double tolerance_of(DataType type) {
   return type == DataType::f32 ? 1e-5 : 1e-2;
 }
 
+// Whether the variables leave NCCL only the network, even between the GPUs of one host.
+// Most versions of NCCL log NCCL_P2P_DISABLE=1 as the level LOC, which means the same.
+bool force_the_network(const Attributes& variables) {
+  const std::string level = fact_or(variables, "NCCL_P2P_LEVEL");
+  return fact_or(variables, "NCCL_SHM_DISABLE") == "1" &&
+         (fact_or(variables, "NCCL_P2P_DISABLE") == "1" || level == "LOC" || level == "0");
+}
+
+// `largest` is the run's largest row.
+Attributes logged_algorithm(const NcclRun& run, const NcclWork& work, const NcclWork& largest) {
+  const auto& algorithms = run.choices.algorithms;
+  // Some versions log one rank's block, and others the whole buffer.
+  const std::uint64_t logged = algorithms.empty() ? 0 : algorithms.rbegin()->first;
+  const bool whole = logged == largest.bytes;
+  if (!whole && logged != largest.count * size_of(largest.type)) return {};
+  const auto found = algorithms.find(whole ? work.bytes : work.count * size_of(work.type));
+  return found == algorithms.end() ? Attributes{} : found->second;
+}
+
 class Namer {
  public:
-  Namer(const NcclRun& run, ImportContext& log) : run_(run), log_(log), sample_(fastest(run)) {
-    std::vector<CommandLine> commands = run.commands;
-    std::erase_if(commands, [&](const CommandLine& command) {
-      return !command.program.ends_with("_perf") ||
-             !(run.program.empty()
-                   ? fits(without_suffix(command.program), sample_)
-                   : without_suffix(command.program) == without_suffix(run.program));
+  Namer(const NcclRun& run, ImportContext& log) : run_(run), log_(log), shape_(run) {
+    command_ = sole_command(run.commands, [&](std::string_view program) {
+      if (!program.ends_with("_perf")) return false;
+      if (run.program.empty()) return shape_.fits(without_suffix(program));
+      return without_suffix(program) == without_suffix(run.program);
     });
-    command_ = sole_command(std::move(commands)).value_or(CommandLine{});
     variables_ = command_.variables;
     variables_.insert(run.variables.begin(), run.variables.end());
     choose_collective();
-    choose_ranks();
+    if (!run.measurements.empty()) choose_ranks();
     if (run.program.empty() && command_.program.empty()) infer_collective();
     loopback_ = is_loopback();
   }
 
   bool cannot_be_checked(const Measurement& measurement) const {
-    const Collective* collective = collective_ != nullptr ? collective_ : shown_;
-    return measurement.figures.in_place && collective != nullptr && unchecked_in_place(*collective);
+    return measurement.figures.in_place &&
+           unchecked_in_place(collective_ != nullptr ? collective_ : shown_);
   }
 
   // The command starts several tasks, and the table covers the GPUs of one.
@@ -56,7 +71,7 @@ class Namer {
         run_.gpus_per_process * (command_.processes ? *command_.processes : command_.hosts);
     return ranks_ && std::cmp_equal(*ranks_, run_.gpus_per_process) && !run_.split &&
            std::cmp_greater(launched, *ranks_) && launched <= kMostRanks &&
-           !fits(static_cast<int>(launched), collective_, sample_);
+           !shape_.fits(static_cast<int>(launched), collective_);
   }
 
   const Collective* collective() const { return collective_; }
@@ -65,16 +80,10 @@ class Namer {
 
   std::string statistic() const {
     if (run_.cpu_time) return "mean CPU time";
-    switch (command_.number('a', "average").value_or(1)) {
-      case 0:
-        return "mean, rank 0";
-      case 2:
-        return "mean, min over ranks";
-      case 3:
-        return statistic::kMaxOverRanks;
-      default:
-        return statistic::kMeanOverRanks;
-    }
+    const auto average = command_.number('a', "average");
+    if (average == 0U) return "mean, rank 0";
+    if (average == 2U) return "mean, min over ranks";
+    return average == 3U ? statistic::kMaxOverRanks : statistic::kMeanOverRanks;
   }
 
   std::string where() const {
@@ -113,7 +122,7 @@ class Namer {
 
  private:
   void warn(const std::string& text) const {
-    if (sample_ != nullptr) log_.findings.warn(run_.first_line, text);
+    if (!run_.measurements.empty()) log_.findings.warn(run_.first_line, text);
   }
 
   void choose_collective() {
@@ -122,14 +131,14 @@ class Namer {
     if (!operation_.empty() && !hint.empty() && hint != operation_) {
       warn(fmt::format("the log says {}, so --collective={} does not apply", operation_, hint));
     } else if (operation_.empty()) {
-      operation_ = !hint.empty() && fits(hint, sample_) ? hint : kUnknown;
+      operation_ = !hint.empty() && shape_.fits(hint) ? hint : kUnknown;
     }
     collective_ = find_collective(Library::nccl, operation_);
   }
 
   void infer_collective() {
     const std::string& hint = log_.hints.collective;
-    const ShownCollective shown = shown_collective(run_, run_.split ? std::nullopt : ranks_);
+    const auto shown = shape_.shown_collective(run_.split ? std::nullopt : ranks_);
     const bool names_another_program = operation_ != kUnknown && collective_ == nullptr;
     if (shown.certain && !names_another_program) {
       collective_ = shown.collective;
@@ -144,7 +153,7 @@ class Namer {
     // all_reduce, by far the most common, goes without the key, as in release 1.0.
     shown_ = shown.collective;
     if (shown_ == nullptr) {
-      like_ = "table-" + fingerprint(run_);
+      like_ = "table-" + shape_.fingerprint();
     } else if (shown_->flow != Flow::all_reduce) {
       like_ = shown_->name;
     }
@@ -152,7 +161,7 @@ class Namer {
 
   // The GPUs of one host talk through its NICs, unless NCCL says that it found another way.
   bool is_loopback() const {
-    const std::string transports = fact_or(run_.choices.environment(), "nccl_transport");
+    const std::string transports = fact_or(run_.choices.transports.facts(), "nccl_transport");
     if (!ranks_ || *ranks_ < 2 || !force_the_network(variables_)) return false;
     if (!transports.empty() && !std::ranges::all_of(split(transports, ','), uses_network))
       return false;
@@ -171,35 +180,30 @@ class Namer {
       stated.insert(*ranks > listed ? stated.begin() : stated.end(), *ranks);
     }
     // A list that starts in the middle may end there too: it counts only where the rows agree.
-    if (listed > 0 && !whole_list && !fits(run_.ranks.rbegin()->first + 2, collective_, sample_)) {
+    if (listed > 0 && !whole_list && !shape_.fits(run_.ranks.rbegin()->first + 2, collective_)) {
       stated.push_back(run_.ranks.rbegin()->first + 1);
     }
     return stated;
   }
 
   void choose_ranks() {
-    const auto borne_out = [&](int n) { return run_.split || fits(n, collective_, sample_); };
+    const auto borne_out = [&](int n) { return run_.split || shape_.fits(n, collective_); };
     const std::vector<int> stated = stated_ranks();
     const auto found = std::ranges::find_if(stated, borne_out);
     const auto hint = log_.hints.ranks;
     if (found != stated.end()) {
-      ranks_ = *found;
-      if (hint && hint != ranks_) {
-        warn(fmt::format("the log says {} ranks, so --ranks={} does not apply", *found, *hint));
-      }
-    } else if (hint && borne_out(*hint)) {
-      ranks_ = hint;
-    } else if (hint || !stated.empty()) {
+      ranks_ = log_.rank_count(run_.first_line, *found);
+    } else if (hint ? borne_out(*hint) : stated.empty()) {
+      ranks_ = log_.rank_count(run_.first_line, std::nullopt);
+    } else {
       warn(fmt::format("the rank count is unknown: the rows do not fit {}; give it with --ranks",
                        hint ? *hint : stated.front()));
-    } else {
-      warn("the rank count is unknown; give it with --ranks");
     }
   }
 
   const NcclRun& run_;
   ImportContext& log_;
-  const Measurement* sample_;
+  NcclShape shape_;
   CommandLine command_;
   std::string operation_;
   const Collective* collective_ = nullptr;
@@ -264,7 +268,8 @@ void hand_over(const NcclRun& run, ImportContext& log) {
   }
   if (namer.is_one_task_of_several()) log.note_separate_jobs(run.first_line);
   const std::string statistic = namer.statistic();
-  const Attributes transport = run.choices.transport_details();
+  Attributes transport = run.choices.transports.facts();  // every row repeats two of these
+  for (const char* key : {"nccl_network", "nccl_channels"}) transport.erase(key);
   const auto largest = std::ranges::max_element(run.measurements, {},
                                                 [](const Measurement& m) { return m.work.bytes; });
   for (std::size_t i = 0; i < run.measurements.size(); ++i) {
@@ -284,7 +289,7 @@ void hand_over(const NcclRun& run, ImportContext& log) {
     const auto printed = run.algorithms.find(i);
     row.details = printed != run.algorithms.end()
                       ? printed->second
-                      : run.choices.algorithm_details(measurement.work, largest->work);
+                      : logged_algorithm(run, measurement.work, largest->work);
     row.details.insert(transport.begin(), transport.end());
     if (namer.cannot_be_checked(measurement)) {
       log.findings.add_uncheckable(row);

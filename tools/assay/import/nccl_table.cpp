@@ -1,9 +1,6 @@
-#include "tools/assay/import/nccl_table.h"
-
-#include <algorithm>
-#include <array>
-#include <cmath>
 #include <limits>
+
+#include "tools/assay/import/nccl_run.h"
 
 namespace assay::logs {
 namespace {
@@ -29,8 +26,6 @@ constexpr auto kTypes =
                                                           {"fp8_e4m3", DataType::f8},
                                                           {"f8e5m2", DataType::f8e5m2},
                                                           {"fp8_e5m2", DataType::f8e5m2}});
-constexpr auto kOps =
-    std::to_array<std::string_view>({"sum", "prod", "max", "min", "avg", "mulsum"});
 constexpr auto kColumns =
     std::to_array<std::pair<std::string_view, Column>>({{"redop", Column::op},
                                                         {"op", Column::op},
@@ -63,7 +58,7 @@ std::optional<DataType> read_type(Cursor& at) {
 
 // Some versions leave the cell blank.
 std::string_view read_op(Cursor& at) {
-  for (const std::string_view op : kOps) {
+  for (const std::string_view op : {"sum", "prod", "max", "min", "avg", "mulsum"}) {
     if (take_cell(at, op)) return op;
   }
   take_cell(at, "none");
@@ -79,17 +74,16 @@ std::optional<int> read_root(Cursor& at) {
 
 bool read_check(Cursor& at, Column column, NcclFigures& figures) {
   if (at.take("N/A")) return true;
-  if (at.take("nan") || at.take("-nan") || at.take("inf")) {
+  if (at.take_any({"nan", "-nan", "inf"})) {
     figures.check = Check::flagged;
     return true;
   }
-  at.skip_blanks();
-  const std::size_t before = at.rest().size();
+  const std::size_t left = at.skip_blanks().rest().size();
   const bool zero = at.peek() == '0' && !at.sees("0.") && !at.sees("0e+");
   const auto error = at.leading_number();
   if (!error) return false;
   // "2e-07" cut to "2" would be a failure.
-  if (column == Column::error && at.at_cut() && before < std::string_view("0e+00").size()) {
+  if (column == Column::error && at.at_cut() && left < std::string_view("0e+00").size()) {
     return false;
   }
   figures.error = zero ? 0 : error->value;  // a host name may start with digits
@@ -112,7 +106,7 @@ bool read_figure(Cursor& at, double& figure, double scale = 1) {
 
 NcclLayout NcclLayout::usual() {
   const Columns half{Column::time, Column::algbw, Column::busbw, Column::wrong};
-  return {{Column::op, Column::root}, {half, half}};
+  return {.work = {Column::op, Column::root}, .halves = {half, half}, .guessed = true};
 }
 
 std::optional<NcclLayout> NcclLayout::read(Cursor& at) {
@@ -142,8 +136,8 @@ std::optional<NcclWork> NcclLayout::read_work(Cursor& at) const {
   Cursor ahead = at;
   const auto bytes = ahead.integer();
   const auto count = bytes ? ahead.integer() : std::nullopt;
-  ahead.skip_blanks();
-  const auto type = count && is_letter(ahead.peek()) ? read_type(ahead) : std::nullopt;
+  const auto type =
+      count && is_letter(ahead.skip_blanks().peek()) ? read_type(ahead) : std::nullopt;
   if (!type) return std::nullopt;
   NcclWork result{*bytes, *count, *type};
   for (const Column column : work) {
@@ -167,7 +161,7 @@ std::optional<NcclFigures> NcclLayout::read_half(Cursor& at, std::size_t half) c
   for (const Column column : halves[half]) {
     bool good = true;
     if (column == Column::time) {
-      good = read_figure(ahead, figures.time_ns, time_unit_ns);
+      good = read_figure(ahead, figures.time_ns, oldest ? 1e6 : 1e3);
     } else if (column == Column::algbw || column == Column::busbw) {
       good = read_figure(ahead, column == Column::algbw ? figures.algbw : figures.busbw);
     } else if (column == Column::wrong || column == Column::error) {

@@ -1,12 +1,7 @@
-#include "tools/assay/import/osu_case.h"
-
-#include <algorithm>
 #include <array>
 
-#include <fmt/core.h>
-
-#include "support/core/text.h"
 #include "support/core/units.h"
+#include "tools/assay/import/osu_run.h"
 
 namespace assay::logs {
 namespace {
@@ -50,9 +45,12 @@ OsuCase::OsuCase(const OsuRun& run, ImportContext& log) : run_(run) {
       kFlows, [&](const auto& flow) { return contains(run.title.operation, flow.first); });
   if (known != kFlows.end()) flow_ = known->second;
   ranks_ = ranks(log);
+  const auto in_place = [](const std::string& flag) {
+    return flag == "-l" || flag == "--in-place";
+  };
   parts_ = {.where = where(),
             .type = type(log),
-            .place = run.command.has("-l") || run.command.has("--in-place") ? "in" : "out",
+            .place = std::ranges::any_of(run.command.arguments, in_place) ? "in" : "out",
             .root = root_of(run.command),
             .ranks = ranks_ ? std::to_string(*ranks_) : kUnknown};
 }
@@ -74,7 +72,7 @@ std::string OsuCase::where() const {
   // Some programs print the same title whatever the buffers are.
   if (run_.title.where != "host") return run_.title.where;
   const std::string_view device = run_.command.value('d', "accelerator").value_or("");
-  if (device == "cuda" || device == "rocm" || device == "managed") return std::string(device);
+  if (is_one_of(device, {"cuda", "rocm", "managed"})) return std::string(device);
   return buffers == "DD" ? kUnknown : "host";
 }
 
@@ -93,20 +91,9 @@ std::string OsuCase::type(ImportContext& log) const {
 
 std::optional<int> OsuCase::ranks(ImportContext& log) const {
   const std::string& operation = run_.title.operation;
-  const bool pair = !flow_ && !contains(operation, "multi") && !contains(operation, "mbw") &&
-                    operation != kUnknown;
+  const bool pair = !flow_ && !contains_any(operation, {"multi", "mbw"}) && operation != kUnknown;
   if (pair) return 2;  // these refuse any other count
-  const auto stated = run_.ranks ? run_.ranks : run_.command.processes;
-  const auto hint = log.hints.ranks;
-  if (stated && hint && stated != hint) {
-    log.findings.warn(
-        run_.first_line,
-        fmt::format("the log says {} ranks, so --ranks={} does not apply", *stated, *hint));
-  }
-  if (!stated && !hint) {
-    log.findings.warn(run_.first_line, "the rank count is unknown; give it with --ranks");
-  }
-  return stated ? stated : hint;
+  return log.rank_count(run_.first_line, run_.ranks ? run_.ranks : run_.command.processes);
 }
 
 std::string OsuCase::name(std::uint64_t bytes) const {

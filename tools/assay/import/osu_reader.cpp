@@ -3,9 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "support/core/text.h"
-#include "tools/assay/import/osu_case.h"
-#include "tools/assay/import/phrases.h"
+#include "tools/assay/import/osu_run.h"
 #include "tools/assay/import/readers.h"
 
 namespace assay::logs {
@@ -13,16 +11,7 @@ namespace {
 
 class OsuReader final : public Reader {
  public:
-  explicit OsuReader(ImportContext& log) : log_(log) {}
-
-  void add_openings(Openings& openings) const override { phrases().add_to(openings); }
-
-  bool read(Cursor& at) override {
-    word_ = at;
-    if (!(is_digit(at.peek()) ? row(at) : phrases().read(*this, at))) return false;
-    last_line_ = log_.line;
-    return true;
-  }
+  explicit OsuReader(ImportContext& log) : Reader(phrases(), log) {}
 
   bool in_table() const override { return table_.has_value(); }
 
@@ -40,19 +29,16 @@ class OsuReader final : public Reader {
   }
 
  private:
-  static const Phrases<OsuReader>& phrases() {
+  static const Phrases& phrases() {
     using R = OsuReader;
-    static constexpr Phrases<R> kPhrases{{"OSU", &R::title},
-                                         {"Datatype:", &R::datatype},
-                                         {"Send Buffer on", &R::buffers},
-                                         {"Rank 0 Memory on", &R::buffers},
-                                         {"pairs:", &R::pairs},
-                                         {"window size:", &R::window},
-                                         {"Size", &R::header},
-                                         {"Avg Latency", &R::header},
-                                         {"Overall(us)", &R::header},
-                                         {"DATA VALIDATION ERROR", &R::validation_error}};
-    return kPhrases;
+    static const Phrases table{{&R::title, {"OSU"}},
+                               {&R::datatype, {"Datatype:"}},
+                               {&R::buffers, {"Send Buffer on", "Rank 0 Memory on"}},
+                               {&R::pairs, {"pairs:"}},
+                               {&R::window, {"window size:"}},
+                               {&R::header, {"Size", "Avg Latency", "Overall(us)"}},
+                               {&R::validation_error, {"DATA VALIDATION ERROR"}}};
+    return table;
   }
 
   struct Table {
@@ -71,16 +57,17 @@ class OsuReader final : public Reader {
 
   void open(OsuTitle title) {
     close();
-    std::vector<CommandLine> commands = log_.commands.take(commands_taken_);
+    const std::vector<CommandLine> commands = take_commands();
     if (title.operation == kUnknown) {
-      std::erase_if(commands, [](auto& command) { return !command.program.starts_with("osu_"); });
-      if (const auto command = sole_command(commands)) title.operation = command->program.substr(4);
+      const CommandLine any =
+          sole_command(commands, [](auto name) { return name.starts_with("osu_"); });
+      if (!any.program.empty()) title.operation = any.program.substr(4);
     }
-    std::erase_if(commands,
-                  [&](auto& command) { return command.program != "osu_" + title.operation; });
+    const std::string program = "osu_" + title.operation;
     log_.findings.recognise("OSU");
     log_.findings.note_environment("osu", title.version);
-    run_ = OsuRun{std::move(title), log_.line, sole_command(commands).value_or(CommandLine{})};
+    run_ = OsuRun{std::move(title), log_.line,
+                  sole_command(commands, [&](auto name) { return name == program; })};
     tables_ = 0;
     cut_short_ = false;
     largest_so_far_.reset();
@@ -147,7 +134,7 @@ class OsuReader final : public Reader {
   }
 
   bool header(Cursor& at) {
-    at = word_;
+    at = phrase();
     auto layout = OsuLayout::read(at);
     if (!layout) return false;
     const bool expected = run_ && awaits_table_;
@@ -171,8 +158,8 @@ class OsuReader final : public Reader {
     return row.bytes > *last && row.bytes % *last == 0 && std::has_single_bit(row.bytes / *last);
   }
 
-  bool row(Cursor& at) {
-    if (!table_) return false;
+  bool read_row(Cursor& at) override {
+    if (!table_ || !is_digit(at.peek())) return false;
     const bool starts_line = at.rest().data() == log_.line_start;
     Cursor ahead = at;
     auto row = table_->layout.read_row(ahead, table_->decimals);
@@ -203,8 +190,7 @@ class OsuReader final : public Reader {
     const std::string_view text = at.rest();
     const auto size = at.integer();
     const bool is_next = size && table_->last_size && *size == 2 * *table_->last_size;
-    at.skip_blanks();
-    if (is_next && is_digit(at.peek())) log_.findings.unreadable(log_.line, text);
+    if (is_next && is_digit(at.skip_blanks().peek())) log_.findings.unreadable(log_.line, text);
     if (at.in_cut_line() && text.size() < kLongestRow && (starts_line || is_next) &&
         text.find_first_not_of("0123456789. \tPasFil") == std::string_view::npos) {
       last_line_ = log_.line;
@@ -225,16 +211,12 @@ class OsuReader final : public Reader {
     return true;
   }
 
-  ImportContext& log_;
-  Cursor word_{""};
   std::optional<OsuRun> run_;
   std::optional<Table> table_;
   std::optional<std::uint64_t> largest_so_far_;  // each type of a run sweeps as far
   std::size_t tables_ = 0;
   bool awaits_table_ = false;
   bool cut_short_ = false;
-  std::uint64_t last_line_ = 0;
-  std::uint64_t commands_taken_ = 0;
 };
 
 }  // namespace

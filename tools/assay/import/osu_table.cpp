@@ -1,11 +1,8 @@
-#include "tools/assay/import/osu_table.h"
-
-#include <algorithm>
 #include <array>
 
 #include <fmt/core.h>
 
-#include "support/core/text.h"
+#include "tools/assay/import/osu_run.h"
 
 namespace assay::logs {
 namespace {
@@ -88,8 +85,7 @@ std::optional<OsuLayout::Column> read_column(Cursor& at) {
   }
   // Any other column, such as "Foo Bar(us)", is passed over.
   ahead = at;
-  ahead.skip_blanks();
-  if (!is_letter(ahead.peek())) return std::nullopt;
+  if (!is_letter(ahead.skip_blanks().peek())) return std::nullopt;
   for (int words = 0; words < 3; ++words) {
     const std::string_view word = ahead.word();
     if (word.ends_with("(us)") || word.ends_with("/s)") || word.ends_with("(%)")) {
@@ -146,10 +142,8 @@ std::optional<OsuTitle> OsuTitle::read(Cursor& at) {
     title.where = slug(library.substr(dash + 1));
     library.erase(dash);
   }
-  constexpr std::array kLibraries{"mpi", "nccl", "rccl", "xccl", "openshmem", "upc"};
-  if (std::ranges::none_of(kLibraries, [&](auto* name) { return library.starts_with(name); })) {
+  if (!starts_with_any(library, {"mpi", "nccl", "rccl", "xccl", "openshmem", "upc"}))
     return std::nullopt;
-  }
   std::vector<std::string> words;
   while (!at.take("Test")) {
     words.push_back(lower_case(at.word()));

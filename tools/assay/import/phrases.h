@@ -3,8 +3,6 @@
 #include <array>
 #include <bit>
 #include <bitset>
-#include <cstdint>
-#include <string_view>
 
 #include "tools/assay/import/cursor.h"
 
@@ -24,41 +22,52 @@ class Openings {
   std::bitset<65536> pairs_;
 };
 
-// The handler starts behind the phrase, and returns false if the rest is not what it expects.
-template <class Owner>
-struct Phrase {
-  std::string_view text;
-  bool (Owner::*handler)(Cursor&);
-};
-
-// The phrases that a reader knows, indexed by their first two letters.
-template <class Owner>
-class Phrases {
+// Something that knows phrases of a log, and has a member function for each.
+class PhraseReader {
  public:
-  constexpr Phrases(std::initializer_list<Phrase<Owner>> phrases) {
-    std::size_t i = 0;
-    for (const Phrase<Owner>& phrase : phrases) {
-      first_[static_cast<unsigned char>(phrase.text[0])] |= std::uint64_t{1} << i;
-      second_[static_cast<unsigned char>(phrase.text[1])] |= std::uint64_t{1} << i;
-      phrases_.at(i++) = phrase;
+  // The handler starts behind the phrase, and returns false if the rest is not what it expects.
+  using Handler = bool (PhraseReader::*)(Cursor&);
+  struct Phrase {
+    template <class Derived>
+    Phrase(bool (Derived::*its_handler)(Cursor&), Wordings its_wordings)
+        : handler(static_cast<Handler>(its_handler)), wordings(its_wordings) {}
+    Handler handler;
+    Wordings wordings;
+  };
+
+  // Up to 64 wordings, indexed by their first two letters. The first that fits counts.
+  struct Phrases {
+    Phrases(std::initializer_list<Phrase> phrases) {
+      for (const Phrase& phrase : phrases) {
+        for (const std::string_view text : phrase.wordings) {
+          first[static_cast<unsigned char>(text[0])] |= std::uint64_t{1} << size;
+          second[static_cast<unsigned char>(text[1])] |= std::uint64_t{1} << size;
+          entries.at(size++) = {text, phrase.handler};
+        }
+      }
     }
+    std::size_t size = 0;
+    std::array<std::pair<std::string_view, Handler>, 64> entries{};
+    std::array<std::uint64_t, 256> first{};
+    std::array<std::uint64_t, 256> second{};
+  };
+
+  explicit PhraseReader(const Phrases& phrases) : phrases_(phrases) {}
+
+  void add_openings(Openings& openings) const {
+    for (std::size_t i = 0; i < phrases_.size; ++i) openings.add(phrases_.entries[i].first);
   }
 
-  void add_to(Openings& openings) const {
-    for (const Phrase<Owner>& phrase : phrases_) {
-      if (!phrase.text.empty()) openings.add(phrase.text);
-    }
-  }
-
-  bool read(Owner& owner, Cursor& at) const {
+  bool read_phrase(Cursor& at) {
     const std::string_view text = at.rest();
     if (text.size() < 2) return false;
-    std::uint64_t candidates =
-        first_[static_cast<unsigned char>(text[0])] & second_[static_cast<unsigned char>(text[1])];
+    std::uint64_t candidates = phrases_.first[static_cast<unsigned char>(text[0])] &
+                               phrases_.second[static_cast<unsigned char>(text[1])];
     for (; candidates != 0; candidates &= candidates - 1) {
-      const Phrase<Owner>& phrase = phrases_[std::countr_zero(candidates)];
+      const auto& [wording, handler] = phrases_.entries[std::countr_zero(candidates)];
+      phrase_ = at;
       Cursor ahead = at;
-      if (ahead.take(phrase.text) && (owner.*phrase.handler)(ahead)) {
+      if (ahead.take(wording) && (this->*handler)(ahead)) {
         at = ahead;
         return true;
       }
@@ -66,10 +75,12 @@ class Phrases {
     return false;
   }
 
+ protected:
+  Cursor phrase() const { return phrase_; }  // for a handler: where its phrase starts
+
  private:
-  std::array<Phrase<Owner>, 64> phrases_{};
-  std::array<std::uint64_t, 256> first_{};
-  std::array<std::uint64_t, 256> second_{};
+  const Phrases& phrases_;
+  Cursor phrase_{""};
 };
 
 }  // namespace assay::logs

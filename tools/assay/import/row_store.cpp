@@ -1,16 +1,16 @@
 #include "tools/assay/import/row_store.h"
 
 #include <algorithm>
+#include <stdexcept>
 #include <tuple>
+
+#include <unistd.h>
 
 #include "support/core/results/inference.h"
 
 namespace assay::logs {
-namespace {
 
 constexpr std::string_view kAlwaysZero = "wrong";
-
-}  // namespace
 
 bool RowStore::FormOrder::operator()(const Row& a, const Row& b) const {
   const auto order = std::tie(a.iterations, a.device, a.statistic, a.details) <=>
@@ -18,6 +18,17 @@ bool RowStore::FormOrder::operator()(const Row& a, const Row& b) const {
   if (order != 0) return order < 0;
   return std::ranges::lexicographical_compare(
       a.counters, b.counters, [](const auto& x, const auto& y) { return x.first < y.first; });
+}
+
+// After one failed write the rest is longer than a block, so no other is tried.
+void RowStore::append(double number) {
+  in_memory_.push_back(number);
+  if (in_memory_.size() != block_size_) return;
+  if (std::FILE* file = file_ ? nullptr : std::tmpfile()) file_.reset(file, std::fclose);
+  const auto bytes = static_cast<ssize_t>(block_size_ * sizeof(double));
+  if (!file_ || write(fileno(file_.get()), in_memory_.data(), bytes) != bytes) return;
+  in_file_ += block_size_;
+  in_memory_.clear();
 }
 
 void RowStore::add(const Row& row) {
@@ -28,23 +39,33 @@ void RowStore::add(const Row& row) {
   const auto [form, new_form] = forms_.try_emplace(row, static_cast<std::uint32_t>(forms_.size()));
   if (new_form) form_list_.push_back(&form->first);
   ++size_;
-  numbers_.add(named->second.index);
-  numbers_.add(form->second);
-  numbers_.add(row.time_ns);
+  append(named->second.index);
+  append(form->second);
+  append(row.time_ns);
   for (const auto& [key, value] : row.counters) {
-    if (key != kAlwaysZero) numbers_.add(value);
+    if (key != kAlwaysZero) append(value);
   }
 }
 
 void RowStore::for_each(std::size_t hosts, const std::function<void(const Row&)>& visit) const {
   std::vector<std::uint32_t> seen(case_list_.size());
   std::vector<Description> descriptions;
-  SpillBuffer::Reader numbers(numbers_);
+  std::vector<double> block(std::min(block_size_, in_file_));
+  std::size_t position = 0;
+  const auto next = [&] {
+    if (position >= in_file_) return in_memory_.at(position++ - in_file_);
+    const auto bytes = static_cast<ssize_t>(block_size_ * sizeof(double));
+    const auto offset = static_cast<off_t>(position * sizeof(double));
+    if (position % block_size_ == 0 &&
+        pread(fileno(file_.get()), block.data(), bytes, offset) != bytes)
+      throw std::runtime_error("cannot read the rows back from their temporary file");
+    return block[position++ % block_size_];
+  };
   Row row;
   for (std::size_t i = 0; i < size_; ++i) {
-    const auto case_index = static_cast<std::uint32_t>(numbers.next());
+    const auto case_index = static_cast<std::uint32_t>(next());
     const auto& [name, its_case] = *case_list_[case_index];
-    row = *form_list_[static_cast<std::size_t>(numbers.next())];
+    row = *form_list_[static_cast<std::size_t>(next())];
     if (case_index == descriptions.size())
       descriptions.push_back(infer_description(name, row.counters, hosts));
     row.description = descriptions[case_index];
@@ -52,9 +73,9 @@ void RowStore::for_each(std::size_t hosts, const std::function<void(const Row&)>
     row.family_index = case_index;
     row.repetitions = its_case.rows;
     row.repetition_index = seen[case_index]++;
-    row.time_ns = numbers.next();
+    row.time_ns = next();
     for (auto& [key, value] : row.counters) {
-      if (key != kAlwaysZero) value = numbers.next();
+      if (key != kAlwaysZero) value = next();
     }
     visit(row);
   }

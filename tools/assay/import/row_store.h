@@ -1,20 +1,19 @@
 #pragma once
 
-#include <cstdint>
+#include <cstdio>
 #include <functional>
-#include <map>
-#include <string>
+#include <memory>
 #include <unordered_map>
-#include <vector>
 
 #include "support/core/results/result.h"
-#include "tools/assay/import/spill_buffer.h"
 
 namespace assay::logs {
 
 // The rows of a log, packed: a year of health checks repeats the same few cases a million times.
 class RowStore {
  public:
+  explicit RowStore(std::size_t block_size = std::size_t{1} << 20U) : block_size_(block_size) {}
+
   void add(const Row& row);
   std::size_t size() const { return size_; }
 
@@ -32,12 +31,20 @@ class RowStore {
     bool operator()(const Row& a, const Row& b) const;
   };
 
+  void append(double number);
+
   std::unordered_map<std::string, Case> cases_;
   std::vector<const NamedCase*> case_list_;
   std::map<Row, std::uint32_t, FormOrder> forms_;  // all of a row but its name and its figures
   std::vector<const Row*> form_list_;
-  SpillBuffer numbers_;  // for each row: its case, its form and its figures
   std::size_t size_ = 0;
+
+  // For each row: its case, its form and its figures. Full blocks of these numbers go to a nameless
+  // temporary file; where that cannot be written, they stay in memory.
+  std::size_t block_size_;
+  std::shared_ptr<std::FILE> file_;
+  std::size_t in_file_ = 0;
+  std::vector<double> in_memory_;
 };
 
 }  // namespace assay::logs

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <deque>
 
 #include "tools/assay/import/stream_run.h"
@@ -14,7 +13,13 @@ class UnfinishedRuns {
   explicit UnfinishedRuns(ImportContext& log) : log_(log) {}
 
   bool empty() const { return runs_.empty(); }
-  void add(StreamRun run);
+  void add(StreamRun run) {
+    constexpr std::size_t kMostRuns = 1024;
+    runs_.push_back(std::move(run));
+    if (runs_.size() <= kMostRuns) return;
+    hand_over(runs_.front(), log_);
+    runs_.pop_front();
+  }
 
   // The run that `fits`, or else `newest`.
   StreamRun& owner(StreamRun& newest, const auto& fits) {
@@ -27,10 +32,30 @@ class UnfinishedRuns {
   }
 
   // A setting or a fault may be that of any run that was printing.
-  void share_with(StreamRun& newest);
+  void share_with(StreamRun& newest) {
+    const bool lost_its_size = newest.has_table && !newest.elements && !newest.rounded_size;
+    if (lost_its_size && !runs_.empty()) newest.overlapped = true;
+    if (!newest.overlapped) return;
+    for (const StreamRun& run : runs_) newest.take_settings_of(run);
+    for (StreamRun& run : runs_) {
+      if (!run.overlapped) continue;
+      run.take_settings_of(newest);
+      run.faults.merge(newest.faults);
+    }
+  }
 
-  void hand_over_finished();
-  void hand_over_all();
+  void hand_over_finished() {
+    std::erase_if(runs_, [&](const StreamRun& run) {
+      const bool finished = run.what_is_missing().empty();
+      if (finished) hand_over(run, log_);
+      return finished;
+    });
+  }
+
+  void hand_over_all() {
+    for (const StreamRun& run : runs_) hand_over(run, log_);
+    runs_.clear();
+  }
 
  private:
   ImportContext& log_;

@@ -3,11 +3,8 @@
 
 #include <fmt/core.h>
 
-#include "support/core/text.h"
-#include "tools/assay/import/phrases.h"
 #include "tools/assay/import/readers.h"
 #include "tools/assay/import/stream_overlap.h"
-#include "tools/assay/import/stream_table.h"
 
 namespace assay::logs {
 namespace {
@@ -17,24 +14,12 @@ constexpr std::uint64_t kMostDevices = 1024;
 
 std::optional<std::uint64_t> read_precision(Cursor& at) {
   if (at.take("double")) return 8;
-  return at.take("float") || at.take("single") ? std::optional(4) : std::nullopt;
+  return at.take_any({"float", "single"}) ? std::optional(4) : std::nullopt;
 }
 
 class StreamReader final : public Reader {
  public:
-  StreamReader(ImportContext& log, std::string host) : log_(log), host_(std::move(host)) {}
-
-  void add_openings(Openings& openings) const override {
-    phrases().add_to(openings);
-    add_kernels(openings);
-  }
-
-  bool read(Cursor& at) override {
-    if (!phrases().read(*this, at) && !(takes_rows() && is_letter(at.peek()) && row(at)))
-      return false;
-    if (run_) run_->last_line = log_.line;
-    return true;
-  }
+  StreamReader(ImportContext& log, std::string_view host) : Reader(phrases(), log, host) {}
 
   bool in_table() const override { return in_table_; }
 
@@ -44,44 +29,39 @@ class StreamReader final : public Reader {
   }
 
  private:
-  static const Phrases<StreamReader>& phrases() {
+  static const Phrases& phrases() {
     using R = StreamReader;
-    static constexpr Phrases<R> kPhrases{{"STREAM version $Revision", &R::stream_banner},
-                                         {"STREAM Version $Revision", &R::stream_banner},
-                                         {"NVIDIA-STREAM", &R::nvidia_banner},
-                                         {"STREAM Benchmark implementation in", &R::gpu_banner},
-                                         {"Version:", &R::babel_version},
-                                         {"BabelStream", &R::babel_name},
-                                         {"GPU-STREAM", &R::babel_name},
-                                         {"Implementation:", &R::implementation},
-                                         {"Precision:", &R::precision},
-                                         {"This system uses", &R::element_size},
-                                         {"Array size", &R::array_size},
-                                         {"Number of elements:", &R::elements},
-                                         {"Data is distributed across", &R::ranks},
-                                         {"Each kernel will be executed", &R::passes},
-                                         {"Each test is run", &R::passes},
-                                         {"Running", &R::running},
-                                         {"STREAM tests:", &R::tests},
-                                         {"Device Selected", &R::selected_device},
-                                         {"Device", &R::listed_device},
-                                         {"Using", &R::used_device},
-                                         {"Function", &R::header},
-                                         {"function", &R::header},
-                                         {"FUNCTION", &R::header},
-                                         {"phase,", &R::phases},
-                                         {"Bandwidth (", &R::triad_only},
-                                         {"Solution Validates", &R::validates},
-                                         {"Failed Validation", &R::stream_fault},
-                                         {"Validation failed on", &R::babel_fault},
-                                         {"FAILED validation of", &R::babel_fault}};
-    return kPhrases;
+    static const Phrases table{
+        {&R::stream_banner, {"STREAM version $Revision", "STREAM Version $Revision"}},
+        {&R::nvidia_banner, {"NVIDIA-STREAM"}},
+        {&R::gpu_banner, {"STREAM Benchmark implementation in"}},
+        {&R::babel_version, {"Version:"}},
+        {&R::babel_name, {"BabelStream", "GPU-STREAM"}},
+        {&R::implementation, {"Implementation:"}},
+        {&R::precision, {"Precision:"}},
+        {&R::element_size, {"This system uses"}},
+        {&R::array_size, {"Array size"}},
+        {&R::count<&StreamRun::elements>, {"Number of elements:"}},
+        {&R::count<&StreamRun::ranks>, {"Data is distributed across"}},
+        {&R::count<&StreamRun::passes>, {"Each kernel will be executed", "Each test is run"}},
+        {&R::running, {"Running"}},
+        {&R::tests, {"STREAM tests:"}},
+        {&R::selected_device, {"Device Selected"}},
+        {&R::listed_device, {"Device"}},
+        {&R::used_device, {"Using"}},
+        {&R::header, {"Function", "function", "FUNCTION"}},
+        {&R::phases, {"phase,"}},
+        {&R::triad_only, {"Bandwidth ("}},
+        {&R::validates, {"Solution Validates"}},
+        {&R::stream_fault, {"Failed Validation"}},
+        {&R::babel_fault, {"Validation failed on", "FAILED validation of"}}};
+    return table;
   }
 
   void end_run(std::optional<Tool> next) {
     if (!run_) return;
-    run_->faults.arrays_line = std::max(run_->faults.arrays_line, late_.arrays_line);
-    run_->faults.sum_line = std::max(run_->faults.sum_line, late_.sum_line);
+    run_->last_line = last_line_;
+    run_->faults.merge(late_);
     unfinished_.share_with(*run_);
     unfinished_.hand_over_finished();
     const bool may_go_on =
@@ -97,16 +77,13 @@ class StreamReader final : public Reader {
     late_ = {};
   }
 
-  bool takes_rows() const { return in_table_ || (layout_ && run_ && !unfinished_.empty()); }
-
   StreamRun& open(Tool tool) {
     end_run(tool);
-    std::vector<CommandLine> commands = log_.commands.take(commands_taken_);
-    std::erase_if(commands, [](auto& command) { return !contains(command.program, "stream"); });
+    const auto is_stream = [](std::string_view program) { return contains(program, "stream"); };
     run_ = StreamRun{.tool = tool,
                      .first_line = log_.line,
-                     .command = sole_command(commands).value_or(CommandLine{}),
-                     .device = {.host = host_.empty() ? log_.prompt_host : host_}};
+                     .command = sole_command(take_commands(), is_stream),
+                     .device = {.host = host()}};
     return *run_;
   }
 
@@ -120,8 +97,7 @@ class StreamReader final : public Reader {
   bool had_table() const { return run_ && run_->has_table; }
 
   bool stream_banner(Cursor& /*at*/) {
-    if (in_preamble() && run_->tool == Tool::nvidia) return true;
-    open(Tool::stream);
+    if (!in_preamble() || run_->tool != Tool::nvidia) open(Tool::stream);
     return true;
   }
 
@@ -174,7 +150,7 @@ class StreamReader final : public Reader {
 
   bool element_size(Cursor& at) {
     const auto bytes = at.integer();
-    if (!bytes || !(at.take("bytes per array") || at.take("bytes per DOUBLE"))) return false;
+    if (!bytes || !at.take_any({"bytes per array", "bytes per DOUBLE"})) return false;
     preamble().element_bytes = bytes;
     return true;
   }
@@ -183,7 +159,7 @@ class StreamReader final : public Reader {
   bool array_size(Cursor& at) {
     const auto bytes = at.take("(") ? read_precision(at) : std::nullopt;
     if (bytes) at.find(")", 12);
-    const auto size = at.take("=") || at.take(":") ? at.leading_number() : std::nullopt;
+    const auto size = at.take_any({"=", ":"}) ? at.leading_number() : std::nullopt;
     if (!size || !(in_preamble() || bytes || at.sees("(elements)"))) return false;
     StreamRun& run = preamble();
     if (bytes) run.element_bytes = bytes;
@@ -198,21 +174,19 @@ class StreamReader final : public Reader {
     return true;
   }
 
-  bool count(Cursor& at, std::optional<std::uint64_t> StreamRun::* field) {
+  template <auto Field>
+  bool count(Cursor& at) {
     const auto value = at.leading_integer();
     if (!value || !in_preamble()) return false;
-    (*run_).*field = value;
+    (*run_).*Field = value;
     return true;
   }
-  bool elements(Cursor& at) { return count(at, &StreamRun::elements); }
-  bool ranks(Cursor& at) { return count(at, &StreamRun::ranks); }
-  bool passes(Cursor& at) { return count(at, &StreamRun::passes); }
 
   // "kernels 100 times", "Classic kernels 100 times", "triad 100 times", "Running Copy 100 times".
   bool running(Cursor& at) {
     if (!in_preamble()) return false;
     if (!tests(at) && !at.find("kernels", 12)) return false;
-    return passes(at);
+    return count<&StreamRun::passes>(at);
   }
 
   bool tests(Cursor& at) {
@@ -291,7 +265,9 @@ class StreamReader final : public Reader {
     return false;
   }
 
-  bool row(Cursor& at) {
+  bool read_row(Cursor& at) override {
+    if (!is_letter(at.peek()) || !(in_table_ || (layout_ && run_ && !unfinished_.empty())))
+      return false;
     Cursor ahead = at;
     const StreamKernel* kernel = read_kernel(ahead);
     if (kernel == nullptr) return false;
@@ -350,14 +326,12 @@ class StreamReader final : public Reader {
 
   bool babel_fault(Cursor& at) {
     const bool sum = at.take("sum");
-    if (!sum && !at.take("a[") && !at.take("b[") && !at.take("c[")) return false;
+    if (!sum && !at.take_any({"a[", "b[", "c["})) return false;
     StreamRun::Faults& faults = had_table() ? late_ : preamble().faults;
     (sum ? faults.sum_line : faults.arrays_line) = log_.line;
     return true;
   }
 
-  ImportContext& log_;
-  std::string host_;
   std::optional<StreamRun> run_;
   UnfinishedRuns unfinished_{log_};
   std::optional<StreamLayout> layout_;      // of the latest table
@@ -366,14 +340,13 @@ class StreamReader final : public Reader {
   StreamRun::Faults late_;  // reported below a table
   std::uint64_t babel_line_ = 0;
   std::uint64_t babel_names_ = 0;  // that no version has followed yet
-  std::uint64_t commands_taken_ = 0;
   bool in_table_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Reader> stream_reader(ImportContext& log, std::string host) {
-  return std::make_unique<StreamReader>(log, std::move(host));
+std::unique_ptr<Reader> stream_reader(ImportContext& log, std::string_view host) {
+  return std::make_unique<StreamReader>(log, host);
 }
 
 }  // namespace assay::logs

@@ -8,7 +8,6 @@
 
 #include "support/core/numeric/data_type.h"
 #include "support/core/results/case_name.h"
-#include "support/core/text.h"
 
 namespace assay::logs {
 namespace {
@@ -34,15 +33,12 @@ std::string_view tool_name(Tool tool) {
 std::string where_of(const StreamRun& run, ImportContext& log) {
   std::string model = lower_case(run.implementation);
   if (model.empty()) model = run.command.program.substr(0, run.command.program.find('-'));
-  const auto name = run.device.facts.find("device_name");
-  const bool nvidia = name != run.device.facts.end() && contains(name->second, "NVIDIA");
+  const bool nvidia = contains(fact_or(run.device.facts, "device_name"), "NVIDIA");
   if (model == "cuda" || (model == "hip" && nvidia)) return "cuda";
   if (model == "hip") return "rocm";
   if (!log.hints.where.empty() && run.tool != Tool::stream) return log.hints.where;
-  if (run.tool == Tool::stream || model == "openmp" || model == "omp" || model == "serial" ||
-      model == "tbb") {
+  if (run.tool == Tool::stream || is_one_of(model, {"openmp", "omp", "serial", "tbb"}))
     return "host";
-  }
   log.findings.warn(run.first_line, "where STREAM ran is unknown; give it with --where");
   return kUnknown;
 }
@@ -165,8 +161,7 @@ const StreamKernel* read_kernel(Cursor& at) {
   const std::string label = lower_case(word.substr(0, word.find("Function")));  // a lost line end
   const auto* found = std::ranges::find(kKernels, label, &StreamKernel::label);
   if (found == kKernels.end()) return nullptr;
-  at.skip_blanks();
-  at.advance(label.size());
+  at.skip_blanks().advance(label.size());
   return found;
 }
 

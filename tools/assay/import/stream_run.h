@@ -1,9 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "tools/assay/import/import_context.h"
 
 namespace assay::logs {
@@ -39,6 +35,10 @@ struct StreamRun {
   struct Faults {
     std::uint64_t arrays_line = 0;
     std::uint64_t sum_line = 0;
+
+    void merge(const Faults& more) {
+      *this = {std::max(arrays_line, more.arrays_line), std::max(sum_line, more.sum_line)};
+    }
   };
 
   Tool tool = Tool::unknown;
@@ -63,6 +63,25 @@ struct StreamRun {
   void take_settings_of(const StreamRun& other);  // those that this one lacks
   bool has(std::string_view operation) const;
   std::string what_is_missing() const;  // empty if the run is whole
+};
+
+// Takes a unit such as MB or GiB, and gives its bytes.
+std::optional<double> read_byte_unit(Cursor& at);
+
+// The columns of a STREAM or BabelStream table.
+struct StreamLayout {
+  enum class Column { rate, min_time, passes, elements, element_bytes, other };
+  std::vector<Column> columns;
+  double rate_unit = 1e6;
+  char separator = ' ';
+  bool babel = false;
+
+  // Both start behind the title of the first column.
+  static std::optional<StreamLayout> read_text(Cursor& at);
+  static std::optional<StreamLayout> read_csv(Cursor& at);
+
+  // From behind the kernel's label.
+  std::optional<StreamRun::Measurement> read_row(Cursor& at) const;
 };
 
 // Names the measurements, judges them, and adds them to the findings.

@@ -1,10 +1,4 @@
-#include "tools/assay/import/stream_table.h"
-
-#include <algorithm>
-#include <array>
-#include <cmath>
-
-#include "support/core/text.h"
+#include "tools/assay/import/stream_run.h"
 
 namespace assay::logs {
 namespace {
@@ -12,25 +6,21 @@ namespace {
 using StreamColumn = StreamLayout::Column;
 constexpr std::size_t kMostStreamColumns = 16;
 
-bool take_any(Cursor& at, std::initializer_list<std::string_view> phrases) {
-  return std::ranges::any_of(phrases, [&](std::string_view phrase) { return at.take(phrase); });
-}
-
 // "Best Rate MB/s", "Rate (GB/s)", "MBytes/sec", "MiB/s".
 std::optional<double> read_rate_title(Cursor& at) {
-  take_any(at, {"Best Rate", "Rate"});
+  at.take_any({"Best Rate", "Rate"});
   at.take("(");
   const auto unit = read_byte_unit(at);
-  if (!unit || !take_any(at, {"ytes/sec", "/sec", "/s"})) return std::nullopt;
+  if (!unit || !at.take_any({"ytes/sec", "/sec", "/s"})) return std::nullopt;
   at.take(")");
   return unit;
 }
 
 std::optional<StreamColumn> read_time_title(Cursor& at) {
   const bool least = at.take("Min");
-  if (!least && !take_any(at, {"Average", "Avg", "Max", "Med", "RMS"})) return std::nullopt;
+  if (!least && !at.take_any({"Average", "Avg", "Max", "Med", "RMS"})) return std::nullopt;
   at.take("time");
-  take_any(at, {"(sec)", "(s)"});
+  at.take_any({"(sec)", "(s)"});
   return least ? StreamColumn::min_time : StreamColumn::other;
 }
 

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <array>
 
+#include "support/core/scan.h"
 #include "support/core/text.h"
-#include "tools/assay/import/cursor.h"
 
 namespace assay::logs {
 namespace {
 
-constexpr auto kNone = std::string_view::npos;
 constexpr std::size_t kLongestTag = 200;
 
 constexpr auto kSpellings =
@@ -32,7 +31,7 @@ std::size_t colour_length(std::string_view text) {
   for (const std::string_view escape : {"^[[", "\\033[", "\\x1b[", "\\u001b[", "\\e["}) {
     if (!text.starts_with(escape)) continue;
     const auto end = text.substr(0, kLongestTag).find_first_not_of("0123456789;", escape.size());
-    return end != kNone && is_letter(text[end]) ? end + 1 : 0;
+    return end != kNowhere && is_letter(text[end]) ? end + 1 : 0;
   }
   return 0;
 }
@@ -40,23 +39,23 @@ std::size_t colour_length(std::string_view text) {
 std::size_t tag_length(std::string_view text) {
   if (text.size() < 3 || text[0] != '<' || (!is_letter(text[1]) && text[1] != '/')) return 0;
   const auto end = text.substr(0, kLongestTag).find_first_of("<>", 1);
-  return end != kNone && text[end] == '>' ? end + 1 : 0;
+  return end != kNowhere && text[end] == '>' ? end + 1 : 0;
 }
 
 void drop_rank_tag(std::string& text) {
   const std::size_t from = text.size() - std::min(text.size(), kLongestTag);
   const auto open = std::string_view(text).substr(from).rfind('[');
-  if (text.ends_with(']') && open != kNone) text.erase(from + open);
+  if (text.ends_with(']') && open != kNowhere) text.erase(from + open);
 }
 
 // Appends what stands for the start of `text`, and returns how much of it that was.
 std::size_t translate(std::string_view text, std::string& clean) {
-  if (text.starts_with("<stdout>:") || text.starts_with("<stderr>:")) {
+  if (starts_with_any(text, {"<stdout>:", "<stderr>:"})) {
     drop_rank_tag(clean);
     return text.find(':') + 1;
   }
   if (const std::size_t length = tag_length(text)) {
-    if (!text.starts_with("<span") && !text.starts_with("</span")) clean += ' ';
+    if (!starts_with_any(text, {"<span", "</span"})) clean += ' ';
     return length;
   }
   if (const std::size_t length = colour_length(text)) return length;
@@ -72,17 +71,13 @@ std::size_t translate(std::string_view text, std::string& clean) {
 }  // namespace
 
 std::string_view strip_markup(std::string_view line, std::string& space) {
-  const auto suspect = [](char c) { return c == '<' || c == '&' || c == '\\' || c == '^'; };
-  if (std::ranges::none_of(std::string_view("<&\\^"),
-                           [&](char c) { return line.find(c) != kNone; })) {
-    return line;
-  }
+  const auto is_plain = [](char c) { return c != '<' && c != '&' && c != '\\' && c != '^'; };
+  if (!contains_any(line, {"<", "&", "\\", "^"})) return line;
   space.clear();
   while (!line.empty()) {
-    const auto plain = static_cast<std::size_t>(std::ranges::find_if(line, suspect) - line.begin());
-    space += line.substr(0, plain);
-    line.remove_prefix(plain);
-    if (!line.empty()) line.remove_prefix(translate(line, space));
+    const std::string_view plain = leading(line, is_plain);
+    space += plain;
+    line.remove_prefix(plain.empty() ? translate(line, space) : plain.size());
   }
   return space;
 }
@@ -91,13 +86,13 @@ std::string_view strip_inner_labels(std::string_view line, std::string_view text
                                     std::string& space) {
   // Other lines may hold the same characters, as in "Device 0: " and "a[0] ".
   const std::string_view start = trim(text);
-  if (start.empty() || (!is_digit(start.front()) && start.front() != '#')) return text;
+  if (!starts_with_digit(start) && !start.starts_with('#')) return text;
   const std::string_view prefix = trim(line.substr(0, line.size() - text.size()));
   std::string label(prefix.substr(prefix.rfind(' ') + 1));
   if (is_digit(label.front())) label += ' ';
   if (!contains(text, label)) return text;
   space.clear();
-  for (auto at = text.find(label); at != kNone; at = text.find(label)) {
+  for (auto at = text.find(label); at != kNowhere; at = text.find(label)) {
     space.append(text.substr(0, at)).push_back(' ');
     text.remove_prefix(at + label.size());
   }

@@ -1,4 +1,4 @@
-#include "tools/assay/import/spill_buffer.h"
+#include "tools/assay/import/row_store.h"
 
 #include <csignal>
 
@@ -9,17 +9,18 @@ namespace assay::logs {
 namespace {
 
 void expect_round_trip(int count) {
-  SpillBuffer buffer(16);
-  for (int i = 0; i < count; ++i) buffer.add(i / 7.0);
-  SpillBuffer::Reader reader(buffer);
-  for (int i = 0; i < count; ++i) ASSERT_EQ(reader.next(), i / 7.0);
+  RowStore rows(16);
+  for (int i = 0; i < count; ++i) rows.add({.run_name = "case", .time_ns = i / 7.0});
+  int seen = 0;
+  rows.for_each(1, [&](const Row& row) { ASSERT_EQ(row.time_ns, seen++ / 7.0); });
+  EXPECT_EQ(seen, count);
 }
 
-TEST(SpillBuffer, GivesBackEveryNumberInOrder) {
+TEST(RowStore, GivesBackEveryRowInOrder) {
   for (const int count : {1, 15, 16, 17, 64, 1000}) expect_round_trip(count);
 }
 
-TEST(SpillBuffer, LosesNothingWhenItsFileCannotGrow) {
+TEST(RowStore, LosesNothingWhenItsFileCannotGrow) {
   rlimit before{};
   ASSERT_EQ(getrlimit(RLIMIT_FSIZE, &before), 0);
   const rlimit small{300, before.rlim_max};
