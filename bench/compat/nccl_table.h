@@ -1,26 +1,11 @@
 #pragma once
 
-#include <array>
-
 #include "bench/compat/tool_command.h"
 #include "support/core/collectives/collective.h"
+#include "support/core/collectives/nccl_log.h"
 #include "support/core/collectives/split.h"
 
 namespace assay::compat {
-
-inline constexpr auto kNcclTypes =
-    std::to_array<std::pair<std::string_view, DataType>>({{"int8", DataType::i8},
-                                                          {"uint8", DataType::u8},
-                                                          {"int32", DataType::i32},
-                                                          {"uint32", DataType::u32},
-                                                          {"int64", DataType::i64},
-                                                          {"uint64", DataType::u64},
-                                                          {"half", DataType::f16},
-                                                          {"float", DataType::f32},
-                                                          {"double", DataType::f64},
-                                                          {"bfloat16", DataType::bf16},
-                                                          {"f8e4m3", DataType::f8},
-                                                          {"f8e5m2", DataType::f8e5m2}});
 
 enum class OverRanks { first, mean, least, most };  // numbered as -a has them
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <set>
@@ -7,11 +8,27 @@
 #include <string_view>
 #include <vector>
 
+#include "support/core/numeric/data_type.h"
 #include "support/core/results/result.h"
 
 // NCCL has no call that says what it chose, but its INFO lines do. These read any piece of a log:
 // one line or many, with prefixes, or with its newlines lost.
 namespace assay {
+
+// As nccl-tests spells them, in its flags and its table.
+inline constexpr auto kNcclTypes =
+    std::to_array<std::pair<std::string_view, DataType>>({{"int8", DataType::i8},
+                                                          {"uint8", DataType::u8},
+                                                          {"int32", DataType::i32},
+                                                          {"uint32", DataType::u32},
+                                                          {"int64", DataType::i64},
+                                                          {"uint64", DataType::u64},
+                                                          {"half", DataType::f16},
+                                                          {"float", DataType::f32},
+                                                          {"double", DataType::f64},
+                                                          {"bfloat16", DataType::bf16},
+                                                          {"f8e4m3", DataType::f8},
+                                                          {"f8e5m2", DataType::f8e5m2}});
 
 // The connections that NCCL made.
 //

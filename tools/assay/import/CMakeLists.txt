@@ -13,6 +13,5 @@ assay_library(import
   row_store.cpp
   stream_reader.cpp
   stream_run.cpp
-  stream_table.cpp
-  strip_markup.cpp)
+  stream_table.cpp)
 target_link_libraries(assay_import PUBLIC assay_logs)

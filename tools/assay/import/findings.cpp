@@ -25,10 +25,6 @@ std::string squeezed(std::string_view text) {
 
 }  // namespace
 
-void Findings::recognise(std::string_view tool) {
-  if (!tools_.contains(tool)) tools_.emplace(tool);
-}
-
 void Findings::add(Row row, bool checked) {
   all_checked_ = all_checked_ && checked;
   any_checked_ = any_checked_ || checked;
@@ -58,10 +54,13 @@ void Findings::cut_short(std::uint64_t line, std::string_view reason) {
   }
 }
 
-void Findings::cut_short_above_all(std::uint64_t line, std::string_view reason) {
-  if (result_.stopped.ends_with(reason)) return;
+void Findings::note_separate_jobs(std::uint64_t line) {
+  constexpr std::string_view kReason =
+      "the tasks ran as separate jobs, each with its own rank 0, so nothing between them was "
+      "measured; build nccl-tests with MPI=1 for the launcher's MPI";
+  if (result_.stopped.ends_with(kReason)) return;
   if (ended_early()) result_.warnings.push_back(std::exchange(result_.stopped, {}));
-  cut_short(line, reason);
+  cut_short(line, kReason);
 }
 
 void Findings::report(std::uint64_t line, std::string_view text) {

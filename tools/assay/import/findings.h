@@ -16,7 +16,7 @@ inline constexpr const char* kUnknown = "unknown";
 // What the readers have got out of a log.
 class Findings {
  public:
-  void recognise(std::string_view tool);
+  void recognise(std::string_view tool) { tools_.emplace(tool); }
   bool recognised() const { return !tools_.empty(); }
   bool ended_early() const { return !result_.stopped.empty(); }
 
@@ -24,8 +24,7 @@ class Findings {
   void add_uncheckable(const Row& row);  // the tool has no check for it: the log stays checked
   void add_wrong(std::string name, std::uint64_t line, std::string_view reason);
   void cut_short(std::uint64_t line, std::string_view reason);
-  // The same, but an earlier reason gives way and becomes a warning.
-  void cut_short_above_all(std::uint64_t line, std::string_view reason);
+  void note_separate_jobs(std::uint64_t line);  // an earlier reason gives way and becomes a warning
 
   // Each text is reported once, with the first line that gave cause for it.
   void warn(std::uint64_t line, const std::string& text);
@@ -44,7 +43,7 @@ class Findings {
 
   Result result_;
   RowStore rows_;
-  std::set<std::string, std::less<>> tools_;
+  std::set<std::string> tools_;
   std::set<std::string> warned_;
   std::map<std::string, std::set<std::string>> environment_;
   std::set<std::pair<std::string, std::optional<int>>> known_devices_;

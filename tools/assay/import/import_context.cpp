@@ -125,13 +125,6 @@ std::optional<int> ImportContext::rank_count(std::uint64_t first_line, std::opti
   return stated ? stated : hint;
 }
 
-void ImportContext::note_separate_jobs(std::uint64_t first_line) {
-  findings.cut_short_above_all(
-      first_line,
-      "the tasks ran as separate jobs, each with its own rank 0, so nothing between "
-      "them was measured; build nccl-tests with MPI=1 for the launcher's MPI");
-}
-
 void ImportContext::note_variables(const Attributes& variables) {
   ++nccl_runs_;
   for (const auto& [key, value] : variables) {

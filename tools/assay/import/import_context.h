@@ -28,7 +28,6 @@ class ImportContext : public PhraseReader {
   // The count that the log states, or else that of --ranks. Warns if they differ, or both lack.
   std::optional<int> rank_count(std::uint64_t first_line, std::optional<int> stated);
 
-  void note_separate_jobs(std::uint64_t first_line);
   void note_variables(const Attributes& variables);  // those of one nccl-tests run
 
   // What NCCL has logged since the last call. The environment keeps the sum of all runs.

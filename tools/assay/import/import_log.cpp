@@ -11,8 +11,7 @@
 #include "support/core/results/json_document.h"
 #include "tools/assay/import/readers.h"
 #include "tools/assay/import/stream_run.h"
-#include "tools/assay/import/strip_markup.h"
-#include "tools/assay/logs/line_prefix.h"
+#include "tools/assay/logs/bare_line.h"
 
 namespace assay {
 namespace logs {
@@ -21,6 +20,7 @@ namespace {
 constexpr std::size_t kLookAhead = 16384;  // more than any phrase, row or command line
 constexpr std::size_t kMostSources = 16384;
 
+// The readers are asked at the start of each word. A table, as this runs for every byte of a log.
 constexpr std::array<bool, 256> kInWord = [] {
   std::array<bool, 256> table{};
   for (std::size_t i = 0; i < 128; ++i) {

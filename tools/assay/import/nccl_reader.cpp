@@ -25,7 +25,7 @@ class NcclReader final : public Reader {
     if (!run_) return;
     end_row();
     run_->last_line = last_line_;
-    if (ran_beside_another_job()) log_.note_separate_jobs(run_->first_line);
+    if (ran_beside_another_job()) log_.findings.note_separate_jobs(run_->first_line);
     if (run_->footer == NcclRun::Footer::none || overlapping_ > 0) {
       log_.cut_short(run_->first_line, run_->last_line, "an nccl-tests run ends before its footer");
       log_.communicator_ranks.reset();
@@ -47,8 +47,7 @@ class NcclReader final : public Reader {
                                {&R::rccl_note, {"rccl-tests: Version"}},
                                {&R::starting, {"Collective test starting:"}},
                                {&R::concluded, {"Collective test concluded:"}},
-                               {&R::threads, {"nThread"}},
-                               {&R::gpus, {"nGpus"}},
+                               {&R::settings, {"nThread", "nGpus"}},
                                {&R::blocking, {"Blocking Enabled"}},
                                {&R::rank, {"Rank"}},
                                {&R::out_of_place, {"out-of-place"}},
@@ -106,26 +105,21 @@ class NcclReader final : public Reader {
     return true;
   }
 
-  bool threads(Cursor& at) {
-    at.take("s:");  // older rccl-tests
-    const auto count = at.integer();
-    return count && at.take("nGpus") && settings(at, *count);
-  }
-  bool gpus(Cursor& at) {
-    at.take("(perProc)");
-    return settings(at, 1);
-  }
-
-  bool settings(Cursor& at, std::uint64_t threads) {
+  // "nThread 1 nGpus 8 minBytes 8", "nThreads: 1 nGpus: 8" in older rccl-tests, or no threads.
+  bool settings(Cursor& at) {
+    at = phrase();
+    const auto threads = at.take_any({"nThread s:", "nThread"}) ? at.integer() : 1;
+    if (!threads || !at.take("nGpus")) return false;
+    if (phrase().sees("nGpus")) at.take("(perProc)");
     at.take(":");
     const auto gpus = at.integer();
     if (at.take("nRanks:")) at.integer();
-    if (!gpus || *gpus > kMostRanks || threads > kMostRanks || !at.take("minBytes")) return false;
+    if (!gpus || *gpus > kMostRanks || *threads > kMostRanks || !at.take("minBytes")) return false;
     NcclRun& run = preamble(run_ && run_->has_settings);
     run.has_settings = true;
     run.rccl = run.rccl || at.peek() == ':';
 
-    run.gpus_per_process = std::min(*gpus * threads, kMostRanks);
+    run.gpus_per_process = std::min(*gpus * *threads, kMostRanks);
     if (Cursor warm_up = at; warm_up.find("warmup", 100) && warm_up.find("ters:", 2)) {
       run.iterations = std::max<std::uint64_t>(setting(warm_up, "iters:").value_or(1), 1);
     }

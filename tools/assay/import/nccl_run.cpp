@@ -266,7 +266,7 @@ void hand_over(const NcclRun& run, ImportContext& log) {
     log.findings.add_wrong(namer.name_of_run(), run.last_line,
                            "the footer says FAILED, though no row that was read does");
   }
-  if (namer.is_one_task_of_several()) log.note_separate_jobs(run.first_line);
+  if (namer.is_one_task_of_several()) log.findings.note_separate_jobs(run.first_line);
   const std::string statistic = namer.statistic();
   Attributes transport = run.choices.transports.facts();  // every row repeats two of these
   for (const char* key : {"nccl_network", "nccl_channels"}) transport.erase(key);

@@ -2,7 +2,6 @@
 
 #include <deque>
 
-#include "support/core/numeric/data_type.h"
 #include "tools/assay/import/import_context.h"
 
 namespace assay::logs {

@@ -8,24 +8,6 @@ namespace {
 using Column = NcclLayout::Column;
 using Check = NcclFigures::Check;
 
-// Longer names come before their prefixes.
-constexpr auto kTypes =
-    std::to_array<std::pair<std::string_view, DataType>>({{"float", DataType::f32},
-                                                          {"half", DataType::f16},
-                                                          {"double", DataType::f64},
-                                                          {"bfloat16", DataType::bf16},
-                                                          {"int8", DataType::i8},
-                                                          {"uint8", DataType::u8},
-                                                          {"int32", DataType::i32},
-                                                          {"uint32", DataType::u32},
-                                                          {"int64", DataType::i64},
-                                                          {"uint64", DataType::u64},
-                                                          {"int", DataType::i32},
-                                                          {"char", DataType::i8},
-                                                          {"f8e4m3", DataType::f8},
-                                                          {"fp8_e4m3", DataType::f8},
-                                                          {"f8e5m2", DataType::f8e5m2},
-                                                          {"fp8_e5m2", DataType::f8e5m2}});
 constexpr auto kColumns =
     std::to_array<std::pair<std::string_view, Column>>({{"redop", Column::op},
                                                         {"op", Column::op},
@@ -50,9 +32,14 @@ bool take_cell(Cursor& at, std::string_view cell) {
 }
 
 std::optional<DataType> read_type(Cursor& at) {
-  for (const auto& [name, type] : kTypes) {
+  for (const auto& [name, type] : kNcclTypes) {
     if (take_cell(at, name)) return type;
   }
+  // The spellings of old versions, and of rccl-tests.
+  if (take_cell(at, "int")) return DataType::i32;
+  if (take_cell(at, "char")) return DataType::i8;
+  if (take_cell(at, "fp8_e4m3")) return DataType::f8;
+  if (take_cell(at, "fp8_e5m2")) return DataType::f8e5m2;
   return std::nullopt;
 }
 

@@ -36,6 +36,7 @@ struct OsuLayout {
   static std::optional<OsuLayout> read(Cursor& at);
 
   // A row cut off by the end of the input is known by having fewer than `decimals`.
+  // Moves the cursor even if it fails.
   std::optional<OsuRow> read_row(Cursor& at, int decimals) const;
 };
 

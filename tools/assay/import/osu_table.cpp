@@ -179,14 +179,12 @@ std::optional<OsuLayout> OsuLayout::read(Cursor& at) {
 }
 
 std::optional<OsuRow> OsuLayout::read_row(Cursor& at, int decimals) const {
-  Cursor ahead = at;
-  const auto bytes = has_size ? ahead.integer() : 0;
+  const auto bytes = has_size ? at.integer() : 0;
   if (!bytes) return std::nullopt;
   OsuRow row{.bytes = *bytes, .decimals = decimals};
   for (const Column& column : columns) {
-    if (!read_cell(ahead, column, &column == &columns.back(), row)) return std::nullopt;
+    if (!read_cell(at, column, &column == &columns.back(), row)) return std::nullopt;
   }
-  at = ahead;
   return row;
 }
 

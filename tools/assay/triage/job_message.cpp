@@ -6,7 +6,7 @@
 
 #include "support/core/scan.h"
 #include "support/core/text.h"
-#include "tools/assay/logs/line_prefix.h"
+#include "tools/assay/logs/bare_line.h"
 
 namespace assay::triage {
 namespace {

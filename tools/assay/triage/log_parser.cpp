@@ -8,7 +8,7 @@
 
 #include "support/core/scan.h"
 #include "support/core/text.h"
-#include "tools/assay/logs/line_prefix.h"
+#include "tools/assay/logs/bare_line.h"
 #include "tools/assay/triage/job_message.h"
 
 namespace assay::triage {
