@@ -27,16 +27,15 @@ constexpr bool contains_any(std::string_view text, Wordings parts) {
   return std::ranges::any_of(parts, [&](std::string_view part) { return contains(text, part); });
 }
 
-constexpr bool starts_with_any(std::string_view text, Wordings starts) {
-  return std::ranges::any_of(starts,
-                             [&](std::string_view start) { return text.starts_with(start); });
-}
-
-// Removes `prefix` if the text starts with it.
+// Removes `prefix` if the text starts with it. Most fail at the first letter, without a call.
 constexpr bool consume(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix.front()) || !text.starts_with(prefix)) return false;
   text.remove_prefix(prefix.size());
   return true;
+}
+
+constexpr bool starts_with_any(std::string_view text, Wordings starts) {
+  return std::ranges::any_of(starts, [&](std::string_view start) { return consume(text, start); });
 }
 
 // All of the text if the separator is absent.

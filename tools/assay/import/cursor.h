@@ -81,20 +81,17 @@ class Cursor {
   }
 
   // These two take a figure whatever follows it.
-  std::optional<std::uint64_t> leading_integer() {
-    const std::string_view digits = leading_digits(Cursor(*this).next(kMostDigits + 1));
-    if (digits.empty() || digits.size() > kMostDigits) return std::nullopt;
-    return parse_number<std::uint64_t>(pass(digits));
-  }
+  std::optional<std::uint64_t> leading_integer() { return parse_number<std::uint64_t>(digits()); }
   std::optional<Printed> leading_number(int most_decimals = 30) {
-    const char* start = Cursor(*this).skip_blanks().rest_.data();
-    if (!leading_integer()) return std::nullopt;
+    const std::string_view whole = digits();
+    if (whole.empty()) return std::nullopt;
     int decimals = static_cast<int>(digits_behind(".", most_decimals).size());
-    if (const std::string_view e = rest_.substr(0, 2); is_one_of(e, {"e+", "e-", "E+", "E-"})) {
+    if (is_letter(peek()) && starts_with_any(rest_, {"e+", "e-", "E+", "E-"})) {
+      const std::string_view e = rest_.substr(0, 2);
       const int power = parse_number<int>(digits_behind(e, 2)).value_or(0);
       decimals += e.back() == '-' ? power : -power;
     }
-    return Printed{parse_number<double>({start, rest_.data()}).value_or(0), decimals};
+    return Printed{parse_number<double>({whole.begin(), rest_.begin()}).value_or(0), decimals};
   }
 
   // A whole cell of a table, so that "1O.5" and "1,5" are not read as 1.
@@ -117,6 +114,11 @@ class Cursor {
   std::string_view pass(std::string_view part) {
     rest_ = {part.end(), rest_.end()};
     return part;
+  }
+
+  std::string_view digits() {
+    const std::string_view found = leading_digits(Cursor(*this).next(kMostDigits + 1));
+    return found.empty() || found.size() > kMostDigits ? "" : pass(found);
   }
 
   // Takes the mark only if digits follow it.

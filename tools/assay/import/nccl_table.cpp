@@ -83,10 +83,9 @@ bool read_check(Cursor& at, Column column, NcclFigures& figures) {
 }
 
 bool read_figure(Cursor& at, double& figure, double scale = 1) {
-  if (take_cell(at, "inf") || take_cell(at, "-nan") || take_cell(at, "nan")) return true;
   const auto printed = at.number();
   if (printed) figure = printed->value * scale;
-  return printed.has_value();
+  return printed || take_cell(at, "inf") || take_cell(at, "-nan") || take_cell(at, "nan");
 }
 
 }  // namespace

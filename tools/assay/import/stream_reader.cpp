@@ -266,8 +266,8 @@ class StreamReader final : public Reader {
   }
 
   bool read_row(Cursor& at) override {
-    if (!is_letter(at.peek()) || !(in_table_ || (layout_ && run_ && !unfinished_.empty())))
-      return false;
+    const bool takes_rows = in_table_ || (layout_ && run_ && !unfinished_.empty());
+    if (!takes_rows || !is_letter(at.peek())) return false;
     Cursor ahead = at;
     const StreamKernel* kernel = read_kernel(ahead);
     if (kernel == nullptr) return false;
