@@ -103,7 +103,8 @@ std::string bracketed(const Numbered& numbers) {
 
 std::vector<std::string> expand_host_list(std::string_view list) {
   std::vector<std::string> hosts;
-  for (std::string_view rest = list; rest.find_first_not_of(kSeparators) != std::string_view::npos;) {
+  for (std::string_view rest = list;
+       rest.find_first_not_of(kSeparators) != std::string_view::npos;) {
     rest.remove_prefix(rest.find_first_not_of(kSeparators));
     try {
       std::ranges::move(take_names(rest), std::back_inserter(hosts));
@@ -111,7 +112,8 @@ std::vector<std::string> expand_host_list(std::string_view list) {
     } catch (const UsageError& error) {
       const std::size_t at = list.size() - rest.size();
       throw UsageError(fmt::format("bad host list at character {}, in '{}': {}", at + 1,
-                                   list.substr(at - std::min<std::size_t>(at, 40), 80), error.what()));
+                                   list.substr(at - std::min<std::size_t>(at, 40), 80),
+                                   error.what()));
     }
   }
   if (hosts.empty()) throw UsageError("the host list is empty");

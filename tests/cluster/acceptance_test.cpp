@@ -1,7 +1,7 @@
-// The acceptance script on four modelled nodes, one of which may be broken.
+// The acceptance script on a Slurm of four nodes with modelled GPUs, one of which may be broken.
 
 #include "support/core/results/result_reader.h"
-#include "tests/cluster/model_node.h"
+#include "tests/cluster/slurm_cluster.h"
 
 namespace assay::test {
 namespace {
@@ -9,38 +9,18 @@ namespace {
 using namespace testing;
 namespace fs = std::filesystem;
 
-class Acceptance : public ModelNode {
+class Acceptance : public SlurmCluster {
  protected:
-  void SetUp() override {
-    if (run({"unshare", "--uts", "hostname", "n1"}).status != 0)
-      GTEST_SKIP() << "UTS namespaces cannot be made here";
-    for (const char* name : {"bin/srun", "bin/scontrol"})
-      fs::create_symlink(source_path("tests/cluster/stand_in_slurm.sh"), install.path(name));
-    variables.insert({{"PATH", install.path("bin") + ':' + std::getenv("PATH")},
-                      {"SLURM_JOB_ID", "1"},
-                      {"SLURM_JOB_NODELIST", "n[1-4]"},
-                      {"SLURM_JOB_NUM_NODES", "4"},
-                      {"SLURM_NTASKS", "8"},
-                      {"REAL_BENCH", build_path("bin/assay_bench")},
-                      {"TIMEOUT_FLAG", "--timeout=" + std::to_string(4 * kShortSeconds)}});
-  }
+  Acceptance() : SlurmCluster(4) {}
 
-  Finished accept(const Arguments& flags = {}) const {
-    return run(
-        Arguments{"env", "-C", scratch.folder(), source_path("tools/slurm/accept-nodes.sbatch"),
-                  "--benchmark_filter=^model/(fill|collective)", "--benchmark_min_time=3x"} +
-            flags,
-        variables);
-  }
-
-  Finished accept_with(const std::string& fault) {
-    variables.insert({{"FAULTY_NODE", "n3"}, {"FAULT", fault}});
-    return accept();
+  Finished accept_all(const Arguments& flags = {}) const {
+    return accept({"--nodes=4", "--ntasks-per-node=2"},
+                  Arguments{"--benchmark_filter=^model/(fill|collective)"} + flags);
   }
 };
 
 TEST_F(Acceptance, ASoakLeavesOutNoOtherStep) {
-  const Finished finished = accept({"--soak=30m"});  // the filter takes none of its cases
+  const Finished finished = accept_all({"--soak=30m"});  // the filter takes none of its cases
   EXPECT_THAT(finished, ExitsWith(0));
   EXPECT_THAT(finished.out, HasSubstr("4 of 4 nodes accepted"));
   EXPECT_THAT(read_result(scratch.path("assay-1/pairs.json")).ranks, SizeIs(8));
@@ -48,19 +28,20 @@ TEST_F(Acceptance, ASoakLeavesOutNoOtherStep) {
 
 TEST_F(Acceptance, BadInputIsOneLineAndChangesNothing) {
   const auto expect_refusal = [&](const Arguments& flags, const std::string& cause) {
-    const Finished finished = accept(flags);
+    const Finished finished = accept_all(flags);
     EXPECT_THAT(finished, ExitsWith(2));
-    EXPECT_THAT(finished.err, HasSubstr(cause));
+    EXPECT_THAT(finished.out, HasSubstr(cause));
     EXPECT_EQ(occurrences(finished.text(), "\n"), 1U) << finished;
-    EXPECT_TRUE(fs::is_empty(scratch.folder()));
   };
   expect_refusal({"--sizes=big"}, "'big'");
   variables["ASSAY_EXPECT"] = "absent.json";
   expect_refusal({}, "absent.json");
+  for (const char* folder : {"assay-1", "assay-2"}) EXPECT_FALSE(fs::exists(scratch.path(folder)));
 }
 
 TEST_F(Acceptance, TestsASuspectOnceMore) {
-  const Finished finished = accept_with("wrong");
+  break_node("n3", "wrong");
+  const Finished finished = accept_all();
   EXPECT_THAT(finished, ExitsWith(1));
   EXPECT_THAT(finished.out, HasSubstr("3 of 4 nodes accepted"));
   EXPECT_THAT(results_in("assay-1"), AllOf(Contains(EndsWith("n3-retest.json")),
@@ -70,7 +51,8 @@ TEST_F(Acceptance, TestsASuspectOnceMore) {
 class AcceptanceOfABrokenNode : public Acceptance, public WithParamInterface<const char*> {};
 
 TEST_P(AcceptanceOfABrokenNode, NamesItAndJudgesTheOthers) {
-  const Finished finished = accept_with(GetParam());
+  break_node("n3", GetParam());
+  const Finished finished = accept_all();
   EXPECT_THAT(finished, AnyOf(ExitsWith(3), ExitsWith(1)));  // 1 if its GPUs are seen to be missing
   EXPECT_THAT(finished.out,
               AllOf(HasSubstr("3 of 4 nodes accepted"), ContainsRegex("n3: [^\n]*Action: ")));
@@ -79,8 +61,7 @@ TEST_P(AcceptanceOfABrokenNode, NamesItAndJudgesTheOthers) {
   EXPECT_THAT(read_file(scratch.path("assay-1/report.html")), HasSubstr("n3"));
 }
 
-INSTANTIATE_TEST_SUITE_P(Faults, AcceptanceOfABrokenNode,
-                         Values("down", "no_driver", "lost_gpu", "hang", "crash", "full_disk"),
+INSTANTIATE_TEST_SUITE_P(Faults, AcceptanceOfABrokenNode, ValuesIn(kFaults),
                          [](const auto& fault) { return std::string(fault.param); });
 
 }  // namespace

@@ -74,7 +74,36 @@ TEST_F(Prolog, APassOnOneGpuHidesNoOthersFailure) {
   EXPECT_THAT(metrics(), HasSubstr("action=\"none\""));
   EXPECT_THAT(results_in("kept/failed"), SizeIs(1));
   EXPECT_THAT(results_in("kept/passed"), SizeIs(2));
-  EXPECT_THAT(run_assay({"history", scratch.path("kept/passed")}), Not(ExitsWith(2)));
+}
+
+TEST_F(Prolog, KeepsPassesForHistory) {
+  for (int job = 0; job < 5; ++job) EXPECT_THAT(for_job("0"), ExitsWith(0));
+  EXPECT_THAT(run_assay({"history", scratch.path("kept/passed")}), ExitsWith(0));
+}
+
+TEST_F(Prolog, DrainsByTheSitesRangeOnlyIfASecondRunAgrees) {
+  const Arguments ranges{
+      "--ranges=" +
+      install.write("ranges.json",
+                    R"({"ranges": [{"cases": ["model/"], "counter": "GBps", "low": 90}]})")};
+  // Readings that are equal to the last digit would be taken for one.
+  wrap_bench(R"(case $* in $FAULT) export MODEL_FATES=s ;; esac
+                case $*$MODEL_FATES in *retest*s) set -- "$@" --inject=slow:0 ;; esac
+                exec $model "$@" --gpus=1)");
+  EXPECT_THAT(for_job("0", "never", ranges), ExitsWith(0));
+  EXPECT_THAT(results_in("kept/passed"), SizeIs(1));
+  EXPECT_THAT(for_job("0", "*[0-9].json*", ranges), ExitsWith(0));  // only the first run is slow
+  EXPECT_THAT(results_in("kept/passed"), SizeIs(3));
+  EXPECT_THAT(for_job("0", "*", ranges), ExitsWith(1));
+  EXPECT_THAT(metrics(), HasSubstr("action=\"drain\""));
+}
+
+TEST_F(Prolog, NamesTheGpuAsNvidiaSmiDoes) {
+  FakeNvml nvml;
+  nvml.set("index", "5");
+  variables.merge(nvml.variables());
+  EXPECT_THAT(for_job("3", "--inject=wrong:0"), ExitsWith(1));
+  EXPECT_THAT(log(), AllOf(HasSubstr("GPU 5 (0000:00:00.0)"), Not(HasSubstr("GPU 0"))));
 }
 
 TEST_F(Prolog, ATimeOutIsNeverHealthy) {

@@ -25,8 +25,9 @@ TEST_F(AssayRun, TestsTheHostWhereThereIsNoGpu) {
   const Finished finished =
       assay_run({"--soak=0.2s", "--sizes", "64K", "--shapes=32", "--benchmark_min_time=3x"});
   ASSERT_THAT(finished, ExitsWith(0));
-  EXPECT_THAT(finished.out, ContainsRegex("CPU +soak triad f64 +[0-9.]+ GB/s +no reference"));
-  EXPECT_THAT(finished.out, ContainsRegex("memory +not tested: needs a GPU"));
+  EXPECT_THAT(finished.out,
+              ContainsRegex("CPU +soak triad f64 +[0-9.]+ GB/s +unknown +not judged"));
+  EXPECT_THAT(finished.out, ContainsRegex("memory +.needs a GPU. +not tested"));
   EXPECT_THAT(finished.text(), AllOf(Not(HasSubstr("gpu_mpi")), Not(HasSubstr("manual_time"))));
   ASSERT_THAT(results_in("assay-results"), SizeIs(1));
   const auto names = row_names(read_result(results_in("assay-results").front()));
@@ -45,7 +46,7 @@ TEST_F(AssayRun, ShowsEachComponentAndExitsAsCheckDoes) {
   const Finished sound = assay_run({"--out=out"});
   EXPECT_THAT(sound, ExitsWith(0));
   EXPECT_THAT(sound.out,
-              ContainsRegex("memory +model fill u32 +100.0 GB/s +at least [0-9.]+ GB/s +passed"));
+              ContainsRegex("memory +model fill u32 +100.0 GB/s +at least [0-9.]+ +passed"));
   EXPECT_THAT(read_result(results_in("out").at(0)).ranks, SizeIs(8));
 
   FakeNvml nvml;
@@ -63,8 +64,13 @@ TEST_F(AssayRun, ShowsEachComponentAndExitsAsCheckDoes) {
 TEST_F(AssayRun, NamesTheProcessThatWasOnTheGpu) {
   FakeNvml nvml;
   nvml.set("process_id", "4242");
+  nvml.set("processes", "1");  // its own, whose id differs in a container
   variables.merge(nvml.variables());
-  EXPECT_EQ(occurrences(assay_run({"--gpus=1"}).out, "in use by process 4242"), 1U);
+  EXPECT_THAT(assay_run({"--gpus=1"}).out, Not(HasSubstr("4242")));
+  nvml.set("processes", "2");
+  EXPECT_EQ(occurrences(assay_run({"--gpus=1"}).out, " 4242"), 1U);
+  program = build_path("tests/faulty_bench");
+  EXPECT_EQ(occurrences(bench(1, {}).out, "in use by process 4242"), 1U);
 }
 
 TEST_F(AssayRun, BadInputIsOneLineAndChangesNothing) {
@@ -79,6 +85,7 @@ TEST_F(AssayRun, BadInputIsOneLineAndChangesNothing) {
            {{"--out=" + text}, text},
            {{"--benchmark_out_format=csv"}, "JSON"},
            {{"--time_limit=soon"}, "'soon'"},
+           {{"--metrics=assay.prom"}, "--slurm_prolog"},
            {{"--resume"}, "--benchmark_out"}}) {
     const Finished finished = assay_run(flags);
     EXPECT_THAT(finished, ExitsWith(2));
@@ -86,6 +93,36 @@ TEST_F(AssayRun, BadInputIsOneLineAndChangesNothing) {
     EXPECT_EQ(occurrences(finished.text(), "\n"), 1U) << finished;
     EXPECT_TRUE(fs::is_empty(scratch.folder())) << flags.front();
   }
+}
+
+TEST_F(AssayRun, ABaselineIsReadWholeAndNeverReplaced) {
+  const std::string good = install.path("good.json");
+  ASSERT_THAT(assay_run({"--gpus=2", "--benchmark_out=" + good}), ExitsWith(0));
+  const std::string before = read_file(good);
+  EXPECT_THAT(assay_run({"--baseline=" + good, "--benchmark_out=" + good}), ExitsWith(2));
+  EXPECT_EQ(read_file(good), before);
+  const Arguments flags{"--gpus=2", "--baseline=" + good};
+  EXPECT_THAT(assay_run(flags), ExitsWith(0));
+  EXPECT_THAT(assay_run(flags + Arguments{"--baseline=" + install.write("empty.json", "")}),
+              ExitsWith(3));
+}
+
+TEST_F(AssayRun, AGoodResultOutlivesALauncherThatKeepsFailing) {
+  ASSERT_THAT(assay_run({"--gpus=2", "--benchmark_out=" + file}), ExitsWith(0));
+  const std::string good = read_file(file);
+  for (int i = 0; i < 2; ++i) {
+    const Finished finished =
+        assay_run({"--launcher=false", "--hosts=n[1-2]", "--benchmark_out=" + file});
+    EXPECT_THAT(finished, ExitsWith(3));
+    EXPECT_THAT(finished.out, HasSubstr("n[1-2]: incomplete"));
+  }
+  EXPECT_EQ(read_file(scratch.path(".result.json.previous")), good);
+  const auto hosts_to = [&](const std::string& action) {
+    return run_assay({"check", file, "--format=hostlist", "--action=" + action});
+  };
+  EXPECT_EQ(hosts_to("retest").out, "n[1-2]\n");
+  EXPECT_EQ(hosts_to("drain").out, "");
+  EXPECT_THAT(hosts_to("repair"), ExitsWith(2));
 }
 
 TEST_F(AssayRun, ARunThatBreaksIsIncompleteInItsFileToo) {

@@ -1,14 +1,7 @@
-#include <filesystem>
-#include <random>
-
-#include <arpa/inet.h>
-#include <fmt/core.h>
-#include <netinet/in.h>
-#include <sys/socket.h>
-#include <unistd.h>
+// Assay under a Slurm of one node.
 
 #include "support/core/results/result_reader.h"
-#include "tests/common/bench.h"
+#include "tests/cluster/slurm_cluster.h"
 
 namespace assay::test {
 namespace {
@@ -16,81 +9,30 @@ namespace {
 using namespace testing;
 namespace fs = std::filesystem;
 
-int free_port() {
-  const int probe = socket(AF_INET, SOCK_STREAM, 0);
-  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  socklen_t length = sizeof address;
-  auto* generic = reinterpret_cast<sockaddr*>(&address);
-  const bool bound = bind(probe, generic, length) == 0 && getsockname(probe, generic, &length) == 0;
-  close(probe);
-  if (!bound) throw std::runtime_error("no port is free on loopback");
-  return ntohs(address.sin_port);
-}
-
-// A real one-node Slurm on loopback, in the test's folder.
-class Slurm : public BenchTest {
+class Slurm : public SlurmCluster {
  protected:
-  void SetUp() override {
-    if (!on_path("slurmctld") || !on_path("slurmd") || !on_path("munged"))
-      GTEST_SKIP() << "Slurm is not installed";
-    if (geteuid() != 0) GTEST_SKIP() << "a Slurm of the test's own needs root";
-    std::string key(64, '\0');
-    std::random_device random;
-    for (char& byte : key) byte = static_cast<char>(random());
-    fs::permissions(scratch.write("key", key), fs::perms::owner_read);
-    set_prolog("true");
-    variables["SLURM_CONF"] = scratch.write("slurm.conf", configuration());
-    variables.erase("OMPI_MCA_ess_singleton_isolated");
-    // Open MPI names its shared memory by the job's id, and every test's first job is 1.
-    variables["OMPI_MCA_btl_vader_backing_directory"] = mpi_files.folder();
-    start({"munged", "--foreground", "--force", "--key-file=" + scratch.path("key"),
-           "--socket=" + scratch.path("munge"), "--pid-file=" + scratch.path("munge.pid"),
-           "--seed-file=" + scratch.path("seed")});
-    ASSERT_TRUE(eventually([&] { return fs::exists(scratch.path("munge")); }));
-    start({"slurmctld", "-D"});
-    start({"slurmd", "-D", "-N", "node"});
-    ASSERT_TRUE(eventually([&] { return slurm({"sinfo", "-h", "-o", "%t"}).out == "idle\n"; }));
-  }
-
-  Finished slurm(const Arguments& command) const { return run(command, variables); }
-
-  void set_prolog(const std::string& command) const {
-    fs::permissions(scratch.write("prolog", "#!/bin/sh\n" + command + "\n"), fs::perms::owner_all);
-  }
+  Slurm() : SlurmCluster(1) {}
 
   Arguments srun(const std::string& mpi, const Arguments& flags) const {
     return Arguments{"srun", "--mpi=" + mpi, "-n3"} + command(1, flags);
   }
 
- private:
-  void start(const Arguments& daemon) {
-    daemons_.push_back(std::make_unique<Process>(daemon, variables));
+  void set_assays_prolog(const std::string& flags) const {
+    std::string settings = "OMPI_MCA_ess_singleton_isolated=1";
+    for (const auto& [name, value] : variables) settings += fmt::format(" {}='{}'", name, value);
+    set_prolog(fmt::format(
+        "{0} CUDA_VISIBLE_DEVICES=0,1 ASSAY_RESULTS={1}/kept ASSAY_METRICS={1}/assay.prom "
+        "ASSAY_FLAGS='--preset=prolog --gpus=2 {2}' exec {3}",
+        settings, scratch.folder().string(), flags, source_path("tools/slurm/prolog.sh")));
   }
 
-  std::string configuration() const {
-    return fmt::format(R"(ClusterName=test
-SlurmctldHost=localhost(127.0.0.1)
-SlurmctldPort={1}
-SlurmdPort={2}
-CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
-AuthInfo=socket={0}/munge
-StateSaveLocation={0}/state
-SlurmdSpoolDir={0}/spool
-SlurmctldPidFile={0}/slurmctld.pid
-SlurmdPidFile={0}/slurmd.pid
-TmpFS={0}
-ProctrackType=proctrack/linuxproc
-TaskPlugin=task/none
-SlurmdParameters=config_overrides
-SchedulerParameters=batch_sched_delay=0
-Prolog={0}/prolog
-NodeName=node NodeAddr=127.0.0.1 NodeHostname=localhost CPUs=4
-PartitionName=all Nodes=node Default=YES
-)",
-                       scratch.folder().string(), free_port(), free_port());
+  void expect_drain() const {
+    const Process job({"srun", "--mpi=none", "true"}, variables);
+    EXPECT_TRUE(
+        eventually([&] { return slurm({"sinfo", "-h", "-o", "%t"}).out.starts_with("dr"); }));
+    EXPECT_THAT(read_file(scratch.path("assay.prom")),
+                HasSubstr("assay_node_healthy{host=\"n1\"} 0"));
   }
-
-  std::vector<std::unique_ptr<Process>> daemons_;
 };
 
 TEST_F(Slurm, RunsTheSuiteAndRecordsItsIds) {
@@ -127,55 +69,49 @@ TEST_F(Slurm, ACancelledRunLeavesAFileThatResumes) {
 }
 
 TEST_F(Slurm, TheAcceptanceScriptReportsAndFailsOnWrongData) {
-  variables.insert({{"ASSAY_BIN", build_path("bin")}, {"ASSAY_SOAK", "0.4s"}});
-  // sbatch --wait looks only every half minute.
-  const auto ending_of = [&](const std::string& id, const std::string& size,
-                             const Arguments& flags) {
-    const Arguments submit{"sbatch",
-                           size,
-                           "--chdir=" + scratch.folder().string(),
-                           source_path("tools/slurm/accept-nodes.sbatch"),
-                           "--sizes=4K",
-                           "--shapes=32",
-                           "--soak=0.2s",
-                           "--pulse=4ms",
-                           "--benchmark_min_time=3x"};
-    EXPECT_THAT(slurm(submit + flags), ExitsWith(0));
-    EXPECT_TRUE(eventually([&] { return slurm({"squeue", "-h"}).out.empty(); }));
-    return slurm({"scontrol", "show", "job", id}).out;
-  };
-  EXPECT_THAT(ending_of("1", "--ntasks=2", {}), HasSubstr(" ExitCode=0:0"))
-      << read_file(scratch.path("slurm-1.out"));
+  variables["ASSAY_BIN"] = build_path("bin");
+  variables["ASSAY_SOAK"] = "0.4s";
+  const Arguments small{"--sizes=4K", "--shapes=32", "--soak=0.2s", "--pulse=4ms"};
+  EXPECT_THAT(accept({"--ntasks=2"}, small), ExitsWith(0));
   EXPECT_TRUE(read_result(scratch.path("assay-1/soak.json")).complete);
   EXPECT_THAT(read_file(scratch.path("assay-1/report.html")), HasSubstr("<html"));
-  const Arguments triad{"--benchmark_filter=^stream/triad"};  // which leaves out the soak step
-  EXPECT_THAT(ending_of("2", "--ntasks=2", triad + Arguments{"--inject=wrong:1"}),
-              HasSubstr(" ExitCode=1:0"));
-  EXPECT_THAT(ending_of("3", "--nodes=1", triad), HasSubstr(" ExitCode=0:0"));
+  const Arguments triad = small + Arguments{"--benchmark_filter=^stream/triad"};  // so no soak step
+  EXPECT_THAT(accept({"--ntasks=2"}, triad + Arguments{"--inject=wrong:1"}), ExitsWith(1));
+  EXPECT_THAT(accept({"--nodes=1"}, triad), ExitsWith(0));
   variables["SLURM_DISTRIBUTION"] = "no such kind";  // srun itself refuses it, with status 1
-  EXPECT_THAT(ending_of("4", "--ntasks=2", {}), HasSubstr(" ExitCode=3:0"));
+  EXPECT_THAT(accept({"--ntasks=2"}, small), ExitsWith(3));
+}
+
+TEST_F(Slurm, AssayRunIsOneTaskOfANode) {
+  const Arguments typed{assay, "run", "--gpus=2", "--out=" + scratch.path("out")};
+  const Finished several = slurm(Arguments{"srun", "--mpi=pmix", "-n2"} + typed);
+  EXPECT_THAT(several, ExitsWith(2));
+  EXPECT_THAT(several.err, HasSubstr("--ntasks-per-node=1"));
+  EXPECT_FALSE(fs::exists(scratch.path("out")));
+  EXPECT_THAT(slurm(Arguments{"srun", "--mpi=pmix", "-n1"} + typed), ExitsWith(0));
 }
 
 TEST_F(Slurm, ThePrologLetsAJobStartOnSoundGpusAndDrainsTheNodeOtherwise) {
-  fs::create_directory(scratch.path("bin"));
-  fs::create_symlink(build_path("tests/faulty_bench"), scratch.path("bin/assay_bench"));
-  fs::create_symlink(build_path("bin/assay"), scratch.path("bin/assay"));
-  const auto with_flags = [&](const char* flags) {
-    std::string settings = "OMPI_MCA_ess_singleton_isolated=1";
-    for (const auto& [name, value] : variables) settings += fmt::format(" {}='{}'", name, value);
-    set_prolog(fmt::format(
-        "{0} CUDA_VISIBLE_DEVICES=0,1 MODEL_MARKER=/ ASSAY_BIN={1}/bin ASSAY_RESULTS={1}/kept "
-        "ASSAY_METRICS={1}/assay.prom ASSAY_FLAGS='--preset=prolog --gpus=2 {2}' exec {3}",
-        settings, scratch.folder().string(), flags, source_path("tools/slurm/prolog.sh")));
-  };
-  with_flags("");
+  set_assays_prolog("");
   EXPECT_THAT(slurm({"srun", "--mpi=none", "true"}), ExitsWith(0));
   EXPECT_THAT(read_file(scratch.path("assay.prom")), ContainsRegex("assay_node_healthy.* 1\n"));
-  with_flags("--inject=slow:1");
-  const Process job({"srun", "--mpi=none", "true"}, variables);
-  EXPECT_TRUE(eventually([&] { return slurm({"sinfo", "-h", "-o", "%t"}).out.starts_with("dr"); }));
-  EXPECT_THAT(read_file(scratch.path("kept/node.txt")), HasSubstr("GPU 1: slow memory"));
+  set_assays_prolog("--inject=slow:1");
+  expect_drain();
+  EXPECT_THAT(read_file(scratch.path("kept/n1.txt")), HasSubstr("GPU 1: slow memory"));
 }
+
+class SlurmsProlog : public Slurm, public WithParamInterface<const char*> {};
+
+TEST_P(SlurmsProlog, DrainsABrokenNodeAndNamesIt) {
+  break_node("n1", GetParam());
+  set_assays_prolog("");
+  expect_drain();
+  EXPECT_THAT(read_file(scratch.path("kept/n1.txt")), HasSubstr("Cause: n1: "));
+  EXPECT_THAT(results_in("kept/failed"), SizeIs(1));
+}
+
+INSTANTIATE_TEST_SUITE_P(Faults, SlurmsProlog, ValuesIn(kFaults),
+                         [](const auto& fault) { return std::string(fault.param); });
 
 }  // namespace
 }  // namespace assay::test

@@ -44,7 +44,7 @@ refuses() {
 step() {
   on "${@:2}" "--hosts=$2" "--benchmark_out=$out/$1.json" &>"$out/$1.txt"
   local status=$?
-  echo "$1: $(grep '^[A-Z][A-Z ]*[:(]\|^assay_bench: \|^srun: error' "$out/$1.txt" | sort | head -n 1)"
+  echo "$1: $(grep '^[A-Z][A-Z ]*[:(]\|^assay_bench: \|^srun: error' "$out/$1.txt" | sort | sed 's/. To judge.*//;q')"
   return "$status"
 }
 

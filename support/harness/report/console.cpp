@@ -54,8 +54,7 @@ std::string troubles_of(const Row& row) {
   for (const Telemetry& telemetry : row.telemetry) {
     if (const auto reasons = abnormal_throttling(telemetry); !reasons.empty())
       ranks_with["throttled: " + join(reasons, ", ")].push_back(telemetry.rank);
-    for (const char* key :
-         {"ecc_corrected", "ecc_uncorrected", "pcie_replays", "other_processes"}) {
+    for (const char* key : {"ecc_corrected", "ecc_uncorrected", "pcie_replays"}) {
       if (figure(telemetry.figures, key).value_or(0) > 0) ranks_with[key].push_back(telemetry.rank);
     }
   }
@@ -118,10 +117,7 @@ void Console::show(const Result& result, const std::vector<Row>& rows) {
     const std::string matrix = is_link_matrix(row) ? console_matrix(result, row) : "";
     matrix.empty() ? show_groups(row) : print_(matrix);
     print_text(printable(fact_or(row.details, "warning")), 2, kYellow);
-    // A neighbour on the GPU is there for every case, and is named once.
-    const std::string troubles = troubles_of(row);
-    if (std::exchange(last_troubles_, troubles) != troubles || !troubles.starts_with("other_"))
-      print_text(troubles, 2, kYellow);
+    print_text(troubles_of(row), 2, kYellow);
   }
 }
 

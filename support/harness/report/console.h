@@ -40,7 +40,6 @@ class Console final : public Display {
   std::optional<bool> among_ranks_;  // of the table so far
   std::string skip_reason_;          // a run of cases with one reason is folded
   std::size_t skips_folded_ = 0;
-  std::string last_troubles_;
 };
 
 // The lines above the table: ranks, devices, versions, what is absent, and warnings.

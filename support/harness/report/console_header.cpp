@@ -71,11 +71,6 @@ std::string console_header(const Result& result) {
       fmt::format("Assay {} ({}): {} on {}\n", version(), commit(),
                   counted(result.ranks.size(), "rank"), counted(hosts.size(), "host"));
   text += rank_lines(result) + versions_line(result.environment);
-  for (const RankInfo& rank : result.ranks) {
-    if (!rank.facts.contains("process_ids")) continue;
-    text += header_line(fmt::format("The GPU of {} was already in use by process {}",
-                                    rank_label(result, rank.rank), rank.facts.at("process_ids")));
-  }
   for (const Skipped& skipped : result.unavailable) {
     text += header_line(printable(skipped.name + " is unavailable: " + skipped.reason));
   }

@@ -21,6 +21,8 @@
 #include "support/harness/report/console.h"
 #include "support/harness/report/print_error.h"
 #include "support/harness/report/rows.h"
+#include "support/judge/conditions.h"
+#include "support/judge/place.h"
 
 namespace assay {
 namespace {
@@ -59,6 +61,19 @@ void keep_worst(const Telemetry& later, Telemetry& kept) {
     const auto [figure, is_new] = kept.figures.emplace(key, later.figures.at(key));
     if (!is_new) figure->second = reduce(how, {figure->second, later.figures.at(key)});
   }
+}
+
+// Empty if the case had its GPUs to itself. The ids are those of the processes at start-up.
+std::string neighbours_in(const Row& row, const Result& result) {
+  std::vector<std::string> gpus;
+  for (const Telemetry& telemetry : row.telemetry) {
+    if (figure_or_zero(telemetry.figures, "other_processes") == 0) continue;
+    const RankInfo& rank = result.ranks.at(static_cast<std::size_t>(telemetry.rank));
+    const std::string ids = fact_or(rank.facts, "process_ids");
+    gpus.push_back(fmt::format("{} is in use by {}", place_of(rank, {}).label(),
+                               ids.empty() ? "another process" : "process " + ids));
+  }
+  return first_few(gpus, 2);
 }
 
 // Assay's own cases without an output, such as a barrier, have nothing that could be wrong.
@@ -153,6 +168,12 @@ void ResultWriter::add(std::vector<Row> repetitions) {
   for (Row& row : repetitions) {
     if (!row.description)
       row.description = infer_description(row.run_name, row.counters, one_host ? 1 : 2);
+  }
+  // A neighbour on the GPU is there for every case, and is named once.
+  const std::string neighbours = neighbours_in(repetitions.front(), result_);
+  if (!has_named_neighbours_ && !neighbours.empty()) {
+    for (Row& row : repetitions)
+      has_named_neighbours_ = row.details.emplace("warning", neighbours).second;
   }
   const std::vector<Row> aggregates = aggregates_of(repetitions);
   const auto rows = [&](bool only_aggregates) {

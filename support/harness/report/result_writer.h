@@ -64,6 +64,7 @@ class ResultWriter {
   bool progress_shown_ = false;
   bool output_lost_ = false;
   bool ended_ = false;
+  bool has_named_neighbours_ = false;
   bool first_cycle_ = true;
   bool drilled_earlier_ = false;  // in the run that this one resumes
   std::timed_mutex mutex_;

@@ -96,7 +96,7 @@ Placement CpuBinding::share_cores(const Communicator& node) const {
         "{} ranks share {}, so host and MPI times are too high: start fewer ranks, or ask for more "
         "cores",
         node.size(), counted(std::min(used.size(), quota), "core"));
-  } else if (omp_get_num_places() > 0 && sharers > 1) {
+  } else if (omp_get_proc_bind() != omp_proc_bind_false && sharers > 1) {
     placement.warning =
         "OpenMP binds several ranks' threads to the same cores, so host times are too high: unset "
         "OMP_PROC_BIND and OMP_PLACES, or have the launcher bind each rank apart";

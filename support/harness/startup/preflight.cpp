@@ -182,10 +182,12 @@ void claim_gpu(const Options& options, const std::vector<Case>& cases, Discovery
     // Telling NCCL to share, or giving each rank an NCCL_HOSTID, is no accident either.
     if (options.share_gpu || nccl_may_share_a_gpu() || their_host_ids.size() == sharers.size())
       return;
+    const Metrics& limits = discovery.resources.gpu_limits;
     const std::string sharing = fmt::format(
         "ranks {} share GPU {} ({}): start one rank for each GPU, or pass --share_gpu to test "
         "correctness only",
-        number_ranges(sharers), gpu->info().ordinal, uuid);
+        number_ranges(sharers), limits.contains("index") ? limits.at("index") : info.ordinal,
+        info.bus_id);
     if (options.device) throw UsageError(sharing);
     // The same command is right on a node that has lost no GPU.
     throw GpuFault(fmt::format("{} has {} for {} ranks, so {}", host_name(),

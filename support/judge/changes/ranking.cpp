@@ -81,8 +81,7 @@ RankedCase timed_case(const std::string& name, const std::vector<Setting>& setti
   return ranked;
 }
 
-void choose_best(RankedCase& ranked, const std::vector<std::string>& labels,
-const auto& compared) {
+void choose_best(RankedCase& ranked, const std::vector<std::string>& labels, const auto& compared) {
   std::vector<std::pair<double, std::size_t>> order;
   for (std::size_t i = 0; i < ranked.times_ns.size(); ++i) {
     if (ranked.times_ns[i]) order.emplace_back(*ranked.times_ns[i], i);
@@ -128,7 +127,8 @@ Ranking rank_settings(const std::vector<Setting>& settings, const ChangeCriteria
   std::map<std::pair<std::size_t, std::size_t>, Comparison> pairs;  // each when it is first needed
   const auto compared = [&](std::size_t a, std::size_t b) -> const Comparison& {
     const auto [known, is_new] = pairs.try_emplace({a, b});
-    if (is_new) known->second = compare(settings[a].launches.table, settings[b].launches.table, criteria);
+    if (is_new)
+      known->second = compare(settings[a].launches.table, settings[b].launches.table, criteria);
     return known->second;
   };
   std::vector<std::string> partial;

@@ -288,7 +288,7 @@ void judge_nodes(const Fleet& fleet, const Criteria& criteria, Assessment& asses
       if (!what.empty()) {
         node.verdict = NodeState::no_reference;
         assessment.without_reference.push_back(fmt::format("{}: {}", host, what));
-        if (!wants_reference && criteria.require_reference.value_or(!only_cpu))
+        if (!wants_reference && node.gaps.empty() && criteria.require_reference.value_or(!only_cpu))
           wants_reference = gap("there is no reference for " + assessment.without_reference.back(),
                                 {}, "no reference");
       }

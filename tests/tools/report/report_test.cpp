@@ -51,9 +51,9 @@ TEST(Report, PutsTheVerdictFirstAndThenEverySection) {
   const std::string html = read_file(scratch.path("page.html"));
   std::size_t place = 0;
   for (const char* part :
-       {"0 of 1 node accepted", "<th>Component", "thermal throttling", "<title>n GPU 0 and n GPU 5: ",
-        "GPU links (nccl): bus bandwidth", "<title>bf16: ", "▲ n GPU 5",
-        "Soak: temperature", "7 regressions", "580.1"}) {
+       {"0 of 1 node accepted", "<th>Component", "thermal throttling",
+        "<title>n GPU 0 and n GPU 5: ", "GPU links (nccl): bus bandwidth",
+        "<title>bf16: ", "▲ n GPU 5", "Soak: temperature", "7 regressions", "580.1"}) {
     place = html.find(part, place);
     ASSERT_NE(place, std::string::npos) << part;
   }

@@ -31,12 +31,12 @@ void put_newest_first(std::vector<std::string>& files, Findings& findings) {
 
 }  // namespace
 
-std::string formatted(const Assessment& assessment, const std::string& format) {
+std::string formatted(const Assessment& assessment, const std::string& format, Action action) {
   if (format == "json") return to_json(assessment);
   if (format == "prometheus") return to_prometheus(assessment);
   if (format == "text") return to_text(assessment);
   std::vector<std::string> left_out;
-  std::string hosts = to_host_list(assessment, left_out);
+  std::string hosts = to_host_list(assessment, left_out, action);
   for (const std::string& name : left_out)
     fmt::print(stderr, "assay: '{}' is suspect too, but is no plain host name\n", printable(name));
   return hosts;
@@ -109,6 +109,12 @@ Command add_check(CLI::App& app) {
   app.description("Give each node a verdict, with its cause and what to do");
   check->add_flags(app);
   output->add_flags(app, {"text", "json", "hostlist", "prometheus"});
+  std::map<std::string, Action> actions{{"", Action::none}};
+  for (const Action action : {Action::retest, Action::reconfigure, Action::reset, Action::drain,
+                              Action::return_to_vendor})
+    actions.emplace(name_of(action), action);
+  const auto* action =
+      app.add_option("--action", "With --format=hostlist, the hosts with this action, as retest");
   app.footer(
       "Each GPU is set against its siblings, the baseline and a table of expected ranges.\n"
       "Exit 1: a suspect, or wrong data. Exit 3: something was not tested, or not judged.\n\n"
@@ -116,9 +122,15 @@ Command add_check(CLI::App& app) {
       "  assay check node17.json\n"
       "  assay check fleet/ --expect=order.json\n"
       "  assay check fleet/ --latest --format=hostlist");
-  return [check, output] {
+  return [check, output, actions, action] {
+    const auto wanted = actions.find(action->as<std::string>());
+    if (wanted == actions.end() || (action->count() > 0 && output->format != "hostlist")) {
+      throw UsageError(
+          "--action needs --format=hostlist, and takes retest, reconfigure, reset, drain or "
+          "'return to vendor'");
+    }
     const Assessment assessment = check->run(*output);
-    output->write(formatted(assessment, output->format));
+    output->write(formatted(assessment, output->format, wanted->second));
     return assessment.exit_code();
   };
 }

@@ -9,7 +9,8 @@
 
 namespace assay {
 
-std::string formatted(const Assessment& assessment, const std::string& format);
+std::string formatted(const Assessment& assessment, const std::string& format,
+                      Action action = Action::none);
 
 // The flags and the work that check and report share.
 class CheckRun {
@@ -23,7 +24,7 @@ class CheckRun {
   // The first half of run(), for results that are yet to be measured: all that they are judged by.
   Criteria read_criteria(const Output& output, const OnResult& on_result = {});
 
-  const Fleet& fleet() const { return fleet_; }
+  Fleet& fleet() { return fleet_; }
   const Fleet& baseline() const { return baseline_; }
 
  private:

@@ -20,14 +20,17 @@ std::string label_value(std::string_view text) {
 
 }  // namespace
 
-std::string to_host_list(const Assessment& assessment, std::vector<std::string>& left_out) {
+std::string to_host_list(const Assessment& assessment, std::vector<std::string>& left_out,
+                         Action action) {
+  std::set<std::string> files;  // a log that names no host goes by its file's name
+  for (const Finding& finding : assessment.all) {
+    if (finding.place) files.insert(finding.place->file);
+  }
   std::vector<std::string> hosts;
   for (const NodeVerdict& node : assessment.nodes) {
-    if (!node.to_drain) continue;
-    // A log that names no host goes by its file's name.
-    const bool is_host = !assessment.all[node.problems[0].findings[0]].place->host.empty();
+    if (action == Action::none ? !node.to_drain : node.action != action) continue;
     const std::string name = fact_or(assessment.ordered_names, node.host, node.host);
-    (is_host && is_plain_host_name(name) ? hosts : left_out).push_back(name);
+    (!files.contains(node.host) && is_plain_host_name(name) ? hosts : left_out).push_back(name);
   }
   return hosts.empty() ? "" : compress_host_list(hosts) + '\n';
 }

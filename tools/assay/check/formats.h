@@ -11,8 +11,10 @@ std::string to_text(const Assessment& assessment);
 std::string to_json(const Assessment& assessment);
 std::string to_prometheus(const Assessment& assessment);
 
-// The hosts to drain, as scontrol takes them. A name that is not safe there goes to `left_out`.
-std::string to_host_list(const Assessment& assessment, std::vector<std::string>& left_out);
+// The hosts to drain, or those with that action, as scontrol takes them. A name that is not safe
+// there goes to `left_out`.
+std::string to_host_list(const Assessment& assessment, std::vector<std::string>& left_out,
+                         Action action = Action::none);
 
 // Parts that the HTML report shows too.
 

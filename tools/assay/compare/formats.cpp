@@ -163,8 +163,10 @@ Table environment_table(const Comparison& comparison) {
 }
 
 Outline outline_of(const Comparison& comparison) {
-  Outline outline{verdict_of(comparison), headline(comparison),
-                  {case_table(comparison.cases), environment_table(comparison)}, remarks(comparison)};
+  Outline outline{verdict_of(comparison),
+                  headline(comparison),
+                  {case_table(comparison.cases), environment_table(comparison)},
+                  remarks(comparison)};
   if (comparison.environment_changes.empty())
     outline.remarks.insert(outline.remarks.begin(), "The recorded environment is unchanged.");
   return outline;

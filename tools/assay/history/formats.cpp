@@ -76,13 +76,13 @@ std::string history_chart(const CaseHistory& own) {
 
 Outline outline_of(const History& history) {
   const auto standing = std::ranges::count(history.changes, "stands", &HistoryChange::status);
-  Outline outline{verdict_of(history),
-                  fmt::format("{} over {}: {}, and {} still standing.",
-                              counted(history.cases.size(), "case"), counted(history.results, "result"),
-                              counted(history.changes.size(), "change"),
-                              counted(static_cast<std::size_t>(standing), "slowdown")),
-                  {changes_table(history)},
-                  remark_lines(history)};
+  Outline outline{
+      verdict_of(history),
+      fmt::format("{} over {}: {}, and {} still standing.", counted(history.cases.size(), "case"),
+                  counted(history.results, "result"), counted(history.changes.size(), "change"),
+                  counted(static_cast<std::size_t>(standing), "slowdown")),
+      {changes_table(history)},
+      remark_lines(history)};
   for (const std::string& failure : history.texts(Severity::fault))
     outline.remarks.push_back("Failed in the latest result: " + failure);
   return outline;
@@ -104,12 +104,12 @@ std::string to_json(const History& history) {
                        {"environment_changes", json_of(change.environment)}});
   }
   return dumped({{"verdict", verdict_of(history)},
-                   {"results", history.results},
-                   {"cases", history.cases.size()},
-                   {"changes", changes},
-                   {"failures", history.texts(Severity::fault)},
-                   {"incomplete", history.texts(Severity::gap)},
-                   {"warnings", history.texts(Severity::warning)}});
+                 {"results", history.results},
+                 {"cases", history.cases.size()},
+                 {"changes", changes},
+                 {"failures", history.texts(Severity::fault)},
+                 {"incomplete", history.texts(Severity::gap)},
+                 {"warnings", history.texts(Severity::warning)}});
 }
 
 std::string to_html(const History& history) {
@@ -117,8 +117,8 @@ std::string to_html(const History& history) {
   const std::string heading = fmt::format("Verdict: {}. {}", outline.verdict, outline.headline);
   const ExitCode code = history.exit_code();
   const char* tone = code == ExitCode::bad_verdict ? "suspect" : "incomplete";
-  std::string body =
-      html::verdict_box(code == ExitCode::passed ? "healthy" : tone, heading, html::list(outline.remarks));
+  std::string body = html::verdict_box(code == ExitCode::passed ? "healthy" : tone, heading,
+                                       html::list(outline.remarks));
   if (!history.changes.empty()) body += html::bounded(outline.tables.front());
   ChartSection charts;
   for (const CaseHistory& part : history.parts) charts.add(history_chart(part));

@@ -92,7 +92,8 @@ std::string pair_chart(const CaseRecord& record, const Observations& table) {
     };
     const double figure = cohort->figure(own->time_ns);
     Cell cell{index(from), index(to), own->time_ns, format_figure(figure),
-              fmt::format("{} and {}: {}", from.label(), to.label(), figure_text(figure, cohort->counter))};
+              fmt::format("{} and {}: {}", from.label(), to.label(),
+                          figure_text(figure, cohort->counter))};
     cells.push_back(cell);
     std::swap(cell.row, cell.column);
     if (!cohort->is_directed) cells.push_back(cell);
@@ -124,7 +125,8 @@ std::string pairs_section(const Fleet& fleet, const Assessment& assessment) {
   }
   for (const auto& [sweep, record] : largest) section.add(pair_chart(*record, table));
   return section.html(
-      "Each case at its largest size. Between hosts, a row is a leaf switch of --topology or else a "
+      "Each case at its largest size. Between hosts, a row is a leaf switch of --topology or else "
+      "a "
       "host, so a slow switch is a dark row and a slow rail a dark column. Between ranks, a slow "
       "rank is a cross, and a slow link one cell on each side of the diagonal.");
 }

@@ -30,7 +30,8 @@ constexpr auto kQuantities = std::to_array<Quantity>({{"TFLOPS", "rate"},
                                                       {"temperature_c", "temperature"}});
 
 // A long series is thinned to the worst point of each stretch, so that no dip is lost.
-Curve curve_of(const std::string& place, const std::vector<Metrics>& points, const Quantity& quantity) {
+Curve curve_of(const std::string& place, const std::vector<Metrics>& points,
+               const Quantity& quantity) {
   const Metric& metric = metric_named(quantity.key);
   Curve curve{place};
   const std::size_t stretch = (points.size() + kMostPoints - 1) / kMostPoints;
@@ -72,8 +73,9 @@ void Soaks::add(const std::string& file, const Result& result) {
       const auto rank = std::ranges::find(result.ranks, series.rank, &RankInfo::rank);
       std::vector<Kept>& kept = by_case_[row.run_name];
       const double rate = mean_rate(series);
-      kept.insert(std::ranges::upper_bound(kept, rate, {}, &Kept::rate),
-                  {rate, rank == result.ranks.end() ? file : place_of(*rank, file).label(), series.points});
+      kept.insert(
+          std::ranges::upper_bound(kept, rate, {}, &Kept::rate),
+          {rate, rank == result.ranks.end() ? file : place_of(*rank, file).label(), series.points});
       if (kept.size() > kMostCurves) kept.pop_back();
     }
   }
@@ -86,13 +88,14 @@ std::string Soaks::section() const {
       std::vector<Curve> curves;
       curves.reserve(kept.size());
       for (const Kept& own : kept) curves.push_back(curve_of(own.place, own.points, quantity));
-      section.add(line_chart({"Soak: " + std::string(quantity.title), std::string(short_name(name))},
-                             {"seconds"}, {std::string(metric_named(quantity.key).unit)},
-                             std::move(curves)));
+      section.add(line_chart(
+          {"Soak: " + std::string(quantity.title), std::string(short_name(name))}, {"seconds"},
+          {std::string(metric_named(quantity.key).unit)}, std::move(curves)));
     }
   }
   return section.html(
-      "Of many GPUs, the eight slowest. A long series is thinned to the worst point of each stretch.");
+      "Of many GPUs, the eight slowest. A long series is thinned to the worst point of each "
+      "stretch.");
 }
 
 }  // namespace assay

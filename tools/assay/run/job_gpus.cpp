@@ -11,7 +11,6 @@
 
 #include <fmt/core.h>
 
-#include "support/core/errors.h"
 #include "support/core/results/result.h"
 #include "support/core/text.h"
 #include "support/judge/host_list.h"
@@ -106,7 +105,8 @@ std::vector<std::string> node_gpus(const std::string& node) {
   return numbers;
 }
 
-void make_visible(const std::vector<std::string>& gpus, const std::string& node) {
+std::string make_visible(const std::vector<std::string>& gpus, const std::string& node) {
+  if (gpus.empty()) return {};
   const std::vector<DriverGpu> known = driver_gpus();
   const std::vector<std::string> files = slurm_order(known, node);
   std::vector<std::string> names = gpus;
@@ -116,12 +116,13 @@ void make_visible(const std::vector<std::string>& gpus, const std::string& node)
     const std::string file = *number < files.size() ? files[*number] : "nvidia" + name;
     const auto gpu = std::ranges::find(known, file, &DriverGpu::device_file);
     if (gpu == known.end())
-      throw Unavailable(fmt::format("the job has /dev/{}, but the driver lists no such GPU", file));
+      return fmt::format("the job has /dev/{}, but the driver lists no such GPU", file);
     name = gpu->name;
   }
   setenv("CUDA_VISIBLE_DEVICES", join(names, ",").c_str(), 1);
   setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", 1);
   setenv("ROCR_VISIBLE_DEVICES", join(gpus, ",").c_str(), 0);
+  return {};
 }
 
 }  // namespace assay

@@ -4,7 +4,6 @@
 #include <array>
 #include <cstring>
 #include <ctime>
-#include <filesystem>
 #include <iterator>
 #include <sstream>
 #include <system_error>
@@ -21,6 +20,7 @@
 #include "support/core/results/result_reader.h"
 #include "support/core/text.h"
 #include "support/judge/host_list.h"
+#include "tools/assay/run/progress.h"
 #include "tools/assay/sanitize/supervisor.h"
 
 namespace assay {
@@ -28,6 +28,33 @@ namespace {
 
 namespace fs = std::filesystem;
 using sanitize::Ending;
+
+constexpr std::string_view kNotStarted = "the run did not start: ";
+
+// Makes a folder, and takes back what stays empty, as it does after bad usage.
+class NewFolder {
+ public:
+  explicit NewFolder(const fs::path& folder) {
+    std::error_code error;
+    for (fs::path path = folder; !path.empty() && !fs::exists(path, error);
+         path = path.parent_path())
+      made_.push_back(path);
+    if (!folder.empty()) fs::create_directories(folder, error);
+    if (!error) return;
+    problem = fmt::format("cannot make the folder '{}': {}", folder.string(), error.message());
+    if (!is_disk_full(error.value())) throw UsageError(problem);
+  }
+  ~NewFolder() {
+    for (const fs::path& folder : made_) rmdir(folder.c_str());
+  }
+  NewFolder(const NewFolder&) = delete;
+  NewFolder& operator=(const NewFolder&) = delete;
+
+  std::string problem;  // a full disk
+
+ private:
+  std::vector<fs::path> made_;  // the innermost first
+};
 
 // A child's output. It is kept in memory, so that it can still say that the disk is full.
 class Capture {
@@ -76,12 +103,21 @@ std::vector<std::string> words_of(const BenchCommand& command) {
 
 // In a prolog, or as one task on each node, MPI would wait for the job's other nodes.
 void leave_the_slurm_job() {
-  if (std::getenv("OMPI_COMM_WORLD_RANK") != nullptr) return;
+  const char* ranks = std::getenv("OMPI_COMM_WORLD_SIZE");
+  const char* tasks = ranks != nullptr ? ranks : std::getenv("SLURM_STEP_TASKS_PER_NODE");
+  // Several runs would slow each other. Of the tasks of srun --pty, only one has the user's shell.
+  if (tasks != nullptr && std::strtol(tasks, nullptr, 10) > 1 &&
+      std::getenv("SLURM_PTY_PORT") == nullptr) {
+    throw UsageError(
+        "assay run starts the ranks itself: leave out mpirun, or give srun --ntasks-per-node=1");
+  }
+  if (ranks != nullptr) return;
   std::vector<std::string> names;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     const bool is_pmi = text.starts_with("PMI_") || text.starts_with("PMIX_");
-    if (text.starts_with("SLURM_") || (is_pmi && !text.starts_with("PMIX_MCA_")))
+    if ((is_pmi || text.starts_with("SLURM_")) && !text.starts_with("PMIX_MCA_") &&
+        !text.starts_with("SLURM_CONF="))
       names.emplace_back(text.substr(0, text.find('=')));
   }
   for (const std::string& name : names) unsetenv(name.c_str());
@@ -109,20 +145,44 @@ std::string how_it_ended(const Ending& ending, const BenchCommand& command,
   return error.empty() ? fmt::format("the run ended with status {}", ending.status) : error;
 }
 
+// Empty until there is one.
+Result result_so_far(const std::string& file) {
+  try {
+    return read_result(file);
+  } catch (const UsageError&) {
+    return {};
+  }
+}
+
 // Differs once the file has been written or replaced.
 std::string stamp_of(const std::string& file) {
+  std::error_code ignored;
+  // Opening its folder makes NFS forget that the file was absent, since another node may write it.
+  const fs::directory_iterator folder(link_target(file).parent_path(), ignored);
   struct stat status{};
   if (stat(file.c_str(), &status) != 0) return {};
   return fmt::format("{} {}.{}", status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }
 
 // On a full disk the verdict comes from memory, and still names the node.
-void save(const std::string& file, const Result& result) {
-  try {
-    write_file(file, to_json(result));
-  } catch (const WriteError& error) {
-    say(error.what());
+Measurement not_started(const BenchCommand& command, const std::string& reason,
+                        std::string log = {}) {
+  Measurement measurement{.error = reason, .log = std::move(log)};
+  Result& result = measurement.result;
+  for (const std::string& host :
+       command.hosts.empty() ? std::vector{own_host_name()} : expand_host_list(command.hosts)) {
+    result.ranks.push_back({static_cast<int>(result.ranks.size()), host});
   }
+  result.context.facts = {{"date", local_time("%FT%T%z")}, {"host_name", result.ranks[0].host}};
+  result.checked = true;
+  result.stopped = std::string(kNotStarted) + reason;
+  // An earlier measurement must neither stand for this run nor be lost.
+  const fs::path file = link_target(command.file);
+  std::error_code absent;
+  if (!result_so_far(file).stopped.starts_with(kNotStarted))
+    fs::rename(file, file.parent_path() / ("." + file.filename().string() + ".previous"), absent);
+  write_or_say(command.file, to_json(result));
+  return measurement;
 }
 
 // A crash or a time-out leaves a result that does not say what happened, or even looks complete.
@@ -136,7 +196,7 @@ void note_ending(const Ending& ending, const BenchCommand& command, Measurement&
   if (measurement.code != ExitCode::incomplete || (says_why && !ending.timed_out)) return;
   result.complete = false;
   result.stopped = how_it_ended(ending, command, measurement.error);
-  save(command.file, result);
+  write_or_say(command.file, to_json(result));
 }
 
 }  // namespace
@@ -147,25 +207,33 @@ bool BenchCommand::has_flag(std::string_view name) const {
   });
 }
 
-Measurement measure(const BenchCommand& command, const std::function<void()>& on_tick) {
+Measurement measure(const BenchCommand& command) {
   using sanitize::Clock;
   if (command.launcher.empty()) leave_the_slurm_job();
+  const NewFolder folder(command.folder);
+  if (!folder.problem.empty()) return not_started(command, folder.problem);
+  if (!command.obstacle.empty()) return not_started(command, command.obstacle);
+
   const Capture output;
   const Capture errors;
+  const std::string old_stamp = stamp_of(command.file);
   std::size_t errors_shown = 0;
+  Progress progress;
   const auto tick = [&] {
-    if (on_tick) on_tick();
-    const std::string news = command.shows_table ? errors.text(errors_shown) : "";
-    errors_shown += std::fwrite(news.data(), 1, news.size(), stderr);
+    if (command.shows_table) {
+      const std::string news = errors.text(errors_shown);
+      errors_shown += std::fwrite(news.data(), 1, news.size(), stderr);
+    } else if (stamp_of(command.file) != old_stamp) {
+      progress.show(result_so_far(command.file));
+    }
   };
   const std::chrono::duration<double> limit(command.time_limit_seconds);
-  const std::string old_stamp = stamp_of(command.file);
   const Ending ending = sanitize::Supervisor().run(
       words_of(command),
       limit.count() > 0 ? Clock::now() + duration_cast<Clock::duration>(limit)
                         : Clock::time_point::max(),
       command.shows_table ? STDOUT_FILENO : output.descriptor(), {errors.descriptor(), true, tick});
-  if (command.shows_table) tick();
+  command.shows_table ? tick() : progress.end();
 
   Measurement measurement{.error = error_in(errors.text()), .log = output.text() + errors.text()};
   const int most =
@@ -177,33 +245,26 @@ Measurement measure(const BenchCommand& command, const std::function<void()>& on
     return measurement;
   }
   const std::string stamp = stamp_of(command.file);
-  if (stamp.empty() || (stamp == old_stamp && !command.has_flag("resume"))) {
-    Measurement nothing = not_started(command, how_it_ended(ending, command, measurement.error));
-    nothing.log = measurement.log;
-    return nothing;
-  }
+  if (stamp.empty() || (stamp == old_stamp && !command.has_flag("resume")))
+    return not_started(command, how_it_ended(ending, command, measurement.error), measurement.log);
   measurement.result = read_result(command.file);
   note_ending(ending, command, measurement);
   describe_cases(measurement.result);
   return measurement;
 }
 
-Measurement not_started(const BenchCommand& command, const std::string& reason) {
-  Measurement measurement{.error = reason};
-  Result& result = measurement.result;
-  for (const std::string& host :
-       command.hosts.empty() ? std::vector{own_host_name()} : expand_host_list(command.hosts)) {
-    result.ranks.push_back({static_cast<int>(result.ranks.size()), host});
+bool write_or_say(const fs::path& path, const std::string& content) {
+  try {
+    write_file(path, content);
+    return true;
+  } catch (const WriteError& error) {
+    say(error.what());
+    return false;
   }
-  result.context.facts = {{"date", local_time("%FT%T%z")}, {"host_name", result.ranks[0].host}};
-  result.checked = true;
-  result.stopped = "the run did not start: " + reason;
-  // An earlier pass must neither stand for this run nor be lost.
-  const fs::path file = link_target(command.file);
-  std::error_code absent;
-  fs::rename(file, file.parent_path() / ("." + file.filename().string() + ".previous"), absent);
-  save(command.file, result);
-  return measurement;
+}
+
+fs::path beside(fs::path result, const char* extension) {
+  return result.extension() == ".json" ? result.replace_extension(extension) : result += extension;
 }
 
 std::string own_host_name() {

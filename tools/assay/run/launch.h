@@ -2,7 +2,7 @@
 
 // Runs assay_bench so that, however it ends, there is a result that names the node and says so.
 
-#include <functional>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -15,10 +15,12 @@ struct BenchCommand {
   std::string launcher;  // such as "srun --nodelist=n07"; empty to run it here
   std::string hosts;     // where the launcher runs it, as a host list
   std::vector<std::string> flags;
-  std::string file;  // of the result
+  std::string file;    // of the result
+  std::string folder;  // to make first, if any
   std::string file_format = "json";
   double time_limit_seconds = 0;  // 0 for none
   bool shows_table = false;       // its output goes to ours, and not to the log
+  std::string obstacle;           // if it is known already that the run cannot start
 
   bool has_flag(std::string_view name) const;  // as "--name" or "--name=value"
 };
@@ -31,11 +33,12 @@ struct Measurement {
 };
 
 // Given `hosts`, a refusal is theirs and no bad usage: the script has tried the flags before.
-Measurement measure(const BenchCommand& command, const std::function<void()>& on_tick = {});
+Measurement measure(const BenchCommand& command);
 
-// Records a run that could not be tried.
-Measurement not_started(const BenchCommand& command, const std::string& reason);
+// A verdict is still given when a file cannot be written.
+bool write_or_say(const std::filesystem::path& path, const std::string& content);
 
+std::filesystem::path beside(std::filesystem::path result, const char* extension);
 std::string own_host_name();
 std::string local_time(const char* format);  // now, by strftime
 void say(std::string_view text);             // one line on standard error

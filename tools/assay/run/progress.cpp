@@ -6,24 +6,13 @@
 #include <utility>
 
 #include <fmt/core.h>
-#include <unistd.h>
 
-#include "support/core/errors.h"
 #include "support/core/results/result_reader.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
 
 namespace assay {
 namespace {
-
-// Empty until there is one.
-Result result_so_far(const std::string& file) {
-  try {
-    return read_result(file);
-  } catch (const UsageError&) {
-    return {};
-  }
-}
 
 // "8 GPUs (NVIDIA H200)", or "the host alone, since no GPU driver is installed".
 std::string subject_of(const Result& result) {
@@ -41,15 +30,8 @@ std::string subject_of(const Result& result) {
 
 }  // namespace
 
-Progress::Progress(std::string file)
-    : file_(std::move(file)),
-      old_date_(fact_or(result_so_far(file_).context.facts, "date")),
-      on_terminal_(isatty(STDERR_FILENO) != 0) {}
-
-void Progress::update() {
-  const Result result = result_so_far(file_);
-  const bool is_old = result.complete && fact_or(result.context.facts, "date") == old_date_;
-  if (is_old || !result.planned || result.ranks.empty()) return;
+void Progress::show(const Result& result) {
+  if (!result.planned || result.ranks.empty()) return;
   const auto now = std::chrono::steady_clock::now();
   const double planned =
       parse_number<double>(fact_or(result.context.facts, "planned_seconds")).value_or(0);

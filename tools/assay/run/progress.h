@@ -1,23 +1,22 @@
 #pragma once
 
 #include <chrono>
-#include <string>
+
+#include <unistd.h>
+
+#include "support/core/results/result.h"
 
 namespace assay {
 
-// Follows a run by its result file, and shows on standard error how far it is. A terminal gets one
-// line that changes, and a log a line at each quarter.
+// Shows on standard error how far a run is. A terminal gets one line that changes, and a log a line
+// at each quarter.
 class Progress {
  public:
-  explicit Progress(std::string file);
-
-  void update();
+  void show(const Result& result);
   void end() const;
 
  private:
-  std::string file_;
-  std::string old_date_;  // of a result that the run has yet to replace
-  bool on_terminal_;
+  bool on_terminal_ = isatty(STDERR_FILENO) != 0;
   bool has_begun_ = false;
   int quarters_shown_ = 0;
   std::chrono::steady_clock::time_point start_;

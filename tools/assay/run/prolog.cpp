@@ -52,15 +52,14 @@ void replace_link(const fs::path& target, const fs::path& link, bool is_hard) {
 
 }  // namespace
 
-Order Prolog::own_part_of(Order order, const Result& result) const {
+void Prolog::narrow(Order& order, const Result& result) const {
   order.hosts.clear();
-  if (gpus.empty() || !order.gpus) return order;
+  if (gpus.empty() || !order.gpus) return;
   // The bus still shows whether the node has lost a GPU.
   const bool lacks_gpus = std::ranges::any_of(result.health, [&](const Health& health) {
     return health.before.contains("gpus_working") && health.before.at("gpus_working") < *order.gpus;
   });
   if (!lacks_gpus) order.gpus = std::min(*order.gpus, static_cast<int>(gpus.size()));
-  return order;
 }
 
 fs::path Prolog::keep(const fs::path& file, bool has_passed) const {
@@ -86,11 +85,8 @@ fs::path Prolog::keep(const fs::path& file, bool has_passed) const {
   return kept;
 }
 
-void Prolog::write_metrics(const std::string& path, const fs::path& file, const Result& result,
-                           const Ranges& ranges, const Criteria& criteria) const {
-  Fleet fleet;
-  fleet.ranges = ranges;
-  fleet.add(file, result);
+void Prolog::write_metrics(const std::string& path, const fs::path& file, Fleet& fleet,
+                           const Criteria& criteria) const {
   std::vector<std::string> others;
   for (const auto& entry : results_of(node, folder / ".gpus")) {
     const auto is_same = [&](const fs::path& other) {

@@ -22,14 +22,15 @@ struct Prolog {
   std::filesystem::path folder;
 
   // --expect describes a whole fleet, and this is a part of one node.
-  Order own_part_of(Order order, const Result& result) const;
+  void narrow(Order& order, const Result& result) const;
 
   // Files the result, which is in failed/ until then, and returns its new path.
   std::filesystem::path keep(const std::filesystem::path& file, bool has_passed) const;
 
-  // Judges the latest result of every GPU, so that a pass on one does not hide another's failure.
-  void write_metrics(const std::string& path, const std::filesystem::path& file,
-                     const Result& result, const Ranges& ranges, const Criteria& criteria) const;
+  // Adds the latest result of every other GPU to `fleet`, which holds `file`, and judges them all.
+  // So a pass on one GPU does not hide another's failure.
+  void write_metrics(const std::string& path, const std::filesystem::path& file, Fleet& fleet,
+                     const Criteria& criteria) const;
 };
 
 // Slurm drains a node for any code but 0. That takes a confirmed finding or a run that broke. A

@@ -1,98 +1,201 @@
 #include "tools/assay/run/run_command.h"
 
+#include <filesystem>
 #include <memory>
 
 #include <CLI/CLI.hpp>
+#include <fmt/core.h>
+#include <unistd.h>
 
 #include "support/core/files.h"
 #include "support/core/units.h"
 #include "tools/assay/check/check_command.h"
-#include "tools/assay/run/run.h"
+#include "tools/assay/check/formats.h"
+#include "tools/assay/report/page.h"
+#include "tools/assay/run/job_gpus.h"
+#include "tools/assay/run/launch.h"
+#include "tools/assay/run/prolog.h"
+#include "tools/assay/run/screen.h"
 
 namespace assay {
 namespace {
 
-struct RunCommand {
-  RunOptions options;
-  CheckRun check;
-  Output output;
-  std::string time_limit = "0";
-};
+namespace fs = std::filesystem;
 
-void add_flags_for_scripts(CLI::App& app, RunCommand& command) {
-  RunOptions& options = command.options;
-  for (CLI::Option* flag :
-       {app.add_option("--time_limit", command.time_limit, "End the run after this time")
-            ->type_name("SECONDS"),
-        app.add_option("--launcher", options.bench.launcher,
-                       "Start the ranks with this, such as 'srun -w n07'")
-            ->type_name("COMMAND"),
-        app.add_option("--hosts", options.bench.hosts, "The launcher's hosts, named if it fails")
-            ->type_name("LIST"),
-        app.add_flag("--judge", options.judges, "With =false, print and exit as assay_bench does"),
-        app.add_flag("--slurm_prolog", options.is_prolog,
-                     "Test the job's GPUs, and fail only to drain"),
-        app.add_flag("--allow_partial", options.allows_partial, "There, let a partial test pass"),
-        app.add_option("--metrics", options.metrics,
-                       "There, write all GPUs' verdict for Prometheus")
-            ->type_name("FILE")}) {
-    flag->group("For scripts");
-  }
+// Never that of an earlier result, even of a requeued job or one that is now in passed/.
+std::string new_result_stem(const std::string& node) {
+  const char* job = std::getenv("SLURM_JOB_ID");
+  return fmt::format("{}-{}-{}{}", node, local_time("%Y%m%d-%H%M%S"),
+                     job == nullptr ? "" : fmt::format("job{}-", job), getpid());
 }
 
-ExitCode run_command(RunCommand& command) {
-  RunOptions& options = command.options;
-  Output& output = command.output;
-  options.bench.time_limit_seconds = parse_seconds(command.time_limit);
-  if (options.bench.has_flag("as") && !output.path.empty()) {  // nccl-tests has an -o too
-    options.bench.flags.insert(options.bench.flags.end(), {"-o", std::exchange(output.path, {})});
-  }
-  if (!output.path.empty() && link_target(output.path) == link_target(options.bench.file))
+// Measures this node, and judges it. It throws UsageError before anything on disk has changed.
+class NodeRun {
+ public:
+  void add_flags(CLI::App& app);
+  ExitCode run(std::vector<std::string> bench_flags);
+
+ private:
+  ExitCode only_measure();
+  ExitCode test_node();
+  ExitCode test_gpus_of_job();
+  std::string judge(const Measurement& measurement);
+  void show(const std::string& screen) const;
+
+  BenchCommand bench_;
+  CheckRun check_;
+  Output output_;
+  std::string time_limit_ = "0";
+  std::string metrics_;
+  bool judges_ = true;
+  bool is_prolog_ = false;
+  bool allows_partial_ = false;
+  Criteria criteria_;
+  Assessment assessment_;
+  Page page_;
+};
+
+void NodeRun::add_flags(CLI::App& app) {
+  app.add_option("--out", bench_.folder,
+                 "Where the result and report.html go. Default: assay-results")
+      ->type_name("FOLDER");
+  app.add_option("--benchmark_out", bench_.file,
+                 "The result, in place of a new file in that folder")
+      ->type_name("FILE")
+      ->envname("BENCHMARK_OUT");
+  app.add_option("--benchmark_out_format", bench_.file_format)
+      ->envname("BENCHMARK_OUT_FORMAT")
+      ->group("");
+  check_.add_flags(app);
+  app.remove_option(app.get_option("RESULTS"));
+  output_.add_flags(app, {"text", "json", "hostlist", "prometheus"});
+  app.option_defaults()->group("For scripts");
+  app.add_option("--time_limit", time_limit_, "End the run after this time")->type_name("SECONDS");
+  app.add_option("--launcher", bench_.launcher, "Start the ranks with this, such as 'srun -w n07'")
+      ->type_name("COMMAND");
+  app.add_option("--hosts", bench_.hosts, "The launcher's hosts, named if it fails")
+      ->type_name("LIST");
+  app.add_flag("--judge", judges_, "With =false, print and exit as assay_bench does");
+  app.add_flag("--slurm_prolog", is_prolog_, "Test the job's GPUs, and fail only to drain");
+  app.add_flag("--allow_partial", allows_partial_, "In a prolog, let a partial test pass");
+  app.add_option("--metrics", metrics_, "In a prolog, write the node's verdict for Prometheus")
+      ->type_name("FILE");
+}
+
+ExitCode NodeRun::run(std::vector<std::string> bench_flags) {
+  std::vector<std::string>& flags = bench_.flags = std::move(bench_flags);
+  bench_.time_limit_seconds = parse_seconds(time_limit_);
+  if (bench_.has_flag("as") && !output_.path.empty())  // nccl-tests has an -o too
+    flags.insert(flags.end(), {"-o", std::exchange(output_.path, {})});
+  if (bench_.launcher.empty() && !bench_.has_flag("gpus") && !bench_.has_flag("device") &&
+      !bench_.has_flag("as"))
+    flags.insert(flags.begin(), "--gpus=auto");
+  if (judges_ && !is_prolog_ && !bench_.has_flag("preset") && !bench_.has_flag("as") &&
+      !bench_.has_flag("benchmark_filter"))
+    flags.insert(flags.begin(), "--preset=checkup");
+  if (bench_.has_flag("resume") && bench_.file.empty())
+    throw UsageError("--resume needs --benchmark_out=FILE, the result to continue");
+  if (!is_prolog_ && (allows_partial_ || !metrics_.empty()))
+    throw UsageError("--metrics and --allow_partial need --slurm_prolog");
+
+  const Output result{.path = bench_.file};
+  if (!output_.path.empty() && link_target(output_.path) == link_target(result.path))
     throw UsageError("-o and --benchmark_out name the same file");
-  Page page;
-  const Criteria criteria = command.check.read_criteria(
-      output, [&](const std::string& file, const Result& result, bool in_baseline) {
-        page.add(file, result, in_baseline);
-      });
-  const auto show = [&](const Assessment& assessment, const std::string& screen) {
-    output.write(output.format == "text" ? screen : formatted(assessment, output.format));
-  };
-  return run_node(options,
-                  {criteria, command.check.fleet().ranges, command.check.baseline(), page, show});
+  criteria_ = check_.read_criteria(output_, [&](const auto& file, const Result& known_good, bool) {
+    if (fs::exists(result.path)) result.require_usable({file});
+    page_.add(file, known_good, true);
+  });
+  const bool only_asks = bench_.has_flag("benchmark_list_tests") || bench_.has_flag("version");
+  if (only_asks) bench_.file.clear();
+  if (only_asks || !judges_) return only_measure();
+
+  if (bench_.file_format != "json" || is_stream(bench_.file))
+    throw UsageError("the result must be a JSON file, or it cannot be judged: use assay_bench");
+  if (bench_.folder.empty() && bench_.file.empty()) bench_.folder = "assay-results";
+  return is_prolog_ ? test_gpus_of_job() : test_node();
+}
+
+ExitCode NodeRun::only_measure() {
+  bench_.shows_table = true;
+  const Measurement measurement = measure(bench_);
+  if (!measurement.result.ranks.empty()) say("the result is in " + bench_.file);
+  return measurement.code;
+}
+
+// Returns the screen, which also goes into the log beside the result.
+std::string NodeRun::judge(const Measurement& measurement) {
+  if (measurement.code == ExitCode::usage) throw UsageError(measurement.error);
+  Fleet& fleet = check_.fleet();
+  fleet.add(bench_.file, measurement.result);
+  assessment_ = assess(fleet, criteria_);
+  std::string screen =
+      fleet.inventory.size() == 1 ? node_screen(fleet, assessment_) : to_text(assessment_);
+  write_or_say(beside(bench_.file, ".txt"), measurement.log + '\n' + screen);
+  return screen;
+}
+
+void NodeRun::show(const std::string& screen) const {
+  output_.write(output_.format == "text" ? screen : formatted(assessment_, output_.format));
+}
+
+ExitCode NodeRun::test_node() {
+  const fs::path folder = bench_.folder;
+  if (bench_.file.empty()) bench_.file = folder / (new_result_stem(own_host_name()) + ".json");
+  const Measurement measurement = measure(bench_);
+  std::string screen = judge(measurement);
+
+  page_.add(bench_.file, measurement.result, false);
+  const fs::path report = folder.empty() ? beside(bench_.file, ".html") : folder / "report.html";
+  const bool has_report = write_or_say(
+      report, page_.html("Assay report", check_.fleet(), check_.baseline(), assessment_));
+  if (!has_report) unlink(report.c_str());  // an earlier run's
+  if (fs::exists(bench_.file)) screen += "Result: " + printable(bench_.file) + '\n';
+  if (has_report) screen += "Report: " + printable(report.string()) + '\n';
+  show(screen);
+  return worse(assessment_.exit_code(), has_report ? ExitCode::passed : ExitCode::incomplete);
+}
+
+ExitCode NodeRun::test_gpus_of_job() {
+  const char* name = std::getenv("SLURMD_NODENAME");
+  const Prolog prolog{name == nullptr ? own_host_name() : name, job_gpus(), bench_.folder};
+  if (prolog.gpus.empty() && std::getenv("SLURM_JOB_ID") != nullptr) return ExitCode::passed;
+  bench_.folder = prolog.folder / "failed";
+  bench_.obstacle = make_visible(prolog.gpus, prolog.node);
+  const fs::path stem = bench_.folder / fs::path(new_result_stem(prolog.node));
+  ExitCode code = ExitCode::passed;
+  std::string screen;
+  fs::path kept;
+  // assay_bench repeats what is slow by the built-in ranges. What is slow by the site's own ranges
+  // or baseline takes a second run to confirm.
+  for (const char* ending : {".json", "-retest.json"}) {
+    bench_.file = stem.string() + ending;
+    const Measurement measurement = measure(bench_);
+    prolog.narrow(criteria_.order, measurement.result);
+    screen = judge(measurement);
+    code = prolog_exit_code(measurement, assessment_, criteria_, allows_partial_);
+    kept = prolog.keep(bench_.file, code == ExitCode::passed);
+    if (code != ExitCode::passed || assessment_.verdict != NodeState::suspect) break;
+  }
+  if (!metrics_.empty()) prolog.write_metrics(metrics_, kept, check_.fleet(), criteria_);
+  show(screen);
+  return code;
 }
 
 }  // namespace
 
 Command add_run(CLI::App& app) {
-  const auto command = std::make_shared<RunCommand>();
-  BenchCommand& bench = command->options.bench;
+  const auto run = std::make_shared<NodeRun>();
   app.description("Test this node, and give the verdict");
   app.allow_extras();
-  app.add_option("--out", command->options.folder,
-                 "Where the result and report.html go. Default: assay-results")
-      ->type_name("FOLDER");
-  app.add_option("--benchmark_out", bench.file, "The result, in place of a new file in that folder")
-      ->type_name("FILE")
-      ->envname("BENCHMARK_OUT");
-  app.add_option("--benchmark_out_format", bench.file_format)
-      ->envname("BENCHMARK_OUT_FORMAT")
-      ->group("");
-  command->check.add_flags(app);
-  app.remove_option(app.get_option("RESULTS"));
-  command->output.add_flags(app, {"text", "json", "hostlist", "prometheus"});
-  add_flags_for_scripts(app, *command);
+  run->add_flags(app);
   app.footer(
       "Every other flag goes to assay_bench (see its --help). The default is --preset=checkup,\n"
-      "which takes at most a minute, with one rank for each GPU. The exit code is that of "
-      "check.\n\n"
+      "which takes at most a minute, with one rank for each GPU. It exits as check does.\n\n"
       "Examples:\n"
       "  assay run\n"
       "  assay run --preset=prolog --out=/var/tmp/assay\n"
       "  assay run --preset=acceptance --require=cuda --baseline=golden.json");
-  return [command, &app] {
-    command->options.bench.flags = app.remaining();
-    return run_command(*command);
-  };
+  return [run, &app] { return run->run(app.remaining()); };
 }
 
 }  // namespace assay

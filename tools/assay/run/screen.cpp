@@ -12,8 +12,8 @@
 namespace assay {
 namespace {
 
-constexpr std::size_t kScreenWidth = 100;
-constexpr std::size_t kMostLinesOfCause = 5;
+constexpr std::size_t kScreenWidth = 80;
+constexpr std::size_t kMostLinesOfCause = 6;
 
 struct Reading {
   std::string test;
@@ -32,11 +32,14 @@ std::string test_name(const std::string& case_name) {
 Reading closest_reading(const ClosestFigure& closest, const Fleet& fleet) {
   const bool is_cap =
       closest.counter.empty() || metric_named(closest.counter).better == Better::lower;
-  const auto text = [&](double value) {
-    return figure_text(value, closest.counter, closest.cohort->is_on_integers);
-  };
-  return {test_name(fleet.table.cases[closest.cohort->case_id].name), text(closest.measured),
-          (is_cap ? "at most " : "at least ") + text(closest.required)};
+  const bool is_on_integers = closest.cohort->is_on_integers;
+  const std::string measured = figure_text(closest.measured, closest.counter, is_on_integers);
+  std::string limit = figure_text(closest.required, closest.counter, is_on_integers);
+  // The unit is shown once, so that the table fits the screen.
+  const std::size_t unit = std::min(limit.find(' '), limit.size());
+  if (measured.ends_with(limit.substr(unit))) limit.resize(unit);
+  return {test_name(fleet.table.cases[closest.cohort->case_id].name), measured,
+          (is_cap ? "at most " : "at least ") + limit};
 }
 
 // Where nothing was judged, the slowest rate of a sustained case, or else of the first case.
@@ -50,7 +53,14 @@ Reading unjudged_reading(NodeComponent component, const Fleet& fleet) {
   if (shown == nullptr) return {};
   const float time = std::ranges::max(shown->observations, {}, &Observation::time_ns).time_ns;
   return {test_name(fleet.table.cases[shown->case_id].name),
-          figure_text(shown->figure(time), shown->counter, shown->is_on_integers), "no reference"};
+          figure_text(shown->figure(time), shown->counter, shown->is_on_integers), "unknown"};
+}
+
+std::string what_it_needs(NodeComponent component, const Assessment& assessment) {
+  if (component == NodeComponent::network) return "(needs a second node)";
+  if (assessment.gpus == 0) return component == NodeComponent::cpu ? "" : "(needs a GPU)";
+  const bool is_alone = component == NodeComponent::gpu_links && assessment.gpus == 1;
+  return is_alone ? "(needs a second GPU)" : "";
 }
 
 Reading reading_of(NodeComponent component, const NodeVerdict& node, const Fleet& fleet,
@@ -58,7 +68,8 @@ Reading reading_of(NodeComponent component, const NodeVerdict& node, const Fleet
   const auto index = static_cast<std::size_t>(component);
   const ClosestFigure& closest = node.closest.at(index);
   const bool is_health = component == NodeComponent::health;
-  if (node.components.at(index) == Status::not_tested) return {};
+  if (node.components.at(index) == Status::not_tested)
+    return {node.gaps.empty() ? what_it_needs(component, assessment) : ""};
   if (node.components.at(index) == Status::failed && closest.overshoot <= 0) {
     const auto fault = std::ranges::find_if(assessment.all, [&](const Finding& finding) {
       return finding.severity == Severity::fault && finding.component == component;
@@ -68,13 +79,6 @@ Reading reading_of(NodeComponent component, const NodeVerdict& node, const Fleet
   if (is_health) return {"errors, heat, links", "no fault", "no fault"};
   return closest.cohort == nullptr ? unjudged_reading(component, fleet)
                                    : closest_reading(closest, fleet);
-}
-
-std::string why_not_tested(NodeComponent component, const Assessment& assessment) {
-  if (component == NodeComponent::network) return ": needs a second node";
-  if (assessment.gpus == 0) return ": needs a GPU";
-  return component == NodeComponent::gpu_links && assessment.gpus == 1 ? ": needs a second GPU"
-                                                                       : "";
 }
 
 std::string components_table(const NodeVerdict& node, const Fleet& fleet,
@@ -87,45 +91,62 @@ std::string components_table(const NodeVerdict& node, const Fleet& fleet,
     if (component == NodeComponent::cpu && assessment.gpus > 0 && status != Status::failed)
       continue;
     auto [test, measured, expected] = reading_of(component, node, fleet, assessment);
-    std::string verdict(status == Status::failed ? "FAILED" : name_of(status));
-    if (status == Status::not_tested && node.gaps.empty() && component != NodeComponent::cpu)
-      verdict += why_not_tested(component, assessment);
-    table.rows.push_back({std::string(words_for(component)), test, measured, expected, verdict});
+    table.rows.push_back({std::string(words_for(component)), test, measured, expected,
+                          std::string(status == Status::failed ? "FAILED" : name_of(status))});
   }
   table.drop_empty_columns();
   return table.text();
 }
 
 // The gravest first, since the screen has room for only a few.
-std::vector<std::string> causes_of(const Result& result, const Assessment& assessment) {
+std::string causes_of(const Fleet& fleet, const Assessment& assessment) {
   std::vector<std::string> causes;
   for (const BadNodes& bad : bad_nodes(assessment)) {
     causes.push_back(fmt::format("Cause: {}: {}", bad.hosts, bad.cause));
-    causes.insert(causes.end(), bad.evidence.begin(), bad.evidence.end());
-  }
-  for (const RankInfo& rank : result.ranks) {
-    if (!rank.facts.contains("process_ids")) continue;
-    causes.push_back(fmt::format("Note: {} was already in use by process {}",
-                                 place_of(rank, {}).part(), rank.facts.at("process_ids")));
+    for (const std::string& evidence : bad.evidence) causes.push_back("  " + evidence);
   }
   std::ranges::move(remarks(assessment), std::back_inserter(causes));
-  return causes;
+  // A process on the GPU explains much, and the user can end it.
+  std::stable_partition(causes.begin(), causes.end(), [](const std::string& line) {
+    return line.starts_with("Cause: ") || line.find(" is in use by ") != std::string::npos;
+  });
+  const std::string& file = fleet.table.launches.back().file;
+  std::string text;
+  for (std::string& cause : causes) {
+    for (const auto& [words, fewer] :
+         {std::pair{file + " is incomplete: ", ""}, {file + ": ", ""}, {file, "this run"}}) {
+      if (const auto at = cause.find(words); at != std::string::npos)
+        cause.replace(at, words.size(), fewer);
+    }
+    text += wrapped(printable(trim(cause)), kScreenWidth, cause.starts_with(' ') ? 2 : 0);
+  }
+  const std::vector<std::string_view> lines = split(text, '\n');
+  if (lines.size() <= kMostLinesOfCause + 1) return text;
+  text.resize(static_cast<std::size_t>(lines[kMostLinesOfCause - 1].data() - text.data()));
+  return text + "  ... 'assay check' on the result shows the rest\n";
+}
+
+std::string summary_of(const NodeVerdict& node, const Assessment& assessment) {
+  if (assessment.verdict != NodeState::no_reference) return verdict_sentence(assessment);
+  return fmt::format("{}The data were right, but nothing says how fast {} should be.",
+                     assessment.gpus == 0 ? "No GPU was tested. " : "", node.host);
 }
 
 std::string_view next_step(const NodeVerdict& node) {
+  if (node.verdict == NodeState::no_reference)
+    return "to judge its speed, add --baseline=FILE, a good node's result";
   switch (node.action) {
     case Action::none:
       return {};
     case Action::retest:
-      return node.problems.empty()
-                 ? "mend the cause above, and run the test again"
-                 : "retest. Run this again while the node is idle, before you act";
+      return node.problems.empty() ? "fix the cause above, and run this again"
+                                   : "retest. Run this again on the idle node before you act";
     case Action::reconfigure:
-      return "reconfigure. Correct the setting above, and run the test again";
+      return "reconfigure. Correct the setting above, and run this again";
     case Action::reset:
-      return "reset the GPU (nvidia-smi --gpu-reset) or reboot, and run the test again";
+      return "reset the GPU (nvidia-smi --gpu-reset) or reboot, and run this again";
     case Action::drain:
-      return "drain the node, so that no job lands on it, and have the part above looked at";
+      return "drain the node, and have the part above inspected";
     case Action::return_to_vendor:
       break;
   }
@@ -134,30 +155,17 @@ std::string_view next_step(const NodeVerdict& node) {
 
 }  // namespace
 
-std::string node_screen(const Result& result, const Fleet& fleet, const Assessment& assessment) {
-  const auto paragraph = [](const std::string& text) {
-    return wrapped(printable(text), kScreenWidth);
-  };
+std::string node_screen(const Fleet& fleet, const Assessment& assessment) {
   // --expect may name hosts besides the one that ran.
   const NodeVerdict& node =
       *std::ranges::find(assessment.nodes, fleet.inventory.begin()->first, &NodeVerdict::host);
-  std::string text = components_table(node, fleet, assessment) + '\n';
-
-  std::string causes;
-  for (const std::string& cause : causes_of(result, assessment)) causes += paragraph(cause);
-  std::vector<std::string_view> lines = split(causes, '\n');
-  lines.pop_back();
-  if (lines.size() > kMostLinesOfCause) {
-    lines.resize(kMostLinesOfCause);
-    lines.back() = "  ... assay check on the result has the rest";
-  }
-  for (const std::string_view line : lines) text += fmt::format("{}\n", line);
-
-  text += paragraph(fmt::format("Verdict: {}{}. {}", name_of(assessment.verdict),
-                                assessment.drills.empty() ? "" : " (drill)",
-                                verdict_sentence(assessment)));
-  if (node.action != Action::none) text += fmt::format("Next step: {}.\n", next_step(node));
-  return text;
+  const std::string verdict =
+      fmt::format("Verdict: {}{}. {}", name_of(assessment.verdict),
+                  assessment.drills.empty() ? "" : " (drill)", summary_of(node, assessment));
+  const std::string_view step = next_step(node);
+  return components_table(node, fleet, assessment) + '\n' + causes_of(fleet, assessment) +
+         wrapped(printable(verdict), kScreenWidth) +
+         (step.empty() ? "" : fmt::format("Next step: {}.\n", step));
 }
 
 }  // namespace assay

@@ -8,6 +8,6 @@ namespace assay {
 
 // The verdict on one node, for someone who has never seen Assay: a line for each component, then
 // the cause and the next step. With the lines of progress it fits a screen of 24 lines.
-std::string node_screen(const Result& result, const Fleet& fleet, const Assessment& assessment);
+std::string node_screen(const Fleet& fleet, const Assessment& assessment);
 
 }  // namespace assay
