@@ -34,9 +34,11 @@ TEST_F(Acceptance, BadInputIsOneLineAndChangesNothing) {
     EXPECT_EQ(occurrences(finished.text(), "\n"), 1U) << finished;
   };
   expect_refusal({"--sizes=big"}, "'big'");
+  expect_refusal({"--threshold=5%"}, "assay check");
   variables["ASSAY_EXPECT"] = "absent.json";
   expect_refusal({}, "absent.json");
-  for (const char* folder : {"assay-1", "assay-2"}) EXPECT_FALSE(fs::exists(scratch.path(folder)));
+  for (const char* folder : {"assay-1", "assay-2", "assay-3"})
+    EXPECT_FALSE(fs::exists(scratch.path(folder)));
 }
 
 TEST_F(Acceptance, TestsASuspectOnceMore) {

@@ -36,7 +36,7 @@ on() {
 
 # refuses HOSTS FLAG... is true if those flags are bad usage there, and leaves the reason in $refusal.
 refuses() {
-  refusal=$(on "$@" "${expect[@]}" --benchmark_list_tests 2>&1 >/dev/null)
+  refusal=$(on "$@" --benchmark_list_tests 2>&1 >/dev/null)
   (($? == 2)) && refusal=$(grep -m 1 '^assay' <<<"$refusal")
 }
 
@@ -58,6 +58,7 @@ start() {
   step "$@" &
 }
 
+"$assay" run "${expect[@]}" --version >/dev/null || (($? != 2)) || exit 2 # reads the order
 # Flags are bad only if every node says so. One node's refusal is that node's fault.
 for host in "${hosts[@]}" ''; do
   [[ -n $host ]] || { echo "$refusal" >&2 && exit 2; }

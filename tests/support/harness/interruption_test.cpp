@@ -22,8 +22,10 @@ class Interruption : public BenchTest {
   }
 
   void wait_for_rows(std::size_t rows) const {
-    ASSERT_TRUE(
-        eventually([&] { return std::filesystem::exists(file) && result().rows.size() >= rows; }));
+    // The file is there before MPI starts, and has a plan once all ranks have met.
+    ASSERT_TRUE(eventually([&] {
+      return std::filesystem::exists(file) && result().planned && result().rows.size() >= rows;
+    }));
   }
 };
 

@@ -33,7 +33,7 @@ std::string new_result_stem(const std::string& node) {
 class NodeRun {
  public:
   void add_flags(CLI::App& app);
-  ExitCode run(std::vector<std::string> bench_flags);
+  ExitCode run(const CLI::App& app);
 
  private:
   ExitCode only_measure();
@@ -66,6 +66,7 @@ void NodeRun::add_flags(CLI::App& app) {
   app.add_option("--benchmark_out_format", bench_.file_format)
       ->envname("BENCHMARK_OUT_FORMAT")
       ->group("");
+  app.option_defaults()->group("Verdict");
   check_.add_flags(app);
   app.remove_option(app.get_option("RESULTS"));
   output_.add_flags(app, {"text", "json", "hostlist", "prometheus"});
@@ -82,11 +83,18 @@ void NodeRun::add_flags(CLI::App& app) {
       ->type_name("FILE");
 }
 
-ExitCode NodeRun::run(std::vector<std::string> bench_flags) {
-  std::vector<std::string>& flags = bench_.flags = std::move(bench_flags);
+ExitCode NodeRun::run(const CLI::App& app) {
+  std::vector<std::string>& flags = bench_.flags = app.remaining();
   bench_.time_limit_seconds = parse_seconds(time_limit_);
-  if (bench_.has_flag("as") && !output_.path.empty())  // nccl-tests has an -o too
-    flags.insert(flags.end(), {"-o", std::exchange(output_.path, {})});
+  for (const CLI::Option* flag : app.get_options()) {
+    if (flag->count() == 0 || flag->get_group() != "Verdict") continue;
+    if (bench_.has_flag("as") && flag->check_sname("o")) {  // nccl-tests has an -o too
+      flags.insert(flags.end(), {"-o", std::exchange(output_.path, {})});
+    } else if (!judges_) {
+      throw UsageError(flag->get_name() +
+                       " has no effect on a measurement: give it to assay check");
+    }
+  }
   if (bench_.launcher.empty() && !bench_.has_flag("gpus") && !bench_.has_flag("device") &&
       !bench_.has_flag("as"))
     flags.insert(flags.begin(), "--gpus=auto");
@@ -195,7 +203,7 @@ Command add_run(CLI::App& app) {
       "  assay run\n"
       "  assay run --preset=prolog --out=/var/tmp/assay\n"
       "  assay run --preset=acceptance --require=cuda --baseline=golden.json");
-  return [run, &app] { return run->run(app.remaining()); };
+  return [run, &app] { return run->run(app); };
 }
 
 }  // namespace assay
