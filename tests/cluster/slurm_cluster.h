@@ -49,10 +49,9 @@ class SlurmCluster : public ModelNode {
     variables.erase("OMPI_MCA_ess_singleton_isolated");
     // Open MPI names its shared memory by the job's id, and every test's first job is 1.
     variables["OMPI_MCA_btl_vader_backing_directory"] = mpi_files.folder();
-    // With both of its fences, Open MPI 4.1 crashes in about one MPI_Init in a hundred across these
-    // nodes, as a message arrives before the rank is ready. This leaves out the first fence.
-    variables.insert(
-        {{"OMPI_MCA_pmix_base_async_modex", "1"}, {"OMPI_MCA_pmix_base_collect_data", "0"}});
+    // Or PMIx 4.2 ends some fences within a node, and a rank that is still in MPI_Init crashes on
+    // another's first message.
+    variables["PMIX_MCA_pmix_server_fence_localonly_opt"] = "0";
     start({"munged", "--foreground", "--force", "--key-file=" + scratch.path("key"),
            "--socket=" + scratch.path("munge"), "--pid-file=" + scratch.path("munge.pid"),
            "--seed-file=" + scratch.path("seed")});

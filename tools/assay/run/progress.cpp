@@ -7,7 +7,6 @@
 
 #include <fmt/core.h>
 
-#include "support/core/results/result_reader.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
 

@@ -36,7 +36,6 @@ class NodeRun {
   ExitCode run(const CLI::App& app);
 
  private:
-  ExitCode only_measure();
   ExitCode test_node();
   ExitCode test_gpus_of_job();
   std::string judge(const Measurement& measurement);
@@ -115,19 +114,17 @@ ExitCode NodeRun::run(const CLI::App& app) {
   });
   const bool only_asks = bench_.has_flag("benchmark_list_tests") || bench_.has_flag("version");
   if (only_asks) bench_.file.clear();
-  if (only_asks || !judges_) return only_measure();
+  if (only_asks || !judges_) {
+    bench_.shows_table = true;
+    const Measurement measurement = measure(bench_);
+    if (!measurement.result.ranks.empty()) say("the result is in " + bench_.file);
+    return measurement.code;
+  }
 
   if (bench_.file_format != "json" || is_stream(bench_.file))
     throw UsageError("the result must be a JSON file, or it cannot be judged: use assay_bench");
   if (bench_.folder.empty() && bench_.file.empty()) bench_.folder = "assay-results";
   return is_prolog_ ? test_gpus_of_job() : test_node();
-}
-
-ExitCode NodeRun::only_measure() {
-  bench_.shows_table = true;
-  const Measurement measurement = measure(bench_);
-  if (!measurement.result.ranks.empty()) say("the result is in " + bench_.file);
-  return measurement.code;
 }
 
 // Returns the screen, which also goes into the log beside the result.

@@ -67,7 +67,6 @@ Reading reading_of(NodeComponent component, const NodeVerdict& node, const Fleet
                    const Assessment& assessment) {
   const auto index = static_cast<std::size_t>(component);
   const ClosestFigure& closest = node.closest.at(index);
-  const bool is_health = component == NodeComponent::health;
   if (node.components.at(index) == Status::not_tested)
     return {node.gaps.empty() ? what_it_needs(component, assessment) : ""};
   if (node.components.at(index) == Status::failed && closest.overshoot <= 0) {
@@ -76,7 +75,7 @@ Reading reading_of(NodeComponent component, const NodeVerdict& node, const Fleet
     });
     if (fault != assessment.all.end()) return {test_name(fault->name), fault->problem, "no fault"};
   }
-  if (is_health) return {"errors, heat, links", "no fault", "no fault"};
+  if (component == NodeComponent::health) return {"errors, heat, links", "no fault", "no fault"};
   return closest.cohort == nullptr ? unjudged_reading(component, fleet)
                                    : closest_reading(closest, fleet);
 }
