@@ -36,10 +36,10 @@ class NodeRun {
   ExitCode run(const CLI::App& app);
 
  private:
+  void choose_bench_flags(const CLI::App& app);
   ExitCode test_node();
   ExitCode test_gpus_of_job();
-  std::string judge(const Measurement& measurement);
-  void show(const std::string& screen) const;
+  void judge(const Measurement& measurement);
 
   BenchCommand bench_;
   CheckRun check_;
@@ -51,6 +51,7 @@ class NodeRun {
   bool allows_partial_ = false;
   Criteria criteria_;
   Assessment assessment_;
+  std::string screen_;
   Page page_;
 };
 
@@ -82,7 +83,7 @@ void NodeRun::add_flags(CLI::App& app) {
       ->type_name("FILE");
 }
 
-ExitCode NodeRun::run(const CLI::App& app) {
+void NodeRun::choose_bench_flags(const CLI::App& app) {
   std::vector<std::string>& flags = bench_.flags = app.remaining();
   bench_.time_limit_seconds = parse_seconds(time_limit_);
   for (const CLI::Option* flag : app.get_options()) {
@@ -104,7 +105,10 @@ ExitCode NodeRun::run(const CLI::App& app) {
     throw UsageError("--resume needs --benchmark_out=FILE, the result to continue");
   if (!is_prolog_ && (allows_partial_ || !metrics_.empty()))
     throw UsageError("--metrics and --allow_partial need --slurm_prolog");
+}
 
+ExitCode NodeRun::run(const CLI::App& app) {
+  choose_bench_flags(app);
   const Output result{.path = bench_.file};
   if (!output_.path.empty() && link_target(output_.path) == link_target(result.path))
     throw UsageError("-o and --benchmark_out name the same file");
@@ -124,39 +128,33 @@ ExitCode NodeRun::run(const CLI::App& app) {
   if (bench_.file_format != "json" || is_stream(bench_.file))
     throw UsageError("the result must be a JSON file, or it cannot be judged: use assay_bench");
   if (bench_.folder.empty() && bench_.file.empty()) bench_.folder = "assay-results";
-  return is_prolog_ ? test_gpus_of_job() : test_node();
+  const ExitCode code = is_prolog_ ? test_gpus_of_job() : test_node();
+  output_.write(output_.format == "text" ? screen_ : formatted(assessment_, output_.format));
+  return code;
 }
 
-// Returns the screen, which also goes into the log beside the result.
-std::string NodeRun::judge(const Measurement& measurement) {
+void NodeRun::judge(const Measurement& measurement) {
   if (measurement.code == ExitCode::usage) throw UsageError(measurement.error);
   Fleet& fleet = check_.fleet();
   fleet.add(bench_.file, measurement.result);
   assessment_ = assess(fleet, criteria_);
-  std::string screen =
-      fleet.inventory.size() == 1 ? node_screen(fleet, assessment_) : to_text(assessment_);
-  write_or_say(beside(bench_.file, ".txt"), measurement.log + '\n' + screen);
-  return screen;
-}
-
-void NodeRun::show(const std::string& screen) const {
-  output_.write(output_.format == "text" ? screen : formatted(assessment_, output_.format));
+  screen_ = fleet.inventory.size() == 1 ? node_screen(fleet, assessment_) : to_text(assessment_);
+  write_or_say(beside(bench_.file, ".txt"), measurement.log + '\n' + screen_);
 }
 
 ExitCode NodeRun::test_node() {
   const fs::path folder = bench_.folder;
   if (bench_.file.empty()) bench_.file = folder / (new_result_stem(own_host_name()) + ".json");
   const Measurement measurement = measure(bench_);
-  std::string screen = judge(measurement);
+  judge(measurement);
 
   page_.add(bench_.file, measurement.result, false);
   const fs::path report = folder.empty() ? beside(bench_.file, ".html") : folder / "report.html";
   const bool has_report = write_or_say(
       report, page_.html("Assay report", check_.fleet(), check_.baseline(), assessment_));
   if (!has_report) unlink(report.c_str());  // an earlier run's
-  if (fs::exists(bench_.file)) screen += "Result: " + printable(bench_.file) + '\n';
-  if (has_report) screen += "Report: " + printable(report.string()) + '\n';
-  show(screen);
+  if (fs::exists(bench_.file)) screen_ += "Result: " + printable(bench_.file) + '\n';
+  if (has_report) screen_ += "Report: " + printable(report.string()) + '\n';
   return worse(assessment_.exit_code(), has_report ? ExitCode::passed : ExitCode::incomplete);
 }
 
@@ -168,7 +166,6 @@ ExitCode NodeRun::test_gpus_of_job() {
   bench_.obstacle = make_visible(prolog.gpus, prolog.node);
   const fs::path stem = bench_.folder / fs::path(new_result_stem(prolog.node));
   ExitCode code = ExitCode::passed;
-  std::string screen;
   fs::path kept;
   // assay_bench repeats what is slow by the built-in ranges. What is slow by the site's own ranges
   // or baseline takes a second run to confirm.
@@ -176,13 +173,12 @@ ExitCode NodeRun::test_gpus_of_job() {
     bench_.file = stem.string() + ending;
     const Measurement measurement = measure(bench_);
     prolog.narrow(criteria_.order, measurement.result);
-    screen = judge(measurement);
+    judge(measurement);
     code = prolog_exit_code(measurement, assessment_, criteria_, allows_partial_);
     kept = prolog.keep(bench_.file, code == ExitCode::passed);
     if (code != ExitCode::passed || assessment_.verdict != NodeState::suspect) break;
   }
   if (!metrics_.empty()) prolog.write_metrics(metrics_, kept, check_.fleet(), criteria_);
-  show(screen);
   return code;
 }
 
