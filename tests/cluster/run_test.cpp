@@ -154,14 +154,10 @@ TEST_F(AssayRun, AnInterruptedRunLeavesNoProcessAndNoPass) {
 }
 
 TEST_F(AssayRun, NamesTheNodeWhenTheDiskIsFull) {
-  const Arguments full{"unshare",
-                       "--mount",
-                       "--uts",
-                       "sh",
-                       "-c",
-                       "hostname n7 && mount -t tmpfs -o size=4k none $0 && head -c 4096 /dev/zero "
-                       ">$0/all && exec \"$@\"",
-                       scratch.folder()};
+  const std::string fill =
+      "hostname n7 && mount -t tmpfs -o size=4k none $0 && head -c 4096 /dev/zero >$0/all && "
+      "exec \"$@\"";
+  const Arguments full{"unshare", "--mount", "--uts", "sh", "-c", fill, scratch.folder()};
   if (run(full + Arguments{"true"}).status != 0) GTEST_SKIP() << "nothing can be mounted here";
   const Finished finished = run(full + typed({"--gpus=1"}), variables);
   EXPECT_THAT(finished, ExitsWith(3));
