@@ -6,11 +6,16 @@ assay_library(device
   device/device.cpp
   device/health.cpp
   device/host.cpp
+  device/kernel_log.cpp
   device/monitor.cpp
   device/node_health.cpp
+  device/node_settings.cpp
   device/nvml.cpp
+  device/pcie.cpp
   device/peaks.cpp
   device/profiler_range.cpp
+  device/rdma_ports.cpp
+  device/sysfs.cpp
   device/topology.cpp)
 assay_gpu_sources(assay_device
   SOURCES device/gpu.cpp device/gpu_discovery.cpp device/hold.cu device/runtime_stream.cpp
@@ -44,6 +49,7 @@ assay_library(harness
   harness/cli/option_values.cpp
   harness/cli/options.cpp
   harness/fixture.cpp
+  harness/health_run.cpp
   harness/measure/case_run.cpp
   harness/measure/retest.cpp
   harness/measure/runner.cpp

@@ -176,6 +176,9 @@ FamilySpec gemm_family(const Catalogue& catalogue, AxisValues operations) {
     traits.soak_role = SoakRole::turn;
     if (problem.precision.input == (name.on_gpu() ? DataType::bf16 : DataType::f32))
       traits.presets.push_back(Preset::checkup);
+    if (job.only_gemm_tests_tensor_cores && name.on_gpu() &&
+        problem.precision.input == DataType::bf16)
+      traits.presets.push_back(Preset::prolog);
     if (name.operation == "search") {
       traits.quick &= problem.precision.input == DataType::bf16 ||
                       !catalogue.options().selection.types.listed.empty();

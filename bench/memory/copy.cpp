@@ -3,7 +3,6 @@
 
 #include "bench/families.h"
 #include "bench/memory/copier.h"
-#include "support/device/peaks.h"
 #include "support/harness/fixture.h"
 
 namespace assay {
@@ -61,8 +60,8 @@ class Copy final : public Fixture {
       work.details["cached"] = "the buffers are under four times the last cache";
     } else if (local) {
       work.amount.peak = gpu().info().pin_gbps / 2;  // each byte is read and written
-    } else if (!route_.touches(Memory::peer) && gpu().info().over_pcie) {
-      work.amount.peak = static_cast<double>(ways) * pcie_peak_gbps(resources().gpu_limits);
+    } else if (!route_.touches(Memory::peer) && resources().gpu_limits.contains("host_link_GBps")) {
+      work.amount.peak = static_cast<double>(ways) * resources().gpu_limits.at("host_link_GBps");
     }
     return work;
   }

@@ -111,9 +111,9 @@ UnitCode code_of(Gpu& gpu) {
   gpu::check(GPU(DeviceGetAttribute)(&bytes, gpu::kMostSharedBytes, gpu.info().ordinal),
              "reading the size of shared memory");
 #ifndef __HIP__
-  gpu::check(
-      cudaFuncSetAttribute(run_chain<Chain>, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes),
-      "reserving shared memory");
+  gpu::check(GPU(FuncSetAttribute)(reinterpret_cast<const void*>(run_chain<Chain>),
+                                   GPU(FuncAttributeMaxDynamicSharedMemorySize), bytes),
+             "reserving shared memory");
 #endif
   UnitCode code;
   code.blocks = gpu.info().multiprocessors;

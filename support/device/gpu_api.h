@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <string>
 
-#ifdef __HIP_PLATFORM_AMD__
+#if defined(__HIP_PLATFORM_AMD__) || defined(__HIP_PLATFORM_NVIDIA__)
 #ifdef __HIP__
 #include <hip/hip_runtime.h>
 #else
@@ -23,7 +23,7 @@ namespace assay::gpu {
 using Error = GPU(Error_t);
 using Stream = GPU(Stream_t);
 
-#ifdef __HIP_PLATFORM_AMD__
+#if defined(__HIP_PLATFORM_AMD__) || defined(__HIP_PLATFORM_NVIDIA__)
 inline constexpr const char* kVendor = "rocm";
 inline constexpr const char* kRuntime = "hip";
 inline constexpr const char* kArchitectureFlag = "-DASSAY_HIP_ARCHITECTURES";

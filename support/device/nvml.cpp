@@ -40,10 +40,8 @@ std::string ask_text(const Call& call, Arguments... arguments) {
   return call(arguments..., text.data(), kLength) == kSuccess ? text.data() : "";
 }
 
-Reading ask_field(const Api& api, Device device, unsigned field, unsigned scope = 0) {
-  FieldValue value{field, scope};
-  if (api.DeviceGetFieldValues(device, 1, &value) != kSuccess || value.status != kSuccess)
-    return {};
+Reading value_of(const FieldValue& value) {
+  if (value.status != kSuccess) return {};
   switch (value.type) {
     case ValueType::f64:
       return std::bit_cast<double>(value.bits);
@@ -56,6 +54,11 @@ Reading ask_field(const Api& api, Device device, unsigned field, unsigned scope 
     default:
       return static_cast<double>(static_cast<std::int64_t>(value.bits));
   }
+}
+
+Reading ask_field(const Api& api, Device device, unsigned field, unsigned scope = 0) {
+  FieldValue value{field, scope};
+  return api.DeviceGetFieldValues(device, 1, &value) == kSuccess ? value_of(value) : Reading();
 }
 
 void keep(Metrics& figures, const char* key, Reading reading, double divisor = 1) {
@@ -92,10 +95,44 @@ std::optional<bool> is_link_up(const Api& api, Device device, unsigned link) {
   return state == kLinkActive || state == kLinkAsleep;
 }
 
+using LinkCounter = std::pair<const char*, unsigned>;  // the key that sums it, and the field
+
+constexpr auto kNvlinkCounters = std::to_array<LinkCounter>({
+    {"nvlink_replays", kLinkReplays},
+    {"nvlink_crc_errors", kLinkCrcErrors},
+    {"nvlink_recoveries", kLinkRecoveries},
+    {"nvlink_recoveries", kLinkSuccessfulRecoveries},
+    {"nvlink_failed_recoveries", kLinkFailedRecoveries},
+    {"nvlink_bad_packets", kLinkMalformedPackets},
+    {"nvlink_bad_packets", kLinkBadPackets},
+    {"nvlink_integrity_errors", kLinkIntegrityErrors},
+    {"nvlink_symbol_errors", kLinkSymbolErrors},
+});
+constexpr auto kC2cCounters =
+    std::to_array<LinkCounter>({{"c2c_errors", kC2cCrcErrors}, {"c2c_errors", kC2cReplays}});
+
+// In one call, since each is a request to the GPU's firmware.
+void add_counts(const Api& api, Device device, unsigned link, std::span<const LinkCounter> counters,
+                Metrics& health) {
+  std::vector<FieldValue> values;
+  for (const auto& [key, field] : counters) values.push_back({field, link});
+  if (api.DeviceGetFieldValues(device, static_cast<int>(values.size()), values.data()) != kSuccess)
+    return;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (const Reading count = value_of(values[i])) health[counters[i].first] += *count;
+  }
+}
+
+void add_c2c_health(const Api& api, Device device, Metrics& health) {
+  const auto links = static_cast<unsigned>(ask_field(api, device, kC2cLinkCount).value_or(0));
+  for (unsigned link = 0; link < links; ++link) {
+    if (const Reading up = ask_field(api, device, kC2cLinkState, link))
+      health["c2c_links_inactive"] += up == 0 ? 1 : 0;
+    add_counts(api, device, link, kC2cCounters, health);
+  }
+}
+
 void add_nvlink_health(const Api& api, Device device, Metrics& health) {
-  const auto add = [&](const char* key, Reading count) {
-    if (count) health[key] += *count;
-  };
   const auto links = static_cast<unsigned>(ask_field(api, device, kLinkCount).value_or(0));
   std::optional<unsigned> active_link;
   for (unsigned link = 0; link < links; ++link) {
@@ -105,10 +142,7 @@ void add_nvlink_health(const Api& api, Device device, Metrics& health) {
     health["nvlinks_inactive"] += *up ? 0 : 1;
     if (!*up) continue;
     active_link = link;
-    add("nvlink_replays", ask_field(api, device, kLinkReplays, link));
-    add("nvlink_crc_errors", ask_field(api, device, kLinkCrcErrors, link));
-    add("nvlink_recoveries", ask_field(api, device, kLinkRecoveries, link));
-    add("nvlink_failed_recoveries", ask_field(api, device, kLinkFailedRecoveries, link));
+    add_counts(api, device, link, kNvlinkCounters, health);
   }
   if (!active_link) return;
   const Reading speed = ask_field(api, device, kLinkSpeed, *active_link);
@@ -131,10 +165,14 @@ void add_fabric_health(const FabricInfo& fabric, Metrics& health) {
   if (fabric.state != kFabricReady) return;
   health["fabric_error"] = fabric.status;
   for (const auto& [key, shift] : {std::pair{"fabric_degraded", kDegradedShift},
-                                   std::pair{"fabric_unhealthy", kUnhealthyShift}}) {
+                                   std::pair{"fabric_rerouting", kReroutingShift},
+                                   std::pair{"fabric_unhealthy", kUnhealthyShift},
+                                   std::pair{"fabric_timed_out", kTimeoutShift}}) {
     const unsigned answer = fabric.health_mask >> shift & 3U;
     if (answer != 0) health[key] = answer == 1 ? 1 : 0;
   }
+  if (const unsigned answer = fabric.health_mask >> kConfigurationShift & 15U; answer != 0)
+    health["fabric_misconfigured"] = answer == 1 ? 0 : answer;
 }
 
 // Nodes whose NVLinks end inside them all report a cluster UUID of zeros.
@@ -174,6 +212,7 @@ std::unique_ptr<Nvml> Nvml::open(const std::string& bus_id) {
   if (api.Init_v2() != kSuccess) return nullptr;
   std::unique_ptr<Nvml> gpu(new Nvml(std::make_unique<Api>(api)));
   if (api.DeviceGetHandleByPciBusId_v2(bus_id.c_str(), &gpu->device_) != kSuccess) return nullptr;
+  gpu->bus_id_ = bus_id;
   if (EventSet events = nullptr; api.EventSetCreate(&events) == kSuccess) {
     if (api.DeviceRegisterEvents(gpu->device_, kXidEvent, events) == kSuccess) {
       gpu->xid_events_ = events;
@@ -191,9 +230,13 @@ Nvml::~Nvml() {
 
 std::string Nvml::driver_version() const { return nvml::ask_text(api_->SystemGetDriverVersion); }
 
+bool Nvml::is_over_c2c() const { return nvml::ask(api_->DeviceGetC2cModeInfoV, device_) == 1; }
+
 Attributes Nvml::identity() const {
   using namespace nvml;
-  Attributes facts{{"serial", ask_text(api_->DeviceGetSerial, device_)},
+  Attributes facts{{"device_name", ask_text(api_->DeviceGetName, device_)},
+                   {"uuid", ask_text(api_->DeviceGetUUID, device_)},
+                   {"serial", ask_text(api_->DeviceGetSerial, device_)},
                    {"part_number", ask_text(api_->DeviceGetBoardPartNumber, device_)},
                    {"vbios", ask_text(api_->DeviceGetVbiosVersion, device_)}};
   if (const Reading module = ask(api_->DeviceGetModuleId, device_))
@@ -282,7 +325,11 @@ Metrics Nvml::health() const {
        1e3);
   if (unsigned now = 0, next = 0; api_->DeviceGetMigMode(device_, &now, &next) == kSuccess)
     health["mig_mode"] = now;
+  if (const int status = api_->DeviceValidateInforom(device_);
+      status == kSuccess || status == kCorruptedInforom)
+    health["inforom_corrupt"] = status == kSuccess ? 0 : 1;
   add_memory_health(*api_, device_, health);
+  if (is_over_c2c()) add_c2c_health(*api_, device_, health);
   add_nvlink_health(*api_, device_, health);
   if (const auto fabric = fabric_of(*api_, device_)) add_fabric_health(*fabric, health);
   return health;

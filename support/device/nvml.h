@@ -23,7 +23,9 @@ class Nvml {
   Nvml(const Nvml&) = delete;
   Nvml& operator=(const Nvml&) = delete;
 
+  const std::string& bus_id() const { return bus_id_; }
   std::string driver_version() const;
+  bool is_over_c2c() const;
   Attributes identity() const;  // serial, pci_id, nvlink_domain, ...
   Metrics limits() const;       // max_sm_clock_mhz, power_limit_w, max_pcie_width, ...
 
@@ -44,6 +46,7 @@ class Nvml {
   explicit Nvml(std::unique_ptr<const nvml::Api> api);
 
   std::unique_ptr<const nvml::Api> api_;
+  std::string bus_id_;
   void* device_ = nullptr;
   void* xid_events_ = nullptr;  // null if NVML does not deliver them
   std::set<int> xids_;

@@ -17,6 +17,7 @@ inline constexpr int kNotSupported = 3;
 inline constexpr int kNoPermission = 4;
 inline constexpr int kInsufficientSize = 7;
 inline constexpr int kFunctionNotFound = 13;
+inline constexpr int kCorruptedInforom = 14;
 inline constexpr int kGpuIsLost = 15;
 
 inline constexpr int kClockSm = 1;
@@ -39,7 +40,8 @@ inline constexpr Count kSwThermal = 0x20;
 inline constexpr Count kHwThermal = 0x40;
 inline constexpr Count kPowerBrake = 0x80;
 
-// Fields. The scope of those from kLinkReplays to kLinkFailedRecoveries is a link's number.
+// Fields. The scope of those from kLinkReplays on, but for the count and the action, is a link's
+// number.
 inline constexpr unsigned kPagesPendingRetirement = 31;
 inline constexpr unsigned kMemoryTemperature = 82;
 inline constexpr unsigned kCommonLinkSpeed = 90;
@@ -49,8 +51,17 @@ inline constexpr unsigned kLinkRecoveries = 162;
 inline constexpr unsigned kLinkCrcErrors = 163;
 inline constexpr unsigned kLinkSpeed = 164;
 inline constexpr unsigned kLinkState = 165;
+inline constexpr unsigned kC2cLinkCount = 170;
+inline constexpr unsigned kC2cLinkState = 171;
+inline constexpr unsigned kLinkMalformedPackets = 206;  // NVLink 5 has these, and not 161 to 163
+inline constexpr unsigned kLinkBadPackets = 208;
+inline constexpr unsigned kLinkIntegrityErrors = 211;
+inline constexpr unsigned kLinkSuccessfulRecoveries = 213;
 inline constexpr unsigned kLinkFailedRecoveries = 214;
+inline constexpr unsigned kLinkSymbolErrors = 221;
 inline constexpr unsigned kRecoveryAction = 230;
+inline constexpr unsigned kC2cCrcErrors = 231;
+inline constexpr unsigned kC2cReplays = 232;
 
 enum class ValueType : int { f64, u32, ulong, u64, i64, i32, u16 };
 
@@ -98,7 +109,10 @@ struct RepairStatus {
 
 inline constexpr int kFabricReady = 3;
 inline constexpr int kDegradedShift = 0;
+inline constexpr int kReroutingShift = 2;
 inline constexpr int kUnhealthyShift = 4;
+inline constexpr int kTimeoutShift = 6;
+inline constexpr int kConfigurationShift = 8;  // four bits: 0 unknown, 1 right, else what is wrong
 
 struct FabricInfo {
   unsigned version = sizeof(FabricInfo) | 2U << 24;
@@ -120,6 +134,7 @@ struct FabricInfo {
   F(DeviceRegisterEvents, (Device, Count, EventSet))                             \
   F(DeviceGetHandleByPciBusId_v2, (const char*, Device*))                        \
   F(DeviceGetBoardPartNumber, (Device, char*, unsigned))                         \
+  F(DeviceGetC2cModeInfoV, (Device, unsigned*))                                  \
   F(DeviceGetClockInfo, (Device, int, unsigned*))                                \
   F(DeviceGetComputeRunningProcesses_v3, (Device, unsigned*, Process*))          \
   F(DeviceGetCurrentClocksThrottleReasons, (Device, Count*))                     \
@@ -140,6 +155,7 @@ struct FabricInfo {
   F(DeviceGetNvLinkRemoteDeviceType, (Device, unsigned, int*))                   \
   F(DeviceGetNvLinkState, (Device, unsigned, unsigned*))                         \
   F(DeviceGetPcieReplayCounter, (Device, unsigned*))                             \
+  F(DeviceGetName, (Device, char*, unsigned))                                    \
   F(DeviceGetPciInfo_v3, (Device, PciInfo*))                                     \
   F(DeviceGetPowerManagementDefaultLimit, (Device, unsigned*))                   \
   F(DeviceGetRemappedRows, (Device, unsigned*, unsigned*, unsigned*, unsigned*)) \
@@ -149,8 +165,10 @@ struct FabricInfo {
   F(DeviceGetTemperature, (Device, int, unsigned*))                              \
   F(DeviceGetTotalEccErrors, (Device, int, int, Count*))                         \
   F(DeviceGetTotalEnergyConsumption, (Device, Count*))                           \
+  F(DeviceGetUUID, (Device, char*, unsigned))                                    \
   F(DeviceGetUnrepairableMemoryFlag_v1, (Device, unsigned*))                     \
-  F(DeviceGetVbiosVersion, (Device, char*, unsigned))
+  F(DeviceGetVbiosVersion, (Device, char*, unsigned))                            \
+  F(DeviceValidateInforom, (Device))
 
 template <class Signature>
 class Function;

@@ -23,10 +23,12 @@ double gemm_peak_tflops(std::string_view gpu_name, DataType type);
 // The data sheet's figure, or for an unlisted GPU the peak of the pipe that a GEMM runs on.
 double gemm_peak_tflops(const GpuInfo& gpu, const Metrics& limits, DataType type);
 
+// True of data-centre Blackwell, where libraries use tcgen05 and Assay's own kernels do not.
+inline bool only_gemm_tests_tensor_cores(const GpuInfo& gpu) {
+  return !gpu.architecture.starts_with("gfx") && gpu.capability >= 100 && gpu.capability < 120;
+}
+
 // The SMs of a whole GPU of this name.
 int sms_of_model(std::string_view gpu_name);
-
-// One direction of the best link that the GPU and its slot allow, from NVML's limits.
-double pcie_peak_gbps(const Metrics& limits);
 
 }  // namespace assay

@@ -190,6 +190,7 @@ void Catalogue::keep_if_selected(CaseName name, CaseTraits traits, MakeFixture m
 }
 
 std::vector<Case> Catalogue::take() {
+  if (options_.selection.preset == Preset::health) return {};
   add_soak_cases();
   // A soak heats the GPU, which would slow the bursts after it.
   std::ranges::stable_partition(cases_,

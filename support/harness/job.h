@@ -30,6 +30,7 @@ struct Job {
   std::uint64_t host_cache_bytes = 0;
   bool has_device_buffers = false;  // some rank gives MPI pointers to GPU memory
   bool has_peer_gpu = false;
+  bool only_gemm_tests_tensor_cores = false;  // on some rank's GPU
 
   // Why a back end cannot run on every rank; empty if it can.
   std::string no_gpu;

@@ -12,4 +12,9 @@ ExitCode run_job(const Suite& suite, const Options& options, Lockstep& lockstep,
                  const Communicator& node, std::optional<GpuChoice> early,
                  PreviousResult& previous);
 
+// --preset=health for every GPU that NVML can reach, with neither CUDA nor MPI. Empty for any other
+// run, or if it reaches none.
+std::optional<ExitCode> run_health_alone(const Suite& suite, const Options& options,
+                                         PreviousResult& previous);
+
 }  // namespace assay

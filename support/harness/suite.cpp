@@ -122,6 +122,7 @@ ExitCode run(const Suite& suite, const std::vector<std::string>& arguments) {
   }
   require_one_job(std::nullopt);
   PreviousResult previous(options);
+  if (const auto code = run_health_alone(suite, options, previous)) return *code;
   if (options.gpus && usage_error.empty() && !is_local_rank()) {
     if (const auto code = start_ranks(suite, options, previous)) return *code;
   }

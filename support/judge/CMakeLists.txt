@@ -36,6 +36,7 @@ assay_library(judge
   rules/verdicts.cpp
   run_view.cpp
   trials.cpp
-  usual.cpp)
+  usual.cpp
+  wiring.cpp)
 target_link_libraries(assay_judge PUBLIC assay_core)
 assay_data(expected_ranges.json)

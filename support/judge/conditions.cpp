@@ -57,14 +57,23 @@ void narrow(const Metrics& figures, std::string_view key, Small& into) {
 
 }  // namespace
 
-double figure_or_zero(const Metrics& figures, std::string_view key) {
+double figure_or(const Metrics& figures, std::string_view key, double otherwise) {
   const auto found = figures.find(key);
-  return found == figures.end() ? 0 : found->second;
+  return found == figures.end() ? otherwise : found->second;
+}
+
+bool reads_only_health(const Result& result) {
+  return fact_or(result.configuration, "preset") == "health" && !result.health.empty();
 }
 
 // A lane of generation 3 carries 1 GB/s, and each generation doubles that.
 double Specs::pcie_gbps() const {
   return pcie_generation > 0 ? std::exp2(pcie_generation - 3.0) * pcie_width : 0;
+}
+
+// The ranges for GPUs that copy at once allow for three on an uplink.
+double Specs::share_of_link(bool all_copy) const {
+  return share_of_peak * (all_copy && gpus_on_uplink > 3 ? 3 / gpus_on_uplink : 1);
 }
 
 double Specs::power_share() const {
@@ -77,15 +86,25 @@ Specs specs_of(const RankInfo& rank) {
   const auto figure = [&](std::string_view key) {
     return static_cast<float>(std::clamp(figure_or_zero(rank.figures, key), 0.0, 1e9));
   };
-  return {.pci_id = fact_or(rank.facts, "pci_id"),
+  // Before release 1.2, only the model tells: GH200, GB200, GB300 and GB10.
+  constexpr auto kWithGrace = std::to_array<std::string_view>(
+      {"10de:2342", "10de:2348", "10de:2941", "10de:31c2", "10de:2e12"});
+  const std::string pci_id = fact_or(rank.facts, "pci_id");
+  const bool has_roles = rank.figures.contains("compute_ports");
+  return {.pci_id = pci_id,
           .max_sm_clock_mhz = figure("max_sm_clock_mhz"),
           .max_memory_clock_mhz = figure("max_memory_clock_mhz"),
           .pcie_generation = figure("max_pcie_generation"),
           .pcie_width = figure("max_pcie_width"),
+          .port_pcie_width = figure("port_pcie_width"),
+          .gpus_on_uplink = figure("gpus_on_uplink"),
           .power_limit_w = figure("power_limit_w"),
           .nvlink_gbps = figure("nvlinks_active") * figure("nvlink_GBps"),
-          .rdma_ports = figure("rdma_ports"),
-          .rdma_gbits = figure("rdma_Gbps"),
+          .rdma_ports = figure(has_roles ? "compute_ports" : "rdma_ports"),
+          .rdma_gbits = figure(has_roles ? "compute_Gbps" : "rdma_Gbps"),
+          .knows_host_link = figure("host_link_GBps") > 0,
+          .over_c2c = fact_or(rank.facts, "host_link") == "c2c" ||
+                      std::ranges::count(kWithGrace, pci_id) > 0,
           .has_nvlink = figure("nvlinks_active") > 0,
           .has_nvswitch = figure("nvswitch") > 0};
 }
@@ -135,7 +154,7 @@ std::string likely_cause(const Conditions& conditions, const Specs& specs,
   add_if_low("SM clock ", conditions.sm_clock_mhz,
              usual_sm_clock_mhz > 0 ? usual_sm_clock_mhz : specs.max_sm_clock_mhz, " MHz");
   add_if_low("memory clock ", conditions.memory_clock_mhz, specs.max_memory_clock_mhz, " MHz");
-  if (uses_pcie) {
+  if (uses_pcie && !specs.over_c2c) {
     add_if_low("PCIe generation ", conditions.pcie_generation, specs.pcie_generation, "");
     add_if_low("PCIe width ", conditions.pcie_width, specs.pcie_width, " lanes");
   }

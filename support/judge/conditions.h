@@ -11,8 +11,14 @@
 
 namespace assay {
 
-// The value under a key, or 0.
-double figure_or_zero(const Metrics& figures, std::string_view key);
+double figure_or(const Metrics& figures, std::string_view key, double otherwise);
+inline double figure_or_zero(const Metrics& figures, std::string_view key) {
+  return figure_or(figures, key, 0);
+}
+
+inline constexpr double kActivePortState = 4;
+
+bool reads_only_health(const Result& result);
 
 // A rank's hardware and settings.
 struct Specs {
@@ -20,21 +26,29 @@ struct Specs {
   float max_sm_clock_mhz = 0;
   float max_memory_clock_mhz = 0;
   float pcie_generation = 0;  // the best of card and slot
-  float pcie_width = 0;
+  float pcie_width = 0;       // that its link should have
+  float port_pcie_width = 0;
+  float unsure_pcie_width = 0;  // the card's, where nothing says that its slot has as many lanes
+  float share_of_peak = 1;      // release 1.1 set a copy against the card's width, not the slot's
+  float gpus_on_uplink = 0;
+  float neighbour_slowdown = 1;  // of its copies, by other jobs
   float power_limit_w = 0;
   float default_power_limit_w = 0;
   float nvlink_gbps = 0;  // all active links, one way
-  float rdma_ports = 0;
-  float rdma_gbits = 0;  // of one port
+  float rdma_ports = 0;   // that carry collectives
+  float rdma_gbits = 0;   // of one port
   int gpus_on_bus = 0;
   int ranks_on_host = 1;
   int ranks_on_gpu = 1;
+  bool knows_host_link = false;
+  bool over_c2c = false;  // it reaches the host's memory without PCIe
   bool has_nvlink = false;
   bool has_nvswitch = false;
   bool has_health = false;  // without it, there may be a switch that nobody asked about
 
   double pcie_gbps() const;
-  double power_share() const;  // the power limit over its default, and 1 at most
+  double share_of_link(bool all_copy) const;  // of what a range asks of the host link
+  double power_share() const;                 // the power limit over its default, and 1 at most
 };
 
 // Without what only the whole run can tell.

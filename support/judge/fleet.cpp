@@ -22,18 +22,19 @@ constexpr std::array kRunRules{
 };
 
 constexpr std::array kFleetRules{
-    check_failures,          //
-    check_order,             //
-    check_rdma_ports,        //
-    check_gpu_counts,        //
-    check_gpu_settings,      //
-    check_versions,          //
-    check_speed,             //
-    check_skipped_cases,     //
-    check_launches,          //
-    check_ranges_applied,    //
-    check_topology_applied,  //
-    check_baseline_applied,  // after check_speed, which counts what the baseline judged
+    check_failures,             //
+    check_order,                //
+    check_rdma_ports,           //
+    check_counts_between_runs,  //
+    check_gpu_counts,           //
+    check_gpu_settings,         //
+    check_versions,             //
+    check_speed,                //
+    check_skipped_cases,        //
+    check_launches,             //
+    check_ranges_applied,       //
+    check_topology_applied,     //
+    check_baseline_applied,     // after check_speed, which counts what the baseline judged
 };
 
 }  // namespace

@@ -31,6 +31,8 @@ class Fleet {
   Inventory inventory;
   Findings findings;
   std::vector<Id> health_read;  // the GPUs whose health or telemetry the rules saw
+  ErrorHistory error_counts;
+  SlowSettings slow_settings;
 
  private:
   std::optional<Latest> latest_;

@@ -50,6 +50,7 @@ void add_to_inventory(RunView& run, const Latest* latest, Inventory& inventory) 
     NodeEquipment& node = inventory[own.place.nodes().front()];
     const bool is_node_current = is_current(run.host(own.place.host));
     node.slot = own.nodes.front();
+    node.ran_cases |= !reads_only_health(run.result);
     if (is_node_current) {
       node.place = {.host = own.place.host, .file = run.file};
       node.driver = fact_or(run.result.environment, "driver", node.driver);
@@ -67,17 +68,27 @@ void add_to_inventory(RunView& run, const Latest* latest, Inventory& inventory) 
       slots.try_emplace(&node);
     }
     if (!own.specs.has_health) continue;
-    node.rdma_gbps =
-        std::min<double>(node.rdma_ports ? node.rdma_gbps : INFINITY, own.specs.rdma_gbits);
-    lower_to(static_cast<int>(own.specs.rdma_ports), node.rdma_ports);
+    const Metrics& figures = run.result.ranks[i].figures;  // which count ports for storage too
+    node.rdma_gbps = std::min<double>(node.rdma_ports ? node.rdma_gbps : INFINITY,
+                                      figure_or_zero(figures, "rdma_Gbps"));
+    lower_to(static_cast<int>(std::clamp(figure_or_zero(figures, "rdma_ports"), 0.0, 1e6)),
+             node.rdma_ports);
   }
   for (const auto& [node, used] : slots)
     count_gpus_in_run(used.size(), run.launch().seconds.value_or(0), *node);
 
   for (const Health& health : run.result.health) {
-    const Id host = health.before.contains("gpus_working") ? run.host(health.host) : kNoId;
+    const Id host = run.host(health.host);
     if (host == kNoId || !is_current(host)) continue;
     NodeEquipment& node = inventory.at(run.at(host).place.nodes().front());
+    if (health.kind == "port") {
+      const bool is_active = figure_or_zero(health.before, "state") >= kActivePortState;
+      const PortEquipment now{is_active ? figure_or_zero(health.before, "rate_Gbps") : 0,
+                              fact_or(health.facts, "role") == "compute"};
+      double& gbits = node.ports.try_emplace(health.name, now).first->second.gbits;
+      gbits = std::min(gbits, now.gbits);
+    }
+    if (!health.before.contains("gpus_working")) continue;
     // MIG slices outnumber the GPUs on the bus.
     const double working = std::clamp(health.before.at("gpus_working"), 0.0, 1e6);
     lower_to(std::max(static_cast<int>(working), static_cast<int>(slots[&node].size())),

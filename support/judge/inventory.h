@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "support/judge/latest.h"
@@ -19,6 +20,11 @@ struct GpuEquipment {
   std::string vbios;
 };
 
+struct PortEquipment {
+  double gbits = 0;  // 0 unless it is active
+  bool is_compute = false;
+};
+
 // What the results say that a node has. Where its runs differ, the worst counts.
 struct NodeEquipment {
   Place place;
@@ -28,6 +34,8 @@ struct NodeEquipment {
   std::optional<int> gpus_on_bus;   // that work
   std::optional<int> rdma_ports;    // active, at `rdma_gbps`
   double rdma_gbps = 0;
+  std::map<std::string, PortEquipment> ports;
+  bool ran_cases = false;  // and did not only read its health
   std::size_t most_gpus_in_a_run = 0;
   std::size_t gpus_in_latest_run = 0;
   std::int64_t latest_date = 0;
@@ -40,6 +48,17 @@ struct NodeEquipment {
 
 // By node, as Place::nodes names them.
 using Inventory = std::map<std::string, NodeEquipment>;
+
+// A GPU's or a port's counts at both ends of one run, and those of its last two runs by date.
+struct ErrorCounts {
+  Id participant;
+  std::vector<std::pair<double, double>> ends{};
+};
+using ErrorHistory = std::map<std::pair<Id, std::string>, std::map<std::int64_t, ErrorCounts>>;
+
+// For a launch and a component: each setting that slows it, and the hosts that have it.
+using SlowSettings =
+    std::map<std::pair<Id, Component>, std::map<std::string_view, std::set<std::string>>>;
 
 // With `latest`, only what no later run has read again.
 void add_to_inventory(RunView& run, const Latest* latest, Inventory& inventory);

@@ -68,12 +68,26 @@ Range range_of(const json::Value& entry) {
   return range;
 }
 
+// The entries under "each" share their group's other keys. Of a repeated key, the first counts.
+json::Value::array_t ranges_of_group(const json::Value& group) {
+  if (json::find(group, "each") == nullptr) return {group};
+  json::Value::array_t entries = json::required_at(group, "each", json::as_list);
+  for (json::Value& entry : entries) {
+    json::under_key("each", entry, json::as_object);
+    std::ranges::copy(json::as_object(group),
+                      std::back_inserter(entry.get_ref<json::Value::object_t&>()));
+  }
+  return entries;
+}
+
 std::vector<Range> ranges_in(const json::Value& object, const std::string& file) {
   std::vector<Range> ranges;
   for (const json::Value& entry : json::required_at(object, "ranges", json::as_list)) {
     try {
-      ranges.push_back(json::under_key("ranges", entry, range_of));
-      ranges.back().file = file;
+      for (const json::Value& whole : json::under_key("ranges", entry, ranges_of_group)) {
+        ranges.push_back(range_of(whole));
+        ranges.back().file = file;
+      }
     } catch (const UsageError& error) {
       throw UsageError(fmt::format("range {}: {}", ranges.size() + 1, error.what()));
     }
@@ -98,10 +112,21 @@ std::optional<int> ordered_count(const json::Value& root, std::string_view key) 
   return count;
 }
 
+// An adapter's name stands for its first port.
+std::map<std::string, double> ordered_ports(const json::Value& object) {
+  std::map<std::string, double> ports;
+  for (const auto& [name, member] : json::as_object(object)) {
+    const double gbits = json::required_at(object, name, json::as_number);
+    if (gbits <= 0) throw UsageError(fmt::format("the port '{}' needs a rate in Gb/s", name));
+    ports[name.find(':') == std::string::npos ? name + ":1" : name] = gbits;
+  }
+  return ports;
+}
+
 Order order_of(const json::Parsed& parsed, const std::string& file) {
   const json::Value& root = parsed.root;
-  const std::vector<std::string> keys{"hosts",  "gpus",   "rdma_ports", "model", "oversubscription",
-                                      "ranges", "comment"};
+  const std::vector<std::string> keys{"hosts", "gpus",   "rdma_ports", "model", "oversubscription",
+                                      "ports", "ranges", "comment"};
   if (parsed.cut_off) throw UsageError("it is cut off");
   if (std::ranges::all_of(json::as_object(root),
                           [](auto& member) { return member.second.is_null(); }))
@@ -116,6 +141,7 @@ Order order_of(const json::Parsed& parsed, const std::string& file) {
     order.hosts = ordered_hosts(root, hosts->is_array());
   order.gpus = ordered_count(root, "gpus");
   order.rdma_ports = ordered_count(root, "rdma_ports");
+  order.ports = json::optional_at(root, "ports", ordered_ports).value_or(order.ports);
   order.oversubscription = json::optional_at(root, "oversubscription", json::as_number).value_or(1);
   if (order.oversubscription < 1) throw UsageError("'oversubscription' is under 1: give 2 for 2:1");
   if (json::find(root, "ranges") != nullptr) order.ranges = ranges_in(root, file);

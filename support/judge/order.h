@@ -3,6 +3,7 @@
 // The files that say what to expect: the order of --expect, and lists of ranges.
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,6 +20,7 @@ struct Order {
   std::string model;
   double oversubscription = 1;  // of the fabric: 2 for 2:1
   std::vector<Range> ranges;
+  std::map<std::string, double> ports{};  // Gb/s by name, on each host
 };
 
 // Each throws UsageError with the file, the key and the cause.

@@ -85,7 +85,15 @@ struct Policy {
   // keep up to 4 GiB, which is a quarter of a T4. So more is asked only beside another process.
   double least_coverage_pct = 75;
   double least_coverage_beside_others_pct = 90;
-  std::size_t whole_board = 4;  // this many GPUs do not fail alike by chance
+  // A sound GPU corrects a few errors a day, and a sound InfiniBand link has no symbol error left
+  // after its own correction. Failing ones have thousands in a prolog.
+  double corrected_ecc_storm = 1000;
+  double symbol_error_storm = 100;
+  double storm_errors_per_second = 1;
+  double recent_event_seconds = 3600;   // covers the job before a prolog, and a check every minute
+  double least_memlock_bytes = kGiB;    // the usual defaults are 64 KiB and 8 MiB
+  double least_shm_bytes = 256 * kMiB;  // Docker gives 64 MiB
+  std::size_t whole_board = 4;          // this many GPUs do not fail alike by chance
 
   // ---- compare and history
 

@@ -87,6 +87,8 @@ double Ranges::required_by(const Range& range, const RangeQuery& query, double b
   if (range.is_built_in() && query.component == Component::compute)
     low *= std::pow(query.participant.specs.power_share(),
                     range.counter.starts_with("best_") ? 0.5 : 1);
+  if (range.is_built_in() && query.component == Component::host_link)
+    low *= query.participant.specs.share_of_link(query.shares_link);
   if (range.percent_of == Range::Link::none) return low;
 
   low *= rate_of(range.percent_of, query) / 100;

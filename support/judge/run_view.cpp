@@ -28,7 +28,7 @@ std::string tuning_of(const Result& result) {
     if (!value.empty()) settings.push_back(fmt::format("{}={}", key, value));
   }
   if (fact_or(result.environment, "nccl_gpudirect") == "off")
-    settings.emplace_back("GPUDirect is off");
+    settings.emplace_back("GPUDirect is off (load nvidia_peermem, and check NCCL_NET_GDR_LEVEL)");
   return join(settings, ", ");
 }
 
@@ -65,7 +65,7 @@ Launch launch_of(const std::string& file, const Result& result) {
   if (!result.complete) {
     launch.unfinished =
         "is incomplete: " + (result.stopped.empty() ? "the run did not finish" : result.stopped);
-  } else if (result.rows.empty() && result.failures.empty()) {
+  } else if (result.rows.empty() && result.failures.empty() && !reads_only_health(result)) {
     launch.unfinished = "holds no measurement";
   }
   std::ranges::copy_if(result.unavailable, std::back_inserter(launch.absent_back_ends),
@@ -117,6 +117,7 @@ RunView::RunView(const std::string& path, const Result& whole, Observations& int
     if (rank.facts.contains("nvlink_domain")) domains_[id] = rank.facts.at("nvlink_domain");
   }
   count_neighbours();
+  expect_from_wiring();
   table.launches.back().job = add_together(Place::Kind::job, in_order_);
 }
 

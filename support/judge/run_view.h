@@ -51,6 +51,7 @@ class RunView {
   Id add_rank(const RankInfo& rank);
   Id add_together(Place::Kind kind, const std::vector<Id>& ranks);
   void count_neighbours();
+  void expect_from_wiring();
   Id node_slot(const std::string& host);
 
   std::map<int, Id> by_number_;

@@ -1,8 +1,9 @@
+file(GLOB gemm_family "${PROJECT_SOURCE_DIR}/bench/compute/gemm*.cpp" "${PROJECT_SOURCE_DIR}/bench/compute/attribution.cpp")
 assay_test(bench
   SOURCES groups_test.cpp links_test.cpp workloads_test.cpp memtest_test.cpp gemm_shapes_test.cpp
-          "${PROJECT_SOURCE_DIR}/bench/compute/gemm_shapes.cpp"
+          ${gemm_family}
           compat/commands_test.cpp compat/round_trip_test.cpp
-  LIBRARIES assay_bench_test_support assay_import assay_compat
+  LIBRARIES assay_bench_test_support assay_import assay_compat assay_harness assay_kernels
   NEEDS assay assay_bench
   LONG ThirtyTwoRanks MemoryTest.Each
   REPEATS "Collectives.*/[257]$")

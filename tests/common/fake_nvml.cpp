@@ -1,5 +1,6 @@
 #include "tests/common/fake_nvml.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
@@ -35,8 +36,10 @@ FakeNvml::FakeNvml() : file_(scratch_.path("nvml.txt")) {
 }
 
 void FakeNvml::set(const std::string& key, const std::string& value, const Where& where) const {
+  std::string word = value;
+  std::ranges::replace(word, ' ', '~');
   std::ofstream(file_, std::ios::app)
-      << where.bus_id + " " + key + " " + value + " " + where.once_exists + "\n";
+      << where.bus_id + " " + key + " " + word + " " + where.once_exists + "\n";
 }
 
 Variables FakeNvml::variables() const {

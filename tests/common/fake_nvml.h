@@ -15,7 +15,7 @@ namespace assay::test {
 //   nvml.set("serial", FakeNvml::kUnsupported, {.bus_id = "0000:18:00.0"});
 //   Monitor monitor(nvml.open(), 1);  // or, for a child process: run(command, nvml.variables())
 //
-// The keys are those of kSoundH100 in fake_nvml.cpp.
+// The keys are those of kSoundH100 in fake_nvml.cpp, and a few more in fake_nvml_library.cpp.
 class FakeNvml {
  public:
   static constexpr const char* kUnsupported = "!3";  // "!N" makes the call fail with status N

@@ -1,5 +1,6 @@
 // Stands in for libnvidia-ml.so.1. Each call looks its answer up in the file that $FAKE_NVML names,
 // whose lines are "BUS_ID KEY VALUE CONDITION_FILE". FakeNvml writes that file.
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -44,7 +45,8 @@ int number(Device device, const std::string& key, Number* out) {
 }
 
 int text(Device device, const char* key, char* out, unsigned length) {
-  const std::string answer = look_up(device, key);
+  std::string answer = look_up(device, key);
+  std::ranges::replace(answer, '~', ' ');
   if (status_of(answer) == kSuccess) std::snprintf(out, length, "%s", answer.c_str());
   return status_of(answer);
 }
@@ -66,9 +68,12 @@ extern "C" {
     return text(device, key, out, n);                             \
   }
 
+TEXT(Name, "name")
+TEXT(UUID, "uuid")
 TEXT(Serial, "serial")
 TEXT(BoardPartNumber, "part_number")
 TEXT(VbiosVersion, "vbios")
+NUMBER(C2cModeInfoV, unsigned*, "c2c")
 NUMBER(Index, unsigned*, "index")
 NUMBER(ModuleId, unsigned*, "module_id")
 NUMBER(EnforcedPowerLimit, unsigned*, "power_limit_mw")
@@ -91,6 +96,8 @@ int nvmlDeviceGetHandleByPciBusId_v2(const char* bus_id, Device* device) {
   *device = const_cast<std::string*>(&*handles.insert(bus_id).first);
   return status_of(look_up(*device, "handle"));
 }
+
+int nvmlDeviceValidateInforom(Device device) { return status_of(look_up(device, "inforom")); }
 
 int nvmlDeviceGetClockInfo(Device device, int clock, unsigned* out) {
   return number(device, clock == kClockSm ? "sm_clock_mhz" : "memory_clock_mhz", out);
@@ -165,7 +172,12 @@ int nvmlDeviceGetFieldValues(Device device, int count, FieldValue* values) {
                                              {kLinkSpeed, "nvlink_MBps"},
                                              {kLinkReplays, "nvlink_replays"},
                                              {kLinkRecoveries, "nvlink_recoveries"},
-                                             {kLinkCrcErrors, "nvlink_crc_errors"}};
+                                             {kLinkCrcErrors, "nvlink_crc_errors"},
+                                             {kLinkSuccessfulRecoveries, "nvlink5_recoveries"},
+                                             {kLinkIntegrityErrors, "nvlink5_integrity_errors"},
+                                             {kLinkSymbolErrors, "nvlink5_symbol_errors"},
+                                             {kC2cLinkCount, "c2c_links"},
+                                             {kC2cLinkState, "c2c_state"}};
   for (FieldValue* value = values; value != values + count; ++value) {
     const std::string key = keys.contains(value->field) ? keys.at(value->field) : "";
     value->status = number(device, key + "." + std::to_string(value->scope), &value->bits);

@@ -134,10 +134,12 @@ void add_selection(Flags& flags, Options& options) {
                selection.filter = value;
              });
   flags.toggle("benchmark_list_tests", "Print the names and run nothing", options.list);
-  flags.word("preset", "prolog|checkup|acceptance",
-             "Seconds between jobs, a minute, or a new node's test", [&](const std::string& value) {
+  flags.word("preset", "health|prolog|checkup|acceptance",
+             "No case, seconds between jobs, a minute, or a new node's test",
+             [&](const std::string& value) {
                selection.preset = value == "prolog" ? Preset::prolog : Preset::acceptance;
                if (value == "checkup") selection.preset = Preset::checkup;
+               if (value == "health") selection.preset = Preset::health;
              });
   flags.list("sizes", "LIST", "Bytes, as 8:1G:x2 or 1417M,200000000, or 90% of the memory",
              [&](const std::string& value) { parse_size_list(value, selection); });
@@ -290,6 +292,12 @@ void apply_preset(Options& options) {
   constexpr double kCheckupSoakSeconds = 20;
   constexpr double kAcceptanceSoakSeconds = 300;
   Selection& selection = options.selection;
+  if (selection.preset == Preset::health &&
+      (selection.soak_seconds > 0 || !selection.filter.empty() || !options.drill.text.empty() ||
+       !options.memory.empty() || options.destination.resume))
+    throw UsageError(
+        "--preset=health runs no case, so it takes no filter, --soak, --memory, --inject or "
+        "--resume");
   if (selection.preset == Preset::prolog) {
     if (selection.soak_seconds > 0) throw UsageError("--soak does not go with --preset=prolog");
     if (options.pace.is_default) options.pace.min_seconds = kPrologSeconds;

@@ -15,7 +15,7 @@
 namespace assay {
 
 // A named selection of cases. `standard` is the run with no filter.
-enum class Preset { standard, prolog, acceptance, checkup };
+enum class Preset { standard, prolog, acceptance, checkup, health };
 
 struct Drill {
   enum class Kind { none, wrong, omit, slow, hang, crash };

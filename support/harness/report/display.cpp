@@ -10,6 +10,8 @@
 namespace assay {
 
 Verdict verdict_on(const Result& result) {
+  if (result.complete && fact_or(result.configuration, "preset") == "health")
+    return {ExitCode::passed, "READ: health and settings, which `assay check` judges"};
   const std::size_t measured = measured_cases(result).size();
   const std::size_t wrong = wrong_cases(result);
   const auto unavailable = std::ranges::count_if(

@@ -12,6 +12,9 @@
 #include "support/core/text.h"
 #include "support/device/health.h"
 #include "support/device/host.h"
+#include "support/device/node_health.h"
+#include "support/device/peaks.h"
+#include "support/device/sysfs.h"
 #include "support/harness/startup/environment.h"
 #include "support/harness/sync/serialize.h"
 
@@ -124,6 +127,7 @@ Job agree_on_job(const Options& options, Lockstep& lockstep, const GpuChoice& ch
   job.no_gpu_mpi = job.no_gpu.empty() ? unaware : job.no_gpu;
   job.no_memory = lockstep.first_reason(why_no_memory(options, choice));
   job.has_peer_gpu = !lockstep.on_any_rank(gpu == nullptr || gpu->info().visible < 2);
+  job.only_gemm_tests_tensor_cores = lockstep.on_any_rank(only_gemm_tests_tensor_cores(info));
   job.host_cache_bytes = static_cast<std::uint64_t>(
       lockstep.maximum({static_cast<double>(placement.cache_bytes)}).front());
   return job;
@@ -161,6 +165,7 @@ RankMetadata describe_rank(const Options& options, const Discovery& discovery,
                     {"uuid", gpu.uuid},
                     {"bus_id", gpu.bus_id},
                     {"ecc", gpu.ecc ? "on" : "off"}});
+  own.facts.insert(discovery.wiring.begin(), discovery.wiring.end());
   own.figures["device"] = gpu.ordinal;
   if (gpu.pin_gbps > 0) own.figures["pin_GBps"] = gpu.pin_gbps;
   own.versions.insert(gpu.versions.begin(), gpu.versions.end());
@@ -185,6 +190,10 @@ Discovery discover_job(const Options& options, Lockstep& lockstep, const Communi
     choice = early ? std::move(*early) : choose_gpu(suite, options, node.rank());
     if (choice.gpu) discovery.nvml = Nvml::open(choice.gpu->info().bus_id);
     if (discovery.nvml) discovery.resources.gpu_limits = discovery.nvml->limits();
+    if (!choice.gpu) return;
+    const GpuInfo& gpu = choice.gpu->info();
+    add_wiring(sysfs::root(), gpu.bus_id, discovery.nvml.get(), gpu.over_pcie, discovery.wiring,
+               discovery.resources.gpu_limits);
   });
   Placement placement;
   lockstep.attempt(

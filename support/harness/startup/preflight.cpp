@@ -136,7 +136,7 @@ void require_back_ends(const Options& options, const Job& job, const std::vector
                        Lockstep& lockstep) {
   lockstep.attempt("start-up", [&] {
     const auto drilled = [&](const Case& entry) { return options.drill.cases.matches(entry.name); };
-    if (std::none_of(cases.begin(), cases.end(), drilled)) {
+    if (!cases.empty() && std::none_of(cases.begin(), cases.end(), drilled)) {
       throw UsageError(
           fmt::format("--inject={} matches none of the selected cases", options.drill.text));
     }

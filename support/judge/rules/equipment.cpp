@@ -192,19 +192,39 @@ void check_rdma_ports(const Fleet& fleet, const Criteria& criteria, Assessment& 
   const std::optional<int> ordered = criteria.order.rdma_ports;
   for (const auto& [name, node] : fleet.inventory) {
     if (!node.rdma_ports) {
-      if (ordered) assessment.add(gap("nothing counts the ports of " + name, node.place));
+      if (ordered || !criteria.order.ports.empty())
+        assessment.add(gap("nothing counts the ports of " + name, node.place));
       continue;
+    }
+    const auto add = [&, &place = node.place](const std::string& evidence) {
+      assessment.add({.place = place,
+                      .problem = "RDMA port down or slow",
+                      .component = NodeComponent::network,
+                      .basis = Basis::equipment,
+                      .evidence = evidence});
+    };
+    for (const auto& [port, gbits] : criteria.order.ports) {
+      const double own = node.ports.contains(port) ? node.ports.at(port).gbits : 0;
+      if (own >= gbits) continue;
+      add(fmt::format("port {} is {}, where {} Gb/s is expected", port,
+                      own > 0 ? fmt::format("at {} Gb/s", own) : "down or absent", gbits));
     }
     const Ports usual = usual_value(census, node.model()).value_or(Ports{});
     const int count = ordered.value_or(usual.second);
-    if (node.rdma_gbps >= usual.first && *node.rdma_ports >= count) continue;
-    assessment.add({.place = node.place,
-                    .problem = "RDMA port down or slow",
-                    .component = NodeComponent::network,
-                    .basis = Basis::equipment,
-                    .evidence = fmt::format("{} ports are active at {} Gb/s, where {} at {} are {}",
-                                            *node.rdma_ports, node.rdma_gbps, count, usual.first,
-                                            ordered ? "expected" : "usual")});
+    int compute = 0;
+    int active = 0;
+    std::vector<std::string> lagging;
+    for (const auto& [port, state] : node.ports) {
+      compute += state.is_compute ? 1 : 0;
+      active += state.is_compute && state.gbits >= node.rdma_gbps ? 1 : 0;
+      if (state.gbits < usual.first) lagging.push_back(port);
+    }
+    // Ports for storage do not stand in for ordered compute ports that are down.
+    if (!ordered || compute < count) active = *node.rdma_ports;
+    if (node.rdma_gbps >= usual.first && active >= count) continue;
+    add(fmt::format("{} ports are active at {} Gb/s, where {} at {} are {}{}{}", active,
+                    node.rdma_gbps, count, usual.first, ordered ? "expected" : "usual",
+                    lagging.empty() ? "" : "; down or slower: ", first_few(lagging)));
   }
 }
 

@@ -1,114 +1,53 @@
-// Rules on what GPUs, nodes and RDMA ports say about themselves. The GPU rules follow those of
-// NVIDIA's DCGM. What was not read fires nothing.
+// Applies the table of conditions to what GPUs, nodes, RDMA ports and the kernel's log say.
 
 #include <algorithm>
-#include <array>
-#include <map>
-#include <set>
+#include <cmath>
 #include <span>
 
 #include <fmt/core.h>
 
 #include "support/core/text.h"
+#include "support/judge/rules/health_table.h"
 #include "support/judge/rules/rules.h"
 
 namespace assay {
 namespace {
 
-constexpr Action kWarningOnly = Action::none;
+namespace table = health_table;
 
-struct HealthRule {
-  enum class When { is_set, grew };
+bool is_storm(double growth, double seconds, const table::Rule& rule) {
+  return rule.when == table::storms && growth >= std::get<double>(rule.limit) &&
+         growth >= seconds * kPolicy.storm_errors_per_second;
+}
 
-  std::string_view key;
-  When when;
-  Action action;
-  std::string_view problem;
-  std::string_view evidence;  // {} is the value, or its growth
-  double at_least = 1;
-};
-
-using enum HealthRule::When;
-
-// Of the rules for one key, only the first that fires counts.
-// clang-format off
-constexpr auto kGpuHealthRules = std::to_array<HealthRule>({
-    {"lost", is_set, Action::drain, "lost GPU", "the driver has lost the GPU"},
-    {"remap_failed", is_set, Action::return_to_vendor, "failed row remap", "a bad memory row could not be replaced"},
-    {"memory_unrepairable", is_set, Action::return_to_vendor, "unrepairable memory", "the GPU says that its memory cannot be repaired"},
-    {"sram_threshold_exceeded", is_set, Action::return_to_vendor, "SRAM errors", "uncorrected SRAM errors have passed NVIDIA's threshold"},
-    {"remapped_rows_uncorrected", is_set, Action::return_to_vendor, "remapped rows", "{} rows were replaced after uncorrected errors", 512},
-    {"remapped_rows_uncorrected", is_set, kWarningOnly, "remapped rows", "rows replaced after uncorrected errors: {}"},
-    {"ecc_uncorrected", grew, Action::drain, "uncorrected ECC errors", "uncorrected ECC errors during the run: {}"},
-    {"ecc_uncorrected", is_set, Action::reset, "uncorrected ECC errors", "uncorrected ECC errors since the driver loaded: {}"},
-    {"remap_pending", is_set, Action::reset, "pending row remap", "a bad memory row is replaced only at the next reset"},
-    {"repair_pending", is_set, Action::reset, "pending repair", "a memory channel or TPC is replaced only at the next reset"},
-    {"temperature_c", is_set, Action::drain, "overheating", "it is at {} °C", kPolicy.overheated_celsius},
-    {"memory_temperature_c", is_set, kWarningOnly, "hot memory", "its memory is at {} °C", 95},
-});
-
-constexpr auto kNvlinkHealthRules = std::to_array<HealthRule>({
-    {"nvlink_failed_recoveries", is_set, Action::reset, "NVLink errors", "failed NVLink recoveries: {}"},
-    {"nvlink_recoveries", grew, Action::drain, "NVLink errors", "NVLink recoveries during the run: {}"},
-    {"nvlink_recoveries", is_set, kWarningOnly, "NVLink errors", "NVLink recoveries before the run: {}"},
-    {"nvlink_replays", grew, Action::drain, "NVLink errors", "NVLink replays during the run: {}"},
-    {"nvlink_replays", is_set, kWarningOnly, "NVLink errors", "NVLink replays before the run: {}"},
-    {"nvlink_crc_errors", grew, kWarningOnly, "NVLink errors", "NVLink CRC errors during the run: {}"},
-    {"fabric_error", is_set, Action::reset, "bad fabric state", "joining the NVLink fabric failed with NVML error {}"},
-    {"fabric_unhealthy", is_set, Action::drain, "bad fabric state", "the NVLink fabric has an unhealthy route"},
-    {"fabric_degraded", is_set, Action::drain, "bad fabric state", "the NVLink fabric reports reduced bandwidth"},
-});
-
-constexpr auto kPortHealthRules = std::to_array<HealthRule>({
-    {"lost", is_set, Action::drain, "RDMA port down", "disappeared during the run"},
-    {"link_downed", grew, Action::drain, "RDMA port down", "losses of the link during the run: {}"},
-    {"link_error_recovery", grew, Action::drain, "RDMA port errors", "link recoveries during the run: {}"},
-    {"local_link_integrity_errors", grew, Action::drain, "RDMA port errors", "link integrity errors during the run: {}"},
-    {"symbol_error", grew, kWarningOnly, "RDMA port errors", "symbol errors during the run: {}"},
-    {"port_rcv_errors", grew, kWarningOnly, "RDMA port errors", "bad packets during the run: {}"},
-});
-
-struct FatalXid {
-  std::string_view number;
-  Action action;
-  std::string_view meaning;
-};
-
-// Most other Xids come from a program's own faults.
-constexpr auto kFatalXids = std::to_array<FatalXid>({
-    {"48",  Action::drain,            "a double-bit ECC error"},
-    {"64",  Action::return_to_vendor, "a row could not be remapped"},
-    {"74",  Action::drain,            "an NVLink error"},
-    {"79",  Action::drain,            "the GPU fell off the bus"},
-    {"95",  Action::reset,            "an uncontained memory error"},
-    {"119", Action::reset,            "the GPU's firmware timed out"},
-    {"120", Action::reset,            "an error in the GPU's firmware"},
-    {"140", Action::reset,            "an unrecovered ECC error"},
-});
-// clang-format on
+std::string count_and_rate(double count, double seconds) {
+  return fmt::format(fmt::runtime(seconds > 0 ? "{}, or {:.2f} a second" : "{}"), count,
+                     count / std::max(seconds, 1e-3));
+}
 
 // One entry of a result's health, and where the findings about it go.
 struct HealthReport {
-  const Health& health;
+  Health health;  // a copy, to which the rules add what they derive
   Id participant;
-  NodeComponent component;
   const RunReport& report;
+  double seconds = 0;  // between its two readings, if that is known
 
-  std::optional<double> latest(std::string_view key) const {
-    for (const Metrics* reading : {&health.after, &health.before}) {
-      if (const auto found = reading->find(key); found != reading->end()) return found->second;
-    }
-    return std::nullopt;
+  const Specs& specs() const { return report.run.at(participant).specs; }
+  std::string fact(const char* key) const { return fact_or(health.facts, key); }
+  void derive(const char* key, double value) { health.before[key] = value; }
+
+  // NaN, which fails every comparison, if it was not read.
+  double latest(std::string_view key) const {
+    return figure_or(health.after, key, figure_or(health.before, key, NAN));
   }
-
   double growth(std::string_view key) const {
-    const bool known = health.before.contains(key) && health.after.contains(key);
-    return known ? figure_or_zero(health.after, key) - figure_or_zero(health.before, key) : 0;
+    return figure_or(health.after, key, NAN) - figure_or(health.before, key, NAN);
   }
 
-  void add(Action action, std::string_view problem, std::string evidence) const {
+  void add(Action action, std::string_view problem, std::string evidence,
+           NodeComponent component = NodeComponent::health) const {
     if (health.kind == "port") evidence = fmt::format("port {}: {}", health.name, evidence);
-    if (action == kWarningOnly) {
+    if (action == Action::none) {
       const std::string text = report.place(participant).label() + ": " + evidence;
       return report.add(participant, warning(text, {}, std::string(problem)));
     }
@@ -119,173 +58,307 @@ struct HealthReport {
                              .evidence = evidence});
   }
 
-  void apply(std::span<const HealthRule> rules) const {
-    std::string_view fired;
-    for (const HealthRule& rule : rules) {
-      const double value = rule.when == grew ? growth(rule.key)
-                                             : std::max(figure_or_zero(health.before, rule.key),
-                                                        figure_or_zero(health.after, rule.key));
-      if (value < rule.at_least || rule.key == fired) continue;
-      fired = rule.key;
-      add(rule.action, rule.problem, fmt::format(fmt::runtime(rule.evidence), value));
+  // The value that fires a rule, and whether it does.
+  std::pair<double, bool> test(const table::Rule& rule) const {
+    const auto* other = std::get_if<std::string_view>(&rule.limit);
+    const double limit = other != nullptr ? latest(*other) : std::get<double>(rule.limit);
+    const double now = latest(rule.key);
+    const double most = std::fmax(now, figure_or(health.before, rule.key, NAN));
+    const double change = growth(rule.key);
+    switch (rule.when) {  // clang-format off
+      case table::is_set:   return {most, most >= limit};
+      case table::equals:   return {now, now == limit};
+      case table::is_under: return {now, now < limit};
+      case table::grew:     return {change, change >= limit};
+      case table::fell:     return {-change, -change >= limit};
+      default:              return {change, is_storm(change, seconds, rule)};
+    }  // clang-format on
+  }
+
+  // Returns the rules that fired.
+  std::vector<const table::Rule*> apply(std::span<const table::Rule> rules,
+                                        NodeComponent component = NodeComponent::health) const {
+    std::vector<const table::Rule*> fired;
+    for (const table::Rule& rule : rules) {
+      const auto [value, fires] = test(rule);
+      if (!fires || (!fired.empty() && fired.back()->key == rule.key)) continue;
+      fired.push_back(&rule);
+      std::string text(rule.evidence);
+      for (std::size_t at = 0; (at = text.find('{')) != std::string::npos;) {
+        const std::string key = text.substr(at + 1, text.find('}') - at - 1);
+        const double shown = std::round(10 * (key.empty() ? value : latest(key))) / 10;
+        text.replace(at, key.size() + 2,
+                     count_and_rate(shown, rule.when == table::storms ? seconds : 0));
+      }
+      add(rule.action, rule.problem, text, component);
     }
+    return fired;
   }
 };
 
-void check_driver_reports(const HealthReport& gpu) {
-  if (const double wish = gpu.latest("recovery_action").value_or(0); wish > 0) {
-    const bool needs_reboot = wish == 2 || wish == 7;
-    gpu.add(Action::reset, "recovery action",
-            fmt::format("the driver asks for {} (recovery action {})",
-                        needs_reboot ? "a reboot of the node" : "a reset", wish));
-  }
-  const std::string xids = fact_or(gpu.health.facts, "xids");
-  for (const std::string_view xid : split(xids, ',')) {
-    const auto* fatal = std::ranges::find(kFatalXids, trim(xid), &FatalXid::number);
-    if (fatal != kFatalXids.end()) {
-      gpu.add(fatal->action, fmt::format("Xid {}", fatal->number),
-              fmt::format("Xid {} during the run: {}", fatal->number, fatal->meaning));
-    } else if (!trim(xid).empty()) {
-      gpu.add(kWarningOnly, "Xid", fmt::format("Xid {} during the run", trim(xid)));
-    }
-  }
-}
-
-// A site may have chosen these. A GPU that differs from its siblings is another rule's finding.
-void check_chosen_settings(const HealthReport& gpu) {
-  const auto limit = gpu.latest("power_limit_w");
-  const auto usual = gpu.latest("default_power_limit_w");
-  if (limit && limit < usual) {
-    gpu.add(kWarningOnly, "power limit",
-            fmt::format("its power limit is {} W, under its default of {} W", *limit, *usual));
-  }
-  if (gpu.latest("ecc_mode") == 0) gpu.add(kWarningOnly, "ECC off", "ECC is off");
-}
-
-// The best that a GPU of one model has on one host.
-struct NvlinkNorm {
-  double active = 0;
-  bool to_switch = false;
-  std::set<Id> gpus;  // whose health was read, by slot
-};
+using HealthReports = std::vector<HealthReport>;
 
 // Bridges, virtual machines, MIG and some products leave links inactive by design, so an inactive
 // link is a finding only with more evidence.
-void check_nvlinks(const HealthReport& gpu, const NvlinkNorm& norm, bool fully_wired) {
-  const std::optional<double> active = gpu.latest("nvlinks_active");
-  if (!active || gpu.latest("mig_mode") == 1) return;
-  const double all = *active + gpu.latest("nvlinks_inactive").value_or(0);
-  const std::string count = fmt::format("{} of {} NVLinks are active", *active, all);
+void check_nvlinks(const HealthReport& gpu, const HealthReports& all_gpus) {
+  double most = 0;  // on a GPU of this model
+  bool to_switch = false;
+  std::size_t gpus = 0;
+  for (const HealthReport& other : all_gpus) {
+    if (gpu.report.place(other.participant).model != gpu.report.place(gpu.participant).model)
+      continue;
+    most = std::max(most, figure_or_zero(other.health.before, "nvlinks_active"));
+    to_switch |= figure_or_zero(other.health.before, "nvswitch") > 0;
+    ++gpus;
+  }
+  const double active = gpu.latest("nvlinks_active");
+  if (std::isnan(active) || gpu.latest("mig_mode") == 1) return;
+  const double all = active + std::fmax(0, gpu.latest("nvlinks_inactive"));
+  const auto add = [&](bool is_fault, const std::string& more) {
+    gpu.add(is_fault ? Action::drain : Action::none, "NVLink down",
+            fmt::format("{} of {} NVLinks are active{}", active, all, more),
+            NodeComponent::gpu_links);
+  };
   if (const double lost = -gpu.growth("nvlinks_active"); lost > 0) {
-    gpu.add(Action::drain, "NVLink down",
-            fmt::format("{}: {} went down during the run", count, lost));
-  } else if (*active < norm.active) {
-    gpu.add(*active > 0 || norm.to_switch ? Action::drain : kWarningOnly, "NVLink down",
-            fmt::format("{}, and {} on another GPU of the node", count, norm.active));
-  } else if (*active < all && norm.to_switch) {
-    gpu.add(fully_wired ? Action::drain : kWarningOnly, "NVLink down", count);
-  } else if (*active == 0 && all > 0 && fully_wired && norm.gpus.size() > 1) {
-    gpu.add(norm.gpus.size() >= kPolicy.whole_board ? Action::drain : kWarningOnly, "NVLink down",
-            count);
+    add(true, fmt::format(": {} went down during the run", lost));
+  } else if (active < most) {
+    add(active > 0 || to_switch, fmt::format(", and {} on another GPU of the node", most));
+  } else if (active < all && to_switch) {
+    add(is_fully_wired(gpu.specs()), "");
+  } else if (active == 0 && all > 0 && is_fully_wired(gpu.specs()) && gpus > 1) {
+    add(gpus >= kPolicy.whole_board, "");
   }
-  if (*active == 0) return;  // the fabric is then nothing to this GPU
-  gpu.apply(kNvlinkHealthRules);
-  if (gpu.latest("fabric_state").value_or(3) < 3) {
-    gpu.add(Action::reconfigure, "bad fabric state",
-            "it has not joined the NVLink fabric; is the fabric manager running?");
+  if (active > 0) gpu.apply(table::kNvlinks, NodeComponent::gpu_links);
+}
+
+void check_gpu(HealthReport& gpu, const HealthReports& all) {
+  if (!gpu.health.before.empty()) gpu.report.fleet.health_read.push_back(gpu.participant);
+  gpu.apply(table::kGpu);
+  gpu.derive("wired_width", gpu.specs().pcie_width);
+  gpu.derive("best_width", gpu.specs().unsure_pcie_width);
+  gpu.apply(table::kC2c, NodeComponent::host_link);
+  if (!gpu.specs().over_c2c && gpu.latest("pcie_width") > 0)
+    gpu.apply(table::kPcie, NodeComponent::host_link);
+  check_nvlinks(gpu, all);
+}
+
+// A port's like have its role, its kind of network and its model of adapter.
+void check_port(HealthReport& port, const HealthReports& all) {
+  std::multiset<double> rates;  // of those that are active
+  double like_width = 0;
+  for (const HealthReport& other : all) {
+    const auto agrees = [&](const char* key) { return port.fact(key) == other.fact(key); };
+    if (other.latest("state") >= kActivePortState && other.latest("rate_Gbps") > 0 &&
+        std::ranges::all_of(std::array{"role", "link_layer", "board_id"}, agrees)) {
+      rates.insert(other.latest("rate_Gbps"));
+      like_width = std::fmax(like_width, other.latest("pcie_width"));
+    }
+  }
+  // Each GPU of a node has the same share of its compute ports.
+  const auto is_full_set = [&](std::size_t ports) {
+    const std::size_t gpus = std::max(port.specs().gpus_on_bus, port.specs().ranks_on_host);
+    return ports == 0 || ports % gpus == 0 || gpus % ports == 0;
+  };
+  const bool is_storage = port.fact("role") == "storage";
+  const double state = port.latest("state");
+  for (Metrics* reading : {&port.health.before, &port.health.after}) {
+    if (reading->contains("state")) (*reading)["active"] = reading->at("state") >= kActivePortState;
+  }
+  if (state < kActivePortState && port.growth("active") != -1) {
+    const bool has_link = state > 1;
+    const bool was_up = (port.latest("link_downed") > 0 || port.latest("port_rcv_packets") > 0) &&
+                        (!has_link || !rates.empty());
+    port.derive("was_up", was_up);
+    port.derive("awaits_manager", !was_up && has_link);
+    port.derive("is_odd_one_out",
+                !was_up && !has_link && !is_storage && !is_full_set(rates.size()));
+  }
+  port.apply(table::kPort, NodeComponent::network);
+  if (!(state >= kActivePortState) || rates.empty()) return;
+
+  // Beside a full set of fast ports, a slower one may serve storage. Release 1.1 gave no roles.
+  const bool has_fast_set = is_full_set(rates.count(*rates.rbegin()));
+  const bool is_sure = !has_fast_set || (is_full_set(rates.size()) && !port.fact("role").empty());
+  port.derive(is_sure && !is_storage ? "like_Gbps" : "fastest_Gbps", *rates.rbegin());
+  port.apply(table::kActivePort, NodeComponent::network);
+  // An adapter that is split over two sockets has half of its lanes on each, as its like have.
+  const double slot = port.latest("port_pcie_width");
+  port.derive("best_width", std::fmin(port.latest("max_pcie_width"), slot));
+  if (slot > 0) port.derive("wired_width", std::fmin(port.latest("best_width"), like_width));
+  port.apply(table::kPcie, NodeComponent::network);
+}
+
+void check_node(HealthReport& node) {
+  const RunView& run = node.report.run;
+  node.derive("awaits_fabric", run.result.stopped.find("SystemNotReady") != std::string::npos);
+  const double on_bus = node.latest("gpus_on_bus");
+  if (const double working = node.latest("gpus_working"); working < on_bus) {
+    // With none working, the driver is the likelier cause.
+    node.add(working == 0 && on_bus > 1 ? Action::reconfigure : Action::drain, "broken GPU",
+             fmt::format("{} of the {} GPUs on the PCI bus work: {}", working, on_bus,
+                         fact_or(node.health.facts, "broken_gpus", "see nvidia-smi")));
+  }
+  if (!run.launch().has_gpu && !(on_bus > 0) && !reads_only_health(run.result)) return;
+  node.apply(table::kNode);
+
+  const auto note = [&](std::span<const table::Rule> settings, Component slowed, bool explains) {
+    for (const table::Rule* rule : node.apply(settings)) {
+      auto& noted = node.report.fleet.slow_settings;
+      if (explains) noted[{run.launch_id, slowed}][rule->evidence].insert(node.health.host);
+    }
+  };
+  const Specs& specs = node.specs();
+  const bool has_rdma = specs.rdma_ports > 0;
+  const bool has_pcie_peers = on_bus > 1 && !specs.has_nvswitch && !specs.over_c2c;
+  // A virtual machine needs ACS and the IOMMU, and so does a Grace CPU.
+  const bool may_choose = node.latest("virtual") == 0 && !specs.over_c2c;
+  if (has_rdma) note(table::kRdmaSettings, Component::network, true);
+  if (has_rdma && may_choose) note(table::kPeerSettings, Component::network, true);
+  if (has_pcie_peers && may_choose) note(table::kPeerSettings, Component::gpu_links, true);
+  if (on_bus > 1) note(table::kSharedMemorySettings, Component::gpu_links, has_pcie_peers);
+  if (!run.domain_of(run.rank(node.report.place(node.participant).ranks.at(0))).empty())
+    note(table::kDomainSettings, Component::gpu_links, run.host_count() > 1);
+}
+
+const table::Rule* rule_for_event(const std::string& key) {
+  const auto* rule = std::ranges::find(table::kEvents, key, &table::Rule::key);
+  return rule == table::kEvents.end() ? nullptr : rule;
+}
+
+void check_xids_in_run(const HealthReport& gpu) {
+  const std::string xids = gpu.fact("xids");
+  for (const std::string_view number : split(xids, ',')) {
+    const std::string xid = fmt::format("Xid {}", trim(number));
+    if (const table::Rule* rule = rule_for_event(xid)) {
+      gpu.add(rule->action, xid, fmt::format("{} during the run: {}", xid, rule->evidence));
+    } else if (!trim(number).empty()) {
+      gpu.add(Action::none, "Xid", xid + " during the run");
+    }
   }
 }
 
-void check_gpus_on_bus(const HealthReport& node) {
-  const auto on_bus = node.latest("gpus_on_bus");
-  const auto working = node.latest("gpus_working");
-  if (const double gone = -node.growth("gpus_on_bus"); gone > 0)
-    node.add(Action::drain, "lost GPU",
-             fmt::format("GPUs that left the PCI bus during the run: {}", gone));
-  if (!working || working >= on_bus) return;
-  // With none working, the driver is the likelier cause.
-  node.add(*working == 0 && *on_bus > 1 ? Action::reconfigure : Action::drain, "broken GPU",
-           fmt::format("{} of the {} GPUs on the PCI bus work: {}", *working, *on_bus,
-                       fact_or(node.health.facts, "broken_gpus", "see nvidia-smi")));
+// A reset need not leave a line in the log, so an event is a fault only while it is recent. A GPU
+// has had its reset if it asked for one, with Xid 154, and asks no longer.
+void check_event(const HealthReport& event, const HealthReports& all, const HealthReports& gpus) {
+  const std::string source = event.fact("source");
+  const table::Rule* rule =
+      rule_for_event(source + " " + fact_or(event.health.facts, "severity", event.fact("code")));
+  if (rule == nullptr) return;
+  const auto is_same = [&](const HealthReport& any) {
+    return any.health.name == event.health.name;
+  };
+  const auto asked = [&](const HealthReport& any) {
+    return is_same(any) && any.fact("code") == "154";
+  };
+  const auto gpu = std::ranges::find_if(gpus, is_same);
+  const bool was_reset =
+      gpu != gpus.end() && gpu->latest("recovery_action") == 0 && std::ranges::any_of(all, asked);
+  const bool is_of_another_job = source == "Xid" && gpu == gpus.end() && !gpus.empty();
+  const double age = event.latest("age_s");
+  const bool is_over = age > kPolicy.recent_event_seconds || was_reset || is_of_another_job;
+  (gpu == gpus.end() ? event : *gpu)
+      .add(is_over ? Action::none : rule->action, rule->problem,
+           fmt::format("the kernel log has {} {} on {}{}: {}", source, event.fact("code"),
+                       event.health.name, age >= 0 ? fmt::format(", {:.0f} min ago", age / 60) : "",
+                       rule->evidence));
 }
 
-// A port that was down all along is often just not cabled, so check_rdma_ports compares the nodes.
-void check_rdma_port(const HealthReport& port) {
-  constexpr double kDown = 1;
-  constexpr double kActive = 4;
-  port.apply(kPortHealthRules);
-  const double state = port.latest("state").value_or(kDown);
-  if (state < kActive && port.growth("state") < 0 &&
-      figure_or_zero(port.health.before, "state") >= kActive) {
-    port.add(Action::drain, "RDMA port down", "was active before the run, and is not now");
-  } else if (state > kDown && state < kActive) {
-    port.add(kWarningOnly, "RDMA port inactive",
-             "has a link but is not active; is a subnet manager running?");
-  }
-  if (state < kActive) return;
-  if (const double change = port.growth("rate_Gbps");
-      change < 0 && figure_or_zero(port.health.before, "state") >= kActive)
-    port.add(Action::drain, "slow RDMA port",
-             fmt::format("fell to {} Gb/s during the run", *port.latest("rate_Gbps")));
-  // An adapter that is split over two sockets has half of its lanes on each.
-  if (const auto width = port.latest("pcie_width");
-      width && width < port.latest("max_pcie_width")) {
-    port.add(kWarningOnly, "narrow RDMA adapter",
-             fmt::format("its PCIe link is x{} of x{}", *width, *port.latest("max_pcie_width")));
-  }
+void keep_error_counts(const HealthReport& entry) {
+  const RunView& run = entry.report.run;
+  if (!run.launch().seconds || entry.fact("run") == "earlier") return;
+  auto& runs =
+      entry.report.fleet.error_counts[{run.at(entry.participant).hardware, entry.health.name}];
+  ErrorCounts counts{entry.participant};
+  for (const table::Rule& rule : table::kBetweenRuns)
+    counts.ends.emplace_back(figure_or(entry.health.before, rule.key, NAN), entry.latest(rule.key));
+  runs[*run.launch().seconds] = std::move(counts);
+  if (runs.size() > 2) runs.erase(runs.begin());
 }
 
 }  // namespace
 
 void check_health(const RunReport& report) {
   RunView& run = report.run;
-  const auto gpu_of = [&](const Health& health) {
-    return health.kind == "gpu" && health.rank ? run.rank(*health.rank) : kNoId;
-  };
-  const auto siblings_of = [&](Id gpu) {
-    return std::pair(report.place(gpu).host, report.place(gpu).model);
-  };
-  std::map<std::pair<std::string, std::string>, NvlinkNorm> norms;
+  // By host and part of a resumed run, and then by kind.
+  std::map<std::string, std::map<std::string, HealthReports>> hosts;
+  std::set<Id> read;  // GPUs, by slot
   for (const Health& health : run.result.health) {
-    if (const Id gpu = gpu_of(health); gpu != kNoId) {
-      NvlinkNorm& norm = norms[siblings_of(gpu)];
-      norm.active = std::max(norm.active, figure_or_zero(health.before, "nvlinks_active"));
-      norm.to_switch |= figure_or_zero(health.before, "nvswitch") > 0;
-      norm.gpus.insert(run.at(gpu).slot);
-    }
+    const bool is_gpu = health.kind == "gpu";
+    Id own = is_gpu ? run.rank(health.rank.value_or(-1)) : run.host(health.host);
+    if (own == kNoId && !is_gpu) own = run.launch().job;
+    // The ports that manage NVSwitches are judged through the fabric's state on each GPU.
+    if (own == kNoId || fact_or(health.facts, "role") == "management") continue;
+    hosts[health.host + fact_or(health.facts, "run")][health.kind].push_back({health, own, report});
+    if (is_gpu) read.insert(run.at(own).slot);
   }
   for (const Id gpu : run.ranks()) {
-    const auto norm = norms.find(siblings_of(gpu));
-    if (!report.place(gpu).is_gpu() || norm == norms.end() ||
-        norm->second.gpus.contains(run.at(gpu).slot)) {
-      continue;
+    const Place& place = report.place(gpu);
+    const bool has_siblings = !hosts[place.host]["gpu"].empty();
+    if (place.is_gpu() && !read.contains(run.at(gpu).slot) &&
+        (has_siblings || reads_only_health(run.result))) {
+      report.add(gpu, gap(fmt::format("the health of {} could not be read{}", place.label(),
+                                      has_siblings ? ", unlike its siblings'" : ""),
+                          {}, "health"));
     }
-    report.add(gpu, gap(fmt::format("the health of {} could not be read, unlike its siblings'",
-                                    report.place(gpu).label()),
-                        {}, "health"));
   }
-
-  for (const Health& health : run.result.health) {
-    const Id known = health.kind == "gpu" ? kNoId : run.host(health.host);
-    const Id host = known == kNoId ? run.launch().job : known;
-    if (health.kind == "node") check_gpus_on_bus({health, host, NodeComponent::health, report});
-    if (health.kind == "port") check_rdma_port({health, host, NodeComponent::network, report});
-    const Id id = gpu_of(health);
-    if (id == kNoId) continue;
-
-    HealthReport gpu{health, id, NodeComponent::health, report};
-    if (!health.before.empty()) report.fleet.health_read.push_back(id);
-    gpu.apply(kGpuHealthRules);
-    check_driver_reports(gpu);
-    check_chosen_settings(gpu);
-    gpu.component = NodeComponent::host_link;
-    if (gpu.growth("pcie_width") < 0) {
-      gpu.add(Action::drain, "degraded PCIe link",
-              fmt::format("the PCIe link fell to x{} during the run", *gpu.latest("pcie_width")));
+  for (auto& [host, of_kind] : hosts) {
+    const double seconds = of_kind["node"].empty() ? 0 : of_kind["node"][0].growth("uptime_s");
+    for (HealthReport& node : of_kind["node"]) check_node(node);
+    for (const std::string kind : {"gpu", "port"}) {
+      for (HealthReport& device : of_kind[kind]) {
+        device.seconds = std::fmax(seconds, 0);
+        (kind == "gpu" ? check_gpu : check_port)(device, of_kind[kind]);
+        check_xids_in_run(device);
+        keep_error_counts(device);
+      }
     }
-    gpu.component = NodeComponent::gpu_links;
-    check_nvlinks(gpu, norms.at(siblings_of(id)), is_fully_wired(run.at(id).specs));
+    for (const HealthReport& event : of_kind["event"])
+      check_event(event, of_kind["event"], of_kind["gpu"]);
   }
+}
+
+void check_counts_between_runs(const Fleet& fleet, const Criteria& /*criteria*/,
+                               Assessment& assessment) {
+  for (const auto& [device, runs] : fleet.error_counts) {
+    const auto& [then, earlier] = *runs.begin();
+    const auto& [now, later] = *runs.rbegin();
+    const Place& place = fleet.table.participants[later.participant].place;
+    for (std::size_t i = 0; now > then && i < table::kBetweenRuns.size(); ++i) {
+      const table::Rule& rule = table::kBetweenRuns.at(i);
+      const double growth = later.ends[i].first - earlier.ends[i].second;
+      if (!(growth > 0)) continue;
+      const auto seconds = static_cast<double>(now - then);
+      const bool storms = is_storm(growth, seconds, rule);
+      Finding finding =
+          warning(fmt::format("{}{}: {} since the previous result: {}", place.label(),
+                              place.is_gpu() ? "" : ": port " + device.second, rule.evidence,
+                              count_and_rate(growth, storms ? seconds : 0)),
+                  place, std::string(rule.problem));
+      if (storms) {
+        finding.severity = Severity::fault;
+        finding.action = rule.action;
+        finding.basis = Basis::health;
+      }
+      assessment.add(finding);
+    }
+  }
+}
+
+// Among siblings, a setting explains only a whole host, and only if not every host has it.
+std::string settings_behind(const Place& place, Id launch, Component component, Basis basis,
+                            const Fleet& fleet) {
+  const auto found = fleet.slow_settings.find({launch, component});
+  const bool is_one_part =
+      place.is_gpu() || place.kind == Place::Kind::link || place.kind == Place::Kind::port;
+  if (found == fleet.slow_settings.end() || (basis == Basis::siblings && is_one_part)) return {};
+  const std::vector<std::string> slow = place.nodes();
+  std::vector<std::string> texts;
+  for (const auto& [text, hosts] : found->second) {
+    const bool is_everywhere = basis == Basis::siblings && hosts.size() == fleet.inventory.size();
+    if (!is_everywhere && std::ranges::find_first_of(slow, hosts) != slow.end())
+      texts.emplace_back(text);
+  }
+  return join(texts, ", ");
 }
 
 }  // namespace assay

@@ -73,6 +73,12 @@ Finding finding_of(const Lapse& lapse, const CaseRecord& record, const Observati
   if (!lapse.library.empty())
     finding.problem += fmt::format(", from {} or the card", lapse.library);
   if (!record.is_assays) finding.cause = "the benchmark itself, which is not one of Assay's";
+  if (lapse.kind == Kind::error && finding.component == NodeComponent::network &&
+      table.participants[table.launches[own.launch].job].nodes.size() == 1 &&
+      record.times.empty()) {
+    finding.action = Action::retest;
+    finding.cause = "a rail-only fabric, where a node's NICs cannot reach each other";
+  }
   if (lapse.kind != Kind::ecc) return finding;
   return {.place = own.place,
           .problem = "uncorrected ECC errors",

@@ -98,6 +98,9 @@ bool is_fully_wired(const Specs& specs) {
 void check_transport(const RunReport& report) {
   const RunView& run = report.run;
   if (run.launch().shares_gpus) return;
+  if (fact_or(run.result.environment, "nccl_gpudirect") == "off" &&
+      !lists(fact_or(run.result.environment, "nccl_transport"), "Socket"))
+    report.add(run.launch().job, warning(run.file + ": GPUDirect is off", {}, "GPUDirect"));
   std::vector<std::string> settings;
   for (const char* key :
        {"NCCL_P2P_DISABLE", "NCCL_P2P_LEVEL", "NCCL_MNNVL_ENABLE", "NCCL_IB_DISABLE", "NCCL_NET"}) {

@@ -48,6 +48,8 @@ void check_order(const Fleet& fleet, const Criteria& criteria, Assessment& asses
 void check_gpu_counts(const Fleet& fleet, const Criteria& criteria, Assessment& assessment);
 void check_gpu_settings(const Fleet& fleet, const Criteria& criteria, Assessment& assessment);
 void check_rdma_ports(const Fleet& fleet, const Criteria& criteria, Assessment& assessment);
+void check_counts_between_runs(const Fleet& fleet, const Criteria& criteria,
+                               Assessment& assessment);
 void check_versions(const Fleet& fleet, const Criteria& criteria, Assessment& assessment);
 void check_launches(const Fleet& fleet, const Criteria& criteria, Assessment& assessment);
 void check_ranges_applied(const Fleet& fleet, const Criteria& criteria, Assessment& assessment);
@@ -56,6 +58,10 @@ void check_baseline_applied(const Fleet& fleet, const Criteria& criteria, Assess
 
 // Fills in the nodes and the verdict, once all rules have run.
 void judge_nodes(const Fleet& fleet, const Criteria& criteria, Assessment& assessment);
+
+// The settings that explain why this place is slow, each with its remedy; or "".
+std::string settings_behind(const Place& place, Id launch, Component component, Basis basis,
+                            const Fleet& fleet);
 
 // True of the A100, H100, H200, B200 and GB200 on their own boards, where every NVLink is wired and
 // reaches every GPU. Others, such as the H800 or a card with a bridge, leave some out.

@@ -70,7 +70,7 @@ void check_completeness(const RunReport& report) {
 }
 
 // A size that the user chose, or memory shared with ranks or the host, is a partial test on
-// purpose.
+// purpose. Linux keeps its page cache in the memory of a GPU that it reaches over C2C.
 void check_memory_coverage(const RunReport& report) {
   const RunView& run = report.run;
   for_each_gpu_with("coverage_pct", run, [&](const Row& row, Id gpu, const Figures& figures) {
@@ -85,7 +85,8 @@ void check_memory_coverage(const RunReport& report) {
       return;
     const bool is_chosen = run.table.find(row.run_name)->bytes || !run.launch().is_timed ||
                            run.at(gpu).specs.ranks_on_gpu > 1 ||
-                           fact_or(row.details, "memory") == "shared with the host";
+                           fact_or(row.details, "memory") == "shared with the host" ||
+                           (is_alone && run.at(gpu).specs.over_c2c);
     const std::string text =
         fmt::format("{} covered only {} of the memory of {}", short_name(row.run_name),
                     percent(coverage / 100), report.place(gpu).label());

@@ -109,12 +109,25 @@ class SpeedRule {
 
     // NCCL's settings explain a whole job, and not one slow rank among fast ones.
     const std::string& tuning = table_.launches[own.launch].tuning;
-    const bool is_tuned = !tuning.empty() && record.description.scope == Scope::job &&
-                          cohort.component != Component::cpu &&
-                          !(cohort.is_of_groups && test.basis == Basis::siblings);
+    bool is_tuned = !tuning.empty() && record.description.scope == Scope::job &&
+                    cohort.component != Component::cpu &&
+                    !(cohort.is_of_groups && test.basis == Basis::siblings);
     if (is_tuned) cause += (cause.empty() ? "" : ", ") + tuning;
+    const std::string settings =
+        settings_behind(culprit.place, own.launch, cohort.component, test.basis, fleet_);
+    if (!settings.empty()) cause += (cause.empty() ? "" : ", ") + settings;
+    is_tuned |= !settings.empty();
 
     const Shortfall shortfall = shortfall_of(trial, test, fleet_);
+    const bool is_users = test.basis == Basis::range &&
+                          !fleet_.ranges.all[trial.observation->limit.range].is_built_in();
+    if (cohort.component == Component::host_link && !is_users && own.specs.neighbour_slowdown > 1 &&
+        test.excess.value - test.excess.margin() < std::log(own.specs.neighbour_slowdown)) {
+      return assessment_.add(
+          warning(fmt::format("{}: {}; another job may share its PCIe uplink",
+                              culprit.place.label(), evidence_of(culprit, shortfall)),
+                  culprit.place, "shared uplink"));
+    }
     const NodeComponent component = node_component(cohort.component);
     const bool among_groups = cohort.is_of_groups && test.basis == Basis::siblings;
     Place place = culprit.place;

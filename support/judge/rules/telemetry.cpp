@@ -15,8 +15,7 @@ namespace {
 struct Sample {
   const std::string* name;
   Conditions conditions;
-  bool loads_link = false;     // an idle PCIe link drops to a slower generation
-  bool bypasses_pcie = false;  // it copied faster than PCIe can, as over NVLink-C2C
+  bool loads_link = false;  // an idle PCIe link drops to a slower generation
 };
 
 std::map<Id, std::vector<Sample>> samples_by_gpu(const RunView& run) {
@@ -32,9 +31,7 @@ std::map<Id, std::vector<Sample>> samples_by_gpu(const RunView& run) {
     const Row& row = *rows.rows.front();
     const bool loads_link = row.description->component == Component::host_link &&
                             !headline_rate(row.counters, Component::host_link).empty();
-    const bool bypasses_pcie = loads_link && figure_or_zero(row.counters, "peak_pct") > 100;
-    for (const Row* each : rows.rows)
-      add(each->telemetry, {&row.run_name, {}, loads_link, bypasses_pcie});
+    for (const Row* each : rows.rows) add(each->telemetry, {&row.run_name, {}, loads_link});
   }
   for (const Failure& failure : run.result.failures) add(failure.telemetry, {&failure.name});
   return samples;
@@ -58,8 +55,8 @@ void check_heat(Id gpu, const Sample& sample, const RunReport& report) {
 }
 
 void check_pcie_link(Id gpu, const std::vector<Sample>& samples, const RunReport& report) {
-  if (std::ranges::any_of(samples, &Sample::bypasses_pcie)) return;
   const Specs& specs = report.run.at(gpu).specs;
+  if (specs.over_c2c) return;
   // A link may take a moment to wake, so its generation is that of the last case that loaded it.
   const auto last_loaded =
       std::find_if(samples.rbegin(), samples.rend(), std::mem_fn(&Sample::loads_link));

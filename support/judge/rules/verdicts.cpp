@@ -282,7 +282,8 @@ void judge_nodes(const Fleet& fleet, const Criteria& criteria, Assessment& asses
     if (const auto* above = switches_above(host, criteria.topology))
       node.leaf_switch = above->front();
     const auto equipment = fleet.inventory.find(host);
-    if (equipment != fleet.inventory.end() && node.problems.empty()) {
+    if (equipment != fleet.inventory.end() && equipment->second.ran_cases &&
+        node.problems.empty()) {
       const auto [what, only_cpu] =
           unjudged_on(node, !equipment->second.why_no_gpu.empty() && criteria.baseline == nullptr);
       if (!what.empty()) {

@@ -32,7 +32,9 @@ TEST(NodeHealth, CountsTheGpusThatShouldWorkAndNamesThoseThatDoNot) {
   nvml.set("handle", "!6", {"of-another-job"});
 
   const Health health = read_node_health(node.root(), nvml.open().get()).at(0);
-  EXPECT_EQ(health.before, (Metrics{{"gpus_on_bus", 6}, {"gpus_working", 3}}));
+  EXPECT_EQ(
+      health.before,
+      (Metrics{{"gpus_on_bus", 6}, {"gpus_working", 3}, {"kernel_log_read", 0}, {"virtual", 0}}));
   EXPECT_EQ(
       health.facts.at("broken_gpus"),
       "fallen has fallen off the bus, silent does not answer the driver, unbound has no driver");
@@ -45,7 +47,38 @@ TEST(NodeHealth, LeavesOutWhatAPortDoesNotSay) {
   node.write("sys/class/infiniband/mlx5_0/device/current_link_width", "0");
   const Health port = read_node_health(node.root(), nullptr).at(0);
   EXPECT_EQ(port.name, "mlx5_0:1");
-  EXPECT_EQ(port.before, (Metrics{{"state", 1}, {"rate_Gbps", 2.5}, {"link_downed", 0}}));
+  EXPECT_EQ(port.before,
+            (Metrics{{"state", 1}, {"rate_Gbps", 2.5}, {"width", 1}, {"link_downed", 0}}));
+}
+
+TEST(NodeHealth, KeepsOnlyTheCodeDeviceAndAgeOfAnEvent) {
+  const test::FakeSysfs node;
+  node.write("proc/uptime", "100.5 3.0");
+  node.write(
+      "dev/kmsg",
+      "4,1,10000000,-;NVRM: Xid (PCI:0000:9B:00): 119, pid=4, name=before_a_reset\n"
+      "4,2,20000000,-;NVRM: GPU at PCI:0000:9b:00: GPU-509665ad\n"
+      "4,3,30000000,-;NVRM: Xid (PCI:0000:9b:00): 79, pid=5, name=secret\n"
+      " SUBSYSTEM=pci\n"
+      "4,4,40000000,-;NVRM: Xid (PCI:0000:9b:00): 79, pid=5, name=secret\n"
+      "3,5,50000000,-;Killed process 6 (Xid (PCI:1): 48, )\n"
+      "3,6,60000000,-;nvme 0000:01:00.0: PCIe Bus Error: severity=Uncorrected (Fatal), type=");
+  const std::vector<Health> health = read_node_health(node.root(), nullptr);
+  ASSERT_EQ(health.size(), 2U);
+  EXPECT_EQ(health[1].name, "0000:9b:00.0");
+  EXPECT_EQ(health[1].facts, (Attributes{{"source", "Xid"}, {"code", "79"}}));
+  EXPECT_EQ(health[1].before, (Metrics{{"count", 2}, {"age_s", 60}}));
+}
+
+TEST(NodeHealth, AKernelLogThatIsNoLogIsNotRead) {
+  for (const char* target : {"/dev/null", "/", "/absent"}) {
+    const test::FakeSysfs node;
+    node.add_pci_device("gpu");
+    node.write("dev/other", "");
+    std::filesystem::create_symlink(target, node.root() + "/dev/kmsg");
+    EXPECT_EQ(read_node_health(node.root(), nullptr).at(0).before.at("kernel_log_read"), 0)
+        << target;
+  }
 }
 
 TEST(Health, JoinsBothReadingsOfAllRanks) {
@@ -74,13 +107,15 @@ TEST(Health, JoinsBothReadingsOfAllRanks) {
   EXPECT_EQ(result.ranks[1].figures, (Metrics{{"nvlinks_active", 18},
                                               {"nvlink_GBps", 26.562},
                                               {"nvswitch", 1},
+                                              {"compute_ports", 2},
+                                              {"compute_Gbps", 400},
                                               {"rdma_ports", 2},
                                               {"rdma_Gbps", 400}}));
   EXPECT_THAT(result.ranks[2].figures, testing::IsEmpty());
-  ASSERT_EQ(result.health.size(), 5U);  // the shared GPU once
-  EXPECT_EQ(result.health[1].after, result.health[1].before);
-  EXPECT_EQ(result.health[2].after, (Metrics{{"lost", 1}}));
-  const Health& gpu = result.health[4];
+  ASSERT_EQ(result.health.size(), 6U);  // the node, its ports, and the shared GPU once
+  EXPECT_EQ(result.health[2].after, result.health[2].before);
+  EXPECT_EQ(result.health[3].after, (Metrics{{"lost", 1}}));
+  const Health& gpu = result.health[5];
   EXPECT_EQ(std::tie(gpu.host, gpu.name, gpu.rank), std::make_tuple("n1", "18", 0));
   EXPECT_EQ(gpu.before.at("remap_pending"), 0);
   EXPECT_EQ(gpu.after.at("remap_pending"), 1);

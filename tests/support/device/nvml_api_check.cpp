@@ -74,6 +74,21 @@ static_assert(static_cast<int>(ValueType::f64) == NVML_VALUE_TYPE_DOUBLE &&
 static_assert(kFabricReady == NVML_GPU_FABRIC_STATE_COMPLETED &&
               kDegradedShift == NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_DEGRADED_BW &&
               kUnhealthyShift == NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_ROUTE_UNHEALTHY);
+static_assert(kReroutingShift == NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_ROUTE_RECOVERY &&
+              kTimeoutShift == NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_ACCESS_TIMEOUT_RECOVERY &&
+              kConfigurationShift == NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_INCORRECT_CONFIGURATION &&
+              NVML_GPU_FABRIC_HEALTH_MASK_INCORRECT_CONFIGURATION_NONE == 1 &&
+              kCorruptedInforom == NVML_ERROR_CORRUPTED_INFOROM);
+static_assert(kLinkMalformedPackets == NVML_FI_DEV_NVLINK_COUNT_MALFORMED_PACKET_ERRORS &&
+              kLinkBadPackets == NVML_FI_DEV_NVLINK_COUNT_RCV_ERRORS &&
+              kLinkIntegrityErrors == NVML_FI_DEV_NVLINK_COUNT_LOCAL_LINK_INTEGRITY_ERRORS &&
+              kLinkSuccessfulRecoveries ==
+                  NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_SUCCESSFUL_EVENTS &&
+              kLinkSymbolErrors == NVML_FI_DEV_NVLINK_COUNT_SYMBOL_ERRORS);
+static_assert(kC2cLinkCount == NVML_FI_DEV_C2C_LINK_COUNT &&
+              kC2cLinkState == NVML_FI_DEV_C2C_LINK_GET_STATUS &&
+              kC2cCrcErrors == NVML_FI_DEV_C2C_LINK_ERROR_INTR &&
+              kC2cReplays == NVML_FI_DEV_C2C_LINK_ERROR_REPLAY);
 static_assert(SramStatus().version == nvmlEccSramErrorStatus_v1 &&
               RepairStatus().version == nvmlRepairStatus_v1 &&
               FabricInfo().version == nvmlGpuFabricInfo_v2);

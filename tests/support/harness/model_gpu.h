@@ -49,6 +49,8 @@ class ModelStream final : public GpuStream {
 
 class ModelGpu final : public Gpu {
  public:
+  explicit ModelGpu(GpuInfo info) : info_(std::move(info)) {}
+
   // MIG slices are on one card.
   ModelGpu(int ordinal, int card)
       : info_{.ordinal = ordinal,

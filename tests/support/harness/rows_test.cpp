@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "support/device/pcie.h"
 #include "support/device/peaks.h"
 #include "support/harness/report/console.h"
 #include "support/harness/startup/placement.h"
@@ -120,9 +121,9 @@ TEST(Peaks, AreAbsentForWhatIsUnknown) {
   EXPECT_EQ(gemm_peak_tflops("NVIDIA H200", DataType::bf16), 989.4);
   EXPECT_EQ(gemm_peak_tflops("NVIDIA H200 NVL", DataType::bf16), 0);
   EXPECT_EQ(gemm_peak_tflops("NVIDIA A100-SXM4-80GB", DataType::f8), 0);
-  EXPECT_NEAR(pcie_peak_gbps({{"max_pcie_generation", 5}, {"max_pcie_width", 16}}), 63.015, 1e-3);
-  EXPECT_EQ(pcie_peak_gbps({{"max_pcie_generation", 5}}), 0);
-  EXPECT_EQ(pcie_peak_gbps({{"max_pcie_generation", 9}, {"max_pcie_width", 16}}), 0);
+  EXPECT_NEAR(pcie_gbps(5, 16), 63.015, 1e-3);
+  EXPECT_EQ(pcie_gbps(5, 0), 0);
+  EXPECT_EQ(pcie_gbps(9, 16), 0);
 }
 
 }  // namespace

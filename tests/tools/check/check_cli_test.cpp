@@ -91,6 +91,7 @@ TEST(CheckCommand, AMalformedOrderGetsThePlaceAndTheCause) {
                                      {R"({"gpus": "eight"})", "gpus"},
                                      {R"({"hosts": "n[4-1]"})", "'hosts'"},
                                      {R"({"ranges": [{"cases": []}]})", "range 1"},
+                                     {R"({"ranges": [{"each": [3]}]})", "each"},
                                      {R"({"hosts": ["a")", "cut off"}}) {
     const Finished done =
         run_assay({"check", good, "--expect", scratch.write("order.json", order)});

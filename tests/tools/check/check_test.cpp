@@ -174,7 +174,8 @@ TEST(Check, GivesTheLikelyCauseFromTelemetry) {
   result.rows[0].telemetry = {{0, {{"sm_clock_mhz", 1900}}},
                               {1, {{"sm_clock_mhz", 1900}}},
                               {2, {{"sm_clock_mhz", 1200}, {"temperature_c", 91}}, {"hw_thermal"}}};
-  result.rows[1].telemetry = {{1, {{"pcie_generation", 5}, {"pcie_width", 8}}}};
+  result.rows[1].telemetry = {{0, {{"pcie_width", 16}}},
+                              {1, {{"pcie_generation", 5}, {"pcie_width", 8}}}};
   const test::Checked assessment = check({result});
   EXPECT_THAT(
       assessment.faults(),

@@ -1,0 +1,134 @@
+#include "support/device/pcie.h"
+
+#include <algorithm>
+#include <array>
+
+#include "support/core/text.h"
+
+namespace assay {
+namespace {
+
+struct Generation {
+  double transfers;   // GT/s
+  double efficiency;  // of its encoding
+};
+
+constexpr auto kGenerations = std::to_array<Generation>({{2.5, 8.0 / 10},
+                                                         {5, 8.0 / 10},
+                                                         {8, 128.0 / 130},
+                                                         {16, 128.0 / 130},
+                                                         {32, 128.0 / 130},
+                                                         {64, 242.0 / 256}});
+
+struct PcieLink {
+  double generation = 0;  // both are 0 if unknown
+  double width = 0;
+
+  double gbps() const { return pcie_gbps(generation, width); }
+};
+
+// `which` is "current" or "max". A device without a link says 0 or 255 lanes.
+PcieLink link_of(const sysfs::Path& device, const std::string& which) {
+  const auto speed = sysfs::number_in(device / (which + "_link_speed"));
+  const double width = sysfs::number_in(device / (which + "_link_width")).value_or(0);
+  const auto* found = std::ranges::find(kGenerations, speed.value_or(0), &Generation::transfers);
+  return {found == kGenerations.end() ? 0 : static_cast<double>(found - kGenerations.begin() + 1),
+          width <= 32 ? width : 0};
+}
+
+// A card that another driver holds, as for a virtual machine, is not this node's to use. Nor is a
+// display card with no driver.
+bool is_compute_gpu(const sysfs::Path& device) {
+  constexpr std::string_view kNvidia = "0x10de";
+  constexpr std::string_view kAmd = "0x1002";
+  const std::string vendor = sysfs::first_line(device / "vendor");
+  if (vendor != kNvidia && vendor != kAmd) return false;
+  const std::string type = sysfs::first_line(device / "class");
+  const std::string driver = driver_of(device);
+  const bool ours = driver == "nvidia" || driver == "amdgpu";
+  if (!ours && !driver.empty()) return false;
+  if (vendor == kAmd) return type.starts_with("0x12") || type.starts_with("0x0380");
+  return type.starts_with("0x0302") || (ours && type.starts_with("0x0300"));
+}
+
+// Arm CPUs have no flag for it, so there the firmware's vendor tells.
+bool runs_under_hypervisor(const sysfs::Path& root) {
+  const std::string flags = sysfs::line_after(root / "proc/cpuinfo", "flags");
+  if (!flags.empty()) return std::ranges::count(split(flags, ' '), "hypervisor") > 0;
+  constexpr auto kHypervisors = std::to_array<std::string_view>(
+      {"QEMU", "Amazon EC2", "Google", "Microsoft Corporation", "VMware, Inc."});
+  const std::string vendor = sysfs::first_line(root / "sys/class/dmi/id/sys_vendor");
+  return std::ranges::count(kHypervisors, vendor) > 0;
+}
+
+}  // namespace
+
+PciPath pci_path_of(const sysfs::Path& device) {
+  std::error_code error;
+  sysfs::Path folder = std::filesystem::canonical(device, error);
+  if (error) return {};
+  const auto is_bus_id = [](const std::string& name) {
+    return std::ranges::count(name, ':') == 2 && name.find('.') != std::string::npos;
+  };
+  PciPath path{folder};
+  while (is_bus_id((folder = folder.parent_path()).filename())) path.insert(path.begin(), folder);
+  return path;
+}
+
+std::size_t shared_bridges(const PciPath& a, const PciPath& b) {
+  return static_cast<std::size_t>(std::ranges::mismatch(a, b).in1 - a.begin());
+}
+
+std::string driver_of(const sysfs::Path& device) {
+  std::error_code unbound;
+  return std::filesystem::read_symlink(device / "driver", unbound).filename();
+}
+
+double pcie_gbps(double generation, double width) {
+  if (generation < 1 || generation > kGenerations.size()) return 0;
+  const auto [transfers, efficiency] = kGenerations.at(static_cast<std::size_t>(generation) - 1);
+  return transfers * efficiency * width / 8;
+}
+
+PciTree::PciTree(const sysfs::Path& system_root)
+    : root(system_root), is_virtual(runs_under_hypervisor(system_root)) {
+  for (const sysfs::Path& device : sysfs::entries_of(root / "sys/bus/pci/devices")) {
+    has_devices = true;
+    if (!is_compute_gpu(device)) continue;
+    if (PciPath path = pci_path_of(device); !path.empty()) gpus.push_back(std::move(path));
+  }
+}
+
+PciPath PciTree::path_of(const std::string& bus_id) const {
+  return bus_id.empty() ? PciPath{} : pci_path_of(root / "sys/bus/pci/devices" / bus_id);
+}
+
+// From the device upwards, each two entries of its path are the ends of one link.
+Metrics PciTree::links_above(const PciPath& device) const {
+  constexpr double kOldestRealGeneration = 3;  // emulated switches claim the first
+  Metrics figures;
+  const auto lower = [&](const char* key, double value) {
+    double& least = figures.try_emplace(key, value).first->second;
+    least = std::min(least, value);
+  };
+  if (device.size() >= 2 && !is_virtual) {
+    const double width = link_of(device[device.size() - 2], "max").width;
+    if (width > 0) figures["port_pcie_width"] = width;
+  }
+  for (auto below = std::ssize(device) - 3; below >= 0; below -= 2) {
+    const sysfs::Path& upstream = device[static_cast<std::size_t>(below)];
+    const PcieLink now = link_of(upstream, "current");
+    const PcieLink own = link_of(upstream, "max");
+    if (now.gbps() == 0 || std::max(now.generation, own.generation) < kOldestRealGeneration)
+      continue;
+    lower("uplink_GBps", now.gbps());
+    const PcieLink port = is_virtual || below == 0
+                              ? PcieLink{}
+                              : link_of(device[static_cast<std::size_t>(below) - 1], "max");
+    const PcieLink best{std::min(own.generation, port.generation), std::min(own.width, port.width)};
+    lower("max_uplink_GBps", best.gbps() > 0 ? best.gbps() : now.gbps());
+  }
+  return figures;
+}
+
+}  // namespace assay
