@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs the HIP source on an NVIDIA GPU, where HIP's headers turn each call into CUDA's:
 #
-#   hip_on_nvidia.sh build FOLDER CUDA_12_PREFIX [CMAKE_FLAG...]    needs no GPU; HIP 5 refuses CUDA 13
+#   hip_on_nvidia.sh build FOLDER CUDA_12_PREFIX [CMAKE_FLAG...]    needs no GPU; HIP 5 does not compile with CUDA 13
 #   hip_on_nvidia.sh run HIP_BENCH CUDA_BENCH
 #
 # It tests Assay's use of HIP's API, and a job whose ranks have different vendors. It tests nothing of
