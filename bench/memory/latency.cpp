@@ -9,35 +9,35 @@
 namespace assay {
 namespace {
 
-enum class Launch { kernel, graph, synchronised, spin };
+enum class LaunchKind { kernel, graph, synchronised, spin };
 
 // The host's clock times what the host waits for; events time what only the GPU sees.
 class LaunchLatency final : public Fixture {
  public:
-  LaunchLatency(const CaseName& name, Launch kind)
+  LaunchLatency(const CaseName& name, LaunchKind kind)
       : kind_(kind), nanoseconds_(name.number("ns").value_or(0)) {}
 
   Work prepare() override {
     out_ = static_cast<std::uint32_t*>(allocate(gpu(), {sizeof *out_}).front());
     mark_ = static_cast<std::uint32_t>(own_seed());
     output({&gpu(), out_, 1, Constant{DataType::u32, mark_}});
-    if (kind_ == Launch::graph)
+    if (kind_ == LaunchKind::graph)
       replay_ = keep(std::make_unique<std::function<void()>>(
           gpu().main_stream().capture([this] { queue(); })));
-    if (kind_ == Launch::synchronised) return {};
+    if (kind_ == LaunchKind::synchronised) return {};
     // Without the hold, the time from one launch to the next includes the host's part.
-    return {.timed_on = &gpu(), .can_hold_stream = kind_ == Launch::spin};
+    return {.timed_on = &gpu(), .can_hold_stream = kind_ == LaunchKind::spin};
   }
 
   void launch() override {
-    kind_ == Launch::graph ? (*replay_)() : queue();
-    if (kind_ == Launch::synchronised) gpu().synchronize();
+    kind_ == LaunchKind::graph ? (*replay_)() : queue();
+    if (kind_ == LaunchKind::synchronised) gpu().synchronize();
   }
 
  private:
   void queue() { queue_mark(gpu(), out_, mark_, nanoseconds_); }
 
-  Launch kind_;
+  LaunchKind kind_;
   std::uint64_t nanoseconds_;
   std::uint32_t* out_ = nullptr;
   std::uint32_t mark_ = 0;
@@ -84,18 +84,19 @@ class Chase final : public Fixture {
 
 void add_latencies(Catalogue& catalogue) {
   const std::string& gpu = catalogue.job().vendor;
-  const auto declare_launch = [&](const char* operation, Launch kind, std::vector<Axis> axes = {}) {
+  const auto declare_launch = [&](const char* operation, LaunchKind kind,
+                                  std::vector<Axis> axes = {}) {
     catalogue.declare<LaunchLatency>(
         {.name = {"latency", operation, gpu, "none"},
          .description = {Scope::device, Component::cpu, Steadiness::noisy},
          .axes = std::move(axes)},
         kind);
   };
-  declare_launch("launch", Launch::kernel);
-  declare_launch("graph", Launch::graph);
-  declare_launch("sync", Launch::synchronised);
+  declare_launch("launch", LaunchKind::kernel);
+  declare_launch("graph", LaunchKind::graph);
+  declare_launch("sync", LaunchKind::synchronised);
   const bool sanitizing = catalogue.options().sanitizer_mode;
-  declare_launch("spin", Launch::spin,
+  declare_launch("spin", LaunchKind::spin,
                  {{"ns", AxisValues{{10'000, sanitizing}, {100'000, sanitizing}}}});
 
   const SizeRange range{

@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "support/core/text.h"
+#include "support/device/sysfs.h"
 
 namespace assay {
 namespace {
@@ -31,11 +32,11 @@ std::vector<fs::path> control_group_folders(const fs::path& root, std::string_vi
 std::optional<std::uint64_t> control_group_free_bytes(const fs::path& root) {
   std::optional<std::uint64_t> least;
   for (const fs::path& folder : control_group_folders(root, "memory")) {
-    const auto unified = number_in(folder / "memory.max");
-    const auto limit = unified ? unified : number_in(folder / "memory.limit_in_bytes");
+    const auto unified = sysfs::number_in(folder / "memory.max");
+    const auto limit = unified ? unified : sysfs::number_in(folder / "memory.limit_in_bytes");
     if (!limit) continue;
-    const auto used = number_in(folder / "memory.stat", unified ? "anon" : "total_rss");
-    const std::uint64_t room = *limit - std::min(*limit, used.value_or(0));
+    const auto used = sysfs::number_in(folder / "memory.stat", unified ? "anon " : "total_rss ");
+    const auto room = static_cast<std::uint64_t>(std::clamp(*limit - used.value_or(0), 0.0, 1e19));
     least = std::min(room, least.value_or(room));
   }
   return least;
@@ -54,14 +55,6 @@ std::optional<int> control_group_cores(const fs::path& root) {
     least = std::min(cores, least.value_or(cores));
   }
   return least;
-}
-
-std::optional<std::uint64_t> number_in(const fs::path& path, std::string_view key) {
-  std::ifstream file(path);
-  std::string word;
-  while (!key.empty() && file >> word && word != key) continue;
-  if (!(file >> word)) return std::nullopt;
-  return parse_number<std::uint64_t>(word);
 }
 
 }  // namespace assay

@@ -14,8 +14,4 @@ std::optional<std::uint64_t> control_group_free_bytes(const std::filesystem::pat
 // The whole cores, at least one, that its CPU quota keeps busy. More threads are throttled.
 std::optional<int> control_group_cores(const std::filesystem::path& root = "/");
 
-// From one of the kernel's files: the number after the word `key`, or the first word.
-std::optional<std::uint64_t> number_in(const std::filesystem::path& path,
-                                       std::string_view key = {});
-
 }  // namespace assay

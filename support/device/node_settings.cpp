@@ -78,8 +78,7 @@ Metrics read_node_settings(const PciTree& tree, const std::set<sysfs::Path>& dev
   keep("iommu_translates", iommu_translates(tree));
   keep("peer_memory", has_peer_memory(root));
   keep("shm_bytes", shared_memory_bytes(root));
-  keep("memlock_bytes",  // "unlimited" is no number
-       sysfs::leading_number(sysfs::line_after(root / "proc/self/limits", "Max locked memory")));
+  keep("memlock_bytes", sysfs::number_in(root / "proc/self/limits", "Max locked memory"));
   keep("imex_channels", count_imex_channels(root));
   return settings;
 }

@@ -21,8 +21,8 @@ inline std::string first_line(const Path& file) { return line_after(file, ""); }
 
 // The number that a text such as "4: ACTIVE" or "400 Gb/sec (4X NDR)" starts with.
 std::optional<double> leading_number(std::string_view text);
-inline std::optional<double> number_in(const Path& file) {
-  return leading_number(first_line(file));
+inline std::optional<double> number_in(const Path& file, std::string_view label = {}) {
+  return leading_number(line_after(file, label));
 }
 
 std::string first_bytes(const Path& file, std::size_t most);
