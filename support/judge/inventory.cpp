@@ -1,7 +1,6 @@
 #include "support/judge/inventory.h"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
 namespace assay {
@@ -19,6 +18,22 @@ void add_gpu(const RankInfo& rank, const Participant& own, GpuEquipment& gpu) {
   if (own.specs.default_power_limit_w > 0)
     gpu.default_power_limit_w = own.specs.default_power_limit_w;
   gpu.vbios = fact_or(rank.facts, "vbios", gpu.vbios);
+}
+
+void add_port(const Health& port, NodeEquipment& node) {
+  const bool is_active = figure_or_zero(port.before, "state") >= kActivePortState;
+  const PortEquipment now{is_active ? figure_or_zero(port.before, "rate_Gbps") : 0,
+                          fact_or(port.facts, "role") == "compute"};
+  double& gbits = node.ports.try_emplace(port.name, now).first->second.gbits;
+  gbits = std::min(gbits, now.gbits);
+}
+
+// These figures count the ports for storage too.
+void count_ports(const Metrics& rank, NodeEquipment& node) {
+  const double gbits = figure_or_zero(rank, "rdma_Gbps");
+  node.rdma_gbps = node.rdma_ports ? std::min(node.rdma_gbps, gbits) : gbits;
+  lower_to(static_cast<int>(std::clamp(figure_or_zero(rank, "rdma_ports"), 0.0, 1e6)),
+           node.rdma_ports);
 }
 
 std::string why_no_gpu(const RunView& run) {
@@ -67,12 +82,7 @@ void add_to_inventory(RunView& run, const Latest* latest, Inventory& inventory) 
       node.why_no_gpu = no_gpu;
       slots.try_emplace(&node);
     }
-    if (!own.specs.has_health) continue;
-    const Metrics& figures = run.result.ranks[i].figures;  // which count ports for storage too
-    node.rdma_gbps = std::min<double>(node.rdma_ports ? node.rdma_gbps : INFINITY,
-                                      figure_or_zero(figures, "rdma_Gbps"));
-    lower_to(static_cast<int>(std::clamp(figure_or_zero(figures, "rdma_ports"), 0.0, 1e6)),
-             node.rdma_ports);
+    if (own.specs.has_health) count_ports(run.result.ranks[i].figures, node);
   }
   for (const auto& [node, used] : slots)
     count_gpus_in_run(used.size(), run.launch().seconds.value_or(0), *node);
@@ -81,13 +91,7 @@ void add_to_inventory(RunView& run, const Latest* latest, Inventory& inventory) 
     const Id host = run.host(health.host);
     if (host == kNoId || !is_current(host)) continue;
     NodeEquipment& node = inventory.at(run.at(host).place.nodes().front());
-    if (health.kind == "port") {
-      const bool is_active = figure_or_zero(health.before, "state") >= kActivePortState;
-      const PortEquipment now{is_active ? figure_or_zero(health.before, "rate_Gbps") : 0,
-                              fact_or(health.facts, "role") == "compute"};
-      double& gbits = node.ports.try_emplace(health.name, now).first->second.gbits;
-      gbits = std::min(gbits, now.gbits);
-    }
+    if (health.kind == "port") add_port(health, node);
     if (!health.before.contains("gpus_working")) continue;
     // MIG slices outnumber the GPUs on the bus.
     const double working = std::clamp(health.before.at("gpus_working"), 0.0, 1e6);

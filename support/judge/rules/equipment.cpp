@@ -82,6 +82,37 @@ void note_gpus_left_out(const std::string& name, const NodeEquipment& node, int 
   }
 }
 
+using Ports = std::pair<double, int>;  // the rate, and how many have it
+
+std::vector<std::string> port_shortfalls(const NodeEquipment& node, const Order& order,
+                                         Ports usual) {
+  std::vector<std::string> texts;
+  for (const auto& [port, gbits] : order.ports) {
+    const double own = node.ports.contains(port) ? node.ports.at(port).gbits : 0;
+    if (own >= gbits) continue;
+    texts.push_back(fmt::format("port {} is {}, where {} Gb/s is expected", port,
+                                own > 0 ? fmt::format("at {} Gb/s", own) : "down or absent",
+                                gbits));
+  }
+  int compute = 0;
+  int active = 0;
+  std::vector<std::string> lagging;
+  for (const auto& [port, state] : node.ports) {
+    compute += static_cast<int>(state.is_compute);
+    active += static_cast<int>(state.is_compute && state.gbits >= node.rdma_gbps);
+    if (state.gbits < usual.first) lagging.push_back(port);
+  }
+  // Ports for storage do not stand in for ordered compute ports that are down.
+  const int count = order.rdma_ports.value_or(usual.second);
+  if (!order.rdma_ports || compute < count) active = node.rdma_ports.value_or(0);
+  if (node.rdma_gbps >= usual.first && active >= count) return texts;
+  texts.push_back(fmt::format("{} ports are active at {} Gb/s, where {} at {} are {}{}{}", active,
+                              node.rdma_gbps, count, usual.first,
+                              order.rdma_ports ? "expected" : "usual",
+                              lagging.empty() ? "" : "; down or slower: ", first_few(lagging)));
+  return texts;
+}
+
 }  // namespace
 
 void check_order(const Fleet& fleet, const Criteria& criteria, Assessment& assessment) {
@@ -181,7 +212,6 @@ void check_gpu_settings(const Fleet& fleet, const Criteria& criteria, Assessment
 }
 
 void check_rdma_ports(const Fleet& fleet, const Criteria& criteria, Assessment& assessment) {
-  using Ports = std::pair<double, int>;  // the rate, and how many have it
   Census<Ports> census;
   for (const Fleet* each : {&fleet, criteria.baseline}) {
     if (each == nullptr) continue;
@@ -189,42 +219,20 @@ void check_rdma_ports(const Fleet& fleet, const Criteria& criteria, Assessment& 
       if (node.rdma_ports) ++census[node.model()][{node.rdma_gbps, *node.rdma_ports}];
     }
   }
-  const std::optional<int> ordered = criteria.order.rdma_ports;
   for (const auto& [name, node] : fleet.inventory) {
     if (!node.rdma_ports) {
-      if (ordered || !criteria.order.ports.empty())
+      if (criteria.order.rdma_ports || !criteria.order.ports.empty())
         assessment.add(gap("nothing counts the ports of " + name, node.place));
       continue;
     }
-    const auto add = [&, &place = node.place](const std::string& evidence) {
-      assessment.add({.place = place,
+    const Ports usual = usual_value(census, node.model()).value_or(Ports{});
+    for (const std::string& evidence : port_shortfalls(node, criteria.order, usual)) {
+      assessment.add({.place = node.place,
                       .problem = "RDMA port down or slow",
                       .component = NodeComponent::network,
                       .basis = Basis::equipment,
                       .evidence = evidence});
-    };
-    for (const auto& [port, gbits] : criteria.order.ports) {
-      const double own = node.ports.contains(port) ? node.ports.at(port).gbits : 0;
-      if (own >= gbits) continue;
-      add(fmt::format("port {} is {}, where {} Gb/s is expected", port,
-                      own > 0 ? fmt::format("at {} Gb/s", own) : "down or absent", gbits));
     }
-    const Ports usual = usual_value(census, node.model()).value_or(Ports{});
-    const int count = ordered.value_or(usual.second);
-    int compute = 0;
-    int active = 0;
-    std::vector<std::string> lagging;
-    for (const auto& [port, state] : node.ports) {
-      compute += state.is_compute ? 1 : 0;
-      active += state.is_compute && state.gbits >= node.rdma_gbps ? 1 : 0;
-      if (state.gbits < usual.first) lagging.push_back(port);
-    }
-    // Ports for storage do not stand in for ordered compute ports that are down.
-    if (!ordered || compute < count) active = *node.rdma_ports;
-    if (node.rdma_gbps >= usual.first && active >= count) continue;
-    add(fmt::format("{} ports are active at {} Gb/s, where {} at {} are {}{}{}", active,
-                    node.rdma_gbps, count, usual.first, ordered ? "expected" : "usual",
-                    lagging.empty() ? "" : "; down or slower: ", first_few(lagging)));
   }
 }
 

@@ -275,6 +275,21 @@ void keep_error_counts(const HealthReport& entry) {
   if (runs.size() > 2) runs.erase(runs.begin());
 }
 
+void check_host(std::map<std::string, HealthReports>& of_kind) {
+  const double seconds = of_kind["node"].empty() ? 0 : of_kind["node"][0].growth("uptime_s");
+  for (HealthReport& node : of_kind["node"]) check_node(node);
+  for (const auto& [kind, check] : {std::pair{"gpu", &check_gpu}, {"port", &check_port}}) {
+    for (HealthReport& device : of_kind[kind]) {
+      device.seconds = std::fmax(seconds, 0);
+      check(device, of_kind[kind]);
+      check_xids_in_run(device);
+      keep_error_counts(device);
+    }
+  }
+  for (const HealthReport& event : of_kind["event"])
+    check_event(event, of_kind["event"], of_kind["gpu"]);
+}
+
 }  // namespace
 
 void check_health(const RunReport& report) {
@@ -301,20 +316,7 @@ void check_health(const RunReport& report) {
                           {}, "health"));
     }
   }
-  for (auto& [host, of_kind] : hosts) {
-    const double seconds = of_kind["node"].empty() ? 0 : of_kind["node"][0].growth("uptime_s");
-    for (HealthReport& node : of_kind["node"]) check_node(node);
-    for (const std::string kind : {"gpu", "port"}) {
-      for (HealthReport& device : of_kind[kind]) {
-        device.seconds = std::fmax(seconds, 0);
-        (kind == "gpu" ? check_gpu : check_port)(device, of_kind[kind]);
-        check_xids_in_run(device);
-        keep_error_counts(device);
-      }
-    }
-    for (const HealthReport& event : of_kind["event"])
-      check_event(event, of_kind["event"], of_kind["gpu"]);
-  }
+  for (auto& [host, of_kind] : hosts) check_host(of_kind);
 }
 
 void check_counts_between_runs(const Fleet& fleet, const Criteria& /*criteria*/,
