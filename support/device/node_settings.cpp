@@ -55,17 +55,6 @@ Setting has_peer_memory(const sysfs::Path& root) {
   return found;
 }
 
-Setting shared_memory_bytes(const sysfs::Path& root) {
-  std::error_code error;
-  const auto space = std::filesystem::space(root / "dev/shm", error);
-  return error || space.capacity == 0 ? Setting() : static_cast<double>(space.capacity);
-}
-
-Setting count_imex_channels(const sysfs::Path& root) {
-  if (!sysfs::is_present(root / "dev/nvidiactl")) return std::nullopt;
-  return static_cast<double>(sysfs::entries_of(root / "dev/nvidia-caps-imex-channels").size());
-}
-
 }  // namespace
 
 Metrics read_node_settings(const PciTree& tree, const std::set<sysfs::Path>& devices) {
@@ -77,9 +66,12 @@ Metrics read_node_settings(const PciTree& tree, const std::set<sysfs::Path>& dev
   keep("acs_bridges", count_acs_bridges(devices));
   keep("iommu_translates", iommu_translates(tree));
   keep("peer_memory", has_peer_memory(root));
-  keep("shm_bytes", shared_memory_bytes(root));
   keep("memlock_bytes", sysfs::number_in(root / "proc/self/limits", "Max locked memory"));
-  keep("imex_channels", count_imex_channels(root));
+  std::error_code error;
+  if (const auto shm = std::filesystem::space(root / "dev/shm", error); !error && shm.capacity > 0)
+    keep("shm_bytes", shm.capacity);
+  if (sysfs::is_present(root / "dev/nvidiactl"))
+    keep("imex_channels", sysfs::entries_of(root / "dev/nvidia-caps-imex-channels").size());
   return settings;
 }
 

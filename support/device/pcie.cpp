@@ -8,17 +8,9 @@
 namespace assay {
 namespace {
 
-struct Generation {
-  double transfers;   // GT/s
-  double efficiency;  // of its encoding
-};
-
-constexpr auto kGenerations = std::to_array<Generation>({{2.5, 8.0 / 10},
-                                                         {5, 8.0 / 10},
-                                                         {8, 128.0 / 130},
-                                                         {16, 128.0 / 130},
-                                                         {32, 128.0 / 130},
-                                                         {64, 242.0 / 256}});
+constexpr std::array kGigatransfers{2.5, 5.0, 8.0, 16.0, 32.0, 64.0};  // by generation
+constexpr std::array kEncodings{8.0 / 10,    8.0 / 10,    128.0 / 130,
+                                128.0 / 130, 128.0 / 130, 242.0 / 256};
 
 struct PcieLink {
   double generation = 0;  // both are 0 if unknown
@@ -31,9 +23,10 @@ struct PcieLink {
 PcieLink link_of(const sysfs::Path& device, const std::string& which) {
   const auto speed = sysfs::number_in(device / (which + "_link_speed"));
   const double width = sysfs::number_in(device / (which + "_link_width")).value_or(0);
-  const auto* found = std::ranges::find(kGenerations, speed.value_or(0), &Generation::transfers);
-  return {found == kGenerations.end() ? 0 : static_cast<double>(found - kGenerations.begin() + 1),
-          width <= 32 ? width : 0};
+  const auto* found = std::ranges::find(kGigatransfers, speed.value_or(0));
+  return {
+      found == kGigatransfers.end() ? 0 : static_cast<double>(found - kGigatransfers.begin() + 1),
+      width <= 32 ? width : 0};
 }
 
 // A card that another driver holds, as for a virtual machine, is not this node's to use. Nor is a
@@ -85,9 +78,9 @@ std::string driver_of(const sysfs::Path& device) {
 }
 
 double pcie_gbps(double generation, double width) {
-  if (generation < 1 || generation > kGenerations.size()) return 0;
-  const auto [transfers, efficiency] = kGenerations.at(static_cast<std::size_t>(generation) - 1);
-  return transfers * efficiency * width / 8;
+  if (generation < 1 || generation > kGigatransfers.size()) return 0;
+  const auto index = static_cast<std::size_t>(generation) - 1;
+  return kGigatransfers.at(index) * kEncodings.at(index) * width / 8;
 }
 
 PciTree::PciTree(const sysfs::Path& system_root)

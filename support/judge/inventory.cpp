@@ -20,7 +20,8 @@ void add_gpu(const RankInfo& rank, const Participant& own, GpuEquipment& gpu) {
   gpu.vbios = fact_or(rank.facts, "vbios", gpu.vbios);
 }
 
-void add_port(const Health& port, NodeEquipment& node) {
+void add_if_port(const Health& port, NodeEquipment& node) {
+  if (port.kind != "port") return;
   const bool is_active = figure_or_zero(port.before, "state") >= kActivePortState;
   const PortEquipment now{is_active ? figure_or_zero(port.before, "rate_Gbps") : 0,
                           fact_or(port.facts, "role") == "compute"};
@@ -91,7 +92,7 @@ void add_to_inventory(RunView& run, const Latest* latest, Inventory& inventory) 
     const Id host = run.host(health.host);
     if (host == kNoId || !is_current(host)) continue;
     NodeEquipment& node = inventory.at(run.at(host).place.nodes().front());
-    if (health.kind == "port") add_port(health, node);
+    add_if_port(health, node);
     if (!health.before.contains("gpus_working")) continue;
     // MIG slices outnumber the GPUs on the bus.
     const double working = std::clamp(health.before.at("gpus_working"), 0.0, 1e6);

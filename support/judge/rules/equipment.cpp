@@ -60,6 +60,13 @@ Census<double> settings_in(const Inventory& inventory, GpuSetting setting) {
   return census;
 }
 
+double usual_setting(const Census<double>& census, const std::string& model,
+                     std::optional<double> by_default) {
+  return by_default && census.at(model).contains(*by_default)
+             ? *by_default
+             : usual_value(census, model).value_or(0);
+}
+
 std::string gpus_text(int count) { return counted(static_cast<std::size_t>(count), "GPU"); }
 
 void note_gpus_left_out(const std::string& name, const NodeEquipment& node, int ordered,
@@ -189,9 +196,7 @@ void check_gpu_settings(const Fleet& fleet, const Criteria& criteria, Assessment
         const std::string& model = gpu.place.model;
         std::optional<double> expected = usual_value(golden, model);
         const char* whose = expected ? "in the baseline" : "on its siblings";
-        if (!expected && siblings.at(model).contains((gpu.*by_default).value_or(-1)))
-          expected = gpu.*by_default;
-        if (!expected) expected = usual_value(siblings, model);
+        expected = expected.value_or(usual_setting(siblings, model, gpu.*by_default));
         if (own == expected) continue;
         assessment.add({.place = gpu.place,
                         .problem = fmt::format("different {}", what),
