@@ -72,6 +72,7 @@ Health read_rdma_port(const RdmaPort& port, const PciTree& tree) {
                 .name = port.name,
                 .facts = {{"role", port.role},
                           {"link_layer", sysfs::first_line(port.folder / "link_layer")},
+                          {"firmware", sysfs::first_line(port.adapter / "fw_ver")},
                           {"board_id", sysfs::first_line(port.adapter / "board_id")}},
                 .before = tree.links_above(port.path)};
   std::erase_if(health.facts, [](const auto& fact) { return fact.second.empty(); });

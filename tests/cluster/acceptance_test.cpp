@@ -24,6 +24,7 @@ TEST_F(Acceptance, ASoakLeavesOutNoOtherStep) {
   EXPECT_THAT(finished, ExitsWith(0));
   EXPECT_THAT(finished.out, HasSubstr("4 of 4 nodes accepted"));
   EXPECT_THAT(read_result(scratch.path("assay-1/pairs.json")).ranks, SizeIs(8));
+  EXPECT_THAT(read_file(scratch.path("assay-1/report.html")), HasSubstr("<title>leaf2, rail 1: "));
 }
 
 TEST_F(Acceptance, BadInputIsOneLineAndChangesNothing) {

@@ -118,6 +118,12 @@ exec unshare --mount sh -c 'mount -t tmpfs -o size=4k none $0 && head -c 4096 /d
     for (int node = 1; node <= nodes_; ++node) {
       nodes += fmt::format("NodeName=n{} NodeAddr=127.0.0.1 Port={} CPUs=4\n", node, free_port());
     }
+    if (nodes_ == 4) {
+      nodes += "TopologyPlugin=topology/tree\n";
+      scratch.write("topology.conf",
+                    "SwitchName=leaf1 Nodes=n[1-2]\nSwitchName=leaf2 Nodes=n[3-4]\n"
+                    "SwitchName=top Switches=leaf[1-2]\n");
+    }
     return fmt::format(R"(ClusterName=test
 SlurmctldHost=localhost(127.0.0.1)
 SlurmctldPort={1}

@@ -90,6 +90,12 @@ wait
 [[ -z ${ASSAY_SOAK:-} || -z $all ]] || start soak "$all" "${flags[@]}" "--soak=$ASSAY_SOAK"
 wait
 
+# Slurm's own topology names a slow switch. Without one, scontrol prints nothing that can be read.
+topology=--topology=$out/topology.conf
+scontrol show topology >"$out/topology.conf" 2>/dev/null
+"$assay" run "$topology" --version &>/dev/null
+if (($? != 2)); then expect+=("$topology"); else rm -f "$out/topology.conf"; fi
+
 # hosts_to FLAG... prints a host list of `assay check`.
 hosts_to() { "$assay" check "$out" "${expect[@]}" --format=hostlist "$@" 2>/dev/null; }
 

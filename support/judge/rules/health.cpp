@@ -51,7 +51,10 @@ struct HealthReport {
       const std::string text = report.place(participant).label() + ": " + evidence;
       return report.add(participant, warning(text, {}, std::string(problem)));
     }
-    report.add(participant, {.problem = std::string(problem),
+    Place place = report.place(participant);
+    if (health.kind == "port") place.name = health.name;
+    report.add(participant, {.place = place,
+                             .problem = std::string(problem),
                              .component = component,
                              .action = action,
                              .basis = Basis::health,

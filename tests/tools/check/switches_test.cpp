@@ -168,6 +168,21 @@ TEST(Switches, AFaultOfTheFabricIsOneFindingAndExplainsTheJobsThatCrossIt) {
   EXPECT_THAT(read_file(scratch.path("page.html")), HasSubstr("<title>&lt;b&gt;, rail 3: 2"));
 }
 
+TEST(Switches, APortsCaseForItsVendorRepeatsTheFindingOnTwoNodes) {
+  const Scratch scratch;
+  Result result = pairs_across(32, touching(0.5, is_one_port));
+  result.configuration["groups"] = "pairs";
+  result.health = {
+      {"port", "n0011", "mlx5_3:1", {}, {{"firmware", "28.39"}}, {{"symbol_error", 7}}}};
+  const Finished done = run_assay({"report", scratch.write("pairs.json", to_json(result)),
+                                   "--gpu=n0011:mlx5_3", "-o", scratch.path("case.html")});
+  EXPECT_EQ(done.status, 1) << done;
+  EXPECT_THAT(read_file(scratch.path("case.html")),
+              AllOf(HasSubstr("n0011 port mlx5_3:1"), HasSubstr("28.39"), HasSubstr("symbol_error"),
+                    HasSubstr(",SOUND_NODE "), HasSubstr("--groups=pairs"),
+                    HasSubstr("/ranks:[0-9]+/groups")));
+}
+
 TEST(TopologyFile, IsReadAsSitesWriteIt) {
   const Scratch scratch;
   const Topology expected{{"a1", {"l1", "s[1-2]"}},

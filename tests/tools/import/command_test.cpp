@@ -28,13 +28,13 @@ TEST(ImportCommand, CheckTakesAFolderOfLogsAndAdvisesNoFlagThatItLacks) {
   scratch.write("a.err", "Loading modules\n");
   // With this bus bandwidth, the rows show no collective.
   scratch.write("b.log", replaced(without_lines(sample("nccl"), {"mpirun"}), "150.00", "100.00"));
-  const Finished checked = run_assay({"check", scratch.folder()});
+  const Finished checked = run_assay({"check", scratch.folder(), "--require_reference=false"});
   EXPECT_EQ(checked.status, 0) << checked;
   EXPECT_THAT(checked.out,
               testing::AllOf(HasSubstr("assay import"), testing::Not(HasSubstr("--collective"))));
   EXPECT_THAT(checked.err, HasSubstr("a.err"));
   scratch.write("a.err", "error: *** JOB 7 ON a1 CANCELLED AT 10:00 DUE TO TIME LIMIT ***\n");
-  EXPECT_EQ(run_assay({"check", scratch.folder()}).status, 3);
+  EXPECT_EQ(run_assay({"check", scratch.folder(), "--require_reference=false"}).status, 3);
   scratch.write("c.log", "");
   EXPECT_THAT(run_assay({"check", scratch.folder()}).err, HasSubstr("c.log' is empty"));
 }

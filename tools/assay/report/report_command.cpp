@@ -44,8 +44,8 @@ Command add_report(CLI::App& app) {
   app.description("Write the verdict of check, with charts, as one offline HTML file");
   options->check.add_flags(app);
   app.add_option("-o,--output", options->page.path, "The HTML file")->type_name("FILE")->required();
-  app.add_option("--gpu", options->gpu, "Write only this GPU's case, for its vendor")
-      ->type_name("UUID|SERIAL|HOST:N");
+  app.add_option("--gpu", options->gpu, "Write only this GPU's or RDMA port's case, for its vendor")
+      ->type_name("UUID|SERIAL|HOST:N|HOST:PORT");
   app.add_option("--title", options->title, "The page's heading");
   app.add_option("--format", options->verdict.format, "Format of the verdict on standard output")
       ->check(CLI::IsMember({"text", "json"}))

@@ -16,13 +16,15 @@ std::string shell_word(std::string_view text) {
   return word + "'";
 }
 
-// The one case, and no other that starts like it.
+// The one case, on any number of ranks.
 std::string filter_for(std::string_view name) {
   std::string filter = "^";
   for (const char c : name) {
     if (std::string_view("\\.[]{}()*+?|^$").find(c) != std::string_view::npos) filter += '\\';
     filter += c;
   }
+  if (const std::size_t key = filter.find("/ranks:"); key != std::string::npos)
+    filter.replace(key, filter.find('/', key + 1) - key, "/ranks:[0-9]+");
   return filter + '$';
 }
 
@@ -38,15 +40,28 @@ Table health_table(const Health& health) {
 
 }  // namespace
 
+void VendorPage::add_port(const std::string& file, const Result& result) {
+  for (const Health& health : result.health) {
+    const std::string name = health.host + ':' + health.name;
+    if (health.kind != "port" || (name != wanted_ && name != wanted_ + ":1")) continue;
+    part_ = {.kind = Place::Kind::port, .host = health.host, .file = file, .name = health.name};
+    runs_[file] = {health.facts, health, result.configuration};
+    runs_[file].identity.insert({{"host", health.host},
+                                 {"port", health.name},
+                                 {"date", fact_or(result.context.facts, "date")}});
+  }
+}
+
 void VendorPage::add(const std::string& file, const Result& result) {
+  add_port(file, result);
   for (const RankInfo& rank : result.ranks) {
     if (!rank.device) continue;
     const std::array names{fact_or(rank.facts, "uuid"), fact_or(rank.facts, "serial"),
                            fmt::format("{}:{}", rank.host, *place_of(rank, file).number())};
     if (std::ranges::count(names, wanted_) == 0) continue;
     const Place gpu = place_of(rank, file);
-    is_ambiguous_ |= gpu_ && gpu_->uuid != gpu.uuid;
-    gpu_ = gpu;
+    is_ambiguous_ |= part_ && part_->uuid != gpu.uuid;
+    part_ = gpu;
     Run& run = runs_[file];
     run.identity["host"] = rank.host;
     run.identity["date"] = fact_or(result.context.facts, "date");
@@ -63,15 +78,22 @@ void VendorPage::add(const std::string& file, const Result& result) {
   }
 }
 
-// A case among ranks, and a finding against siblings, need the node's other GPUs too.
+// A case among ranks, and a finding against siblings, need the node's other GPUs too. The network
+// needs a second node, and the case then has another number of ranks.
 std::string VendorPage::command_for(const Finding& finding) const {
   const std::optional<CaseName> name = CaseName::parse(finding.name);
-  std::string command =
-      finding.basis == Basis::siblings || finding.basis == Basis::equipment ||
-              (name && (name->value("ranks") || name->value("alone")))
-          ? "assay_bench --gpus=all"
-          : fmt::format("CUDA_VISIBLE_DEVICES={} assay_bench", shell_word(finding.place->uuid));
-  if (finding.name.empty()) return command + " --preset=prolog --benchmark_out=gpu.json";
+  const bool needs_node = finding.basis == Basis::siblings || finding.basis == Basis::equipment ||
+                          finding.place->uuid.empty() ||
+                          (name && (name->value("ranks") || name->value("alone")));
+  std::string command = needs_node ? "assay_bench --gpus=all"
+                                   : fmt::format("CUDA_VISIBLE_DEVICES={} assay_bench",
+                                                 shell_word(finding.place->uuid));
+  if (finding.name.empty()) return command + " --preset=prolog --benchmark_out=case.json";
+  if (finding.component == NodeComponent::network && !(name && name->value("via"))) {
+    command =
+        fmt::format("srun --mpi=pmix --nodelist={},SOUND_NODE --ntasks-per-node=GPUS assay_bench",
+                    shell_word(finding.place->host));
+  }
   if (const auto run = runs_.find(finding.place->file); run != runs_.end()) {
     for (const auto& [flag, value] : run->second.flags) {
       const bool is_default = value == "false" || flag == "validate" || flag == "rank_time";
@@ -79,14 +101,23 @@ std::string VendorPage::command_for(const Finding& finding) const {
         command += " " + shell_word(fmt::format("--{}={}", flag, value));
     }
   }
-  return fmt::format("{} --benchmark_filter={} --benchmark_out=gpu.json", command,
+  return fmt::format("{} --benchmark_filter={} --benchmark_out=case.json", command,
                      shell_word(filter_for(finding.name)));
 }
 
+bool VendorPage::is_about_it(const Finding& finding) const {
+  const Place& place = *finding.place;
+  return place.host == part_->host &&
+         (part_->is_gpu()
+              ? place.gpu_key() == part_->gpu_key()
+              : place.name == part_->name && finding.component == NodeComponent::network);
+}
+
 std::string VendorPage::html(const Assessment& assessment) const {
-  if (!gpu_ || is_ambiguous_) {
-    throw UsageError(fmt::format("--gpu: {} '{}': give a UUID, a serial number or HOST:ORDINAL",
-                                 gpu_ ? "several GPUs are" : "no GPU of the results is", wanted_));
+  if (!part_ || is_ambiguous_) {
+    throw UsageError(
+        fmt::format("--gpu: {} '{}': give a UUID, a serial number, HOST:N or HOST:PORT",
+                    part_ ? "several GPUs are" : "no GPU of the results is", wanted_));
   }
   Table evidence{"lll", {{"Problem", "Case", "Evidence"}}};
   std::vector<const Finding*> own;
@@ -94,8 +125,7 @@ std::string VendorPage::html(const Assessment& assessment) const {
     for (const NodeProblem& problem : node.problems) {
       for (const std::size_t i : problem.findings) {
         const Finding& finding = assessment.all[i];
-        if (finding.place->host != gpu_->host || finding.place->gpu_key() != gpu_->gpu_key())
-          continue;
+        if (!is_about_it(finding)) continue;
         own.push_back(&finding);
         evidence.rows.push_back(
             {finding.problem, std::string(short_name(finding.name)), finding.reason()});
@@ -103,18 +133,18 @@ std::string VendorPage::html(const Assessment& assessment) const {
     }
   }
   const bool has_run = !own.empty() && runs_.contains(own[0]->place->file);
-  const Run& run = runs_.at(has_run ? own[0]->place->file : gpu_->file);
+  const Run& run = runs_.at(has_run ? own[0]->place->file : part_->file);
   std::string body =
       html::verdict_box(own.empty() ? "no reference" : "suspect",
-                        own.empty() ? "No finding on this GPU" : own[0]->problem, "") +
+                        own.empty() ? "No finding on this part" : own[0]->problem, "") +
       "<h2>Identity</h2>\n" + html::bounded(html::two_columns("Key", "Value", run.identity));
   if (!own.empty()) {
     body += fmt::format(
-        "<h2>Evidence</h2>\n{}<h2>To repeat it</h2>\n<pre>{}\nassay check gpu.json{}</pre>\n",
+        "<h2>Evidence</h2>\n{}<h2>To repeat it</h2>\n<pre>{}\nassay check case.json{}</pre>\n",
         html::bounded(evidence), markup_text(command_for(*own.front())),
         own.front()->basis == Basis::baseline ? " --baseline=GOOD.json" : "");
   }
-  return html::page("GPU case: " + gpu_->label(), gpu_->model,
+  return html::page("Case for the vendor: " + part_->label(), part_->model,
                     body + html::folding("Health readings", health_table(run.health)));
 }
 

@@ -7,11 +7,11 @@
 
 namespace assay {
 
-// One GPU's case for its vendor: which card it is, the evidence, and the command that repeats it.
-// It names no other host, and no file.
+// A GPU's or an RDMA port's case for its vendor: which it is, the evidence, and the command that
+// repeats it. It names no other host, and no file.
 class VendorPage {
  public:
-  // `gpu` is a UUID, a serial number, or HOST:ORDINAL.
+  // `gpu` is a UUID, a serial number, HOST:N or HOST:PORT.
   explicit VendorPage(std::string gpu) : wanted_(std::move(gpu)) {}
 
   void add(const std::string& file, const Result& result);
@@ -26,10 +26,12 @@ class VendorPage {
     Attributes flags;
   };
 
+  void add_port(const std::string& file, const Result& result);
+  bool is_about_it(const Finding& finding) const;
   std::string command_for(const Finding& finding) const;
 
   std::string wanted_;
-  std::optional<Place> gpu_;
+  std::optional<Place> part_;
   bool is_ambiguous_ = false;
   std::map<std::string, Run> runs_;  // by file
 };
