@@ -83,8 +83,10 @@ std::optional<LogEvent> event_in(std::string_view line, const std::set<sysfs::Pa
       return std::nullopt;
     }
     const bool has_function = device.find('.') != std::string_view::npos;
+    const bool of_nvlink5 = !of_switch && *code >= 144 && *code <= 150;
     return LogEvent{lower_case(device) + (has_function ? "" : ".0"), of_switch ? "SXid" : "Xid",
-                    *code, of_switch && between(line, ", ", ",") == "Fatal"};
+                    *code,
+                    (of_switch || of_nvlink5) && line.find(" Fatal") != std::string_view::npos};
   }
   const std::string_view severity = between(line, "PCIe Bus Error: severity=", ",");
   if (severity.empty()) return std::nullopt;

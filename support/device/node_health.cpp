@@ -31,6 +31,8 @@ void count_gpus_on_bus(const PciTree& tree, const Nvml* nvml, Health& node) {
     // A sandbox's sysfs may name no driver for a GPU that works.
     if (driver_of(gpu.back()).empty() && (nvml == nullptr || nvml->cannot_reach(bus_id))) {
       broken.push_back(bus_id + " has no driver");
+    } else if (driver_of(gpu.back()) == "nouveau") {
+      broken.push_back(bus_id + " is held by nouveau");
     } else if (is_off_the_bus(gpu.back())) {
       broken.push_back(bus_id + " has fallen off the bus");
     } else if (nvml != nullptr && may_open(tree.root, bus_id) && nvml->cannot_reach(bus_id)) {

@@ -1,5 +1,6 @@
 #include <array>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 
 #include "support/device/node_health.h"
@@ -66,7 +67,10 @@ Metrics read_node_settings(const PciTree& tree, const std::set<sysfs::Path>& dev
   keep("acs_bridges", count_acs_bridges(devices));
   keep("iommu_translates", iommu_translates(tree));
   keep("peer_memory", has_peer_memory(root));
-  keep("memlock_bytes", sysfs::number_in(root / "proc/self/limits", "Max locked memory"));
+  constexpr unsigned kIpcLock = 14;  // the capability that lifts the limit, which root has
+  const std::string capabilities = sysfs::line_after(root / "proc/self/status", "CapEff:");
+  if ((std::strtoull(capabilities.c_str(), nullptr, 16) >> kIpcLock & 1U) == 0)
+    keep("memlock_bytes", sysfs::number_in(root / "proc/self/limits", "Max locked memory"));
   std::error_code error;
   if (const auto shm = std::filesystem::space(root / "dev/shm", error); !error && shm.capacity > 0)
     keep("shm_bytes", shm.capacity);

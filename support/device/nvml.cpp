@@ -328,6 +328,10 @@ Metrics Nvml::health() const {
   if (const int status = api_->DeviceValidateInforom(device_);
       status == kSuccess || status == kCorruptedInforom)
     health["inforom_corrupt"] = status == kSuccess ? 0 : 1;
+  // hw_slowdown alone also shows for a moment while a GPU changes its clock.
+  for (const std::string& reason : throttle_reasons()) {
+    if (reason == "hw_thermal" || reason == "power_brake") health["hw_throttled"] = 1;
+  }
   add_memory_health(*api_, device_, health);
   if (is_over_c2c()) add_c2c_health(*api_, device_, health);
   add_nvlink_health(*api_, device_, health);

@@ -30,7 +30,7 @@ PcieLink link_of(const sysfs::Path& device, const std::string& which) {
 }
 
 // A card that another driver holds, as for a virtual machine, is not this node's to use. Nor is a
-// display card with no driver.
+// display card with no driver, or with nouveau.
 bool is_compute_gpu(const sysfs::Path& device) {
   constexpr std::string_view kNvidia = "0x10de";
   constexpr std::string_view kAmd = "0x1002";
@@ -39,7 +39,7 @@ bool is_compute_gpu(const sysfs::Path& device) {
   const std::string type = sysfs::first_line(device / "class");
   const std::string driver = driver_of(device);
   const bool ours = driver == "nvidia" || driver == "amdgpu";
-  if (!ours && !driver.empty()) return false;
+  if (!ours && !driver.empty() && driver != "nouveau") return false;
   if (vendor == kAmd) return type.starts_with("0x12") || type.starts_with("0x0380");
   return type.starts_with("0x0302") || (ours && type.starts_with("0x0300"));
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "support/core/text.h"
 
@@ -52,6 +53,13 @@ std::vector<RdmaPort> find_rdma_ports(const PciTree& tree) {
                        folder, pci_path_of(adapter / "device"), "compute"});
     }
   }
+  // Virtual functions share their adapter's cable, so one stands for it only where it is hidden.
+  std::set<PciPath> adapters;
+  for (const RdmaPort& port : ports) adapters.insert(port.path);
+  std::erase_if(ports, [&](const RdmaPort& port) {
+    const PciPath physical = pci_path_of(port.adapter / "device/physfn");
+    return !physical.empty() && !adapters.insert(physical).second;
+  });
   const auto is_beside_gpu = [&](const RdmaPort& port) {
     return std::ranges::any_of(
         tree.gpus, [&](const PciPath& gpu) { return shared_bridges(gpu, port.path) > 0; });
@@ -96,6 +104,10 @@ Health read_rdma_port(const RdmaPort& port, const PciTree& tree) {
   if (sysfs::number_in(port.adapter / "device/current_link_width") > 0) {
     read("pcie_width", port.adapter / "device/current_link_width");
     read("max_pcie_width", port.adapter / "device/max_link_width");
+    read("pcie_GTps", port.adapter / "device/current_link_speed");
+    const auto own = sysfs::number_in(port.adapter / "device/max_link_speed");
+    const auto slot = sysfs::number_in(port.adapter / "device/../max_link_speed");
+    if (own && slot && !tree.is_virtual) health.before["max_pcie_GTps"] = std::min(*own, *slot);
   }
   return health;
 }

@@ -122,6 +122,10 @@ void check_nvlinks(const HealthReport& gpu, const HealthReports& all_gpus) {
             fmt::format("{} of {} NVLinks are active{}", active, all, more),
             NodeComponent::gpu_links);
   };
+  // NVLink 5 trains no link without the fabric manager. One GPU that is passed through needs none.
+  const bool awaits_fabric = active == 0 && gpu.latest("fabric_state") < (gpus > 1 ? 3 : 0);
+  if (active > 0 || awaits_fabric) gpu.apply(table::kNvlinks, NodeComponent::gpu_links);
+  if (awaits_fabric) return;
   if (const double lost = -gpu.growth("nvlinks_active"); lost > 0) {
     add(true, fmt::format(": {} went down during the run", lost));
   } else if (active < most) {
@@ -131,7 +135,6 @@ void check_nvlinks(const HealthReport& gpu, const HealthReports& all_gpus) {
   } else if (active == 0 && all > 0 && is_fully_wired(gpu.specs()) && gpus > 1) {
     add(gpus >= kPolicy.whole_board, "");
   }
-  if (active > 0) gpu.apply(table::kNvlinks, NodeComponent::gpu_links);
 }
 
 void check_gpu(HealthReport& gpu, const HealthReports& all) {
@@ -149,12 +152,14 @@ void check_gpu(HealthReport& gpu, const HealthReports& all) {
 void check_port(HealthReport& port, const HealthReports& all) {
   std::multiset<double> rates;  // of those that are active
   double like_width = 0;
+  double like_speed = 0;
   for (const HealthReport& other : all) {
     const auto agrees = [&](const char* key) { return port.fact(key) == other.fact(key); };
     if (other.latest("state") >= kActivePortState && other.latest("rate_Gbps") > 0 &&
         std::ranges::all_of(std::array{"role", "link_layer", "board_id"}, agrees)) {
       rates.insert(other.latest("rate_Gbps"));
       like_width = std::fmax(like_width, other.latest("pcie_width"));
+      like_speed = std::fmax(like_speed, other.latest("pcie_GTps"));
     }
   }
   // Each GPU of a node has the same share of its compute ports.
@@ -163,14 +168,17 @@ void check_port(HealthReport& port, const HealthReports& all) {
     return ports == 0 || ports % gpus == 0 || gpus % ports == 0;
   };
   const bool is_storage = port.fact("role") == "storage";
+  const bool is_ethernet = port.fact("link_layer") == "Ethernet";
   const double state = port.latest("state");
   for (Metrics* reading : {&port.health.before, &port.health.after}) {
     if (reading->contains("state")) (*reading)["active"] = reading->at("state") >= kActivePortState;
   }
   if (state < kActivePortState && port.growth("active") != -1) {
     const bool has_link = state > 1;
-    const bool was_up = (port.latest("link_downed") > 0 || port.latest("port_rcv_packets") > 0) &&
-                        (!has_link || !rates.empty());
+    // An Ethernet port that is switched off at the start counts a loss of its link too.
+    const bool lost_link = port.latest("link_downed") > 0 && !is_ethernet;
+    const bool was_up =
+        (lost_link || port.latest("port_rcv_packets") > 0) && (!has_link || !rates.empty());
     port.derive("was_up", was_up);
     port.derive("awaits_manager", !was_up && has_link);
     port.derive("is_odd_one_out",
@@ -182,7 +190,10 @@ void check_port(HealthReport& port, const HealthReports& all) {
   // Beside a full set of fast ports, a slower one may serve storage. Release 1.1 gave no roles.
   const bool has_fast_set = is_full_set(rates.count(*rates.rbegin()));
   const bool is_sure = !has_fast_set || (is_full_set(rates.size()) && !port.fact("role").empty());
-  port.derive(is_sure && !is_storage ? "like_Gbps" : "fastest_Gbps", *rates.rbegin());
+  const bool may_differ = is_storage || (is_ethernet && rates.count(*rates.rbegin()) == 1);
+  if (const double best = port.latest("max_pcie_GTps"); best > 0)
+    port.derive("wired_GTps", std::min(best, like_speed));
+  port.derive(is_sure && !may_differ ? "like_Gbps" : "fastest_Gbps", *rates.rbegin());
   port.apply(table::kActivePort, NodeComponent::network);
   // An adapter that is split over two sockets has half of its lanes on each, as its like have.
   const double slot = port.latest("port_pcie_width");
@@ -251,12 +262,16 @@ void check_event(const HealthReport& event, const HealthReports& all, const Heal
     return any.health.name == event.health.name;
   };
   const auto asked = [&](const HealthReport& any) {
-    return is_same(any) && any.fact("code") == "154";
+    constexpr double kSecondsApart = 2;  // ages are rounded
+    return source == "Xid" && is_same(any) && any.fact("code") == "154" &&
+           any.latest("age_s") <= event.latest("age_s") + kSecondsApart;
   };
   const auto gpu = std::ranges::find_if(gpus, is_same);
   const bool was_reset =
       gpu != gpus.end() && gpu->latest("recovery_action") == 0 && std::ranges::any_of(all, asked);
-  const bool is_of_another_job = source == "Xid" && gpu == gpus.end() && !gpus.empty();
+  // A GPU that fell off the bus is no job's.
+  const bool is_of_another_job =
+      source == "Xid" && event.fact("code") != "79" && gpu == gpus.end() && !gpus.empty();
   const double age = event.latest("age_s");
   const bool is_over = age > kPolicy.recent_event_seconds || was_reset || is_of_another_job;
   (gpu == gpus.end() ? event : *gpu)

@@ -42,6 +42,7 @@ inline constexpr auto kGpu = std::to_array<Rule>({
     {"remap_pending", is_set, reset, "pending row remap", "a bad memory row is replaced only at the next reset"},
     {"repair_pending", is_set, reset, "pending repair", "a memory channel or TPC is replaced only at the next reset"},
     {"temperature_c", is_set, drain, "overheating", "it is at {} °C", 1.0 * kPolicy.overheated_celsius},
+    {"hw_throttled", is_set, drain, "hardware throttling", "the hardware throttles it, for heat or for its power supply"},
     {"memory_temperature_c", is_set, none, "hot memory", "its memory is at {} °C", 95.0},
     {"recovery_action", equals, reset, "recovery action", "the driver asks for a reboot of the node (recovery action {})", 2.0},
     {"recovery_action", equals, reset, "recovery action", "the driver asks for a reboot of the node (recovery action {})", 7.0},
@@ -92,6 +93,7 @@ inline constexpr auto kPort = std::to_array<Rule>({
     {"is_odd_one_out", is_set, none, "RDMA port inactive", "is down, unlike the ports beside it; is it cabled?"},
     {"awaits_manager", is_set, none, "RDMA port inactive", "has a link but is not active; is a subnet manager running?"},
     {"link_downed", grew, drain, "RDMA port down", "losses of the link during the run: {}"},
+    {"link_downed", equals, none, "RDMA port errors", "its count of lost links is full at {}, and hides new ones", 255.0},
     {"link_error_recovery", grew, drain, "RDMA port errors", "link recoveries during the run: {}"},
     {"local_link_integrity_errors", grew, drain, "RDMA port errors", "link integrity errors during the run: {}"},
     {"symbol_error", storms, drain, "RDMA port errors", "a storm of symbol errors during the run: {}", kPolicy.symbol_error_storm},
@@ -105,6 +107,8 @@ inline constexpr auto kActivePort = std::to_array<Rule>({
     {"rate_Gbps", fell, drain, "slow RDMA port", "fell to {rate_Gbps} Gb/s during the run"},
     {"rate_Gbps", is_under, drain, "slow RDMA port", "runs at {} Gb/s, and its like on the node at {like_Gbps}", "like_Gbps"},
     {"rate_Gbps", is_under, none, "slow RDMA port", "runs at {} Gb/s, and another port at {fastest_Gbps}", "fastest_Gbps"},
+    {"pcie_GTps", is_under, drain, "degraded PCIe link", "its PCIe link runs at {} GT/s, and its like's at {wired_GTps}", "wired_GTps"},
+    {"pcie_GTps", is_under, none, "slow PCIe link", "its PCIe link runs at {} GT/s of {max_pcie_GTps}", "max_pcie_GTps"},
 });
 
 inline constexpr auto kNode = std::to_array<Rule>({
@@ -130,6 +134,7 @@ inline constexpr std::array kDomainSettings{Rule
 // Most other Xids come from a program's own faults.
 inline constexpr auto kEvents = std::to_array<Rule>({
     {"Xid 48", is_set, drain, "Xid 48", "a double-bit ECC error"},
+    {"Xid 62", is_set, reset, "Xid 62", "a microcontroller of the GPU halted"},
     {"Xid 64", is_set, return_to_vendor, "Xid 64", "a row could not be remapped"},
     {"Xid 74", is_set, drain, "Xid 74", "an NVLink error"},
     {"Xid 79", is_set, drain, "Xid 79", "the GPU fell off the bus"},
@@ -137,6 +142,7 @@ inline constexpr auto kEvents = std::to_array<Rule>({
     {"Xid 119", is_set, reset, "Xid 119", "the GPU's firmware timed out"},
     {"Xid 120", is_set, reset, "Xid 120", "an error in the GPU's firmware"},
     {"Xid 140", is_set, reset, "Xid 140", "an unrecovered ECC error"},
+    {"Xid fatal", is_set, reset, "NVLink errors", "a fatal NVLink error"},
     {"SXid fatal", is_set, reset, "NVSwitch error", "a fatal NVSwitch error"},
     {"AER fatal", is_set, drain, "PCIe error", "a PCIe error that broke the link"},
     {"AER uncorrected", is_set, none, "PCIe error", "a PCIe error that left the link up"},

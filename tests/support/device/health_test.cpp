@@ -51,6 +51,27 @@ TEST(NodeHealth, LeavesOutWhatAPortDoesNotSay) {
             (Metrics{{"state", 1}, {"rate_Gbps", 2.5}, {"width", 1}, {"link_downed", 0}}));
 }
 
+TEST(NodeHealth, AVirtualFunctionIsNoPortBesideItsAdapter) {
+  const test::FakeSysfs node;
+  for (const char* adapter : {"mlx5_0", "mlx5_1"}) {
+    node.add_port(adapter);
+    node.write(std::string("sys/class/infiniband/") + adapter + "/device/class", "0x020000");
+  }
+  const std::string adapters = node.root() + "/sys/class/infiniband/";
+  std::filesystem::create_symlink(adapters + "mlx5_0/device", adapters + "mlx5_1/device/physfn");
+  const std::vector<Health> health = read_node_health(node.root(), nullptr);
+  ASSERT_EQ(health.size(), 1U);
+  EXPECT_EQ(health[0].name, "mlx5_0:1");
+}
+
+TEST(NodeHealth, AGpuThatNouveauHoldsDoesNotWork) {
+  const test::FakeSysfs node;
+  node.add_pci_device("0000:18:00.0", "nouveau");
+  const Health health = read_node_health(node.root(), nullptr).at(0);
+  EXPECT_EQ(health.before.at("gpus_on_bus"), 1);
+  EXPECT_EQ(health.before.at("gpus_working"), 0);
+}
+
 TEST(NodeHealth, KeepsOnlyTheCodeDeviceAndAgeOfAnEvent) {
   const test::FakeSysfs node;
   node.write("proc/uptime", "100.5 3.0");
