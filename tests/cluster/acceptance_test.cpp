@@ -36,9 +36,11 @@ TEST_F(Acceptance, BadInputIsOneLineAndChangesNothing) {
   };
   expect_refusal({"--sizes=big"}, "'big'");
   expect_refusal({"--threshold=5%"}, "assay check");
+  variables["ASSAY_SOAK"] = "30x";
+  expect_refusal({}, "30x");
   variables["ASSAY_EXPECT"] = "absent.json";
   expect_refusal({}, "absent.json");
-  for (const char* folder : {"assay-1", "assay-2", "assay-3"})
+  for (const char* folder : {"assay-1", "assay-2", "assay-3", "assay-4"})
     EXPECT_FALSE(fs::exists(scratch.path(folder)));
 }
 

@@ -46,6 +46,8 @@ TEST_F(Prolog, FindsTheJobsGpusAsSlurmNumbersThem) {
   for (const auto& [gres, seen] : std::vector<std::pair<std::string, std::string>>{
            {"", "GPU-3,GPU-2"},
            {"AutoDetect=nvml", "GPU-0,GPU-1"},
+           {"Name=gpu Type=h100 \\\n  File=\"/dev/nvidia[2-3]\"", "GPU-1,GPU-0"},
+           {"Include " + install.write("Site.conf", "AutoDetect=nvml"), "GPU-0,GPU-1"},
            {"# AutoDetect=nvml\nNodeName=n[1-6] AutoDetect=nvml", "GPU-3,GPU-2"},
            {"AutoDetect=nvml\nNodeName=n7 AutoDetect=off Name=gpu File=/dev/nvidia[2-3]",
             "GPU-1,GPU-0"}}) {

@@ -61,6 +61,28 @@ TEST_F(AssayRun, ShowsEachComponentAndExitsAsCheckDoes) {
   EXPECT_THAT(results_in("out"), SizeIs(2));
 }
 
+TEST_F(AssayRun, OverwritesNoOrderAndNoLogOfTheJob) {
+  const std::string order = scratch.write("order.json", R"({"gpus": 9})");
+  EXPECT_THAT(assay_run({"--expect", order, "--benchmark_out", order}), ExitsWith(2));
+  EXPECT_THAT(assay_run({"--benchmark_out=q.json", "-o", "q.html"}), ExitsWith(2));
+  EXPECT_THAT(assay_run({"--expect", order, "--benchmark_list_tests=false"}), ExitsWith(1));
+  run(Arguments{"sh", "-c", R"({ echo before; "$@"; } >"$0")", scratch.path("job.txt")} +
+          typed({"--benchmark_out=job.json"}),
+      variables);
+  EXPECT_THAT(read_file(scratch.path("job.txt")), StartsWith("before"));
+}
+
+TEST_F(AssayRun, ALauncherThatFailsAfterTheRunLeavesItIncomplete) {
+  const std::string launcher = scratch.write("launcher", "\"$@\"; exit 1");
+  EXPECT_THAT(assay_run({"--launcher=sh " + launcher}), ExitsWith(3));
+}
+
+TEST_F(AssayRun, TwoCrashesInARowKeepTheLastWholeResult) {
+  ASSERT_THAT(assay_run({"--gpus=1", "--benchmark_out=p.json"}), ExitsWith(0));
+  for (int i = 0; i < 2; ++i) assay_run({"--gpus=1", "--benchmark_out=p.json", "--inject=crash:0"});
+  EXPECT_TRUE(read_result(scratch.path(".p.json.previous")).complete);
+}
+
 TEST_F(AssayRun, NamesTheProcessThatWasOnTheGpu) {
   FakeNvml nvml;
   nvml.set("process_id", "4242");

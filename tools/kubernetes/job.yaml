@@ -22,7 +22,12 @@ spec:
         - name: assay
           image: assay
           imagePullPolicy: IfNotPresent
-          command: [assay, run, --out=/tmp/assay]
+          # The files end with the pod, so a failure puts all its evidence in the pod's log.
+          command:
+            - sh
+            - -c
+            - assay run --out=/tmp/assay "$@" || { code=$?; cat /tmp/assay/*.txt; assay check /tmp/assay; exit $code; }
+            - assay
           args: [--gpus=all, "--require=cuda,nccl"]
           resources:
             limits:

@@ -27,6 +27,11 @@ while (($# > 0)); do
   shift
 done
 
+# A step that is stuck past its watchdog must leave time for the report.
+end=$(SLURM_TIME_FORMAT=%s squeue --noheader --jobs="$SLURM_JOB_ID" --format=%e 2>/dev/null)
+[[ $end =~ ^[0-9]+$ ]] || end=$((EPOCHSECONDS + 1000000))
+seconds_left() { echo $((end - EPOCHSECONDS > 130 ? end - EPOCHSECONDS - 120 : 10)); }
+
 # on HOST,HOST... FLAG... runs assay_bench there.
 on() {
   local commas=${1//[^,]/} srun="srun --mpi=${ASSAY_MPI:-${SLURM_MPI_TYPE:-pmix}} --kill-on-bad-exit"
@@ -36,13 +41,13 @@ on() {
 
 # refuses HOSTS FLAG... is true if those flags are bad usage there, and leaves the reason in $refusal.
 refuses() {
-  refusal=$(on "$@" --benchmark_list_tests 2>&1 >/dev/null)
+  refusal=$(on "$@" --time_limit=120 --benchmark_list_tests 2>&1 >/dev/null)
   (($? == 2)) && refusal=$(grep -m 1 '^assay' <<<"$refusal")
 }
 
 # step NAME HOSTS FLAG... leaves NAME.json and NAME.txt however it ends, and prints its last line.
 step() {
-  on "${@:2}" "--hosts=$2" "--benchmark_out=$out/$1.json" &>"$out/$1.txt"
+  on "${@:2}" "--time_limit=$(seconds_left)" "--hosts=$2" "--benchmark_out=$out/$1.json" &>"$out/$1.txt"
   local status=$?
   echo "$1: $(grep '^[A-Z][A-Z ]*[:(]\|^assay_bench: \|^srun: error' "$out/$1.txt" | sort | sed 's/. To judge.*//;q')"
   return "$status"
@@ -50,7 +55,7 @@ step() {
 
 # Starts a step in the background, unless a filter selects none of its cases.
 start() {
-  if [[ ${flags[*]} == *--benchmark_filter* && $1 != "$2" ]] && refuses "${@:2}"; then
+  if [[ ${flags[*]} == *--benchmark_filter* && $1 != "$2" ]] && refuses "${@:2}" && [[ $refusal == *': no case '* ]]; then
     echo "$1: left out: $refusal"
     return
   fi
@@ -62,7 +67,9 @@ start() {
 # Flags are bad only if every node says so. One node's refusal is that node's fault.
 for host in "${hosts[@]}" ''; do
   [[ -n $host ]] || { echo "$refusal" >&2 && exit 2; }
-  refuses "$host" --preset=acceptance "${flags[@]}" || break
+  refuses "$host" --preset=acceptance "${flags[@]}" && continue
+  [[ -n ${ASSAY_SOAK:-} ]] || break
+  refuses "$host" "--soak=$ASSAY_SOAK" || break
 done
 # A requeued job has the same id, and must not be judged on its earlier attempt.
 if [[ -e $out && " ${flags[*]} " != *' --resume '* ]]; then mv "$out" "$out.$(date +%s)" || exit 3; fi
@@ -112,5 +119,5 @@ wait
 
 retest=$(hosts_to --action=retest)
 [[ -z $retest ]] || echo "Hosts to retest: $retest"
-# By name too, so that a result that could not be written is missed.
+touch -a "${results[@]}" # one that could not be written is then empty, which does not pass
 exec "$assay" report "$out" "${results[@]}" "${expect[@]}" -o "$out/report.html"

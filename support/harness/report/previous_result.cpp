@@ -31,9 +31,12 @@ std::string content_of(const fs::path& file) {
   return {std::istreambuf_iterator(stream), {}};
 }
 
-bool holds_a_failed_start(const fs::path& file) {
+// A failed start never takes the hidden place of a real result. Nor does a run that broke off and
+// found nothing, if that place `is_taken`.
+bool is_not_worth_keeping(const fs::path& file, bool is_taken) {
   try {
-    return never_started(read_result(file));
+    const Result old = read_result(file);
+    return never_started(old) || (is_taken && !old.complete && old.failures.empty());
   } catch (const UsageError&) {
     return false;
   }
@@ -84,8 +87,9 @@ void PreviousResult::set_aside() {
   lock();
   std::error_code error;
   const fs::file_status old = fs::status(file_, error);
-  if (fs::exists(old) && holds_a_failed_start(file_)) {
-    replaced_text_ = content_of(file_);  // it must not take the hidden place of a real result
+  const bool is_taken = !options_.destination.resume && fs::exists(hidden(".previous"), error);
+  if (fs::exists(old) && is_not_worth_keeping(file_, is_taken)) {
+    replaced_text_ = content_of(file_);
   } else if (fs::exists(old)) {
     if (options_.destination.resume) return file_.clear();
     fs::rename(file_, hidden(".previous"), error);

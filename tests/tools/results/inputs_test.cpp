@@ -84,6 +84,15 @@ TEST_F(Inputs, TheRestAreJudgedBesideAPipeAndACompressedFile) {
   EXPECT_THAT(finished.err, AllOf(HasSubstr("gunzip"), HasSubstr("d.json': it is no regular")));
 }
 
+TEST_F(Inputs, AnArchiveALinkToNothingOrAPipeInAListDoesNotPass) {
+  for (const std::string make :
+       {"touch fleet/b.tar.gz", "ln -s /absent fleet/b", "mkfifo fleet/b.json"}) {
+    const Finished finished =
+        shell("rm -f fleet/b*; " + make + R"(; "$0" check fleet fleet/*.json)");
+    EXPECT_EQ(finished.status, 3) << finished;
+  }
+}
+
 TEST_F(Inputs, AnOrderOrASavedVerdictIsNamedAndChangesNothing) {
   write("fleet/order.json", R"({"hosts": "a"})");
   for (const char* script : {R"("$0" check fleet --format=json >fleet/verdict.json)",

@@ -72,8 +72,7 @@ Criteria CheckRun::read_criteria(const Output& output, const OnResult& on_result
                     require_reference_};
   if (criteria.threshold >= 1) throw UsageError("bad threshold: no rate falls short by 100%");
   const std::vector<std::string> baseline_files = result_files(baselines_, fleet_.findings);
-  for (const auto& inputs : {baseline_files, {ranges_}, {expect_}, {topology_}})
-    output.require_usable(inputs);
+  for (const auto& inputs : {baseline_files, criteria_files()}) output.require_usable(inputs);
   if (!expect_.empty()) criteria.order = read_order(expect_);
   if (!topology_.empty()) criteria.topology = read_topology(topology_);
   fleet_.ranges.oversubscription = criteria.order.oversubscription;

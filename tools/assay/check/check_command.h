@@ -24,6 +24,7 @@ class CheckRun {
   // The first half of run(), for results that are yet to be measured: all that they are judged by.
   Criteria read_criteria(const Output& output, const OnResult& on_result = {});
 
+  std::vector<std::string> criteria_files() const { return {ranges_, expect_, topology_}; }
   Fleet& fleet() { return fleet_; }
   const Fleet& baseline() const { return baseline_; }
 

@@ -87,7 +87,9 @@ void FolderSearch::add_file(const fs::path& path, Files& own_logs) {
     if (!fs::exists(plain.replace_extension(".json"), ignored) && !fs::is_other(path, ignored))
       own_logs.push_back(path);
   } else if (is_compressed) {
-    others.push_back(path);
+    problems.push_back(fmt::format("cannot read '{}': it is an archive; unpack it", path.string()));
+  } else if (!fs::exists(path, ignored)) {  // as for a folder that is not mounted
+    problems.push_back(fmt::format("cannot read '{}': it is a link to nothing", path.string()));
   }
 }
 
@@ -155,7 +157,11 @@ Files result_files(const Files& arguments, Findings& findings) {
     std::error_code error;
     if (path != "-" && !fs::exists(fs::symlink_status(path, error)))
       throw UsageError(fmt::format("cannot read '{}': {}", path, error.message()));
-    (is_no_result(path) ? others : paths).push_back(path);
+    if (arguments.size() > 1 && named_as_json(path) && fs::is_fifo(path, error)) {
+      note_unread(fmt::format("cannot read '{}': it is no regular file", path), findings);
+    } else {
+      (is_no_result(path) ? others : paths).push_back(path);
+    }
   }
   if (paths.empty()) return others;  // the reader says what is wrong with them
   say_left_out(others, "no benchmark output");

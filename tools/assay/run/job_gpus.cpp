@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <fstream>
 #include <sstream>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -54,13 +55,26 @@ std::vector<DriverGpu> driver_gpus() {
 }
 
 // The settings on each line of gres.conf that applies to this node, in lower case.
-std::vector<Attributes> gres_lines(const std::string& node) {
-  std::ifstream file(
-      fs::path(variable_or("SLURM_CONF", "/etc/slurm/slurm.conf")).replace_filename("gres.conf"));
+std::vector<Attributes> gres_lines(const std::string& node, const fs::path& name = "gres.conf",
+                                   int depth = 0) {
+  constexpr int kDeepestInclude = 8;
+  std::ifstream file(fs::path(variable_or("SLURM_CONF", "/etc/slurm/slurm.conf")).parent_path() /
+                     name);
   std::vector<Attributes> lines;
-  for (std::string line; std::getline(file, line);) {
+  for (std::string line, next; std::getline(file, next);) {
+    line += trim(std::string_view(next).substr(0, next.find('#')));
+    std::erase(line, '"');
+    if (line.ends_with('\\')) {
+      line.pop_back();
+      continue;
+    }
+    constexpr std::string_view kInclude = "include ";
+    if (lower_case(line).starts_with(kInclude) && depth < kDeepestInclude) {
+      std::ranges::move(gres_lines(node, trim(line.substr(kInclude.size())), depth + 1),
+                        std::back_inserter(lines));
+    }
     Attributes settings;
-    std::istringstream words(lower_case(line.substr(0, line.find('#'))));
+    std::istringstream words(lower_case(std::exchange(line, {})));
     for (std::string word; words >> word;)
       settings[word.substr(0, word.find('='))] = word.substr(word.find('=') + 1);
     if (!settings.contains("nodename") ||

@@ -19,6 +19,7 @@
 #include "support/core/results/result_json.h"
 #include "support/core/results/result_reader.h"
 #include "support/core/text.h"
+#include "support/judge/conditions.h"
 #include "support/judge/host_list.h"
 #include "tools/assay/run/progress.h"
 #include "tools/assay/sanitize/supervisor.h"
@@ -178,9 +179,11 @@ Measurement not_started(const BenchCommand& command, const std::string& reason,
   result.stopped = std::string(kNotStarted) + reason;
   // An earlier measurement must neither stand for this run nor be lost.
   const fs::path file = link_target(command.file);
+  const fs::path kept = file.parent_path() / ("." + file.filename().string() + ".previous");
   std::error_code absent;
-  if (!result_so_far(file).stopped.starts_with(kNotStarted))
-    fs::rename(file, file.parent_path() / ("." + file.filename().string() + ".previous"), absent);
+  const Result old = result_so_far(file);
+  const bool outranks_kept = old.complete || !old.failures.empty() || !fs::exists(kept, absent);
+  if (outranks_kept && !old.stopped.starts_with(kNotStarted)) fs::rename(file, kept, absent);
   write_or_say(command.file, to_json(result));
   return measurement;
 }
@@ -188,8 +191,12 @@ Measurement not_started(const BenchCommand& command, const std::string& reason,
 // A crash or a time-out leaves a result that does not say what happened, or even looks complete.
 void note_ending(const Ending& ending, const BenchCommand& command, Measurement& measurement) {
   Result& result = measurement.result;
-  const bool found_fault = !result.failures.empty() || !result.suspects.empty();
-  if (measurement.code == ExitCode::bad_verdict && !result.complete && !found_fault)
+  bool found_fault = !result.failures.empty() || !result.suspects.empty();
+  for (const Row& row : result.rows) {
+    for (const Telemetry& gpu : row.telemetry)
+      found_fault |= figure_or_zero(gpu.figures, "ecc_uncorrected") > 0;
+  }
+  if (measurement.code == ExitCode::bad_verdict && !found_fault)
     measurement.code = ExitCode::incomplete;  // a launcher's own failure is status 1 too
   const bool says_why =
       !result.stopped.empty() || (result.complete && (found_fault || result.rows.empty()));
@@ -203,7 +210,10 @@ void note_ending(const Ending& ending, const BenchCommand& command, Measurement&
 
 bool BenchCommand::has_flag(std::string_view name) const {
   return std::ranges::any_of(flags, [&](std::string_view flag) {
-    return flag.starts_with("--") && flag.substr(2, flag.find('=') - 2) == name;
+    constexpr auto kFalse = std::to_array<std::string_view>({"false", "f", "no", "n", "off", "0"});
+    const bool is_off = std::ranges::count(kFalse, lower_case(flag.substr(flag.find('=') + 1))) > 0;
+    return flag.starts_with("--") && flag.substr(2, flag.find('=') - 2) == name &&
+           !(is_off && name != "device");
   });
 }
 

@@ -22,7 +22,8 @@ struct BenchCommand {
   bool shows_table = false;       // its output goes to ours, and not to the log
   std::string obstacle;           // if it is known already that the run cannot start
 
-  bool has_flag(std::string_view name) const;  // as "--name" or "--name=value"
+  bool has_flag(
+      std::string_view name) const;  // as "--name" or "--name=value", unless that is false
 };
 
 struct Measurement {

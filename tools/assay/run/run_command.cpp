@@ -110,8 +110,13 @@ void NodeRun::choose_bench_flags(const CLI::App& app) {
 ExitCode NodeRun::run(const CLI::App& app) {
   choose_bench_flags(app);
   const Output result{.path = bench_.file};
-  if (!output_.path.empty() && link_target(output_.path) == link_target(result.path))
-    throw UsageError("-o and --benchmark_out name the same file");
+  for (const fs::path& own :
+       {fs::path(result.path), beside(result.path, ".txt"), beside(result.path, ".html")}) {
+    if (!output_.path.empty() && !result.path.empty() &&
+        link_target(output_.path) == link_target(own))
+      throw UsageError(fmt::format("-o and --benchmark_out would both write '{}'", own.string()));
+  }
+  if (fs::exists(result.path)) result.require_usable(check_.criteria_files());
   criteria_ = check_.read_criteria(output_, [&](const auto& file, const Result& known_good, bool) {
     if (fs::exists(result.path)) result.require_usable({file});
     page_.add(file, known_good, true);
@@ -139,7 +144,11 @@ void NodeRun::judge(const Measurement& measurement) {
   fleet.add(bench_.file, measurement.result);
   assessment_ = assess(fleet, criteria_);
   screen_ = fleet.inventory.size() == 1 ? node_screen(fleet, assessment_) : to_text(assessment_);
-  write_or_say(beside(bench_.file, ".txt"), measurement.log + '\n' + screen_);
+  const fs::path log = beside(bench_.file, ".txt");
+  std::error_code absent;
+  const bool is_the_jobs_log =
+      fs::equivalent(log, "/dev/stdout", absent) || fs::equivalent(log, "/dev/stderr", absent);
+  if (!is_the_jobs_log) write_or_say(log, measurement.log + '\n' + screen_);
 }
 
 ExitCode NodeRun::test_node() {
