@@ -4,6 +4,8 @@
 #   hip_on_nvidia.sh build FOLDER CUDA_12_PREFIX [CMAKE_FLAG...]    needs no GPU; HIP 5 does not compile with CUDA 13
 #   hip_on_nvidia.sh run HIP_BENCH CUDA_BENCH
 #
+# The toolkit needs the stub of libcuda, which conda-forge has in cuda-driver-dev.
+#
 # It tests Assay's use of HIP's API, and a job whose ranks have different vendors. It tests nothing of
 # AMD's runtime, compiler or hardware, and no branch of a kernel that is for AMD alone.
 set -euo pipefail
