@@ -1,6 +1,5 @@
-file(GLOB host_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" host/*.cpp)
 file(GLOB gpu_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" gpu/*.cu)
-assay_library(kernels ${host_sources} compute/unit_run.cpp compute/vote.cpp)
+assay_library(kernels host/*.cpp compute/*.cpp)
 # Unoptimised, the host's chains would take seconds.
 set_source_files_properties(host/compute.cpp PROPERTIES COMPILE_OPTIONS -O3)
 assay_gpu_sources(assay_kernels SOURCES ${gpu_sources})

@@ -1,12 +1,4 @@
-assay_library(compat
-  compat_mode.cpp
-  nccl_table.cpp
-  nccl_tests.cpp
-  nvidia_stream.cpp
-  osu.cpp
-  simple_cublas.cpp
-  tool_command.cpp
-  tool_table.cpp)
+assay_library(compat *.cpp)
 target_link_libraries(assay_compat PUBLIC assay_harness)
 assay_optimise_lightly(assay_compat)
 

@@ -6,32 +6,8 @@ add_custom_target(assay_version
           -P "${PROJECT_SOURCE_DIR}/tools/cmake/Version.cmake"
   BYPRODUCTS "${version_source}" VERBATIM)
 
-assay_library(core
-  collectives/collective.cpp
-  collectives/exchange.cpp
-  collectives/link_matrix.cpp
-  collectives/nccl_log.cpp
-  collectives/rounds.cpp
-  collectives/split.cpp
-  files.cpp
-  name_filter.cpp
-  numeric/data_type.cpp
-  numeric/reduction.cpp
-  results/case_name.cpp
-  results/description.cpp
-  results/inference.cpp
-  results/json_document.cpp
-  results/metrics.cpp
-  results/result.cpp
-  results/result_csv.cpp
-  results/result_json.cpp
-  results/result_reader.cpp
-  results/tuning_variables.cpp
-  spelling.cpp
-  statistics.cpp
-  text.cpp
-  units.cpp
-  "${version_source}")
+assay_library(core *.cpp */*.cpp)
+target_sources(assay_core PRIVATE "${version_source}")
 # It changes with each commit, and would take its whole batch with it.
 set_source_files_properties("${version_source}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_dependencies(assay_core assay_version)

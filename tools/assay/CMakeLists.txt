@@ -1,31 +1,30 @@
-add_subdirectory(logs)
-add_subdirectory(import)
-add_subdirectory(results)
-add_subdirectory(compare)
-add_subdirectory(triage)
-add_subdirectory(sanitize)
-add_subdirectory(check)
-add_subdirectory(report)
-add_subdirectory(history)
-add_subdirectory(run)
-
 # The commands. CLI11 is slow to compile, so every source that uses it is in this one batch.
-add_executable(assay
-  check/check_command.cpp
-  command.cpp
-  compare/compare_command.cpp
-  compare/criteria_flags.cpp
-  history/history_command.cpp
-  import/import_command.cpp
-  main.cpp
-  report/report_command.cpp
-  run/run_command.cpp
-  sanitize/sanitize.cpp
-  sanitize/sanitize_command.cpp
-  triage/triage_command.cpp)
+file(GLOB commands CONFIGURE_DEPENDS *.cpp */*_command.cpp compare/criteria_flags.cpp)
+add_executable(assay ${commands})
 set_target_properties(assay PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
-target_link_libraries(assay PRIVATE
-  assay_check assay_compare assay_history assay_import assay_logs assay_report assay_run assay_sanitize
-  CLI11::CLI11)
 
+# The rest of each folder is a library, which tests can link too.
+foreach(folder check compare history import logs report results run sanitize triage)
+  assay_library(${folder} ${folder}/*.cpp EXCEPT ${folder}/*_command.cpp compare/criteria_flags.cpp)
+  target_link_libraries(assay PRIVATE assay_${folder})
+endforeach()
 assay_optimise_lightly(assay assay_check assay_compare assay_history assay_report assay_run assay_sanitize)
+
+find_package(Iconv REQUIRED)
+target_link_libraries(assay_logs PUBLIC assay_core PRIVATE Iconv::Iconv)
+target_link_libraries(assay_import PUBLIC assay_logs)
+target_link_libraries(assay_triage PUBLIC assay_logs)
+target_link_libraries(assay_sanitize PUBLIC assay_triage)
+target_link_libraries(assay_results PUBLIC assay_judge PRIVATE assay_import Threads::Threads)
+target_link_libraries(assay_check PUBLIC assay_results PRIVATE assay_logs)
+target_link_libraries(assay_compare PUBLIC assay_results)
+target_link_libraries(assay_report PRIVATE assay_check assay_compare)
+target_link_libraries(assay_history PUBLIC assay_compare PRIVATE assay_report)
+target_link_libraries(assay_run PUBLIC assay_check assay_report assay_sanitize)
+target_link_libraries(assay PRIVATE CLI11::CLI11)
+
+assay_data(triage/vendor_code.txt)
+file(READ report/style.css report_style)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/style.css)
+configure_file(report/style.cpp.in style.cpp @ONLY)
+target_sources(assay_report PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/style.cpp")

@@ -37,9 +37,15 @@ if(ASSAY_SANITIZE MATCHES "address")
   add_compile_definitions(ASSAY_ASAN) # Clang does not define __SANITIZE_ADDRESS__
 endif()
 
-# assay_library(NAME SOURCE...) makes the static library assay_NAME.
+# assay_library(NAME GLOB... [EXCEPT GLOB...]) makes the static library assay_NAME.
 function(assay_library name)
-  add_library(assay_${name} STATIC ${ARGN})
+  cmake_parse_arguments(PARSE_ARGV 1 library "" "" EXCEPT)
+  file(GLOB sources CONFIGURE_DEPENDS ${library_UNPARSED_ARGUMENTS})
+  if(library_EXCEPT)
+    file(GLOB others ${library_EXCEPT})
+    list(REMOVE_ITEM sources ${others})
+  endif()
+  add_library(assay_${name} STATIC ${sources})
   set_target_properties(assay_${name} PROPERTIES EXPORT_NAME ${name})
   target_compile_features(assay_${name} PUBLIC cxx_std_20)
   target_include_directories(assay_${name} PUBLIC
