@@ -14,9 +14,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "support/core/control_groups.h"
 #include "support/core/errors.h"
 #include "support/core/units.h"
-#include "support/device/control_group.h"
 #include "support/device/sysfs.h"
 
 namespace assay {
@@ -28,7 +28,7 @@ std::uint64_t share_of_memory(int ranks_on_node) {
   const auto available = sysfs::number_in("/proc/meminfo", "MemAvailable:");
   const std::uint64_t room =
       std::min(available ? static_cast<std::uint64_t>(*available) * kKiB : kUnlimited,
-               control_group_free_bytes().value_or(kUnlimited));
+               ControlGroups().free_bytes().value_or(kUnlimited));
   rlimit addresses{RLIM_INFINITY, RLIM_INFINITY};
   getrlimit(RLIMIT_AS, &addresses);
   // A tenth is left for the libraries and for page tables.

@@ -10,8 +10,8 @@
 #include <fmt/core.h>
 #include <omp.h>
 
+#include "support/core/control_groups.h"
 #include "support/core/text.h"
-#include "support/device/control_group.h"
 
 namespace assay {
 namespace {
@@ -76,7 +76,7 @@ Placement CpuBinding::share_cores(const Communicator& node) const {
     if (!common(cpus, own_).empty()) ++sharers;
   }
   const auto ranks = static_cast<std::size_t>(node.size());
-  const auto quota = static_cast<std::size_t>(control_group_cores().value_or(INT_MAX));
+  const auto quota = static_cast<std::size_t>(ControlGroups().cpu_limit().value_or(INT_MAX));
   if (std::getenv("OMP_NUM_THREADS") == nullptr) {
     const std::size_t share =
         std::min(own_.size() / std::max<std::size_t>(1, sharers), quota / ranks);

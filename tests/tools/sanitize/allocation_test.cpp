@@ -21,7 +21,7 @@ ControlGroups groups_of(const Scratch& scratch, const std::string& membership,
     create_directories((scratch.folder() / name).parent_path());
     scratch.write(name, content);
   }
-  return ControlGroups(scratch.write("membership", membership), scratch.folder());
+  return {scratch.write("membership", membership), scratch.folder()};
 }
 
 TEST(Placement, ComesFromTheInnermostLauncher) {
@@ -62,7 +62,9 @@ TEST(ControlGroups, Version2TakesTheTightestAncestor) {
                                  {"job/task/memory.events", "oom 5\noom_kill 2\n"},
                                  {"job/task/cpu.max", "max 100000\n"},
                                  {"job/memory.max", "4294967296\n"},
+                                 {"job/memory.stat", "file 9\nanon 1073741824\n"},
                                  {"job/cpu.max", "350000 100000\n"}});
+  EXPECT_EQ(groups.free_bytes(), 3 * kGiB);
   EXPECT_EQ(groups.memory_limit(), 4 * kGiB);
   EXPECT_EQ(groups.cpu_limit(), 3);
   EXPECT_EQ(groups.out_of_memory_kills(), 2U);

@@ -4,7 +4,6 @@
 #include <array>
 #include <cctype>
 #include <cstdlib>
-#include <fstream>
 
 #include <sched.h>
 #include <unistd.h>
@@ -14,8 +13,6 @@
 
 namespace assay::sanitize {
 namespace {
-
-namespace fs = std::filesystem;
 
 struct Launcher {
   const char* rank;
@@ -74,18 +71,6 @@ std::string job_name(const Launcher& launcher, const Environment& environment) {
   return name;
 }
 
-std::vector<std::string> words_of(const fs::path& file) {
-  std::ifstream stream(file);
-  std::vector<std::string> words;
-  for (std::string word; stream >> word;) words.push_back(word);
-  return words;
-}
-
-template <class Number>
-void lower_to(std::optional<Number>& limit, std::optional<Number> other) {
-  if (other && (!limit || *other < *limit)) limit = other;
-}
-
 }  // namespace
 
 std::string from_environment(const char* name) {
@@ -106,63 +91,6 @@ Placement find_placement(const Environment& environment) {
             job_name(launcher, environment)};
   }
   return {};
-}
-
-ControlGroups::ControlGroups(fs::path membership, fs::path mount)
-    : membership_(std::move(membership)), mount_(std::move(mount)) {}
-
-std::vector<fs::path> ControlGroups::folders(std::string_view controller) const {
-  std::vector<fs::path> found;
-  std::ifstream lines(membership_);
-  for (std::string line; std::getline(lines, line);) {  // "4:cpu,cpuacct:/job" or "0::/job"
-    const auto fields = split(line, ':');
-    if (fields.size() < 3) continue;
-    if (!fields[1].empty() && std::ranges::count(split(fields[1], ','), controller) == 0) continue;
-    const fs::path root = fields[1].empty() ? mount_ : mount_ / controller;
-    fs::path group = fs::path(line.substr(fields[0].size() + fields[1].size() + 2)).relative_path();
-    for (; !group.empty(); group = group.parent_path()) found.push_back(root / group);
-    found.push_back(root);
-  }
-  return found;
-}
-
-std::optional<std::uint64_t> ControlGroups::memory_limit() const {
-  constexpr std::uint64_t kUnlimited = std::uint64_t{1} << 60U;  // version 1 has no word for it
-  std::optional<std::uint64_t> limit;
-  for (const fs::path& folder : folders("memory")) {
-    for (const char* file : {"memory.max", "memory.limit_in_bytes"}) {
-      for (const std::string& word : words_of(folder / file)) {
-        lower_to(limit, positive<std::uint64_t>(word));
-      }
-    }
-  }
-  return limit < kUnlimited ? limit : std::nullopt;
-}
-
-std::optional<int> ControlGroups::cpu_limit() const {
-  std::optional<int> limit;
-  for (const fs::path& folder : folders("cpu")) {
-    std::vector<std::string> words;  // the quota, then the period
-    for (const char* file : {"cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"}) {
-      for (const std::string& word : words_of(folder / file)) words.push_back(word);
-    }
-    if (words.size() != 2) continue;
-    const auto quota = positive<int>(words[0]);
-    const auto period = positive<int>(words[1]);
-    if (quota && period) lower_to(limit, std::optional(std::max(1, *quota / *period)));
-  }
-  return limit;
-}
-
-std::uint64_t ControlGroups::out_of_memory_kills() const {
-  for (const fs::path& folder : folders("memory")) {
-    for (const char* file : {"memory.events", "memory.oom_control"}) {
-      const auto words = words_of(folder / file);
-      const auto key = std::ranges::find(words, "oom_kill");
-      if (words.end() - key >= 2) return parse_number<std::uint64_t>(key[1]).value_or(0);
-    }
-  }
-  return 0;
 }
 
 std::optional<std::uint64_t> job_memory_limit(const ControlGroups& groups,

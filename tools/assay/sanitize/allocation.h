@@ -1,12 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <functional>
 #include <optional>
 #include <string>
-#include <string_view>
-#include <vector>
+
+#include "support/core/control_groups.h"
 
 namespace assay::sanitize {
 
@@ -22,24 +21,6 @@ struct Placement {
   std::string job;  // the same on all ranks and fit for a file name; empty if the launcher has none
 };
 Placement find_placement(const Environment& environment);
-
-// The control groups, version 1 or 2, that hold this process.
-class ControlGroups {
- public:
-  explicit ControlGroups(std::filesystem::path membership = "/proc/self/cgroup",
-                         std::filesystem::path mount = "/sys/fs/cgroup");
-
-  std::optional<std::uint64_t> memory_limit() const;
-  std::optional<int> cpu_limit() const;
-  std::uint64_t out_of_memory_kills() const;
-
- private:
-  // This process's folder first, then those above it.
-  std::vector<std::filesystem::path> folders(std::string_view controller) const;
-
-  std::filesystem::path membership_;
-  std::filesystem::path mount_;
-};
 
 // The smaller of the kernel's limit and Slurm's, for all ranks on this node together.
 std::optional<std::uint64_t> job_memory_limit(const ControlGroups& groups,
