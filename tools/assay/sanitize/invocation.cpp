@@ -11,7 +11,6 @@
 #include "support/core/errors.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
-#include "tools/assay/sanitize/allocation.h"
 #include "tools/assay/sanitize/supervisor.h"
 
 namespace assay::sanitize {
@@ -56,8 +55,6 @@ bool is_skipped(std::string_view kernel, std::string_view tool, bool skip_librar
   return skip_libraries;
 }
 
-}  // namespace
-
 std::vector<std::string> parse_tools(std::string_view list) {
   std::vector<std::string_view> names = split(list, ',');
   for (std::string_view& name : names) {
@@ -76,6 +73,7 @@ std::vector<std::string> parse_tools(std::string_view list) {
   return tools;
 }
 
+// `chosen` is the user's, or empty.
 std::string find_sanitizer(const std::string& chosen) {
   if (std::string path = on_path(chosen.empty() ? "compute-sanitizer" : chosen); !path.empty()) {
     return path;
@@ -100,6 +98,7 @@ std::string find_command(const std::string& word) {
                   is_program(word) ? "not on PATH; write ./" + word : "no such executable file"));
 }
 
+// What a script goes on to run cannot be known.
 bool uses_mpi(const std::string& path) {
   // The names of a program's libraries stand near its start.
   std::string head(16 * kMiB, '\0');
@@ -109,6 +108,7 @@ bool uses_mpi(const std::string& path) {
   return head.starts_with("\177ELF") && head.find(std::string("\0libmpi", 7)) != std::string::npos;
 }
 
+// The flag that leaves kernels out. Asks the sanitizer, as it was renamed during CUDA 12.
 std::string exclusion_flag(const std::string& sanitizer) {
   const std::string help = output_of({sanitizer, "--help"});
   const bool old = help.find("--kernel-name-exclude") == std::string::npos &&
@@ -116,7 +116,8 @@ std::string exclusion_flag(const std::string& sanitizer) {
   return old ? "--kernel-regex-exclude" : "--kernel-name-exclude";
 }
 
-void Invocation::check_user_flags() const {
+// None may change what the log is.
+void check_user_flags(const std::vector<std::string>& user_flags) {
   constexpr std::array<std::string_view, 7> kOurs{
       "--tool", "--log-file", "--prefix", "--quiet", "--read", "--mode", "--error-exitcode"};
   for (const std::string& flag : user_flags) {
@@ -132,10 +133,33 @@ void Invocation::check_user_flags() const {
   }
 }
 
+}  // namespace
+
+Invocation::Invocation(const Options& options, const Placement& placement,
+                       std::vector<std::string> vendor_kernels)
+    : options_(options),
+      placement_(placement),
+      vendor_kernels_(std::move(vendor_kernels)),
+      tools_(parse_tools(options.tools)),
+      sanitizer_(find_sanitizer(options.sanitizer)) {
+  check_user_flags(options.sanitizer_flags);
+  program_ = find_command(options.command.front());
+  if (tools_.size() > 1 && placement_.ranks > 1 && uses_mpi(program_)) {
+    throw UsageError(fmt::format(
+        "an MPI program can start only once per launch, so launch it once per tool: for tool in "
+        "{}; do mpirun ... assay sanitize --tool=$tool --log_dir=logs -- {} ...; done; assay "
+        "triage logs",
+        join(tools_, " "), options.command.front()));
+  }
+  exclusion_flag_ = exclusion_flag(sanitizer_);
+}
+
 std::vector<std::string> Invocation::words(const std::string& tool, const std::string& log) const {
-  std::vector<std::string> all{sanitizer};
+  const std::vector<std::string>& user_flags = options_.sanitizer_flags;
+  const std::vector<std::string>& command = options_.command;
+  std::vector<std::string> all{sanitizer_};
   const auto add = [&](std::string_view flag, const std::string& value) {
-    if (std::ranges::count(user_flags, flag, flag_name) > 0) return;
+    if (std::ranges::count(user_flags, flag, flag_name) > 0) return;  // theirs replaces ours
     all.emplace_back(flag);
     all.push_back(value);
   };
@@ -145,18 +169,19 @@ std::vector<std::string> Invocation::words(const std::string& tool, const std::s
   add("--launch-timeout", "0");  // a rank may be slow to reach CUDA; our own limit bounds it
   // At the default of 100, a library's reports crowd out the user's. Only racecheck folds its own.
   add("--print-limit", tool == "racecheck" ? "0" : "10000");
-  if (local_ranks > 1) add("--max-connections", std::to_string(10LL * local_ranks));
+  if (placement_.local_ranks > 1)
+    add("--max-connections", std::to_string(10LL * placement_.local_ranks));
   if (tool == "memcheck") add("--leak-check", "full");
-  if (tool == "racecheck") add("--racecheck-num-workers", std::to_string(racecheck_workers));
-  for (const std::string& kernel : vendor_kernels) {
-    if (is_skipped(kernel, tool, skip_libraries))
-      all.insert(all.end(), {exclusion_flag, "kns=" + kernel});
+  const int workers = racecheck_workers(Cpus::of_this_process({}), placement_, from_environment);
+  if (tool == "racecheck") add("--racecheck-num-workers", std::to_string(workers));
+  for (const std::string& kernel : vendor_kernels_) {
+    if (is_skipped(kernel, tool, options_.skip_libraries))
+      all.insert(all.end(), {exclusion_flag_, "kns=" + kernel});
   }
   all.insert(all.end(), user_flags.begin(), user_flags.end());
   // The tool knows no "--", so a program whose name starts with a dash needs its path.
-  all.push_back(command.front().starts_with('-')
-                    ? fs::absolute(find_command(command.front())).string()
-                    : command.front());
+  all.push_back(command.front().starts_with('-') ? fs::absolute(program_).string()
+                                                 : command.front());
   all.insert(all.end(), command.begin() + 1, command.end());
   return all;
 }

@@ -1,41 +1,44 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
+
+#include "tools/assay/sanitize/allocation.h"
+#include "tools/assay/triage/triage_command.h"
 
 namespace assay::sanitize {
 
-// "memcheck,racecheck" or "all". Throws UsageError.
-std::vector<std::string> parse_tools(std::string_view list);
-
-// The path of compute-sanitizer; `chosen` is the user's, or empty. Throws UsageError.
-std::string find_sanitizer(const std::string& chosen);
-
-// The path of a command's first word. Throws UsageError.
-std::string find_command(const std::string& word);
-
-// Whether the program is linked against MPI. What a script goes on to run cannot be known.
-bool uses_mpi(const std::string& path);
-
-// The flag that leaves kernels out. Asks the sanitizer, as it was renamed during CUDA 12.
-std::string exclusion_flag(const std::string& sanitizer);
+struct Options {
+  std::vector<std::string> command;
+  std::string tools = "memcheck";
+  std::string timeout = "1h";
+  std::string log_dir;
+  std::string sanitizer;
+  std::vector<std::string> sanitizer_flags;
+  bool skip_libraries = false;
+  VerdictFlags verdict;
+};
 
 // How compute-sanitizer is called.
-struct Invocation {
-  std::string sanitizer;
-  std::vector<std::string> command;
-  std::string exclusion_flag;
-  std::vector<std::string> vendor_kernels;  // parts of their names
-  bool skip_libraries = false;
-  std::vector<std::string> user_flags;  // each replaces our flag of the same name
-  int racecheck_workers = 1;
-  int local_ranks = 1;
+class Invocation {
+ public:
+  // `vendor_kernels` are parts of their names. Throws UsageError if the options cannot be met.
+  Invocation(const Options& options, const Placement& placement,
+             std::vector<std::string> vendor_kernels);
 
-  // Throws UsageError for a flag that would change what the log is.
-  void check_user_flags() const;
+  const std::vector<std::string>& tools() const { return tools_; }
+  const std::string& program() const { return program_; }  // the path of the command's first word
 
   std::vector<std::string> words(const std::string& tool, const std::string& log) const;
+
+ private:
+  const Options& options_;
+  Placement placement_;
+  std::vector<std::string> vendor_kernels_;
+  std::vector<std::string> tools_;
+  std::string sanitizer_;
+  std::string program_;
+  std::string exclusion_flag_;
 };
 
 }  // namespace assay::sanitize

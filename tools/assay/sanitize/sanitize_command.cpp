@@ -1,14 +1,197 @@
 #include "tools/assay/sanitize/sanitize_command.h"
 
+#include <cstdio>
+#include <cstring>
+#include <ctime>
 #include <fstream>
 #include <memory>
 
 #include <CLI/CLI.hpp>
+#include <fmt/core.h>
+#include <unistd.h>
 
-#include "tools/assay/sanitize/sanitize.h"
+#include "support/core/files.h"
+#include "support/core/text.h"
+#include "support/core/units.h"
+#include "tools/assay/sanitize/invocation.h"
+#include "tools/assay/sanitize/rendezvous.h"
+#include "tools/assay/sanitize/tool_log.h"
+#include "tools/assay/triage/triage.h"
 
-namespace assay {
+namespace assay::sanitize {
 namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+using triage::Stop;
+
+// After one rank's command has failed, the others may be waiting for it for ever.
+constexpr auto kWaitAfterFailure = 10s;
+
+fs::path default_folder(const Placement& placement) {
+  const fs::path root = "sanitize-logs";
+  if (placement.ranks > 1) return root / (placement.job.empty() ? "job" : placement.job);
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  localtime_r(&now, &local);
+  return root / fmt::format("{}{:02}{:02}-{:02}{:02}{:02}-{}", local.tm_year + 1900,
+                            local.tm_mon + 1, local.tm_mday, local.tm_hour, local.tm_min,
+                            local.tm_sec, getpid());
+}
+
+Clock::time_point deadline_after(double seconds) {
+  constexpr auto kNever = 24h * 365 * 10;
+  const std::chrono::duration<double> limit(seconds);
+  return Clock::now() + (seconds > 0 ? std::chrono::duration_cast<Clock::duration>(limit) : kNever);
+}
+
+std::string signal_name(int signal) {
+  return fmt::format("signal {} ({})", signal, strsignal(signal));
+}
+
+// One rank's part in the job.
+class Session {
+ public:
+  explicit Session(const Options& options)
+      : options_(options),
+        deadline_(deadline_after(parse_seconds(options.timeout))),
+        vendor_(triage::VendorCode::load(options.verdict.vendor_files)),
+        folder_(options.log_dir.empty() ? default_folder(placement_) : fs::path(options.log_dir)),
+        invocation_(options, placement_, vendor_.names_to_skip()) {
+    std::vector<std::string> inputs = options.verdict.vendor_files;
+    inputs.push_back(invocation_.program());
+    // The report may be meant for the folder that is about to be made.
+    const Output& output = options.verdict.output;
+    const auto whole = [](const fs::path& path) { return fs::absolute(path).lexically_normal(); };
+    if (!output.path.empty() && whole(output.path).remove_filename() == whole(folder_ / "")) {
+      make_folder();
+    }
+    output.require_usable(inputs);
+    make_folder();
+  }
+
+  ExitCode run() {
+    Supervisor supervisor;
+    std::vector<ToolLog> logs;
+    for (const std::string& tool : invocation_.tools()) {
+      logs.emplace_back(folder_, tool, placement_.rank).mark_not_started();
+    }
+    Rendezvous rendezvous(folder_, placement_);
+    bool succeeded = true;
+    for (const ToolLog& log : logs) {
+      succeeded = run_tool(log, supervisor) && succeeded;
+      if (supervisor.stop_request() != 0 || Clock::now() >= deadline_) break;
+    }
+    const std::vector<int> ranks =
+        rendezvous.finish(supervisor, (succeeded ? deadline_ : Clock::now()) + kWaitAfterFailure);
+    if (ranks.empty()) return ExitCode::passed;  // the rank that reported exits with the verdict
+    const ExitCode code = report(ranks);
+    rendezvous.reported();
+    return code;
+  }
+
+ private:
+  void make_folder() const {
+    std::error_code error;
+    fs::create_directories(folder_, error);
+    if (error) {
+      throw UsageError(fmt::format("cannot make the folder '{}' for the logs: {} (see --log_dir)",
+                                   folder_.string(), error.message()));
+    }
+    require_writable(ToolLog(folder_, invocation_.tools().front(), placement_.rank).path());
+  }
+
+  bool note_failure(const ToolLog& log, const Ending& ending, int stop_request) const {
+    if (ending.timed_out) {
+      log.note(Stop::timed_out, fmt::format("{} reached the time limit (--timeout={})", log.tool(),
+                                            options_.timeout));
+    } else if (ending.interrupted) {
+      log.note(Stop::killed,
+               fmt::format("{} was stopped by {}", log.tool(), signal_name(stop_request)));
+    } else if (ending.signal != 0) {
+      log.note(ending.signal == SIGKILL || ending.signal == SIGTERM ? Stop::killed : Stop::crashed,
+               fmt::format("{} was ended by {}", log.tool(), signal_name(ending.signal)));
+    } else if (ending.status != 0) {
+      const bool killed = ending.status == 128 + SIGKILL || ending.status == 128 + SIGTERM;
+      log.note(killed ? Stop::killed : Stop::failed,
+               fmt::format("the command ended with status {} under {}", ending.status, log.tool()));
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  // Says whether the command succeeded.
+  bool run_tool(const ToolLog& log, Supervisor& supervisor) {
+    if (placement_.rank.value_or(0) == 0) {
+      std::fprintf(stderr, "assay: running %s, log in %s\n", log.tool().c_str(),
+                   printable(log.path()).c_str());
+    }
+    // The program's own output must not end up inside the JSON.
+    const Output& output = options_.verdict.output;
+    const bool json_on_stdout =
+        output.format == "json" && (output.path.empty() || output.path == "/dev/stdout");
+    const std::uint64_t earlier_kills = groups_.out_of_memory_kills();
+    log.remove();
+    const Ending ending = supervisor.run(invocation_.words(log.tool(), log.path()), deadline_,
+                                         json_on_stdout ? STDERR_FILENO : STDOUT_FILENO);
+    log.note("tool", log.tool());
+    if (placement_.rank) log.note("ranks", std::to_string(placement_.ranks));
+    if (options_.skip_libraries) log.note("libraries", "skipped");
+    log.note("peak_memory_bytes", std::to_string(ending.peak_memory));
+    if (const auto limit = job_memory_limit(groups_, from_environment)) {
+      log.note("memory_limit_bytes", std::to_string(*limit));
+    }
+    const bool failed = note_failure(log, ending, supervisor.stop_request());
+    if (failed && groups_.out_of_memory_kills() > earlier_kills) {
+      log.note(Stop::out_of_memory, "the kernel counted an oom_kill in this job's control group");
+    }
+    return !failed;
+  }
+
+  triage::Outcome triage_ranks(const std::vector<int>& ranks) const {
+    triage::Triage triage(vendor_);
+    for (const int rank : ranks) {
+      for (const std::string& tool : invocation_.tools()) {
+        const ToolLog log(folder_, tool, placement_.rank ? std::optional(rank) : std::nullopt);
+        try {
+          LineReader reader(log.path());
+          triage.read(reader);
+        } catch (
+            const UsageError& error) {  // a rank that is still running may have written nothing
+          triage.add_cause(Stop::no_summary, error.what());
+        }
+      }
+    }
+    return triage.outcome();
+  }
+
+  ExitCode report(const std::vector<int>& ranks) const {
+    triage::Outcome outcome = triage_ranks(ranks);
+    if (std::ssize(ranks) < placement_.ranks) {
+      outcome.notes.insert(
+          outcome.notes.begin(),
+          fmt::format("this covers only rank {} of {}; the others did not write to "
+                      "the same folder",
+                      number_ranges(ranks), placement_.ranks));
+    }
+    VerdictFlags flags = options_.verdict;
+    fs::path file = flags.output.path;
+    if (ranks.front() != 0 && !file.empty() && !is_stream(file)) {
+      const std::string extension = file.extension().string();
+      flags.output.path = file.replace_extension(fmt::format("rank{}{}", ranks.front(), extension));
+    }
+    return flags.report(outcome);
+  }
+
+  const Options& options_;
+  Clock::time_point deadline_;
+  Placement placement_ = find_placement(from_environment);
+  ControlGroups groups_;
+  triage::VendorCode vendor_;
+  fs::path folder_;
+  Invocation invocation_;
+};
 
 // From the kernel, because CLI11 takes an argument such as "[1,2]" for a list and splits it.
 std::vector<std::string> words_after_separator() {
@@ -23,6 +206,9 @@ std::vector<std::string> words_after_separator() {
 }
 
 }  // namespace
+}  // namespace assay::sanitize
+
+namespace assay {
 
 Command add_sanitize(CLI::App& app) {
   const auto options = std::make_shared<sanitize::Options>();
@@ -54,12 +240,12 @@ Command add_sanitize(CLI::App& app) {
       "  srun -n 8 assay sanitize --tool=racecheck --skip_libraries --timeout=20m -- ./app\n"
       "  mpirun -n 2 assay sanitize --format=json -o verdict.json -- ./app");
   return [options, parsed] {
-    options->command = words_after_separator();
+    options->command = sanitize::words_after_separator();
     if (options->command.empty() || parsed->results().empty() ||
         parsed->results().front() != options->command.front()) {
       throw UsageError("put the command after --, as in: assay sanitize --tool=all -- ./app 64");
     }
-    return sanitize::sanitize(*options);
+    return sanitize::Session(*options).run();
   };
 }
 
