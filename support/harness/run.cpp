@@ -6,14 +6,13 @@
 #include <unistd.h>
 
 #include "support/core/files.h"
+#include "support/core/lists.h"
 #include "support/core/text.h"
 #include "support/device/health.h"
 #include "support/harness/fixture.h"
-#include "support/harness/measure/retest.h"
 #include "support/harness/report/reporter.h"
 #include "support/harness/startup/preflight.h"
 #include "support/harness/startup/resume.h"
-#include "support/harness/sync/serialize.h"
 
 namespace assay {
 namespace {
@@ -26,13 +25,6 @@ std::vector<Case> plan_cases(const Suite& suite, Catalogue& catalogue, Lockstep&
   });
   require_same_cases(cases, lockstep);
   return cases;
-}
-
-std::vector<std::string> names_of(const std::vector<Case>& cases) {
-  std::vector<std::string> names;
-  names.reserve(cases.size());
-  for (const Case& entry : cases) names.push_back(entry.name);
-  return names;
 }
 
 // An estimate, for those who wait. It has no value for a run without an end.
@@ -57,13 +49,10 @@ void note_planned_time(const std::vector<Case>& cases, const Options& options,
 // Only rank 0 has read the earlier file.
 std::vector<const Case*> cases_left(const std::vector<Case>& cases, const Result& earlier,
                                     Lockstep& lockstep) {
-  const std::set<std::string> finished = finished_cases(earlier);
-  std::string marks;
-  for (const Case& entry : cases) marks += finished.contains(entry.name) ? 'y' : 'n';
-  marks = lockstep.from_rank_zero(marks);
+  const std::set<std::string> finished = lockstep.from_rank_zero(finished_cases(earlier));
   std::vector<const Case*> left;
-  for (std::size_t i = 0; i < cases.size(); ++i) {
-    if (marks[i] == 'n') left.push_back(&cases[i]);
+  for (const Case& entry : cases) {
+    if (!finished.contains(entry.name)) left.push_back(&entry);
   }
   return left;
 }
@@ -86,9 +75,7 @@ void initialise_google_benchmark(const Options& options) {
   words.emplace_back(std::string_view(ASSAY_BENCHMARK_VERSION).starts_with("1.7")
                          ? "--benchmark_min_time=1"
                          : "--benchmark_min_time=1s");
-  std::vector<char*> pointers;
-  pointers.reserve(words.size());
-  for (std::string& word : words) pointers.push_back(word.data());
+  auto pointers = transformed(words, [](std::string& word) { return word.data(); });
   int count = static_cast<int>(pointers.size());
   benchmark::Initialize(&count, pointers.data(), [] {
     throw UsageError("Google Benchmark refuses a BENCHMARK_* variable");
@@ -132,8 +119,7 @@ void run_cases(const RunContext& context, const std::vector<Case>& plan,
   try {
     run_cycle(context, runner, cases, writer);
     while (cycles != 1 && has_another_cycle()) run_cycle(context, runner, available, writer);
-    MpiReporter reporter(context, runner, cases, writer);
-    retest_slow_figures(context, cases, reporter, writer);
+    MpiReporter(context, runner, cases, writer).retest_slow_figures();
   } catch (const CaseError&) {
     throw;
   } catch (const std::exception& error) {
@@ -148,10 +134,7 @@ std::vector<std::vector<Health>> gather_health(Nvml* nvml, Lockstep& lockstep,
                                                const Communicator& node) {
   std::vector<Health> own;
   lockstep.attempt("health reading", [&] { own = read_health(nvml, node.rank() == 0); });
-  std::vector<std::vector<Health>> readings;
-  for (const std::string& bytes : lockstep.to_rank_zero(pack(own)))
-    readings.push_back(unpack<std::vector<Health>>(bytes));
-  return readings;
+  return lockstep.to_rank_zero(own);
 }
 
 }  // namespace
@@ -166,7 +149,7 @@ ExitCode run_job(const Suite& suite, const Options& options, Lockstep& lockstep,
   // It outlives the cases, which may refer to it.
   Catalogue catalogue(options, discovery.job, [&] { lockstep.watchdog().note_progress(); });
   const std::vector<Case> cases = plan_cases(suite, catalogue, lockstep);
-  const std::vector<std::string> names = names_of(cases);
+  const std::vector<std::string> names = transformed(cases, &Case::name);
   lockstep.attempt("start-up", [&] {
     initialise_google_benchmark(options);
     if (is_rank_zero && options.list)

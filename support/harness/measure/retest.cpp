@@ -1,10 +1,9 @@
-#include "support/harness/measure/retest.h"
-
 #include <algorithm>
 #include <filesystem>
 #include <utility>
 
 #include "support/core/files.h"
+#include "support/harness/report/reporter.h"
 #include "support/judge/order.h"
 #include "support/judge/retests.h"
 
@@ -28,68 +27,52 @@ bool may_retest(const Case& its_case, const Selection& selection) {
   return is_preset || names_suspects;
 }
 
-// For each round of each case in turn, whether it runs again. A case without rounds has one.
-std::string plan_of(const Accused& accused, const std::vector<const Case*>& cases,
-                    const Selection& selection) {
-  std::string marks;
-  for (const Case* entry : cases) {
-    const auto own = may_retest(*entry, selection) ? accused.find(entry->name) : accused.end();
-    if (own == accused.end()) {
-      marks += std::string(entry->rounds ? entry->rounds->size() : 1, 'n');
-      continue;
+// Two slow readings agree. After a slow one and a sound one, the third decides.
+Accused in_doubt(RunFindings found, const Accused& retested) {
+  for (const auto& [name, groups] : retested) {
+    for (const Group& group : groups) {
+      if (!found.confirmed[name].contains(group)) found.unconfirmed[name].insert(group);
     }
-    const auto is_accused = [&](const Group& group) { return own->second.contains(group); };
-    for (const Round& round : entry->rounds ? *entry->rounds : std::vector<Round>(1))
-      marks += is_accused({}) || std::ranges::any_of(round, is_accused) ? 'y' : 'n';
   }
-  return marks;
+  return found.unconfirmed;
 }
 
-void run_plan(std::string_view marks, const std::vector<const Case*>& cases,
-              MpiReporter& reporter) {
-  for (const Case* entry : cases) {
-    const std::string_view own = marks.substr(0, entry->rounds ? entry->rounds->size() : 1);
-    marks.remove_prefix(own.size());
-    if (own.find('y') == std::string_view::npos) continue;
-    Case again = *entry;
-    if (entry->rounds) {
-      std::vector<Round> rounds;
-      for (std::size_t i = 0; i < own.size(); ++i) {
-        if (own[i] == 'y') rounds.push_back((*entry->rounds)[i]);
-      }
-      again.rounds = std::make_shared<const std::vector<Round>>(std::move(rounds));
-    }
-    reporter.measure_again(again);
-  }
+// The part of a case that holds the accused groups, if any does. The empty group stands for all.
+std::optional<Case> accused_part(Case its_case, const std::set<Group>& accused) {
+  if (accused.contains({})) return its_case;
+  std::vector<Round> rounds = its_case.rounds ? *its_case.rounds : std::vector<Round>{};
+  std::erase_if(rounds, [&](const Round& round) {
+    return std::ranges::none_of(round, [&](const Group& group) { return accused.contains(group); });
+  });
+  if (rounds.empty()) return std::nullopt;
+  its_case.rounds = std::make_shared<const std::vector<Round>>(std::move(rounds));
+  return its_case;
 }
 
 }  // namespace
 
-void retest_slow_figures(const RunContext& context, const std::vector<const Case*>& cases,
-                         MpiReporter& reporter, ResultWriter* writer) {
-  const Selection& selection = context.options.selection;
-  const auto is_eligible = [&](const Case* entry) { return may_retest(*entry, selection); };
-  if (std::ranges::none_of(cases, is_eligible)) return;
+void MpiReporter::retest_slow_figures() {
+  std::vector<const Case*> eligible = cases_;
+  std::erase_if(eligible,
+                [&](const Case* entry) { return !may_retest(*entry, context_.options.selection); });
+  if (eligible.empty()) return;
 
   std::vector<Range> ranges;
   Accused again;
   for (const bool is_first : {true, false}) {
-    std::string marks;
-    context.lockstep.attempt("reporting", [&] {
-      if (writer == nullptr) return;
+    context_.lockstep.attempt("reporting", [&] {
+      if (writer_ == nullptr) return;
       if (is_first) ranges = ranges_if_installed();
-      RunFindings found = writer->judge(ranges);
-      // Two slow readings agree. After a slow one and a sound one, the third decides.
-      for (const auto& [name, groups] : std::exchange(again, std::move(found.unconfirmed))) {
-        for (const Group& group : groups) {
-          if (!found.confirmed[name].contains(group)) again[name].insert(group);
-        }
-      }
-      marks = plan_of(again, cases, selection);
+      again = in_doubt(writer_->judge(ranges), again);
     });
-    marks = context.lockstep.from_rank_zero(marks);
-    if (marks.find('y') == std::string::npos) return;
-    run_plan(marks, cases, reporter);
+    Accused accused = context_.lockstep.from_rank_zero(again);
+    bool has_measured = false;
+    for (const Case* entry : eligible) {
+      const std::optional<Case> part = accused_part(*entry, accused[entry->name]);
+      if (part) measure_again(*part);
+      has_measured |= part.has_value();
+    }
+    if (!has_measured) return;
   }
 }
 

@@ -4,7 +4,6 @@
 
 #include "support/harness/fixture.h"
 #include "support/harness/report/rows.h"
-#include "support/harness/sync/serialize.h"
 
 namespace assay {
 
@@ -46,13 +45,9 @@ void MpiReporter::measure_again(const Case& its_case) {
 void MpiReporter::gather(const RankReport& own, const std::function<void(const Reports&)>& write) {
   Lockstep& lockstep = context_.lockstep;
   lockstep.watchdog().enter_phase("reporting");
-  const std::vector<std::string> packed = lockstep.to_rank_zero(pack(own));
+  const Reports reports = lockstep.to_rank_zero(own);
   lockstep.attempt("reporting", [&] {
-    if (writer_ == nullptr) return;
-    Reports reports;
-    reports.reserve(packed.size());
-    for (const std::string& bytes : packed) reports.push_back(unpack<RankReport>(bytes));
-    write(reports);
+    if (writer_ != nullptr) write(reports);
   });
 }
 

@@ -18,12 +18,14 @@ class MpiReporter final : public benchmark::BenchmarkReporter {
   bool ReportContext(const Context& context) override;
   void ReportRuns(const std::vector<Run>& runs) override;
 
-  // On a fresh fixture. Its figures join the retests of the row that the case has already.
-  void measure_again(const Case& its_case);
+  // Measures a case up to twice more, on fresh buffers, if the run's own ranges or siblings would
+  // accuse one of its figures. Call it after all cases, when a passing disturbance has passed.
+  void retest_slow_figures();
 
  private:
   using Reports = std::vector<RankReport>;  // by rank
 
+  void measure_again(const Case& its_case);  // its figures join the retests of the case's row
   void gather(const RankReport& own, const std::function<void(const Reports&)>& write);
   void write_rows(const Case& its_case, const Runner::Outcome& own, const std::vector<Run>& runs,
                   const Reports& reports);

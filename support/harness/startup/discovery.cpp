@@ -9,14 +9,13 @@
 
 #include "support/comm/mpi_library.h"
 #include "support/comm/nccl.h"
-#include "support/core/text.h"
+#include "support/core/lists.h"
 #include "support/device/health.h"
 #include "support/device/host.h"
 #include "support/device/node_health.h"
 #include "support/device/peaks.h"
 #include "support/device/sysfs.h"
 #include "support/harness/startup/environment.h"
-#include "support/harness/sync/serialize.h"
 
 namespace assay {
 namespace {
@@ -25,31 +24,6 @@ std::string machine_id() {
   std::string id;
   std::ifstream("/proc/sys/kernel/random/boot_id") >> id;
   return id.empty() ? host_name() : id;
-}
-
-// The little that every rank must know of every other.
-struct RankSummary {
-  std::string host;
-  std::string machine;
-  std::string cores;
-  std::string vendor;  // of its GPU, if it has one
-  std::string memory;
-  std::string bus_id;
-  std::string uuid;
-};
-
-std::vector<RankSummary> exchange_summaries(Lockstep& lockstep, const RankSummary& own) {
-  const std::string text = join(
-      {own.host, own.machine, own.cores, own.vendor, own.memory, own.bus_id, own.uuid}, {"\0", 1});
-  std::vector<RankSummary> summaries;
-  for (const std::string& each :
-       lockstep.together([&](const Communicator& all) { return all.gather_to_all(text); })) {
-    const auto views = split(each, '\0');
-    const std::vector<std::string> fields(views.begin(), views.end());
-    summaries.push_back({fields.at(0), fields.at(1), fields.at(2), fields.at(3), fields.at(4),
-                         fields.at(5), fields.at(6)});
-  }
-  return summaries;
 }
 
 std::string why_no_gpu_mpi(const Options& options, const GpuChoice& choice) {
@@ -61,16 +35,18 @@ std::string why_no_gpu_mpi(const Options& options, const GpuChoice& choice) {
 }
 
 // NCCL tells GPUs apart by bus id, and the MIG slices of one GPU share theirs.
-std::string why_nccl_refuses(const std::vector<RankSummary>& summaries) {
+std::string why_nccl_refuses(const Job& job, const GpuInfo& own, Lockstep& lockstep) {
+  const std::vector<std::string> bus_ids = lockstep.from_each(own.bus_id);
+  const std::vector<std::string> uuids = lockstep.from_each(own.uuid);
   std::map<std::pair<std::string, std::string>, std::size_t> first_on_bus;
-  for (std::size_t rank = 0; rank < summaries.size(); ++rank) {
-    const RankSummary& own = summaries[rank];
-    const std::size_t first = first_on_bus.try_emplace({own.host, own.bus_id}, rank).first->second;
-    if (summaries[first].uuid == own.uuid) continue;
+  for (std::size_t rank = 0; rank < uuids.size(); ++rank) {
+    const auto first =
+        first_on_bus.try_emplace({job.hosts[rank], bus_ids[rank]}, rank).first->second;
+    if (uuids[first] == uuids[rank]) continue;
     return fmt::format(
         "ranks {} and {} have MIG slices of one GPU ({}), which NCCL refuses: add --share_gpu to "
         "test correctness only",
-        first, rank, own.bus_id);
+        first, rank, bus_ids[rank]);
   }
   return {};
 }
@@ -84,9 +60,8 @@ std::string why_no_memory(const Options& options, const GpuChoice& choice) {
 }
 
 // Ranks without --memory keep theirs on the host, once any rank has the flag.
-std::string memory_of(const std::vector<RankSummary>& summaries) {
-  std::set<std::string> kinds;
-  for (const RankSummary& summary : summaries) kinds.insert(summary.memory);
+std::string memory_of(const std::vector<std::string>& by_rank) {
+  std::set kinds(by_rank.begin(), by_rank.end());
   if (kinds.size() > 1 && kinds.erase("") > 0) kinds.insert("host");
   return kinds.size() == 1 ? *kinds.begin() : "mixed";
 }
@@ -95,18 +70,18 @@ Job agree_on_job(const Options& options, Lockstep& lockstep, const GpuChoice& ch
                  const Placement& placement) {
   const Gpu* gpu = choice.gpu.get();
   const GpuInfo info = gpu == nullptr ? GpuInfo{} : gpu->info();
-  const auto summaries =
-      exchange_summaries(lockstep, {host_name(), machine_id(), std::to_string(placement.node_cores),
-                                    gpu == nullptr ? "" : std::string(gpu->where()), options.memory,
-                                    info.bus_id, info.uuid});
-  Job job{.ranks = lockstep.size(), .memory = memory_of(summaries)};
+  const std::vector<std::string> memories = lockstep.from_each(options.memory);
+  Job job{.ranks = lockstep.size(),
+          .hosts = lockstep.from_each(host_name()),
+          .machines = lockstep.from_each(machine_id()),
+          .memory = memory_of(memories),
+          .has_device_buffers = contains(memories, "cuda") || contains(memories, "rocm")};
+  for (const std::string& cores : lockstep.from_each(std::to_string(placement.node_cores)))
+    job.machine_cores.push_back(std::stoi(cores));
   std::set<std::string> vendors;
-  for (const RankSummary& summary : summaries) {
-    job.hosts.push_back(summary.host);
-    job.machines.push_back(summary.machine);
-    job.machine_cores.push_back(std::stoi(summary.cores));
-    job.has_device_buffers |= summary.memory == "cuda" || summary.memory == "rocm";
-    if (!summary.vendor.empty()) vendors.insert(summary.vendor);
+  for (const std::string& vendor :
+       lockstep.from_each(std::string(gpu == nullptr ? "" : gpu->where()))) {
+    if (!vendor.empty()) vendors.insert(vendor);
   }
   const std::string built = lockstep.from_rank_zero(std::string(built_gpu_vendor()));
   if (!vendors.empty() || !built.empty()) job.vendor = vendors.empty() ? built : *vendors.begin();
@@ -122,7 +97,7 @@ Job agree_on_job(const Options& options, Lockstep& lockstep, const GpuChoice& ch
       lockstep.first_reason(nccl_version().empty() ? "this build has no NCCL or RCCL" : "");
   job.no_nccl = job.no_gpu.empty() ? no_library : job.no_gpu;
   if (job.no_nccl.empty() && !lockstep.on_any_rank(options.share_gpu))
-    job.no_nccl = why_nccl_refuses(summaries);
+    job.no_nccl = why_nccl_refuses(job, info, lockstep);
   const std::string unaware = lockstep.first_reason(why_no_gpu_mpi(options, choice));
   job.no_gpu_mpi = job.no_gpu.empty() ? unaware : job.no_gpu;
   job.no_memory = lockstep.first_reason(why_no_memory(options, choice));
@@ -137,8 +112,7 @@ Job agree_on_job(const Options& options, Lockstep& lockstep, const GpuChoice& ch
 void agree_on_memory(Discovery& discovery, Lockstep& lockstep, const Communicator& node) {
   const Gpu* gpu = discovery.resources.gpu.get();
   const std::string uuid = gpu == nullptr ? "" : gpu->info().uuid;
-  const auto uuids =
-      lockstep.together([&](const Communicator&) { return node.gather_to_all(uuid); });
+  const auto uuids = lockstep.from_each(uuid, node);
   const auto host = static_cast<double>(discovery.resources.host->free_bytes());
   double share = gpu == nullptr ? 0
                                 : static_cast<double>(gpu->info().memory_bytes) /
@@ -209,11 +183,8 @@ Discovery discover_job(const Options& options, Lockstep& lockstep, const Communi
   agree_on_memory(discovery, lockstep, node);
 
   const std::string crowding = lockstep.first_reason(placement.warning);
-  std::vector<RankMetadata> metadata;
-  for (const std::string& bytes :
-       lockstep.to_rank_zero(pack(describe_rank(options, discovery, placement, suite.versions)))) {
-    metadata.push_back(unpack<RankMetadata>(bytes));
-  }
+  const std::vector<RankMetadata> metadata =
+      lockstep.to_rank_zero(describe_rank(options, discovery, placement, suite.versions));
   if (lockstep.rank() == 0) {
     discovery.result = describe_run(options, discovery.job, metadata);
     if (!crowding.empty()) discovery.result.warnings.push_back(crowding);

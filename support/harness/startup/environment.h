@@ -3,9 +3,15 @@
 #include <vector>
 
 #include "support/harness/job.h"
-#include "support/harness/sync/serialize.h"
 
 namespace assay {
+
+// How a rank introduces itself to rank 0.
+struct RankMetadata {
+  Attributes facts;
+  Metrics figures;
+  Attributes versions;
+};
 
 // This process's own build, and the libraries that the harness loads.
 Attributes build_versions();

@@ -6,9 +6,9 @@
 
 #include <fmt/core.h>
 
+#include "support/core/lists.h"
 #include "support/core/text.h"
 #include "support/harness/startup/environment.h"
-#include "support/harness/sync/serialize.h"
 
 namespace assay {
 namespace {
@@ -16,15 +16,6 @@ namespace {
 std::string shown(const Attributes& facts, const std::string& key) {
   const auto fact = facts.find(key);
   return fact == facts.end() ? "unset" : fmt::format("'{}'", fact->second);
-}
-
-// FNV-1a, which unlike std::hash is the same in every build.
-std::string digest_of(const std::vector<std::string_view>& lines) {
-  std::uint64_t hash = 0xcbf29ce484222325U;
-  for (const std::string_view line : lines) {
-    for (const unsigned char byte : line) hash = (hash ^ byte) * 0x100000001b3U;
-  }
-  return std::to_string(hash);
 }
 
 void require_usable_flags(const Options& options, int ranks) {
@@ -87,7 +78,7 @@ std::vector<std::string> differences(const Attributes& here, const Attributes& t
 void require_same_flags(const Options& options, Lockstep& lockstep) {
   Attributes own = options.configuration;
   if (!options.drill.text.empty()) own["inject"] = options.drill.text;
-  const auto first = unpack<Attributes>(lockstep.from_rank_zero(pack(own)));
+  const Attributes first = lockstep.from_rank_zero(own);
   const bool is_written = !lockstep.from_rank_zero(options.destination.file).empty();
   lockstep.attempt("start-up", [&] {
     if (const auto found = differences(own, first, "on rank 0"); !found.empty()) {
@@ -103,17 +94,14 @@ void require_same_flags(const Options& options, Lockstep& lockstep) {
 }
 
 void require_same_cases(const std::vector<Case>& cases, Lockstep& lockstep) {
-  std::vector<std::string> own;
-  own.reserve(cases.size());
-  for (const Case& entry : cases)
-    own.push_back(entry.name + (entry.traits.unavailable.empty() ? "" : " (unavailable)"));
-  const std::string digest = digest_of({own.begin(), own.end()});
-  if (!lockstep.on_any_rank(lockstep.from_rank_zero(digest) != digest)) return;
+  const std::vector<std::string> own = transformed(cases, [](const Case& entry) {
+    return entry.name + (entry.traits.unavailable.empty() ? "" : " (unavailable)");
+  });
   const std::string listed = lockstep.from_rank_zero(join(own, "\n"));
   lockstep.attempt("start-up", [&] {
+    if (listed == join(own, "\n")) return;
     const auto first = split(listed, '\n');
     const auto [here, there] = std::mismatch(own.begin(), own.end(), first.begin(), first.end());
-    if (here == own.end() && there == first.end()) return;
     throw UsageError(
         fmt::format("the ranks' plans differ: case {} is {} here, but {} on rank 0. Run one "
                     "release of Assay everywhere",
@@ -160,16 +148,13 @@ void claim_gpu(const Options& options, const std::vector<Case>& cases, Discovery
       gpu != nullptr && std::any_of(cases.begin(), cases.end(), [](const Case& entry) {
         return entry.traits.uses_gpu && entry.traits.unavailable.empty();
       });
-  const auto on_node = [&](const std::string& own) {
-    return lockstep.together([&](const Communicator& /*all*/) { return node.gather_to_all(own); });
-  };
   // MIG slices differ by UUID, but NCCL needs the same help with them as with one shared GPU.
   const GpuInfo info = needed ? gpu->info() : GpuInfo{};
   const std::string& uuid = options.share_gpu ? info.bus_id : info.uuid;
   const char* host_id = std::getenv("NCCL_HOSTID");
-  const auto uuids = on_node(uuid);
-  const auto host_ids = on_node(host_id == nullptr ? "" : host_id);
-  const auto ranks = on_node(std::to_string(lockstep.rank()));
+  const auto uuids = lockstep.from_each(uuid, node);
+  const auto host_ids = lockstep.from_each(host_id == nullptr ? "" : host_id, node);
+  const auto ranks = lockstep.from_each(std::to_string(lockstep.rank()), node);
   std::vector<int> sharers;
   std::set<std::string> their_host_ids;
   for (std::size_t i = 0; needed && i < uuids.size(); ++i) {
@@ -212,8 +197,8 @@ void claim_gpu(const Options& options, const std::vector<Case>& cases, Discovery
         "use --gpus-per-node with --gpu-bind=none");
   }
   discovery.resources.ranks_on_gpu = std::max(1, static_cast<int>(sharers.size()));
-  const auto in_memory = static_cast<int>(std::ranges::count(on_node(info.uuid), info.uuid));
-  discovery.resources.ranks_in_memory = needed ? in_memory : 1;
+  const auto in_memory = std::ranges::count(lockstep.from_each(info.uuid, node), info.uuid);
+  discovery.resources.ranks_in_memory = needed ? static_cast<int>(in_memory) : 1;
   lockstep.attempt("start-up", [&] {
     if (needed) gpu->activate();
   });

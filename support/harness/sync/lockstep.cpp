@@ -56,20 +56,6 @@ void Lockstep::agree(int severity, const std::string& reason,
   throw CaseError(error);
 }
 
-std::vector<double> Lockstep::maximum(const std::vector<double>& values) {
-  return together([&](const Communicator& all) { return all.maximum(values); });
-}
-
-bool Lockstep::on_any_rank(bool condition) { return maximum({condition ? 1.0 : 0.0}).front() > 0; }
-
-std::string Lockstep::from_rank_zero(const std::string& text) {
-  return together([&](const Communicator& all) { return all.broadcast(text); });
-}
-
-std::vector<std::string> Lockstep::to_rank_zero(const std::string& text) {
-  return together([&](const Communicator& all) { return all.gather(text); });
-}
-
 std::string Lockstep::first_reason(const std::string& own) {
   try {
     agree(own.empty() ? 0 : static_cast<int>(CaseError::Kind::unavailable), own);

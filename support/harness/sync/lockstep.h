@@ -53,10 +53,22 @@ class Lockstep {
     return exchange(all_);
   }
 
-  std::vector<double> maximum(const std::vector<double>& values);
-  bool on_any_rank(bool condition);
-  std::string from_rank_zero(const std::string& text);
-  std::vector<std::string> to_rank_zero(const std::string& text);
+  std::vector<double> maximum(const std::vector<double>& values) {
+    return together([&](const Communicator& all) { return all.maximum(values); });
+  }
+  bool on_any_rank(bool condition) { return maximum({condition ? 1.0 : 0.0}).front() > 0; }
+
+  // Every rank's text, by rank: of the whole job, or of this rank's node.
+  std::vector<std::string> from_each(const std::string& own) { return from_each(own, all_); }
+  std::vector<std::string> from_each(const std::string& own, const Communicator& node) {
+    return together([&](const Communicator& /*all*/) { return node.gather_to_all(own); });
+  }
+
+  // messages.cpp lists the types that can travel.
+  template <class Message>
+  Message from_rank_zero(const Message& own);
+  template <class Message>
+  std::vector<Message> to_rank_zero(const Message& own);  // empty on the other ranks
 
   // The reason of the lowest rank that has one, with that rank unless all do. Empty if none has.
   std::string first_reason(const std::string& own);

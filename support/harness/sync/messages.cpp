@@ -1,6 +1,12 @@
-#include "support/harness/sync/serialize.h"
+// What ranks send each other, and how it is packed.
+
+#include <set>
 
 #include <nlohmann/json.hpp>
+
+#include "support/harness/measure/timing.h"
+#include "support/harness/startup/environment.h"
+#include "support/harness/sync/lockstep.h"
 
 template <class Value>
 struct nlohmann::adl_serializer<std::optional<Value>> {
@@ -27,24 +33,34 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Health, kind, name, facts, before)
 
 // MessagePack keeps every bit of a double, and any bytes in a text.
 template <class Message>
-std::string pack(const Message& message) {
+static std::string pack(const Message& message) {
   std::string bytes;
   nlohmann::json::to_msgpack(nlohmann::json(message), bytes);
   return bytes;
 }
 
 template <class Message>
-Message unpack(const std::string& bytes) {
-  return nlohmann::json::from_msgpack(bytes).get<Message>();
+Message Lockstep::from_rank_zero(const Message& own) {
+  const auto bytes = together([&](const Communicator& all) { return all.broadcast(pack(own)); });
+  return nlohmann::json::from_msgpack(bytes).template get<Message>();
 }
 
-template std::string pack(const Attributes&);
-template std::string pack(const RankMetadata&);
-template std::string pack(const RankReport&);
-template std::string pack(const std::vector<Health>&);
-template std::vector<Health> unpack(const std::string&);
-template Attributes unpack(const std::string&);
-template RankMetadata unpack(const std::string&);
-template RankReport unpack(const std::string&);
+template <class Message>
+std::vector<Message> Lockstep::to_rank_zero(const Message& own) {
+  std::vector<Message> messages;
+  for (const auto& bytes : together([&](const Communicator& all) { return all.gather(pack(own)); }))
+    messages.push_back(nlohmann::json::from_msgpack(bytes).template get<Message>());
+  return messages;
+}
+
+using GroupsByCase = std::map<std::string, std::set<std::vector<int>>>;
+
+template std::string Lockstep::from_rank_zero(const std::string&);
+template std::set<std::string> Lockstep::from_rank_zero(const std::set<std::string>&);
+template Attributes Lockstep::from_rank_zero(const Attributes&);
+template GroupsByCase Lockstep::from_rank_zero(const GroupsByCase&);
+template std::vector<RankMetadata> Lockstep::to_rank_zero(const RankMetadata&);
+template std::vector<RankReport> Lockstep::to_rank_zero(const RankReport&);
+template std::vector<std::vector<Health>> Lockstep::to_rank_zero(const std::vector<Health>&);
 
 }  // namespace assay
