@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "support/core/lists.h"
+
 namespace assay {
 namespace {
 
@@ -48,10 +50,8 @@ std::vector<void*> MpiFixture::wire_buffers(const std::vector<void*>& buffers,
                                             const std::vector<std::uint64_t>& sizes) {
   if (memory_ != MpiMemory::staged) return buffers;
   require_memory(host(), std::accumulate(sizes.begin(), sizes.end(), std::uint64_t{0}));
-  std::vector<void*> pinned;
-  pinned.reserve(sizes.size());
-  for (const std::uint64_t bytes : sizes) pinned.push_back(keep(gpu().allocate_pinned(bytes)));
-  return pinned;
+  return transformed(sizes,
+                     [&](std::uint64_t bytes) { return keep(gpu().allocate_pinned(bytes)); });
 }
 
 void MpiFixture::expect(const Message& message) {

@@ -6,7 +6,6 @@
 #include "kernels/gemm.h"
 #include "support/core/errors.h"
 #include "support/harness/measure/clock.h"
-#include "support/harness/measure/tuner.h"
 #include "support/validation/region.h"
 
 namespace assay {

@@ -19,6 +19,7 @@
 #include <unistd.h>
 
 #include "support/comm/mpi_library.h"
+#include "support/core/lists.h"
 
 namespace assay {
 namespace {
@@ -137,8 +138,7 @@ void forward_signals(pid_t launcher) {
 
 // Returns the status as waitpid has it.
 int run_and_wait(const std::string& program, Words words) {
-  std::vector<char*> arguments;
-  for (std::string& word : words) arguments.push_back(word.data());
+  auto arguments = transformed(words, [](std::string& word) { return word.data(); });
   arguments.push_back(nullptr);
   std::signal(SIGCHLD, SIG_DFL);
   const pid_t child = fork();

@@ -46,11 +46,6 @@ struct SizeRange {
 
 class Catalogue {
  public:
-  template <class Item>
-  struct Offer {
-    Item item;
-    bool rare;
-  };
   struct Size {
     std::uint64_t bytes;
     bool quick;
@@ -69,11 +64,8 @@ class Catalogue {
   Axis type_axis(const std::vector<DataType>& known, const std::vector<DataType>& usual) const;
   Axis op_axis() const;
 
-  // The values behind those axes, for a family that makes an axis of its own from them.
+  // The values behind size_axis(), for a family that makes an axis of its own from them.
   std::vector<Size> sizes(const SizeRange& range, const CaseName& outer) const;
-  std::vector<Offer<DataType>> types(const std::vector<DataType>& known,
-                                     const std::vector<DataType>& usual) const;
-  std::vector<Offer<ReduceOp>> ops() const;
 
   using MakeFromName = std::function<std::unique_ptr<Fixture>(const CaseName&)>;
   void declare(const FamilySpec& family, const MakeFromName& make);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "support/core/lists.h"
 #include "support/harness/catalogue.h"
 #include "support/harness/fixture.h"
 
@@ -9,26 +10,13 @@ namespace assay {
 namespace {
 
 template <class Item>
-bool contains(const std::vector<Item>& items, Item item) {
-  return std::ranges::find(items, item) != items.end();
-}
-
-template <class Item>
-std::vector<Catalogue::Offer<Item>> offers(const Choice<Item>& choice,
-                                           const std::vector<Item>& known,
-                                           const std::vector<Item>& usual) {
-  std::vector<Catalogue::Offer<Item>> offers;
-  for (const Item item : choice.listed.empty() ? known : choice.listed) {
-    offers.push_back({item, choice.listed.empty() && !choice.all && !contains(usual, item)});
-  }
-  return offers;
-}
-
-template <class Item>
-Axis axis_of(std::string key, const std::vector<Catalogue::Offer<Item>>& offered) {
+Axis axis_of(std::string key, const Choice<Item>& choice, const std::vector<Item>& known,
+             const std::vector<Item>& usual) {
   AxisValues values;
-  for (const auto [item, rare] : offered)
+  for (const Item item : choice.listed.empty() ? known : choice.listed) {
+    const bool rare = choice.listed.empty() && !choice.all && !contains(usual, item);
     values.emplace_back(std::string(name_of(item)), !rare).rare = rare;
+  }
   return {std::move(key), std::move(values)};
 }
 
@@ -48,20 +36,9 @@ std::string* fixed_part(CaseName& name, std::string_view key) {
 
 }  // namespace
 
-std::vector<Catalogue::Offer<DataType>> Catalogue::types(const std::vector<DataType>& known,
-                                                         const std::vector<DataType>& usual) const {
-  return offers(options_.selection.types, known, usual);
-}
-
-std::vector<Catalogue::Offer<ReduceOp>> Catalogue::ops() const {
-  return offers(options_.selection.ops, all_reduce_ops(), {ReduceOp::sum});
-}
-
 std::vector<Catalogue::Size> Catalogue::sizes(const SizeRange& range, const CaseName& outer) const {
   const Selection& selection = options_.selection;
-  std::vector<Size> sizes;
-  sizes.reserve(selection.sizes.size());
-  for (const std::uint64_t bytes : selection.sizes) sizes.push_back({bytes, true});
+  auto sizes = transformed(selection.sizes, [](std::uint64_t bytes) { return Size{bytes, true}; });
   const MemorySize& memory = outer.where == "host" ? job_.host_memory : job_.gpu_memory;
   for (const double percent : selection.size_percents)
     sizes.push_back({buffer_bytes(memory, percent, range.buffers), true});
@@ -75,10 +52,12 @@ Axis Catalogue::where_axis() const { return {"where", AxisValues{job_.vendor, "h
 
 Axis Catalogue::type_axis(const std::vector<DataType>& known,
                           const std::vector<DataType>& usual) const {
-  return axis_of("type", types(known, usual));
+  return axis_of("type", options_.selection.types, known, usual);
 }
 
-Axis Catalogue::op_axis() const { return axis_of("op", ops()); }
+Axis Catalogue::op_axis() const {
+  return axis_of("op", options_.selection.ops, all_reduce_ops(), {ReduceOp::sum});
+}
 
 Axis Catalogue::size_axis(SizeRange range) const {
   return {"bytes", [this, range = std::move(range)](const CaseName& outer) {

@@ -4,6 +4,7 @@
 
 #include "support/comm/communicator.h"
 #include "support/core/errors.h"
+#include "support/core/lists.h"
 
 namespace assay {
 
@@ -47,10 +48,7 @@ std::uint64_t Workload::own_seed() const {
 
 std::vector<void*> Workload::allocate(Device& device, const std::vector<std::uint64_t>& sizes) {
   require_memory(device, std::accumulate(sizes.begin(), sizes.end(), std::uint64_t{0}));
-  std::vector<void*> buffers;
-  buffers.reserve(sizes.size());
-  for (const std::uint64_t bytes : sizes) buffers.push_back(keep(device.allocate(bytes)));
-  return buffers;
+  return transformed(sizes, [&](std::uint64_t bytes) { return keep(device.allocate(bytes)); });
 }
 
 void Workload::input(const Region& region) {

@@ -1,44 +1,35 @@
 #include "support/core/collectives/collective.h"
 
-#include <array>
-
 namespace assay {
-namespace {
-
-constexpr auto kNccl = std::to_array<Collective>({
-    {Library::nccl, "all_reduce", Flow::all_reduce},
-    {Library::nccl, "all_gather", Flow::all_gather},
-    {Library::nccl, "reduce_scatter", Flow::reduce_scatter},
-    {Library::nccl, "broadcast", Flow::broadcast},
-    {Library::nccl, "reduce", Flow::reduce},
-    // In place, these two would overwrite blocks that have not been sent yet.
-    {Library::nccl, "alltoall", Flow::alltoall, Form::plain, true, false},
-    {Library::nccl, "sendrecv", Flow::sendrecv, Form::plain, true, false},
-    {Library::nccl, "gather", Flow::gather},
-    {Library::nccl, "scatter", Flow::scatter},
-});
-
-constexpr auto kMpi = std::to_array<Collective>({
-    {Library::mpi, "allgather", Flow::all_gather},
-    {Library::mpi, "allgatherv", Flow::all_gather, Form::vector},
-    {Library::mpi, "iallgather", Flow::all_gather, Form::nonblocking},
-    {Library::mpi, "allreduce", Flow::all_reduce},
-    {Library::mpi, "iallreduce", Flow::all_reduce, Form::nonblocking},
-    {Library::mpi, "alltoall", Flow::alltoall},
-    {Library::mpi, "alltoallv", Flow::alltoall, Form::vector},
-    {Library::mpi, "barrier", Flow::barrier, Form::plain, true, false},
-    {Library::mpi, "bcast", Flow::broadcast, Form::plain, false, true},
-    {Library::mpi, "gather", Flow::gather},
-    {Library::mpi, "reduce", Flow::reduce},
-    {Library::mpi, "reduce_scatter", Flow::reduce_scatter},
-    {Library::mpi, "scatter", Flow::scatter},
-});
-
-}  // namespace
 
 const std::vector<Collective>& collectives(Library library) {
-  static const std::vector nccl(kNccl.begin(), kNccl.end());
-  static const std::vector mpi(kMpi.begin(), kMpi.end());
+  static const std::vector<Collective> nccl{
+      {Library::nccl, "all_reduce", Flow::all_reduce},
+      {Library::nccl, "all_gather", Flow::all_gather},
+      {Library::nccl, "reduce_scatter", Flow::reduce_scatter},
+      {Library::nccl, "broadcast", Flow::broadcast},
+      {Library::nccl, "reduce", Flow::reduce},
+      // In place, these two would overwrite blocks that have not been sent yet.
+      {Library::nccl, "alltoall", Flow::alltoall, Form::plain, true, false},
+      {Library::nccl, "sendrecv", Flow::sendrecv, Form::plain, true, false},
+      {Library::nccl, "gather", Flow::gather},
+      {Library::nccl, "scatter", Flow::scatter},
+  };
+  static const std::vector<Collective> mpi{
+      {Library::mpi, "allgather", Flow::all_gather},
+      {Library::mpi, "allgatherv", Flow::all_gather, Form::vector},
+      {Library::mpi, "iallgather", Flow::all_gather, Form::nonblocking},
+      {Library::mpi, "allreduce", Flow::all_reduce},
+      {Library::mpi, "iallreduce", Flow::all_reduce, Form::nonblocking},
+      {Library::mpi, "alltoall", Flow::alltoall},
+      {Library::mpi, "alltoallv", Flow::alltoall, Form::vector},
+      {Library::mpi, "barrier", Flow::barrier, Form::plain, true, false},
+      {Library::mpi, "bcast", Flow::broadcast, Form::plain, false, true},
+      {Library::mpi, "gather", Flow::gather},
+      {Library::mpi, "reduce", Flow::reduce},
+      {Library::mpi, "reduce_scatter", Flow::reduce_scatter},
+      {Library::mpi, "scatter", Flow::scatter},
+  };
   return library == Library::nccl ? nccl : mpi;
 }
 

@@ -1,7 +1,8 @@
 #include "support/core/numeric/data_type.h"
 
-#include <algorithm>
 #include <array>
+
+#include "support/core/lists.h"
 
 namespace assay {
 namespace {
@@ -10,13 +11,6 @@ namespace {
 constexpr auto kTypeNames = std::to_array<std::string_view>(
     {"i8", "u8", "i32", "u32", "i64", "u64", "f8", "f8e5m2", "f16", "bf16", "tf32", "f32", "f64"});
 constexpr auto kOpNames = std::to_array<std::string_view>({"sum", "prod", "min", "max", "avg"});
-
-template <class Enum>
-std::optional<Enum> find_named(const auto& names, std::string_view name) {
-  const auto found = std::find(names.begin(), names.end(), name);
-  if (found == names.end()) return std::nullopt;
-  return static_cast<Enum>(found - names.begin());
-}
 
 template <class Enum>
 std::vector<Enum> enumerators(std::size_t count) {
@@ -31,10 +25,10 @@ std::string_view name_of(DataType type) { return kTypeNames.at(static_cast<std::
 std::string_view name_of(ReduceOp op) { return kOpNames.at(static_cast<std::size_t>(op)); }
 
 std::optional<DataType> data_type_named(std::string_view name) {
-  return find_named<DataType>(kTypeNames, name);
+  return enum_named<DataType>(kTypeNames, name);
 }
 std::optional<ReduceOp> reduce_op_named(std::string_view name) {
-  return find_named<ReduceOp>(kOpNames, name);
+  return enum_named<ReduceOp>(kOpNames, name);
 }
 
 std::vector<DataType> all_data_types() { return enumerators<DataType>(kTypeNames.size()); }

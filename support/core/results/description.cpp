@@ -1,7 +1,8 @@
 #include "support/core/results/description.h"
 
-#include <algorithm>
 #include <array>
+
+#include "support/core/lists.h"
 
 namespace assay {
 namespace {
@@ -10,13 +11,6 @@ constexpr auto kScopes = std::to_array<std::string_view>({"device", "host", "lin
 constexpr auto kComponents = std::to_array<std::string_view>(
     {"memory", "compute", "host_link", "gpu_links", "network", "cpu"});
 constexpr auto kSteadiness = std::to_array<std::string_view>({"steady", "variable", "noisy"});
-
-template <class Enum>
-std::optional<Enum> enum_named(const auto& names, std::string_view name) {
-  const auto found = std::ranges::find(names, name);
-  if (found == names.end()) return std::nullopt;
-  return static_cast<Enum>(found - names.begin());
-}
 
 }  // namespace
 

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "support/core/errors.h"
+#include "support/core/lists.h"
 #include "support/core/text.h"
 
 namespace assay {
@@ -30,10 +31,7 @@ Choice<Item> parse_choice(std::string_view text, std::string_view noun, const st
 
 template <class Item>
 std::string names_of(const std::vector<Item>& items) {
-  std::vector<std::string> names;
-  names.reserve(items.size());
-  for (const Item item : items) names.emplace_back(name_of(item));
-  return join(names, ", ");
+  return join(transformed(items, [](Item item) { return std::string(name_of(item)); }), ", ");
 }
 
 std::optional<int> rank_named(std::string_view word) {
@@ -60,15 +58,11 @@ Choice<int> parse_roots(std::string_view text) {
 }
 
 std::vector<std::string> parse_required(std::string_view text) {
-  std::vector<std::string> required;
-  for (const std::string_view word : split(text, ',')) {
-    if (!is_among(word, {"cuda", "rocm", "nccl", "gpu_mpi"})) {
-      throw UsageError(
-          fmt::format("unknown back end '{}': expected cuda, rocm, nccl or gpu_mpi", word));
-    }
-    required.emplace_back(word);
-  }
-  return required;
+  return transformed(split(text, ','), [](std::string_view word) {
+    if (is_among(word, {"cuda", "rocm", "nccl", "gpu_mpi"})) return std::string(word);
+    throw UsageError(
+        fmt::format("unknown back end '{}': expected cuda, rocm, nccl or gpu_mpi", word));
+  });
 }
 
 int parse_gpus(std::string_view text) {
@@ -93,23 +87,17 @@ std::vector<int> parse_percentiles(std::string_view text) {
 }
 
 Drill parse_drill(std::string_view text) {
-  constexpr auto kKinds =
-      std::to_array<std::pair<std::string_view, Drill::Kind>>({{"wrong", Drill::Kind::wrong},
-                                                               {"omit", Drill::Kind::omit},
-                                                               {"slow", Drill::Kind::slow},
-                                                               {"hang", Drill::Kind::hang},
-                                                               {"crash", Drill::Kind::crash}});
+  constexpr std::array kKinds{"none", "wrong", "omit", "slow", "hang", "crash"};
   const auto parts = split(text, ':');
-  const auto* kind = std::find_if(kKinds.begin(), kKinds.end(),
-                                  [&](const auto& entry) { return entry.first == parts[0]; });
+  const auto kind = enum_named<Drill::Kind>(kKinds, parts[0]).value_or(Drill::Kind::none);
   const auto rank = parts.size() > 1 ? rank_named(parts[1]) : std::nullopt;
-  if (kind == kKinds.end() || !rank) {
+  if (kind == Drill::Kind::none || !rank) {
     throw UsageError(fmt::format(
         "bad drill '{}': expected wrong, omit, slow, hang or crash, then :RANK[:CASE_REGEX]",
         text));
   }
   const std::size_t pattern = std::min(text.size(), parts[0].size() + parts[1].size() + 2);
-  return {kind->second, *rank, NameFilter(std::string(text.substr(pattern))), std::string(text)};
+  return {kind, *rank, NameFilter(std::string(text.substr(pattern))), std::string(text)};
 }
 
 void parse_min_time(std::string_view text, TimingOptions& pace) {

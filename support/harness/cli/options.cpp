@@ -8,6 +8,7 @@
 
 #include "support/core/collectives/split.h"
 #include "support/core/errors.h"
+#include "support/core/lists.h"
 #include "support/core/spelling.h"
 #include "support/core/text.h"
 #include "support/core/version.h"
@@ -53,10 +54,8 @@ class Flags {
   void word(const std::string& name, const std::string& words, const std::string& help,
             const Setter& set) {
     text(name, words, help, [words, set](const std::string& value) {
-      const auto known = split(words, '|');
-      if (std::find(known.begin(), known.end(), value) == known.end()) {
+      if (!contains(split(words, '|'), value))
         throw UsageError(fmt::format("expected {}, not '{}'", words, value));
-      }
       set(value);
     });
   }

@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "support/core/collectives/nccl_log.h"
+#include "support/core/lists.h"
 #include "support/harness/measure/clock.h"
-#include "support/harness/measure/tuner.h"
 #include "support/harness/report/print_error.h"
 
 namespace assay {
@@ -95,15 +95,6 @@ void CaseRun::open() {
   if (warms_up && !options.sanitizer_mode) warm_up();
   if (case_.traits.pacing == Pacing::burst) work_.details["load"] = "burst";
   if (options.validate) step("set-up", [&] { workload_.reset(); });
-}
-
-// A sanitizer gets to see a second candidate, which may be another kernel, but times none.
-std::string CaseRun::choose_candidate() {
-  if (work_.candidates == 1) return workload_.choose(0);
-  if (!context_.options.sanitizer_mode) return choose_fastest(workload_, work_, *sampler_);
-  workload_.choose(1);
-  sampler_->complete([&] { workload_.launch(); });
-  return workload_.choose(0);
 }
 
 // Also finds the wall time of a launch, from which every rank sizes its samples and slices alike.
@@ -219,8 +210,7 @@ Timing CaseRun::time_turn(const Round& round) {
   return timing;
 }
 
-void CaseRun::validate() {
-  if (!context_.options.validate) return;
+bool CaseRun::check_output() {
   if (context_.lockstep.on_any_rank(!work_.repeatable)) {
     step("validation", [&] { workload_.reset(); });
     joint_step("validation", [&] { sampler_->complete([&] { workload_.launch_for_check(); }); });
@@ -230,11 +220,12 @@ void CaseRun::validate() {
     inject_corruption();
     if (const auto mismatch = workload_.find_mismatch()) throw WrongData(*mismatch);
   });
-  checked_ = context_.lockstep.on_any_rank(communicator_ != nullptr && workload_.has_output());
+  return context_.lockstep.on_any_rank(communicator_ != nullptr && workload_.has_output());
 }
 
 // With rounds or interleaving, a case runs several times and each adds to the report.
-void CaseRun::observe(RankReport& report) {
+bool CaseRun::validate(RankReport& report) {
+  const bool checked = context_.options.validate && check_output();
   step("validation", [&] {
     for (const auto& [key, value] : workload_.counters()) {
       const auto [earlier, is_first] = report.counters.emplace(key, value);
@@ -248,10 +239,10 @@ void CaseRun::observe(RankReport& report) {
           "holding the stream timed out, so this case's times include the host's launch cost");
     }
     for (std::string& warning : warnings) {
-      if (std::ranges::count(report.warnings, warning) == 0)
-        report.warnings.push_back(std::move(warning));
+      if (!contains(report.warnings, warning)) report.warnings.push_back(std::move(warning));
     }
   });
+  return checked;
 }
 
 void CaseRun::inject_hang_or_crash() {

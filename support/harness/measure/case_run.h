@@ -32,12 +32,12 @@ class CaseRun {
   Timing time(std::uint64_t launches);
   Timing time_at_own_pace();  // for a case whose launches Google Benchmark does not count
   Timing time_turn(const Round& round);  // only the first rank of each group works
-  void validate();
-  void observe(RankReport& report);  // adds the workload's own counters and warnings
+
+  // Adds the workload's own counters and warnings to the report. False if no output was checked.
+  bool validate(RankReport& report);
 
   double wall_ns() const { return wall_ns_; }  // of the last time(), barriers included
   const Work& work() const { return work_; }
-  bool checked() const { return checked_; }
 
  private:
   // Ranks meet after each slice, so that none waits long for one that is still making progress.
@@ -46,7 +46,9 @@ class CaseRun {
   void step(const char* phase, const std::function<void()>& action);
   void joint_step(const char* phase, const std::function<void()>& action);  // may communicate
   std::uint64_t launches_in(double nanoseconds) const;
-  std::string choose_candidate();
+  std::string choose_candidate();  // leaves the workload on its fastest, and says which that is
+  double time_candidate();
+  bool check_output();
   Timing soak(double seconds);
   void warm_up();
   void rest_before(double nanoseconds);
@@ -65,7 +67,6 @@ class CaseRun {
   std::optional<Sampler> sampler_;
   double launch_ns_ = 1;
   double wall_ns_ = 0;
-  bool checked_ = false;
 };
 
 }  // namespace assay

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <limits>
+#include <thread>
 
 namespace assay {
 
@@ -22,6 +25,14 @@ inline double spin_for(double nanoseconds) {
   double spent = 0;
   while (spent < nanoseconds) spent = ns_since(start);
   return spent;
+}
+
+// Lets a GPU's power and clocks recover from a load of this length, or of any if it is not given.
+inline void rest_after_load(double nanoseconds = std::numeric_limits<double>::infinity()) {
+  constexpr double kLongestRest = 60 * kMillisecond;
+  constexpr double kRestPerLoad = 4;
+  const double rest = std::min(kLongestRest, kRestPerLoad * nanoseconds);
+  std::this_thread::sleep_for(std::chrono::duration<double, std::nano>(rest));
 }
 
 }  // namespace assay

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "support/core/lists.h"
 #include "support/core/text.h"
 
 namespace assay {
@@ -19,8 +20,7 @@ constexpr double kUntimedShare = 4;
 
 int colour_of(const Round& round, int rank) {
   for (std::size_t i = 0; i < round.size(); ++i) {
-    if (std::find(round[i].begin(), round[i].end(), rank) != round[i].end())
-      return static_cast<int>(i);
+    if (contains(round[i], rank)) return static_cast<int>(i);
   }
   return -1;
 }
@@ -99,10 +99,7 @@ bool Runner::has_measured_all() const {
 void Runner::validate_and_close() {
   if (case_ == nullptr) return;
   unless_failed([&] {
-    if (!case_run_) return;
-    case_run_->validate();
-    case_run_->observe(outcome_->report);
-    outcome_->checked = case_run_->checked();
+    if (case_run_) outcome_->checked = case_run_->validate(outcome_->report);
   });
   const bool communicators_in_doubt =
       outcome_->error && outcome_->error->kind == CaseError::Kind::error;
@@ -160,10 +157,7 @@ double Runner::agreed_seconds(const Timing& timing) {
 }
 
 std::vector<Timing> Runner::time_rounds() {
-  std::vector<Timing> timings;
-  timings.reserve(case_->rounds->size());
-  for (const Round& round : *case_->rounds) timings.push_back(time_round(round));
-  return timings;
+  return transformed(*case_->rounds, [this](const Round& round) { return time_round(round); });
 }
 
 Timing Runner::time_round(const Round& round) {
@@ -182,9 +176,7 @@ Timing Runner::time_round(const Round& round) {
   CaseRun case_run(context_, *case_, *workload_, group.get());
   case_run.open();
   Timing timing = case_run.time_at_own_pace();
-  case_run.validate();
-  case_run.observe(outcome_->report);
-  outcome_->checked = case_run.checked();
+  outcome_->checked = case_run.validate(outcome_->report);
   if (group) outcome_->details = case_run.work().details;
   return timing;
 }

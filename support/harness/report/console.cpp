@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "support/core/collectives/link_matrix.h"
+#include "support/core/lists.h"
 #include "support/core/results/inference.h"
 #include "support/core/results/result_json.h"
 #include "support/core/text.h"
@@ -66,6 +67,23 @@ std::string troubles_of(const Row& row) {
                            : fmt::format("{} (rank {})", trouble, number_ranges(ranks)));
   }
   return join(troubles, "; ");
+}
+
+// "8 ranks: 3110 GB/s to 1550 GB/s, median 3102 GB/s; slowest: rank 3 (n7, GPU 3) at 1550 GB/s"
+std::string console_spread(const std::vector<double>& times, std::string_view noun,
+                           const std::function<std::string(std::size_t)>& figure_of,
+                           const std::function<std::string(std::size_t)>& label) {
+  constexpr double kOutlier = 1.1;
+  std::vector<std::size_t> order(times.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater{}, [&](std::size_t i) { return times[i]; });
+  const std::size_t middle = order[order.size() / 2];
+  const std::string text =
+      fmt::format("{}: {} to {}, median {}", counted(times.size(), noun), figure_of(order.back()),
+                  figure_of(order.front()), figure_of(middle));
+  std::erase_if(order, [&](std::size_t i) { return times[i] <= kOutlier * times[middle]; });
+  const auto named = [&](std::size_t i) { return label(i) + " at " + figure_of(i); };
+  return order.empty() ? text : text + "; slowest: " + first_few(transformed(order, named));
 }
 
 bool has_ranks(const std::string& case_name) {
@@ -178,9 +196,7 @@ std::string Console::spread_of_ranks(const Result& result, const Row& row) const
 
 void Console::show_groups(const Row& row) {
   if (row.groups.empty()) return;
-  std::vector<double> times;
-  times.reserve(row.groups.size());
-  for (const GroupFigure& group : row.groups) times.push_back(group.time_ns);
+  const std::vector<double> times = transformed(row.groups, &GroupFigure::time_ns);
   const auto own = [&](std::size_t i) {
     const std::string rate = rate_text(row, row.groups[i].counters, "");
     return rate.empty() ? time_text(times[i]) : rate;

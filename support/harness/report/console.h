@@ -45,11 +45,6 @@ class Console final : public Display {
 // The lines above the table: ranks, devices, versions, what is absent, and warnings.
 std::string console_header(const Result& result);
 
-// "8 ranks: 3110 GB/s to 1550 GB/s, median 3102 GB/s; slowest: rank 3 (n7, GPU 3) at 1550 GB/s"
-std::string console_spread(const std::vector<double>& times, std::string_view noun,
-                           const std::function<std::string(std::size_t)>& figure,
-                           const std::function<std::string(std::size_t)>& label);
-
 // The lines below a row of ordered pairs. Empty if its matrix is too wide for them.
 std::string console_matrix(const Result& result, const Row& row);
 

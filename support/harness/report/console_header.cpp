@@ -1,9 +1,9 @@
 #include <array>
 #include <map>
-#include <set>
 
 #include <fmt/core.h>
 
+#include "support/core/results/inference.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
 #include "support/core/version.h"
@@ -65,11 +65,9 @@ std::string versions_line(const Attributes& environment) {
 }  // namespace
 
 std::string console_header(const Result& result) {
-  std::set<std::string> hosts;
-  for (const RankInfo& rank : result.ranks) hosts.insert(rank.host);
   std::string text =
       fmt::format("Assay {} ({}): {} on {}\n", version(), commit(),
-                  counted(result.ranks.size(), "rank"), counted(hosts.size(), "host"));
+                  counted(result.ranks.size(), "rank"), counted(host_count(result), "host"));
   text += rank_lines(result) + versions_line(result.environment);
   for (const Skipped& skipped : result.unavailable) {
     text += header_line(printable(skipped.name + " is unavailable: " + skipped.reason));

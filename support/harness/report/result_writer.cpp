@@ -162,12 +162,9 @@ void ResultWriter::save_and_show(const Entry& entry, bool changes_head) {
 
 void ResultWriter::add(std::vector<Row> repetitions) {
   const std::lock_guard lock(mutex_);
-  const auto& ranks = result_.ranks;
-  const bool one_host =
-      std::ranges::count(ranks, ranks.front().host, &RankInfo::host) == std::ssize(ranks);
   for (Row& row : repetitions) {
     if (!row.description)
-      row.description = infer_description(row.run_name, row.counters, one_host ? 1 : 2);
+      row.description = infer_description(row.run_name, row.counters, host_count(result_));
   }
   // A neighbour on the GPU is there for every case, and is named once.
   const std::string neighbours = neighbours_in(repetitions.front(), result_);

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "support/core/collectives/nccl_log.h"
+#include "support/core/lists.h"
 #include "support/core/statistics.h"
 #include "support/core/text.h"
 
@@ -41,18 +42,16 @@ Metrics rates_of(const Timing& timing, const CaseTraits& traits) {
 template <class Member>
 double over_ranks(std::string_view key, const std::vector<Member>& members, bool by_mean,
                   const auto& figure) {
-  std::vector<double> values;
-  values.reserve(members.size());
-  for (const Member& member : members) values.push_back(figure(member));
   const Reduce how = metric_named(key).over_ranks;
-  return reduce(how == Reduce::slowest && by_mean ? Reduce::mean : how, values);
+  return reduce(how == Reduce::slowest && by_mean ? Reduce::mean : how,
+                transformed(members, figure));
 }
 
 // The slowest member's timing, with each time replaced by the members' maximum or mean.
 Timing combined(const std::vector<const Timing*>& members, bool by_mean) {
   Timing all = **std::ranges::max_element(members, {}, &Timing::mean_ns);
-  all.mean_ns = over_ranks("real_time", members, by_mean, std::mem_fn(&Timing::mean_ns));
-  all.best_ns = over_ranks("best_time", members, by_mean, std::mem_fn(&Timing::best_ns));
+  all.mean_ns = over_ranks("real_time", members, by_mean, &Timing::mean_ns);
+  all.best_ns = over_ranks("best_time", members, by_mean, &Timing::best_ns);
   for (auto& extra : all.extras) {
     extra.second = over_ranks(extra.first, members, by_mean,
                               [&](const Timing* member) { return member->extras.at(extra.first); });
@@ -141,8 +140,8 @@ void add_own_counters(Row& row, const std::vector<RankReport>& reports, bool by_
   }
   for (const auto& [key, all] : values)
     row.counters[key] = over_ranks(key, all, by_mean, std::identity{});
-  if (values.empty() || reports.size() == 1) return;
-  for (const RankReport& report : reports) row.rank_counters.push_back(report.counters);
+  if (!values.empty() && reports.size() > 1)
+    row.rank_counters = transformed(reports, &RankReport::counters);
 }
 
 void add_warnings(Row& row, const std::vector<RankReport>& reports) {
@@ -227,16 +226,13 @@ std::vector<Row> aggregates_of(const std::vector<Row>& repetitions) {
   std::vector<Row> rows;
   for (const std::string name : {"mean", "median", "stddev", "cv"}) {
     const auto over_rows = [&](const auto& figure) {
-      std::vector<double> values;
-      values.reserve(repetitions.size());
-      for (const Row& row : repetitions) values.push_back(figure(row));
-      return aggregate(name, values);
+      return aggregate(name, transformed(repetitions, figure));
     };
     Row& row = rows.emplace_back(repetitions.front());
     row.aggregate = name;
     row.iterations = row.repetitions;
     row.series.clear();
-    row.time_ns = over_rows([](const Row& each) { return each.time_ns; });
+    row.time_ns = over_rows(&Row::time_ns);
     std::erase_if(row.counters, [&](const auto& counter) {
       return !std::all_of(repetitions.begin(), repetitions.end(),
                           [&](const Row& each) { return each.counters.contains(counter.first); });

@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "support/core/lists.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
 
@@ -115,9 +116,7 @@ void Supervisor::pause(Clock::duration longest) {
 }
 
 pid_t Supervisor::start(std::vector<std::string> command, int output, int errors) const {
-  std::vector<char*> words;
-  words.reserve(command.size() + 1);
-  for (std::string& word : command) words.push_back(word.data());
+  auto words = transformed(command, [](std::string& word) { return word.data(); });
   words.push_back(nullptr);
   const pid_t pid = fork();
   if (pid < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
