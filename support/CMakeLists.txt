@@ -15,7 +15,8 @@ assay_library(validation validation/*.cpp EXCEPT validation/*_absent.cpp)
 assay_gpu_sources(assay_validation SOURCES validation/execute_gpu.cu ABSENT validation/execute_absent.cpp)
 target_link_libraries(assay_validation PUBLIC assay_device PRIVATE OpenMP::OpenMP_CXX)
 
-assay_library(comm comm/launcher.cpp comm/local_ranks.cpp comm/communicator.cpp comm/mpi_*.cpp comm/nccl_debug.cpp)
+assay_library(comm comm/communicator.cpp comm/launcher.cpp comm/local_ranks.cpp comm/mpi_library.cpp
+  comm/nccl_debug.cpp)
 target_link_libraries(assay_comm PUBLIC assay_device MPI::MPI_CXX PRIVATE ${CMAKE_DL_LIBS})
 if(ASSAY_HAVE_NCCL)
   target_sources(assay_comm PRIVATE comm/nccl.cpp)

@@ -93,31 +93,4 @@ bool mpi_is_gpu_aware(std::string_view vendor) {
   return query != nullptr && query() == 1;
 }
 
-bool mpi_reduces(DataType type, ReduceOp op) {
-  return op != ReduceOp::avg && (!is_float(type) || size_of(type) >= 4);
-}
-
-MPI_Datatype mpi_type(DataType type) {
-  switch (type) {  // clang-format off
-    case DataType::i8:  return MPI_INT8_T;
-    case DataType::i32: return MPI_INT32_T;
-    case DataType::u32: return MPI_UINT32_T;
-    case DataType::i64: return MPI_INT64_T;
-    case DataType::u64: return MPI_UINT64_T;
-    case DataType::f32: return MPI_FLOAT;
-    case DataType::f64: return MPI_DOUBLE;
-    default:            return size_of(type) == 1 ? MPI_UINT8_T : MPI_UINT16_T;
-  }  // clang-format on
-}
-
-MPI_Op mpi_op(ReduceOp op) {
-  switch (op) {  // clang-format off
-    case ReduceOp::sum:  return MPI_SUM;
-    case ReduceOp::prod: return MPI_PROD;
-    case ReduceOp::min:  return MPI_MIN;
-    case ReduceOp::max:  return MPI_MAX;
-    default:             return MPI_OP_NULL;
-  }  // clang-format on
-}
-
 }  // namespace assay

@@ -1,10 +1,22 @@
 #include "support/harness/fixture.h"
 
 #include "support/harness/catalogue.h"
-#include "support/harness/measure/benchmark_compat.h"
 #include "support/harness/measure/runner.h"
 
 namespace assay {
+namespace {
+
+// From 1.9.1 on Google Benchmark takes a unique_ptr. It has no version macro.
+template <class Benchmark>
+void register_benchmark(std::unique_ptr<Benchmark> fixture) {
+  if constexpr (requires { benchmark::internal::RegisterBenchmarkInternal(fixture.get()); }) {
+    benchmark::internal::RegisterBenchmarkInternal(fixture.release());
+  } else {
+    benchmark::internal::RegisterBenchmarkInternal(std::move(fixture));
+  }
+}
+
+}  // namespace
 
 void Fixture::register_case(std::unique_ptr<Fixture> fixture, const Case& its_case, Runner& runner,
                             const TimingOptions& pace) {

@@ -3,7 +3,9 @@
 #include <filesystem>
 #include <functional>
 
-#include "support/core/results/result.h"
+#include "support/core/files.h"
+#include "support/core/results/result_json.h"
+#include "support/core/units.h"
 #include "support/harness/measure/clock.h"
 
 namespace assay {
@@ -13,13 +15,24 @@ namespace assay {
 class ResultFile {
  public:
   explicit ResultFile(const std::filesystem::path& path,
-                      std::function<std::int64_t()> clock = now_ns);
+                      std::function<std::int64_t()> clock = now_ns)
+      : path_(link_target(path)), clock_(std::move(clock)) {}
 
   // After each case. A large file skips some, so that writing takes a tenth of the time at most.
-  void extend(const Result& result);
+  void extend(const Result& result) {
+    if (clock_() >= next_write_ns_) replace(result);
+  }
 
   // For what must not wait, and at the end.
-  void replace(const Result& result);
+  void replace(const Result& result) {
+    constexpr std::size_t kSmall = 128 * kKiB;
+    constexpr std::int64_t kPauseOverWrite = 9;
+    const std::int64_t start = clock_();
+    const std::string text = to_json(result);
+    write_file(path_, text);
+    const std::int64_t end = clock_();
+    next_write_ns_ = text.size() <= kSmall ? 0 : end + kPauseOverWrite * (end - start);
+  }
 
  private:
   std::filesystem::path path_;
