@@ -4,9 +4,11 @@
 #include <fmt/core.h>
 
 #include "bench/comm/nccl_collective.h"
+#include "bench/compute/gemm_problems.h"
 #include "bench/families.h"
 #include "kernels/gemm.h"
 #include "support/core/errors.h"
+#include "support/core/lists.h"
 #include "support/core/statistics.h"
 #include "support/validation/gemm_check.h"
 
@@ -15,12 +17,7 @@ namespace {
 
 GemmProblem overlapped_gemm(const CaseName& name) {
   const auto side = [&](const char* key) { return name.number(key).value_or(1); };
-  return {*std::ranges::find(kPrecisions, name.data_type(), &Precision::input),
-          true,
-          false,
-          side("m"),
-          side("n"),
-          side("k")};
+  return {*precision_of(name), true, false, side("m"), side("n"), side("k")};
 }
 
 // A collective on one stream and a GEMM on another, as in training. The case's time is that of
@@ -37,9 +34,7 @@ class Overlap final : public NcclCollective {
           fmt::format("the {} has no {}", gpu().info().name, name_of(problem_.precision.input)));
     Work work = NcclCollective::prepare();
     work.amount = {};  // a rate over the time of both would be that of neither
-    const std::uint64_t element = size_of(problem_.precision.input);
-    const auto memory = allocate(gpu(), {problem_.a_count() * element, problem_.b_count() * element,
-                                         problem_.c_count() * element});
+    const auto memory = allocate(gpu(), matrix_bytes(problem_));
     const GemmBuffers buffers{memory[0], memory[1], memory[2]};
     multiplier_ = keep(gpu_multiplier(gpu(), problem_, buffers));
     multiplier_->choose(0);
@@ -79,9 +74,7 @@ class Overlap final : public NcclCollective {
   }
 
   std::optional<Mismatch> find_mismatch() override {
-    std::optional<Mismatch> in_gemm = gemm_check_->check_sample();
-    if (!in_gemm) in_gemm = gemm_check_->compare_with_remembered();
-    if (!in_gemm) in_gemm = gemm_check_->check_exactly();
+    const std::optional<Mismatch> in_gemm = gemm_check_->check_all();
     return either(NcclCollective::find_mismatch(), in_gemm);
   }
 
@@ -145,12 +138,7 @@ AxisValues overlap_shapes(const Options& options) {
   std::vector<Shape> shapes = options.selection.shapes;
   if (shapes.empty())
     shapes = {options.sanitizer_mode ? Shape{67, 33, 19} : Shape{8192, 8192, 8192}};
-  AxisValues values;
-  for (const Shape& shape : shapes) {
-    values.emplace_back(shape.m).further_keys = {{"n", std::to_string(shape.n)},
-                                                 {"k", std::to_string(shape.k)}};
-  }
-  return values;
+  return transformed(shapes, [](const Shape& shape) { return shape_value(shape); });
 }
 
 }  // namespace

@@ -5,22 +5,18 @@
 
 #include <fmt/core.h>
 
-#include "bench/compute/attribution.h"
-#include "bench/compute/gemm_search.h"
+#include "bench/compute/gemm_problems.h"
 #include "bench/families.h"
 #include "bench/soak.h"
+#include "kernels/compute/unit_run.h"
 #include "support/core/errors.h"
+#include "support/core/lists.h"
 #include "support/device/peaks.h"
 #include "support/harness/fixture.h"
 #include "support/validation/gemm_check.h"
 
 namespace assay {
 namespace {
-
-const Precision* precision_of(const CaseName& name) {
-  const auto* found = std::ranges::find(kPrecisions, name.data_type(), &Precision::input);
-  return found == kPrecisions.end() ? nullptr : found;
-}
 
 std::string usual_layout(const Precision& precision) { return precision.on_host ? "nn" : "tn"; }
 
@@ -49,9 +45,7 @@ class Gemm final : public Fixture {
     if (searches_ && !options().sanitizer_mode)
       problem_ = fastest_problem(gpu(), problem_, [this] { note_progress(); });
     Device& where = device(on_gpu_);
-    const auto memory = allocate(where, {problem_.a_count() * size_of(precision.input),
-                                         problem_.b_count() * size_of(precision.input),
-                                         problem_.c_count() * size_of(precision.output)});
+    const auto memory = allocate(where, matrix_bytes(problem_));
     const GemmBuffers buffers{memory[0], memory[1], memory[2]};
     multiplier_ = keep(on_gpu_ ? gpu_multiplier(gpu(), problem_, buffers)
                                : host_multiplier(problem_, buffers));
@@ -96,16 +90,35 @@ class Gemm final : public Fixture {
     return attributed(check_->compare_with_remembered());
   }
 
-  std::optional<Mismatch> find_mismatch() override {
-    std::optional<Mismatch> mismatch = check_->check_sample();
-    if (!mismatch) mismatch = check_->compare_with_remembered();
-    return attributed(mismatch ? mismatch : check_->check_exactly());
-  }
+  std::optional<Mismatch> find_mismatch() override { return attributed(check_->check_all()); }
 
  private:
+  // Says who is to blame for a wrong cuBLAS product. It runs our own kernel on the same unit: if
+  // that is right, the library is as likely as the card.
   std::optional<Mismatch> attributed(std::optional<Mismatch> mismatch) const {
     if (!mismatch || !on_gpu_) return mismatch;
-    return attribute_product(gpu(), problem_.precision.input, *mismatch, options().sanitizer_mode);
+    constexpr int kLaunches = 16;
+    for (const char* name : {"tensor", "fma"}) {
+      const compute::Unit* unit = compute::find_unit(name, problem_.precision.input);
+      if (unit == nullptr) continue;
+      try {
+        compute::UnitRun run(gpu(), *unit, 1, options().sanitizer_mode);
+        for (int i = 0; i < kLaunches; ++i) run.launch();
+        if (const auto own = run.check().mismatch) {
+          mismatch->sm = own->sm;
+          mismatch->text += "; our own kernel fails too: " + own->text;
+        } else {
+          mismatch->library = "cuBLAS";
+          mismatch->text += fmt::format(
+              "; our own {} kernel passes, so the library (cuBLAS) is as likely as the card",
+              run.name());
+        }
+        break;
+      } catch (const Unavailable&) {
+        continue;  // older tensor cores lack some types
+      }
+    }
+    return mismatch;
   }
 
   GemmProblem problem_;
@@ -115,12 +128,6 @@ class Gemm final : public Fixture {
   Multiplier* multiplier_ = nullptr;
   GemmCheck* check_ = nullptr;
 };
-
-AxisValue shape_value(const Shape& shape, bool usual) {
-  AxisValue value(shape.m, usual);
-  value.further_keys = {{"n", std::to_string(shape.n)}, {"k", std::to_string(shape.k)}};
-  return value;
-}
 
 AxisValues shapes_of(const Catalogue& catalogue, const CaseName& outer) {
   const Options& options = catalogue.options();
@@ -193,8 +200,7 @@ FamilySpec gemm_family(const Catalogue& catalogue, AxisValues operations) {
     if (name.on_gpu() && job.no_gpu.empty() && job.vendor != "cuda")
       traits.unavailable = "this build has no rocBLAS";
   };
-  std::vector<DataType> types(kPrecisions.size());
-  std::ranges::transform(kPrecisions, types.begin(), &Precision::input);
+  const std::vector<DataType> types = transformed(kPrecisions, &Precision::input);
   const std::uint64_t batch = catalogue.options().selection.batch;
   return {
       .name = {"gemm"},

@@ -1,8 +1,6 @@
-#include "bench/compute/gemm_search.h"
-
 #include <algorithm>
 
-#include "bench/compute/gemm_shapes.h"
+#include "bench/compute/gemm_problems.h"
 #include "kernels/gemm.h"
 #include "support/core/errors.h"
 #include "support/harness/measure/clock.h"
@@ -22,13 +20,6 @@ struct Trial {
   GemmProblem problem;
   double rate = 0;
 };
-
-std::vector<std::uint64_t> bytes_of(const GemmProblem& problem) {
-  const Precision& precision = problem.precision;
-  return {problem.a_count() * size_of(precision.input),
-          problem.b_count() * size_of(precision.input),
-          problem.c_count() * size_of(precision.output)};
-}
 
 double burst_rate(Gpu& gpu, const GemmProblem& problem, const GemmBuffers& buffers,
                   std::size_t algorithms) {
@@ -67,7 +58,7 @@ GemmProblem fastest_problem(Gpu& gpu, GemmProblem problem,
   for (const Shape& shape : shapes_that_fill(gpu.info().multiprocessors)) {
     problem = {
         problem.precision, problem.transpose_a, problem.transpose_b, shape.m, shape.n, shape.k};
-    const auto bytes = bytes_of(problem);
+    const auto bytes = matrix_bytes(problem);
     if (std::ranges::max(bytes) > room) continue;
     trials.push_back({problem});
     std::ranges::transform(largest, bytes, largest.begin(), std::ranges::max);

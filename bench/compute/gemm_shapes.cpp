@@ -1,7 +1,7 @@
-#include "bench/compute/gemm_shapes.h"
-
 #include <algorithm>
 #include <cmath>
+
+#include "bench/compute/gemm_problems.h"
 
 namespace assay {
 namespace {

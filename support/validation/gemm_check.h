@@ -28,6 +28,12 @@ class GemmCheck {
   // Multiplies whole numbers and checks every element exactly. Overwrites A, B and C.
   std::optional<Mismatch> check_exactly();
 
+  std::optional<Mismatch> check_all() {
+    if (auto mismatch = check_sample()) return mismatch;
+    if (auto mismatch = compare_with_remembered()) return mismatch;
+    return check_exactly();
+  }
+
  private:
   Fingerprint fingerprint(bool compare) const;
   std::uint64_t element(std::uint64_t index) const;

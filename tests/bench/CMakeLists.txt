@@ -1,4 +1,4 @@
-file(GLOB gemm_family "${PROJECT_SOURCE_DIR}/bench/compute/gemm*.cpp" "${PROJECT_SOURCE_DIR}/bench/compute/attribution.cpp")
+file(GLOB gemm_family "${PROJECT_SOURCE_DIR}/bench/compute/gemm*.cpp")
 assay_test(bench
   SOURCES groups_test.cpp links_test.cpp workloads_test.cpp memtest_test.cpp gemm_shapes_test.cpp
           ${gemm_family}

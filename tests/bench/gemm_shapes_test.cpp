@@ -1,7 +1,6 @@
-#include "bench/compute/gemm_shapes.h"
-
 #include <gmock/gmock.h>
 
+#include "bench/compute/gemm_problems.h"
 #include "bench/families.h"
 #include "support/core/errors.h"
 #include "support/device/peaks.h"
