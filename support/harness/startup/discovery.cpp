@@ -140,7 +140,7 @@ RankMetadata describe_rank(const Options& options, const Discovery& discovery,
                     {"bus_id", gpu.bus_id},
                     {"ecc", gpu.ecc ? "on" : "off"}});
   own.facts.insert(discovery.wiring.begin(), discovery.wiring.end());
-  own.figures["device"] = gpu.ordinal;
+  own.device = gpu.ordinal;
   if (gpu.pin_gbps > 0) own.figures["pin_GBps"] = gpu.pin_gbps;
   own.versions.insert(gpu.versions.begin(), gpu.versions.end());
   if (!discovery.nvml) return own;

@@ -35,12 +35,12 @@ std::string local_date() {
   return date.insert(date.size() - 2, ":");
 }
 
-Context context_of(const Options& options, const std::string& host) {
+Context context_of(const Options& options) {
   const benchmark::CPUInfo& cpu = benchmark::CPUInfo::Get();
   std::error_code ignored;
   Context context{
       .facts = {{"date", local_date()},
-                {"host_name", host},
+                {"host_name", host_name()},
                 {"executable", std::filesystem::read_symlink("/proc/self/exe", ignored).string()}},
       .num_cpus = cpu.num_cpus,
       .mhz_per_cpu = static_cast<int>(cpu.cycles_per_second / 1e6),
@@ -123,7 +123,7 @@ std::string host_name() {
 }
 
 Result describe_unstarted_run(const Options& options) {
-  return {.context = context_of(options, host_name()),
+  return {.context = context_of(options),
           .checked = options.validate,
           .ranks = {{launcher_rank(), host_name()}},
           .configuration = options.configuration};
@@ -131,21 +131,17 @@ Result describe_unstarted_run(const Options& options) {
 
 Result describe_run(const Options& options, const Job& job,
                     const std::vector<RankMetadata>& ranks) {
-  Result result;
-  result.context = context_of(options, job.hosts.front());
-  result.checked = options.validate;
+  Result result = describe_unstarted_run(options);
   result.drill = options.drill.text;
   result.timings_meaningless = options.sanitizer_mode;
-  result.configuration = options.configuration;
   result.environment = environment_of(job, ranks);
   result.warnings = version_warnings(ranks);
   if (std::string left_out = pairs_left_out(options.selection, job); !left_out.empty())
     result.warnings.push_back(std::move(left_out));
-  for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
-    RankInfo& info = result.ranks.emplace_back(RankInfo{
-        static_cast<int>(rank), job.hosts[rank], {}, ranks[rank].facts, ranks[rank].figures});
-    if (const auto device = info.figures.extract("device"))
-      info.device = static_cast<int>(device.mapped());
+  result.ranks.clear();
+  for (int rank = 0; rank < job.ranks; ++rank) {
+    const RankMetadata& own = ranks[rank];
+    result.ranks.push_back({rank, job.hosts[rank], own.device, own.facts, own.figures});
   }
   for (const Skipped& skipped :
        {Skipped{job.vendor, job.no_gpu}, Skipped{"nccl", job.no_nccl},

@@ -11,6 +11,7 @@ struct RankMetadata {
   Attributes facts;
   Metrics figures;
   Attributes versions;
+  std::optional<int> device;
 };
 
 // This process's own build, and the libraries that the harness loads.

@@ -28,7 +28,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mismatch, text, count, index, address, expect
                                    actual_bits, sm, never_written, library)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankReport, repetitions, telemetry, counters, warnings, mismatch,
                                    details)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankMetadata, facts, figures, versions)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankMetadata, facts, figures, versions, device)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Health, kind, name, facts, before)
 
 // MessagePack keeps every bit of a double, and any bytes in a text.
