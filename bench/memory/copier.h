@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
+#include "kernels/copy.h"
 #include "support/device/gpu.h"
 #include "support/validation/region.h"
 
@@ -20,9 +22,33 @@ struct CopyLeg {
 // all.
 class Copier {
  public:
-  Copier(Device& device, CopyEngine engine, std::size_t most_legs);
+  Copier(Device& device, CopyEngine engine, std::size_t most_legs)
+      : device_(device), engine_(engine) {
+    for (std::size_t i = 1; i < most_legs && device.gpu() != nullptr; ++i)
+      side_streams_.push_back(device.gpu()->make_stream());
+  }
 
-  void queue(const std::vector<CopyLeg>& legs, std::uint64_t bytes);
+  void queue(const std::vector<CopyLeg>& legs, std::uint64_t bytes) {
+    Gpu* gpu = device_.gpu();
+    if (gpu == nullptr || legs.empty()) {
+      for (const CopyLeg& leg : legs) device_.copy(leg.to, leg.from, bytes);
+      return;
+    }
+    GpuStream& main_stream = gpu->main_stream();
+    const std::size_t sides = legs.size() - 1;
+    // The kernels divide the SMs, so that none waits for another to end.
+    const int blocks = std::max(1, gpu->info().multiprocessors / static_cast<int>(legs.size()));
+    for (std::size_t i = 0; i < sides; ++i) side_streams_.at(i)->wait_for(main_stream);
+    for (std::size_t i = 0; i < legs.size(); ++i) {
+      GpuStream& stream = i == 0 ? main_stream : *side_streams_[i - 1];
+      if (engine_ == CopyEngine::sm) {
+        queue_sm_copy(stream.handle(), blocks, legs[i].to, legs[i].from, bytes);
+      } else {
+        stream.copy(legs[i].to, legs[i].from, bytes);
+      }
+    }
+    for (std::size_t i = 0; i < sides; ++i) main_stream.wait_for(*side_streams_[i]);
+  }
 
  private:
   Device& device_;
@@ -31,7 +57,11 @@ class Copier {
 };
 
 // The bytes that a copy moves. Data from different sources differs.
-Region copied_region(Device& owner, void* data, std::uint64_t bytes, std::uint64_t seed,
-                     int source);
+// In whole words where the size allows it, which the host checks eight times as fast.
+inline Region copied_region(Device& owner, void* data, std::uint64_t bytes, std::uint64_t seed,
+                            int source) {
+  const DataType type = bytes % 8 == 0 ? DataType::u64 : DataType::u8;
+  return {&owner, data, bytes / size_of(type), TransferPattern{type, seed, source}};
+}
 
 }  // namespace assay

@@ -1,7 +1,6 @@
 #include "support/harness/report/rows.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 #include <fmt/core.h>

@@ -1,7 +1,6 @@
 #include "support/harness/startup/environment.h"
 
 #include <array>
-#include <cstdlib>
 #include <ctime>
 #include <filesystem>
 #include <map>

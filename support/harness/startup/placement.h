@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "support/comm/communicator.h"
 #include "support/device/topology.h"
