@@ -53,6 +53,17 @@ void correct_before_1_2(Result& result) {
   for (const std::string& warning : result.warnings) recover_hang(warning, result);
 }
 
+Description description_among_ranks(const CaseName& name, std::size_t hosts) {
+  const std::string& operation = name.operation;
+  const bool in_pairs =
+      name.family == "mpi" && (operation == "latency" || operation == "bw" || operation == "bibw");
+  return {in_pairs ? Scope::link : Scope::job,
+          name.value("via") == "network"
+              ? Component::network
+              : component_between(name.where, name.number("ranks").value_or(0), hosts),
+          name.family == "nccl" ? Steadiness::variable : Steadiness::noisy};
+}
+
 // A row of the same operation speaks for a case that has none.
 Description description_without_a_row(const std::string& case_name, const Result& result,
                                       std::size_t hosts) {
@@ -81,13 +92,7 @@ Description infer_description(std::string_view case_name, const Metrics& counter
                           : Description{Scope::link, cpu, Steadiness::noisy};
   }
   if (name->value("ranks") || name->value("groups") || counters.contains("algbw_GBps")) {
-    const bool in_pairs =
-        family == "mpi" && (operation == "latency" || operation == "bw" || operation == "bibw");
-    return {in_pairs ? Scope::link : Scope::job,
-            name->value("via") == "network"
-                ? network
-                : component_between(name->where, name->number("ranks").value_or(0), hosts),
-            family == "nccl" ? Steadiness::variable : Steadiness::noisy};
+    return description_among_ranks(*name, hosts);
   }
   if (name->where == "host") return {Scope::host, cpu, Steadiness::noisy};
   if (family == "copy" && operation == "peer")

@@ -120,8 +120,7 @@ void PreviousResult::record_failed_start(const std::string& reason, std::optiona
     if (!known || destination.file_format != "json" || !is_stream(destination.file)) return;
     result.stopped = reason;
     write_file(destination.file, to_json(result));
-  } catch (
-      const UsageError&) {  // NOLINT(bugprone-empty-catch): rank 0 has the file, and records it
+  } catch (const UsageError&) {  // NOLINT(bugprone-empty-catch): rank 0 has the file, and says it
   } catch (const WriteError& error) {
     print_error(error.what());
   }
