@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <functional>
 #include <optional>
 #include <string_view>
@@ -17,7 +18,7 @@ auto transformed(Items&& items, const Function& function) {
   return results;
 }
 
-template <class Items, class Item>
+template <class Items, std::equality_comparable_with<typename Items::value_type> Item>
 bool contains(const Items& items, const Item& item) {
   return std::find(items.begin(), items.end(), item) != items.end();
 }
