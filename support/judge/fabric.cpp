@@ -131,7 +131,7 @@ class PartSearch {
     }
   }
 
-  void run(const Topology& topology) {
+  void run(const FabricTopology& topology) {
     for (const auto& [host, name] : hosts_) {
       if (const auto* above = switches_above(name, topology)) switches_[host] = *above;
     }
@@ -316,13 +316,14 @@ class PartSearch {
 
 }  // namespace
 
-const std::vector<std::string>* switches_above(const std::string& host, const Topology& topology) {
+const std::vector<std::string>* switches_above(const std::string& host,
+                                               const FabricTopology& topology) {
   auto found = topology.find(lower_case(host));
   if (found == topology.end()) found = topology.find(lower_case(host.substr(0, host.find('.'))));
   return found == topology.end() ? nullptr : &found->second;
 }
 
-Fabric judge_fabric(const std::vector<PathTime>& paths, const Topology& topology,
+Fabric judge_fabric(const std::vector<PathTime>& paths, const FabricTopology& topology,
                     const FabricLimits& limits) {
   Fabric fabric{.direct = usual_among(times_under_full_load(paths), limits.margin)};
   const double longest = fabric.direct + limits.margin;

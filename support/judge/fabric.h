@@ -13,10 +13,11 @@
 namespace assay {
 
 // By host, in lower case: its switches, from the leaf upward.
-using Topology = std::map<std::string, std::vector<std::string>>;
+using FabricTopology = std::map<std::string, std::vector<std::string>>;
 
 // Null if it is not listed, by its full name or its short one.
-const std::vector<std::string>* switches_above(const std::string& host, const Topology& topology);
+const std::vector<std::string>* switches_above(const std::string& host,
+                                               const FabricTopology& topology);
 
 struct FabricLimits {
   double margin;            // times within it are alike
@@ -38,7 +39,7 @@ struct Fabric {
   std::vector<FabricFault> faults;
 };
 
-Fabric judge_fabric(const std::vector<PathTime>& paths, const Topology& topology,
+Fabric judge_fabric(const std::vector<PathTime>& paths, const FabricTopology& topology,
                     const FabricLimits& limits);
 
 // How slow a path is, in margins.

@@ -44,7 +44,7 @@ struct Criteria {
   const Fleet* baseline = nullptr;
   Order order{};
   std::optional<bool> require_reference{};  // by default, unless only the host's CPU was tested
-  Topology topology{};
+  FabricTopology topology{};
 };
 
 }  // namespace assay

@@ -234,7 +234,7 @@ void References::across_hosts(std::vector<Trial>& trials, double noise) {
       .against_others = std::max(floor, floor_of(Spread::loose)),
       .against_direct = floor_of(cohort.spread == Spread::steady ? Spread::loose : Spread::noisy),
       .oversubscription = is_nvlink ? 0 : std::log(criteria_.order.oversubscription)};
-  const Topology none;
+  const FabricTopology none;
   for (const auto& [launch, own] : by_launch(trials, false, fleet_.table)) {
     if (own.size() < 2) continue;
     const std::vector<PathTime> paths = path_times(own, fleet_.table);

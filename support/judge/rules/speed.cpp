@@ -49,13 +49,19 @@ std::string evidence_of(const Culprit& culprit, const Shortfall& shortfall) {
 // A locked clock explains a loss that is no larger than its own. So does a lowered power limit.
 bool is_slowed_by_a_limit(const Trial& trial, const Test& test, const Specs& specs) {
   if (trial.cohort->power_limit_w > 0 && test.basis == Basis::range &&
-      test.excess.value < -std::log(specs.power_share()) / 2)
+      test.excess.value < -std::log(specs.power_share()) / 2) {
     return true;
+  }
   const Conditions& conditions = trial.observation->conditions;
   const double share = conditions.sm_clock_mhz / std::max(specs.max_sm_clock_mhz, 1.0F);
   return (conditions.events & events_named({"clock_setting"})) != 0 && share > 0 &&
          share < kPolicy.low_clock &&
          test.excess.value < -std::log(share) - std::log1p(-kPolicy.stall_loss);
+}
+
+std::string joined_causes(std::vector<std::string> causes) {
+  std::erase(causes, "");
+  return join(causes, ", ");
 }
 
 class SpeedRule {
@@ -97,27 +103,24 @@ class SpeedRule {
     return culprit.is_confirmed || has_record ? Action::drain : Action::none;  // for now
   }
 
+  // The settings of NCCL and of the node that can explain it, or "".
+  std::string settings_of(const Culprit& culprit, const CaseRecord& record) const {
+    const Cohort& cohort = *culprit.trials.front()->cohort;
+    const Id launch = table_.at(*culprit.trials.front()->observation).launch;
+    const Basis basis = culprit.test->basis;
+    // NCCL's explain a whole job, and not one slow rank among fast ones.
+    const bool is_of_a_job = record.description.scope == Scope::job &&
+                             cohort.component != Component::cpu &&
+                             (!cohort.is_of_groups || basis != Basis::siblings);
+    return joined_causes({is_of_a_job ? table_.launches[launch].tuning : "",
+                          settings_behind(culprit.place, launch, cohort.component, basis, fleet_)});
+  }
+
   void accuse(const Culprit& culprit, const CaseRecord& record) {
     const Trial& trial = *culprit.trials.front();
     const Cohort& cohort = *trial.cohort;
     const Test& test = *culprit.test;
     const Participant& own = table_.at(*trial.observation);
-    const bool leaves_gpu =
-        cohort.component == Component::host_link || cohort.component == Component::gpu_links;
-    std::string cause =
-        likely_cause(trial.observation->conditions, own.specs, test.usual_sm_clock_mhz, leaves_gpu);
-
-    // NCCL's settings explain a whole job, and not one slow rank among fast ones.
-    const std::string& tuning = table_.launches[own.launch].tuning;
-    bool is_tuned = !tuning.empty() && record.description.scope == Scope::job &&
-                    cohort.component != Component::cpu &&
-                    !(cohort.is_of_groups && test.basis == Basis::siblings);
-    if (is_tuned) cause += (cause.empty() ? "" : ", ") + tuning;
-    const std::string settings =
-        settings_behind(culprit.place, own.launch, cohort.component, test.basis, fleet_);
-    if (!settings.empty()) cause += (cause.empty() ? "" : ", ") + settings;
-    is_tuned |= !settings.empty();
-
     const Shortfall shortfall = shortfall_of(trial, test, fleet_);
     const bool is_users = test.basis == Basis::range &&
                           !fleet_.ranges.all[trial.observation->limit.range].is_built_in();
@@ -134,13 +137,20 @@ class SpeedRule {
     if (cohort.component == Component::network &&
         (place.is_gpu() || (place.rank && !place.name.empty())))
       place.kind = Place::Kind::port;
+    const bool leaves_gpu =
+        cohort.component == Component::host_link || cohort.component == Component::gpu_links;
+    const std::string settings = settings_of(culprit, record);
+    std::string cause = joined_causes({likely_cause(trial.observation->conditions, own.specs,
+                                                    test.usual_sm_clock_mhz, leaves_gpu),
+                                       settings});
     if (place.kind == Place::Kind::spine && cause.empty())
       cause = "the spine's links, unless --expect lacks the fabric's oversubscription";
     findings_.push_back(
         {.place = place,
          .problem = fmt::format("slow {}", words_for(component)),
          .component = component,
-         .action = action_for(culprit, is_tuned || is_slowed_by_a_limit(trial, test, own.specs)),
+         .action =
+             action_for(culprit, !settings.empty() || is_slowed_by_a_limit(trial, test, own.specs)),
          .basis = among_groups ? Basis::groups : test.basis,
          .name = record.name,
          .evidence = evidence_of(culprit, shortfall),

@@ -54,8 +54,8 @@ Result pairs_across(int count, const Share& share) {
   return result;
 }
 
-Topology leaves_of(int count) {
-  Topology topology;
+FabricTopology leaves_of(int count) {
+  FabricTopology topology;
   for (int host = 0; host < count; ++host)
     topology[fmt::format("n{:04}", host)] = {fmt::format("leaf{}", host / 8), "core"};
   return topology;
@@ -83,7 +83,7 @@ void expect_named(int count, const Share& share, const Labels& with_topology,
     SCOPED_TRACE(Message() << count << " hosts, topology " << is_given);
     const Checked checked({result}, {},
                           {.order = {.oversubscription = oversubscription},
-                           .topology = is_given ? leaves_of(count) : Topology{}});
+                           .topology = is_given ? leaves_of(count) : FabricTopology{}});
     EXPECT_EQ(checked.named(), is_given ? with_topology : *without);
     const bool has_port = std::ranges::count(with_topology, "n0011 port mlx5_3:1") > 0;
     EXPECT_EQ(checked.to_drain(), has_port ? "n0011\n" : "");
@@ -185,17 +185,17 @@ TEST(Switches, APortsCaseForItsVendorRepeatsTheFindingOnTwoNodes) {
 
 TEST(TopologyFile, IsReadAsSitesWriteIt) {
   const Scratch scratch;
-  const Topology expected{{"a1", {"l1", "s[1-2]"}},
-                          {"a2", {"l1", "s[1-2]"}},
-                          {"b", {"l[2-3]", "s[1-2]"}},
-                          {"b.site", {"l[2-3]", "s[1-2]"}}};
+  const FabricTopology expected{{"a1", {"l1", "s[1-2]"}},
+                                {"a2", {"l1", "s[1-2]"}},
+                                {"b", {"l[2-3]", "s[1-2]"}},
+                                {"b.site", {"l[2-3]", "s[1-2]"}}};
   const std::string by_hand =
       "\xef\xbb\xbf# rack 1\r\nswitchname = l1\tNODES=\"A[1-2]\" LinkSpeed=400 # new\r\n\r\n"
       "SwitchName=l2 Nodes=b.site\nSwitchName=l3 \\\n  Nodes=b.site\n"
       "SwitchName=s1 Switches=l1,\\\n  l[2-3]\nSwitchName=s2 Level=1 Nodes=a[1-2] Switches=l[1-3]";
   EXPECT_EQ(read_topology(scratch.write("t", by_hand)), expected);
   EXPECT_EQ(read_topology(scratch.write("t", "BlockName=b1 Nodes=n1\nBlockSizes=18,36\n")),
-            (Topology{{"n1", {"b1"}}}));
+            (FabricTopology{{"n1", {"b1"}}}));
 }
 
 TEST(TopologyFile, AMalformedOneGetsItsLineAndCause) {

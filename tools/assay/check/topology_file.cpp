@@ -75,7 +75,7 @@ struct Wires {
     return levels;
   }
 
-  Topology topology() const {
+  FabricTopology topology() const {
     for (const auto& [name, above] : parents_of) {
       if (switches.contains(name)) continue;
       throw UsageError(
@@ -83,7 +83,7 @@ struct Wires {
     }
     if (leaves_of.empty()) throw UsageError("no switch has Nodes");
     std::map<Names, std::vector<std::string>> known;
-    Topology all;
+    FabricTopology all;
     for (const auto& [host, leaves] : leaves_of) {
       const auto [own, is_new] = known.try_emplace(leaves);
       if (is_new) own->second = levels_from(leaves);
@@ -96,7 +96,7 @@ struct Wires {
 
 }  // namespace
 
-Topology read_topology(const std::string& file) {
+FabricTopology read_topology(const std::string& file) {
   LineReader reader(file);
   Wires wires;
   std::string place;

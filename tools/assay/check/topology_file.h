@@ -8,6 +8,6 @@ namespace assay {
 
 // Slurm's topology.conf, or what `scontrol show topology` prints. Throws UsageError with the file,
 // the line and the cause.
-Topology read_topology(const std::string& file);
+FabricTopology read_topology(const std::string& file);
 
 }  // namespace assay
