@@ -14,6 +14,7 @@
   FAMILY(add_copies) \
   FAMILY(add_links) \
   FAMILY(add_latencies) \
+  FAMILY(add_rdma) \
   FAMILY(add_nccl) \
   FAMILY(add_overlap) \
   FAMILY(add_mpi_collectives) \

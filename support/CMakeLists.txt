@@ -24,6 +24,15 @@ if(ASSAY_HAVE_NCCL)
 else()
   target_sources(assay_comm PRIVATE comm/nccl_absent.cpp)
 endif()
+# Only the header of libibverbs is needed, from rdma-core 34 on.
+include(CheckCXXSourceCompiles)
+check_cxx_source_compiles("#include <infiniband/verbs.h>
+  int main() { return sizeof(&ibv_reg_dmabuf_mr); }" ASSAY_HAVE_VERBS)
+if(ASSAY_HAVE_VERBS)
+  target_sources(assay_comm PRIVATE comm/rdma.cpp)
+else()
+  target_sources(assay_comm PRIVATE comm/rdma_absent.cpp)
+endif()
 
 assay_library(harness harness/*.cpp harness/*/*.cpp)
 target_link_libraries(assay_harness

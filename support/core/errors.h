@@ -28,6 +28,11 @@ struct Unavailable : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// An error that another rank may have caused. If that rank has an error too, it is the one named.
+struct PeerError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 // Output was lost: exit 3.
 struct WriteError : std::runtime_error {
   using std::runtime_error::runtime_error;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include "support/core/errors.h"
@@ -123,6 +124,17 @@ class RuntimeGpu final : public Gpu {
   }
 
   bool has_opened_peer() const override { return peer_enabled_ || mapped_peer_; }
+
+  // CUDA's runtime has no such call, and only recent releases of HIP do.
+  std::optional<int> export_dma_buf(void* data, std::uint64_t bytes) override {
+    constexpr int kDmaBuf = 1;
+    using Export = int (*)(int* file, void* data, std::size_t bytes, int kind, std::uint64_t flags);
+    static const auto kExport =
+        reinterpret_cast<Export>(dlsym(dlopen(kDriverLibrary, RTLD_LAZY), kExportRange));
+    int file = -1;
+    if (kExport == nullptr || kExport(&file, data, bytes, kDmaBuf, 0) != 0) return std::nullopt;
+    return file;
+  }
 
  private:
   void enable_access(int peer) {

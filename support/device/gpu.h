@@ -64,6 +64,10 @@ class Gpu : public Device {
   // On the next visible GPU, where this one's kernels can reach it. Throws Unavailable.
   virtual Buffer allocate_on_peer(std::uint64_t bytes) = 0;
   virtual bool has_opened_peer() const = 0;
+
+  // A file descriptor through which a NIC can reach whole pages of allocate()'s memory, if the
+  // driver gives one. The caller closes it.
+  virtual std::optional<int> export_dma_buf(void* /*data*/, std::uint64_t /*bytes*/) { return {}; }
 };
 
 // "cuda", "rocm", or empty in a build with neither.

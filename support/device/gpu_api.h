@@ -27,6 +27,8 @@ using Stream = GPU(Stream_t);
 inline constexpr const char* kVendor = "rocm";
 inline constexpr const char* kRuntime = "hip";
 inline constexpr const char* kArchitectureFlag = "-DASSAY_HIP_ARCHITECTURES";
+inline constexpr const char* kDriverLibrary = nullptr;  // the program has linked it
+inline constexpr const char* kExportRange = "hipMemGetHandleForAddressRange";
 using Properties = hipDeviceProp_t;
 inline constexpr auto kMemoryClock = hipDeviceAttributeMemoryClockRate;
 inline constexpr auto kSmClock = hipDeviceAttributeClockRate;
@@ -66,6 +68,8 @@ inline std::string version_text(int version) {
 inline constexpr const char* kVendor = "cuda";
 inline constexpr const char* kRuntime = "cuda";
 inline constexpr const char* kArchitectureFlag = "-DCMAKE_CUDA_ARCHITECTURES";
+inline constexpr const char* kDriverLibrary = "libcuda.so.1";
+inline constexpr const char* kExportRange = "cuMemGetHandleForAddressRange";
 using Properties = cudaDeviceProp;
 inline constexpr auto kMemoryClock = cudaDevAttrMemoryClockRate;
 inline constexpr auto kSmClock = cudaDevAttrClockRate;

@@ -74,8 +74,6 @@ void add_wiring(const sysfs::Path& root, const std::string& bus_id, const Nvml* 
                 bool over_pcie, Attributes& facts, Metrics& figures) {
   const PciTree tree(root);
   const PciPath path = tree.path_of(bus_id);
-  if (std::string nic = nearest_port(path, find_rdma_ports(tree)); !nic.empty())
-    facts["nic"] = std::move(nic);
   facts["host_link"] = over_pcie ? "pcie" : "c2c";
   if (!over_pcie) return;
   if (path.size() > 1) {

@@ -96,6 +96,18 @@ PciPath PciTree::path_of(const std::string& bus_id) const {
   return bus_id.empty() ? PciPath{} : pci_path_of(root / "sys/bus/pci/devices" / bus_id);
 }
 
+// A link that has trained below what its card and its slot can do is a fault, and no excuse.
+double PciTree::best_gbps_to(const PciPath& device) const {
+  if (device.empty()) return 0;
+  const bool knows_slot = !is_virtual && device.size() > 1;
+  const PcieLink card = link_of(device.back(), knows_slot ? "max" : "current");
+  const PcieLink slot = knows_slot ? link_of(device[device.size() - 2], "max") : card;
+  const double own =
+      pcie_gbps(std::min(card.generation, slot.generation), std::min(card.width, slot.width));
+  const double uplink = links_above(device)["max_uplink_GBps"];
+  return uplink > 0 && (own == 0 || uplink < own) ? uplink : own;
+}
+
 // From the device upwards, each two entries of its path are the ends of one link.
 Metrics PciTree::links_above(const PciPath& device) const {
   constexpr double kOldestRealGeneration = 3;  // emulated switches claim the first

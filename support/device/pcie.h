@@ -27,6 +27,9 @@ struct PciTree {
   // port_pcie_width, uplink_GBps and max_uplink_GBps, as far as they are known.
   Metrics links_above(const PciPath& device) const;
 
+  // What the narrowest hop to a device should carry, in GB/s, or 0 if that is not known.
+  double best_gbps_to(const PciPath& device) const;
+
   sysfs::Path root;
   bool has_devices = false;
   bool is_virtual = false;    // the hypervisor then makes up what the bridges could do

@@ -2,8 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
+#include <cmath>
 #include <set>
+#include <thread>
 
+#include <fmt/core.h>
+
+#include "support/core/errors.h"
 #include "support/core/text.h"
 
 namespace assay {
@@ -20,7 +26,8 @@ constexpr auto kPortCounters = std::to_array<std::pair<const char*, const char*>
     {"port_rcv_errors", "port_rcv_errors rx_icrc_encapsulated"},
     {"port_rcv_packets", "port_rcv_packets rx_pkts rcvd_pkts"},
     {"lost_packets",
-     "local_ack_timeout_err packet_seq_err rx_drops retrans_timeout_events rcvd_seq_err"},
+     "local_ack_timeout_err packet_seq_err implied_nak_seq_err rx_drops retrans_timeout_events "
+     "completer_retry_err"},
 });
 
 bool is_port_active(const RdmaPort& port) { return sysfs::number_in(port.folder / "state") == 4; }
@@ -40,6 +47,58 @@ bool manages_nvswitches(const RdmaPort& port, const std::vector<RdmaPort>& all) 
   };
   return (port.path.size() > 1 && std::ranges::count_if(all, is_on_same_card) >= 4) ||
          sysfs::first_bytes(port.path.back() / "vpd", 512).find("SW_MNG") != std::string::npos;
+}
+
+sysfs::Path folder_of_port(const std::string& port) {
+  const std::size_t colon = port.rfind(':');
+  return sysfs::root() / "sys/class/infiniband" / port.substr(0, colon) / "ports" /
+         port.substr(colon + 1);
+}
+
+Metrics counters_in(const sysfs::Path& port) {
+  Metrics counters;
+  for (const auto& [key, files] : kPortCounters) {
+    for (const std::string_view file : split(files, ' ')) {
+      for (const char* folder : {"counters", "hw_counters"}) {
+        if (const auto count = sysfs::number_in(port / folder / file)) counters[key] += *count;
+      }
+    }
+  }
+  return counters;
+}
+
+bool shares_cpu(const PciPath& gpu, const RdmaPort& port) {
+  if (gpu.empty() || port.path.empty()) return false;
+  const auto numa_node = sysfs::number_in(gpu.back() / "numa_node");
+  return numa_node && numa_node == sysfs::number_in(port.path.back() / "numa_node");
+}
+
+// A faster port on the other CPU comes before a slower one on the GPU's own, which serves storage
+// or management.
+std::vector<const RdmaPort*> nearest_ports(const PciPath& gpu, const std::vector<RdmaPort>& ports) {
+  std::map<std::tuple<std::size_t, double, bool>, std::vector<const RdmaPort*>> by_merit{{}};
+  for (const RdmaPort& port : ports) {
+    if (port.role != "compute" || !is_port_active(port)) continue;
+    const double rate = sysfs::number_in(port.folder / "rate").value_or(0);
+    by_merit[{shared_bridges(gpu, port.path), rate, shares_cpu(gpu, port)}].push_back(&port);
+  }
+  return by_merit.rbegin()->second;
+}
+
+const RdmaPort& port_named(std::string_view name, const std::vector<RdmaPort>& ports) {
+  std::vector<std::string> known;
+  for (const RdmaPort& port : ports) {
+    if (port.name != name && port.adapter.filename() != name) {
+      known.push_back(port.name);
+    } else if (is_port_active(port)) {
+      return port;
+    } else {
+      throw Unavailable(inactive_port_advice(port.name));
+    }
+  }
+  throw UsageError(fmt::format("this node has no RDMA port '{}': {}", name,
+                               known.empty() ? "it has none, so load its adapter's driver"
+                                             : "choose from " + first_few(known, 16)));
 }
 
 }  // namespace
@@ -95,11 +154,7 @@ Health read_rdma_port(const RdmaPort& port, const PciTree& tree) {
   if (const auto width = sysfs::leading_number(lanes.substr(0, lanes.find('X')));
       width && lanes != rate)
     health.before["width"] = *width;
-  for (const auto& [key, files] : kPortCounters) {
-    for (const std::string_view file : split(files, ' ')) {
-      for (const char* folder : {"counters", "hw_counters"}) read(key, port.folder / folder / file);
-    }
-  }
+  health.before.merge(counters_in(port.folder));
   // A virtual function has no link of its own, and says 0.
   if (sysfs::number_in(port.adapter / "device/current_link_width") > 0) {
     read("pcie_width", port.adapter / "device/current_link_width");
@@ -112,21 +167,84 @@ Health read_rdma_port(const RdmaPort& port, const PciTree& tree) {
   return health;
 }
 
-std::string nearest_port(const PciPath& gpu, const std::vector<RdmaPort>& ports) {
-  if (gpu.empty()) return {};
-  const auto numa_node = sysfs::number_in(gpu.back() / "numa_node");
-  std::string nearest;
-  std::size_t closest = 0;
-  for (const RdmaPort& port : ports) {
-    if (port.role != "compute" || port.path.empty() || !is_port_active(port)) continue;
-    const bool on_same_cpu =
-        numa_node && numa_node == sysfs::number_in(port.path.back() / "numa_node");
-    const std::size_t closeness = 2 * shared_bridges(gpu, port.path) + (on_same_cpu ? 1 : 0);
-    if (closeness <= closest) continue;
-    closest = closeness;
-    nearest = port.name;
+// GPUs that have the same nearest ports divide them, other jobs' GPUs too. So every port is tested,
+// and a job tests its own.
+PortChoice choose_ports(const PciTree& tree, const std::string& bus_id, const std::string& named,
+                        int local_rank, int local_ranks) {
+  const std::vector<RdmaPort> ports = find_rdma_ports(tree);
+  const PciPath gpu = tree.path_of(bus_id);
+  std::vector<const RdmaPort*> nearest = nearest_ports(gpu, ports);
+  auto place = static_cast<std::size_t>(local_rank);
+  auto rivals = static_cast<std::size_t>(local_ranks);
+  if (!named.empty()) {
+    const std::vector<std::string_view> names = split(named, ',');
+    nearest = {&port_named(names[place % names.size()], ports)};
+  } else if (!nearest.empty() && std::ranges::count(tree.gpus, gpu) > 0) {
+    rivals = 0;
+    for (const PciPath& other : tree.gpus) {
+      if (other == gpu) place = rivals;
+      if (nearest_ports(other, ports) == nearest) ++rivals;
+    }
   }
-  return nearest;
+  if (nearest.empty()) {
+    return {.absence = ports.empty() ? "this node has no RDMA port"
+                                     : inactive_port_advice(ports.front().name)};
+  }
+  const std::size_t first = place * nearest.size() / rivals;
+  const RdmaPort& own = *nearest[first];
+  PortChoice choice{.names = {own.name}, .facts = {{"nic", own.name}}};
+  for (std::size_t i = first + 1; i < (place + 1) * nearest.size() / rivals; ++i)
+    choice.names.push_back(nearest[i]->name);
+  if (choice.names.size() > 1)
+    choice.facts["other_nics"] = join({choice.names.begin() + 1, choice.names.end()}, ",");
+  const bool is_software = sysfs::is_present(own.adapter / "parent");  // its Ethernet interface
+  choice.facts["nic_driver"] = is_software ? "software" : driver_of(own.adapter / "device");
+  const double beyond_switch = shares_cpu(gpu, own) ? 1 : 2;
+  choice.figures = {{"nic_Gbps", sysfs::number_in(own.folder / "rate").value_or(0)},
+                    {"nic_distance", shared_bridges(gpu, own.path) > 0 ? 0 : beyond_switch}};
+  if (const double gbps = tree.best_gbps_to(own.path); gbps > 0)
+    choice.figures["nic_link_GBps"] = gbps;
+  return choice;
+}
+
+Metrics read_port_counters(const std::string& port) { return counters_in(folder_of_port(port)); }
+
+double port_load_pct(const std::string& port) {
+  const sysfs::Path folder = folder_of_port(port);
+  const auto words = [&] {  // of 32 bits
+    return sysfs::number_in(folder / "counters/port_xmit_data").value_or(0) +
+           sysfs::number_in(folder / "counters/port_rcv_data").value_or(0);
+  };
+  const double before = words();
+  std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  const double gbits = std::max(0.0, words() - before) * 32 / 10e6;
+  return std::floor(100 * gbits / std::max(1.0, sysfs::number_in(folder / "rate").value_or(0)));
+}
+
+// RoCE v2 crosses routers and v1 does not. Nor does a link-local address, of either family.
+int best_gid_index(const std::string& port) {
+  constexpr std::string_view kIpv4 = "0000:0000:0000:0000:0000:ffff:";
+  constexpr int kBestMerit = 6;
+  const sysfs::Path folder = folder_of_port(port);
+  std::pair best{-1, 0};  // its merit and its index
+  for (int index = 0; best.first < kBestMerit; ++index) {
+    const std::string file = std::to_string(index);
+    const std::string gid = sysfs::first_line(folder / "gids" / file);
+    if (gid.empty()) break;
+    if (gid.ends_with(":0000:0000:0000:0000")) continue;
+    int merit = gid.starts_with(kIpv4) ? 2 : 1;
+    if (gid.starts_with("fe80") || gid.starts_with(std::string(kIpv4) + "a9fe")) merit = 0;
+    if (sysfs::first_line(folder / "gid_attrs/types" / file) == "RoCE v2") merit += 4;
+    if (merit > best.first) best = {merit, index};
+  }
+  return best.second;
+}
+
+std::string inactive_port_advice(const std::string& port) {
+  const bool has_link = sysfs::number_in(folder_of_port(port) / "state") > 1;
+  return port + (has_link
+                     ? " has a link but is not active: start a subnet manager"
+                     : " is down: check its cable and switch port, and bring its interface up");
 }
 
 }  // namespace assay

@@ -17,7 +17,22 @@ std::vector<RdmaPort> find_rdma_ports(const PciTree& tree);
 // One reading, in `before`.
 Health read_rdma_port(const RdmaPort& port, const PciTree& tree);
 
-// The name of the compute port that is nearest to a GPU. Empty if the wiring does not tell.
-std::string nearest_port(const PciPath& gpu, const std::vector<RdmaPort>& ports);
+struct PortChoice {
+  std::vector<std::string> names;
+  std::string absence;  // why there is none
+  Attributes facts;     // for the rank: nic, other_nics and nic_driver
+  Metrics figures;      // nic_Gbps, nic_link_GBps and nic_distance
+};
+
+// A rank's ports: those that `named` gives it, or else its share of the active compute ports that
+// are nearest to its GPU. `bus_id` is empty without a GPU. Throws if a named port cannot be used.
+PortChoice choose_ports(const PciTree& tree, const std::string& bus_id, const std::string& named,
+                        int local_rank, int local_ranks);
+
+// These take a port's name.
+Metrics read_port_counters(const std::string& port);
+double port_load_pct(const std::string& port);  // of its rate, in whole numbers; takes 10 ms
+int best_gid_index(const std::string& port);    // for RoCE
+std::string inactive_port_advice(const std::string& port);
 
 }  // namespace assay

@@ -64,6 +64,7 @@ struct CaseTraits {
   double pulse_seconds = 0;  // the period of a soak that idles for half of each
   bool uses_nccl = false;    // so NCCL's memory is freed after the last such case in a row
   Turns turns = Turns::none;
+  bool uses_rdma = false;  // so it tests the network even inside a host, and its pairs leave theirs
 
   bool takes_turns() const { return turns == Turns::each_rank || turns == Turns::each_pair; }
 };

@@ -37,6 +37,13 @@ std::shared_ptr<const std::vector<Round>> rounds_of(Turns turns, const Job& job)
   return rounds;
 }
 
+std::vector<Round> between_hosts(std::vector<Round> rounds, const Job& job) {
+  const auto stays = [&](const Group& pair) { return job.hosts[pair[0]] == job.hosts[pair[1]]; };
+  for (Round& round : rounds) std::erase_if(round, stays);
+  std::erase(rounds, Round{});
+  return rounds;
+}
+
 bool goes_by_preset(const Selection& selection) {
   return selection.filter.empty() || selection.preset != Preset::standard;
 }
@@ -92,6 +99,7 @@ Catalogue::Catalogue(const Options& options, const Job& job, std::function<void(
   const bool grouped = !options.selection.groups.empty();
   if (grouped) group_rounds_ = in_their_turns(rounds);
   if (grouped || job.ranks != 2) pair_rounds_ = in_their_turns(paired_up(rounds));
+  if (grouped) network_rounds_ = in_their_turns(between_hosts(paired_up(rounds), job));
 }
 
 bool Catalogue::crosses_hosts() const {
@@ -112,7 +120,7 @@ void Catalogue::complete(const CaseName& name, CaseTraits& traits) const {
     if (traits.unavailable.empty()) traits.unavailable = job_.no_gpu;
   }
   if (!options_.pace.is_default) traits.pacing = Pacing::min_time;
-  if (!traits.description) return;
+  if (!traits.description || traits.uses_rdma) return;
   Description& description = *traits.description;
   if (description.scope == Scope::device && name.where == "host")
     description = {Scope::host, Component::cpu, Steadiness::noisy};
@@ -173,6 +181,9 @@ void Catalogue::keep_if_selected(CaseName name, CaseTraits traits, MakeFixture m
   }
   auto rounds = traits.in_pairs ? pair_rounds_ : group_rounds_;
   if (rounds && rounds->empty()) traits.impossible = too_few_for(selection.groups);
+  if (traits.uses_rdma) rounds = network_rounds_;
+  if (traits.uses_rdma && rounds && rounds->empty())
+    traits.impossible = "its pairs need ranks on 2 or more nodes";
   if (traits.turns != Turns::none) {
     rounds = rounds_of(traits.turns, job_);
     if (rounds->empty()) traits.impossible = "it needs 2 or more ranks on one node: add --gpus=all";

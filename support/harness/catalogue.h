@@ -111,6 +111,7 @@ class Catalogue {
   std::function<void()> on_progress_;
   std::shared_ptr<const std::vector<Round>> group_rounds_;
   std::shared_ptr<const std::vector<Round>> pair_rounds_;
+  std::shared_ptr<const std::vector<Round>> network_rounds_;  // those pairs that span hosts
   std::vector<Case> cases_;
   std::vector<Case> left_out_;  // of the preset, as unavailable
   std::vector<SoakLoad> soak_loads_;

@@ -1,6 +1,7 @@
 #include "support/comm/launcher.h"
 #include "support/device/health.h"
 #include "support/device/node_health.h"
+#include "support/device/rdma_ports.h"
 #include "support/harness/report/result_writer.h"
 #include "support/harness/run.h"
 #include "support/harness/startup/environment.h"
@@ -35,6 +36,7 @@ std::optional<ExitCode> run_health_alone(const Suite& suite, const Options& opti
     rank.facts.erase("process_ids");
     rank.facts["bus_id"] = gpu->bus_id();
     add_wiring(sysfs::root(), gpu->bus_id(), gpu, !gpu->is_over_c2c(), rank.facts, rank.figures);
+    rank.facts.merge(choose_ports(PciTree(sysfs::root()), gpu->bus_id(), "", 0, 1).facts);
     result.environment["driver"] = gpu->driver_version();
     const Metrics& health = readings.emplace_back(read_health(gpu, number == 0)).back().before;
     if (health.contains("ecc_mode")) rank.facts["ecc"] = health.at("ecc_mode") > 0 ? "on" : "off";

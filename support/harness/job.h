@@ -31,11 +31,14 @@ struct Job {
   bool has_device_buffers = false;  // some rank gives MPI pointers to GPU memory
   bool has_peer_gpu = false;
   bool only_gemm_tests_tensor_cores = false;  // on some rank's GPU
+  std::size_t ports_per_rank = 0;             // for RDMA; the most of any rank
+  bool ports_beside_gpus = false;             // each rank's share a PCIe switch with its GPU
 
   // Why a back end cannot run on every rank; empty if it can.
   std::string no_gpu;
   std::string no_nccl;
   std::string no_gpu_mpi;
+  std::string no_rdma;
   std::string no_memory;  // for the buffers that --memory asks for
   std::string gpu_fault;  // a GPU that should work and does not
 
@@ -50,7 +53,8 @@ struct RankResources {
   std::unique_ptr<Gpu> gpu;  // may be null
   Metrics gpu_limits;        // from NVML
   int ranks_on_gpu = 1;
-  int ranks_in_memory = 1;  // fewer than on the GPU where each has a MIG slice
+  int ranks_in_memory = 1;           // fewer than on the GPU where each has a MIG slice
+  std::vector<std::string> ports{};  // for RDMA, such as mlx5_0:1
 };
 
 }  // namespace assay

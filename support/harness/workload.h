@@ -76,7 +76,8 @@ class Workload {
   virtual void launch() = 0;   // queues the operation on the GPU's stream, or performs it
 
   virtual std::string choose(std::size_t /*candidate*/) { return {}; }  // returns its description
-  virtual void poll() {}  // while the GPU is awaited; throws on an asynchronous error
+  virtual void poll() {}            // while the GPU is awaited; throws on an asynchronous error
+  virtual void await_launches() {}  // timed on the host: waits for what launch() only started
   virtual void launch_around(const std::function<void()>& /*compute*/) { launch(); }
   virtual void launch_for_check() { launch(); }  // for work that is not repeatable
 

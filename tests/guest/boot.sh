@@ -36,9 +36,13 @@ INIT
   find . | cpio -o -H newc --quiet >"$work/initrd"
 )
 
-[[ -s $work/initrd ]] || make_initrd
+mkdir -p "$work"
+{
+  flock 9 # guests may start together
+  [[ -s $work/initrd ]] || make_initrd
+} 9>"$work/lock"
 rm -f guest-status
-timeout 600 qemu-system-x86_64 -accel tcg -cpu max -m 2G -nodefaults -nic none -display none -serial stdio \
+timeout "${GUEST_SECONDS:-600}" qemu-system-x86_64 -accel tcg -cpu max -m 2G -nodefaults -nic none -display none -serial stdio \
   -no-reboot -kernel "$work"/kernel/boot/vmlinuz-* -initrd "$work/initrd" \
   -append "console=ttyS0 loglevel=1 panic=-1 no_timer_check mitigations=off JOB=\"$job\" ${KERNEL_FLAGS:-}" \
   -virtfs local,path=/,mount_tag=root,security_model=none,readonly=on,multidevs=remap \

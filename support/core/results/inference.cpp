@@ -87,6 +87,10 @@ Description infer_description(std::string_view case_name, const Metrics& counter
   const std::string& family = name->family;
   const std::string& operation = name->operation;
 
+  if (family == "rdma") {
+    return {name->value("via") ? Scope::device : Scope::link, network,
+            operation == "latency" ? Steadiness::noisy : Steadiness::variable};
+  }
   if (family == "link") {
     return name->on_gpu() ? Description{Scope::link, gpu_links, Steadiness::variable}
                           : Description{Scope::link, cpu, Steadiness::noisy};
@@ -113,7 +117,7 @@ Description infer_description(std::string_view case_name, const Metrics& counter
 bool is_assays_family(std::string_view family) {
   constexpr auto kFamilies =
       std::to_array<std::string_view>({"memtest", "stream", "compute", "gemm", "link", "copy",
-                                       "latency", "nccl", "overlap", "mpi", "soak"});
+                                       "latency", "nccl", "overlap", "mpi", "rdma", "soak"});
   return std::ranges::count(kFamilies, family) > 0;
 }
 

@@ -53,6 +53,16 @@ constexpr auto kMetrics = std::to_array<Metric>({
     {"slowest_sm",        "",        neither, maximum,   maximum},
     {"slowest_sm_ratio",  "",        lower,   maximum,   maximum},
 
+    // An RDMA port during a case.
+    {"lost_packets",      "",        lower,   sum,       sum},
+    {"link_downed",       "",        lower,   sum,       sum},
+    {"link_error_recovery", "",      lower,   sum,       sum},
+    {"local_link_integrity_errors", "", lower, sum,      sum},
+    {"symbol_error",      "",        lower,   sum,       sum},
+    {"port_rcv_errors",   "",        lower,   sum,       sum},
+    {"port_xmit_discards", "",       lower,   sum,       sum},
+    {"other_traffic_pct", "%",       neither, maximum,   maximum},
+
     // Telemetry. An idle PCIe link drops to a slower state, so the best one says what it can do.
     {"sm_clock_mhz",      "MHz",     higher,  mean,      minimum},
     {"min_sm_clock_mhz",  "MHz",     higher,  minimum,   minimum},

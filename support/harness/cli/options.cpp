@@ -238,6 +238,8 @@ void add_job(Flags& flags, Options& options) {
   flags.word("memory", "host|cuda|rocm|staged", "Where this process keeps its MPI buffers",
              into(options.memory));
   flags.number("device", "The GPU. Default: by node-local rank", options.device, 0, 1 << 16);
+  flags.list("nic", "LIST", "RDMA ports, by node-local rank. Default: the nearest to the GPU",
+             into(options.nic));
   flags.toggle("share_gpu", "Let ranks share a GPU, and set NCCL up for it", options.share_gpu);
   flags.toggle("bind", "Move an unbound rank near its GPU, unless --bind=false", options.bind);
   flags.toggle("telemetry", "Sample NVML while timing, unless --telemetry=false",
@@ -248,6 +250,8 @@ void add_job(Flags& flags, Options& options) {
              into(options.timeout_seconds, parse_positive_seconds));
   flags.text("inject", "KIND:RANK[:REGEX]", "A drill: wrong, omit, slow, hang or crash",
              into(options.drill, parse_drill));
+  flags.group("", false);  // for --as
+  flags.list("rdma", "", "", [&](const std::string& value) { parse_context(value, options.rdma); });
 }
 
 void add_destination(Flags& flags, Destination& destination, bool& ignored) {

@@ -119,6 +119,8 @@ struct Options {
   std::optional<bool> gpu_aware_mpi{};
   std::uint64_t cycles = 1;  // 0 is for ever
   std::vector<int> percentile_list{50, 99};
+  std::string nic{};  // RDMA ports, by node-local rank
+  Attributes rdma{};  // settings of its connections
 };
 
 // Throws UsageError. BENCHMARK_* variables count as their flags do in Google Benchmark.

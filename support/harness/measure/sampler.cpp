@@ -54,6 +54,7 @@ void Sampler::complete(const std::function<void()>& launch) {
   const auto waiting = watchdog_.waiting(work_.communicates);
   if (work_.timed_on == nullptr) {
     launch();
+    workload_.await_launches();
   } else {
     time_on_gpu(launch, false);
   }
@@ -74,6 +75,7 @@ double Sampler::time_on_host(std::uint64_t launches) {
   for (std::uint64_t done = 0; done < launches; done += between_reads) {
     const std::int64_t start = now_ns();
     for (std::uint64_t i = 0; i < between_reads; ++i) workload_.launch();
+    workload_.await_launches();
     elapsed += ns_since(start);
     if (work_.barrier_after_each) communicator_.barrier();
   }

@@ -163,6 +163,8 @@ std::vector<std::string> Console::notes_on(const Row& row) const {
   if (row.details.contains("protocol"))
     notes.push_back(
         printable(fact_or(row.details, "algorithm") + " " + row.details.at("protocol")));
+  if (const auto lost = figure(counters, "lost_packets"); lost > 0)
+    notes.push_back(fmt::format("{} packets lost", *lost));
   if (row.details.contains("cached")) notes.emplace_back("fits in cache");
   if (row.details.contains("unchecked")) notes.emplace_back("not checked");
   return notes;

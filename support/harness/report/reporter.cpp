@@ -65,8 +65,9 @@ void MpiReporter::write_rows(const Case& its_case, const Runner::Outcome& own,
 void MpiReporter::write_failure(const Case& its_case, const CaseError& error,
                                 const Reports& reports) {
   if (error.kind == CaseError::Kind::unavailable) {
-    // Where a case has rounds, the ranks without an error may have been idle.
-    const bool others_could = !error.everywhere && its_case.rounds == nullptr;
+    // Where each round has its own groups, the ranks without an error may have been idle.
+    const bool others_could = !error.everywhere && (its_case.rounds == nullptr ||
+                                                    its_case.traits.turns == Turns::each_rank);
     const auto rank = others_could ? std::optional(error.rank) : std::nullopt;
     return writer_->add(Skipped{its_case.name, error.located(), rank, its_case.traits.description});
   }

@@ -9,12 +9,13 @@
 
 #include "support/comm/mpi_library.h"
 #include "support/comm/nccl.h"
+#include "support/comm/rdma.h"
 #include "support/core/lists.h"
 #include "support/device/health.h"
 #include "support/device/host.h"
 #include "support/device/node_health.h"
 #include "support/device/peaks.h"
-#include "support/device/sysfs.h"
+#include "support/device/rdma_ports.h"
 #include "support/harness/startup/environment.h"
 
 namespace assay {
@@ -125,6 +126,28 @@ void agree_on_memory(Discovery& discovery, Lockstep& lockstep, const Communicato
   discovery.job.host_memory = {on_host, on_host - on_host / 20};
 }
 
+void agree_on_ports(const Options& options, Discovery& discovery, Lockstep& lockstep,
+                    const Communicator& node) {
+  RankResources& own = discovery.resources;
+  PortChoice choice;
+  lockstep.attempt("start-up", [&] {
+    choice = choose_ports(PciTree(sysfs::root()), own.gpu ? own.gpu->info().bus_id : "",
+                          options.nic, node.rank(), node.size());
+    for (const std::string& port : choice.names) {
+      if (choice.absence.empty()) choice.absence = why_no_rdma(port);
+    }
+  });
+  own.ports = choice.names;
+  discovery.wiring.merge(choice.facts);
+  own.gpu_limits.insert(choice.figures.begin(), choice.figures.end());
+  Job& job = discovery.job;
+  job.no_rdma = lockstep.first_reason(choice.absence);
+  job.ports_per_rank =
+      static_cast<std::size_t>(lockstep.maximum({static_cast<double>(own.ports.size())}).front());
+  job.ports_beside_gpus =
+      !lockstep.on_any_rank(own.ports.empty() || choice.figures["nic_distance"] > 0);
+}
+
 RankMetadata describe_rank(const Options& options, const Discovery& discovery,
                            const Placement& placement, const Attributes& versions) {
   RankMetadata own{
@@ -133,13 +156,13 @@ RankMetadata describe_rank(const Options& options, const Discovery& discovery,
   if (!placement.cpu_model.empty()) own.facts["cpu"] = placement.cpu_model;
   if (!discovery.job.memory.empty())
     own.facts["memory"] = options.memory.empty() ? "host" : options.memory;
+  own.facts.insert(discovery.wiring.begin(), discovery.wiring.end());
   if (!discovery.resources.gpu) return own;
   const GpuInfo& gpu = discovery.resources.gpu->info();
   own.facts.insert({{"device_name", gpu.name},
                     {"uuid", gpu.uuid},
                     {"bus_id", gpu.bus_id},
                     {"ecc", gpu.ecc ? "on" : "off"}});
-  own.facts.insert(discovery.wiring.begin(), discovery.wiring.end());
   own.device = gpu.ordinal;
   if (gpu.pin_gbps > 0) own.figures["pin_GBps"] = gpu.pin_gbps;
   own.versions.insert(gpu.versions.begin(), gpu.versions.end());
@@ -181,6 +204,7 @@ Discovery discover_job(const Options& options, Lockstep& lockstep, const Communi
   discovery.job = agree_on_job(options, lockstep, choice, placement);
   discovery.resources.gpu = std::move(choice.gpu);
   agree_on_memory(discovery, lockstep, node);
+  agree_on_ports(options, discovery, lockstep, node);
 
   const std::string crowding = lockstep.first_reason(placement.warning);
   const std::vector<RankMetadata> metadata =

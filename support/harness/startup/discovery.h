@@ -11,7 +11,7 @@ struct Discovery {
   Job job;
   RankResources resources;
   std::shared_ptr<Nvml> nvml;  // may be null
-  Attributes wiring;           // of this rank's GPU
+  Attributes wiring;           // of this rank's GPU and ports
   Result result;               // on rank 0: ranks, environment, warnings and absent back ends
 };
 

@@ -147,6 +147,8 @@ Result describe_run(const Options& options, const Job& job,
         Skipped{"gpu_mpi", job.no_gpu_mpi}, Skipped{"--memory", job.no_memory}}) {
     if (!skipped.reason.empty()) result.unavailable.push_back(skipped);
   }
+  if (job.ports_per_rank > 0 && !job.no_rdma.empty())
+    result.unavailable.push_back({"rdma", job.no_rdma});
   return result;
 }
 

@@ -28,6 +28,8 @@ void Lockstep::attempt(const char* phase, const std::function<void()>& step, boo
     note(Kind::usage, error.what());
   } catch (const Unavailable& error) {
     note(Kind::unavailable, error.what());
+  } catch (const PeerError& error) {
+    note(Kind::peer_error, error.what());
   } catch (const std::bad_alloc&) {
     note(Kind::unavailable, "out of host memory");
   } catch (const std::exception& error) {
@@ -47,7 +49,8 @@ void Lockstep::agree(int severity, const std::string& reason,
   const std::int64_t gravest = worst[0] / ranks;
   if (gravest == 0) return;
   watchdog_.note_error({});
-  const auto kind = static_cast<CaseError::Kind>(gravest);
+  auto kind = static_cast<CaseError::Kind>(gravest);
+  if (kind == CaseError::Kind::peer_error) kind = CaseError::Kind::error;
   const auto source = static_cast<int>(ranks - 1 - worst[0] % ranks);
   if (kind == CaseError::Kind::wrong) watchdog_.note_wrong_data();
   CaseError error(kind, source, -worst[1] == gravest,

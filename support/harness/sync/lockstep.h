@@ -19,7 +19,7 @@ struct WrongData : std::runtime_error {
 
 // Thrown on every rank at once, for the gravest thing that happened on any.
 struct CaseError : std::runtime_error {
-  enum class Kind { unavailable = 1, error, usage, wrong };
+  enum class Kind { unavailable = 1, peer_error, error, usage, wrong };
 
   CaseError(Kind its_kind, int its_rank, bool on_all, const std::string& reason)
       : std::runtime_error(reason), kind(its_kind), rank(its_rank), everywhere(on_all) {}
