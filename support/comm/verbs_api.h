@@ -10,9 +10,10 @@ namespace assay {
 struct Verbs {
   void* library = dlopen("libibverbs.so.1", RTLD_NOW | RTLD_LOCAL);  // MPI may share it
 
-#define ASSAY_VERB(name)                                                                    \
-  decltype(&ibv_##name) name = reinterpret_cast<decltype(&ibv_##name)>(dlsym(library, "ibv" \
-                                                                                      "_" #name))
+#define ASSAY_VERB(name)                                                              \
+  decltype(&ibv_##name) name = reinterpret_cast<decltype(&ibv_##name)>(dlsym(library, \
+                                                                             "ibv"    \
+                                                                             "_" #name))
   ASSAY_VERB(get_device_list);
   ASSAY_VERB(open_device);
   ASSAY_VERB(close_device);

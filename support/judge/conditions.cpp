@@ -31,6 +31,9 @@ constexpr auto kEvents = std::to_array<Event>({
     {"ecc_uncorrected", "uncorrected ECC errors"},
     {"ecc_corrected", "corrected ECC errors"},
     {"pcie_replays", "PCIe replays"},
+    {"lost_packets", "lost packets"},
+    {"port_rcv_errors", "bad packets"},
+    {"other_traffic_pct", "other traffic on the port"},
     {"", "throttled for a reason that this release does not know"},
 });
 constexpr std::size_t kThrottleReasons = 7;  // they come first
@@ -82,6 +85,23 @@ double Specs::power_share() const {
              : 1;
 }
 
+// In loopback a node's ranks take turns. Between nodes they all send at once. Only Mellanox's
+// adapters have published rates for loopback.
+PortRate Specs::port_rate(const PortUse& use) const {
+  double gbps = nic_gbits / 8.0 / (use.in_loopback ? 1 : ranks_on_nic);
+  const bool shares_uplink = !use.in_loopback && !use.from_gpu;
+  const double users = shares_uplink ? std::clamp<double>(gpus_on_uplink, 1, ranks_on_host) : 1;
+  for (const double link : {nic_link_gbps / users, use.from_gpu ? pcie_gbps() : 0}) {
+    if (link > 0) gbps = std::min(gbps, kPolicy.pcie_payload * link);
+  }
+  const bool is_far = nic_distance > (use.from_gpu ? 0 : 1);
+  gbps *= (is_far ? kPolicy.far_port_share : 1) * (use.both_ways ? kPolicy.both_ways_gain : 1);
+  const bool is_known =
+      use.in_loopback ? nic_driver.starts_with("mlx") && nic_gbits >= kPolicy.least_fabric_gbits
+                      : nic_driver != "software";
+  return {is_known && !(is_far && use.from_gpu), static_cast<float>(gbps), is_far};
+}
+
 Specs specs_of(const RankInfo& rank) {
   const auto figure = [&](std::string_view key) {
     return static_cast<float>(std::clamp(figure_or_zero(rank.figures, key), 0.0, 1e9));
@@ -92,6 +112,7 @@ Specs specs_of(const RankInfo& rank) {
   const std::string pci_id = fact_or(rank.facts, "pci_id");
   const bool has_roles = rank.figures.contains("compute_ports");
   return {.pci_id = pci_id,
+          .nic_driver = fact_or(rank.facts, "nic_driver", "mlx"),
           .max_sm_clock_mhz = figure("max_sm_clock_mhz"),
           .max_memory_clock_mhz = figure("max_memory_clock_mhz"),
           .pcie_generation = figure("max_pcie_generation"),
@@ -102,6 +123,9 @@ Specs specs_of(const RankInfo& rank) {
           .nvlink_gbps = figure("nvlinks_active") * figure("nvlink_GBps"),
           .rdma_ports = figure(has_roles ? "compute_ports" : "rdma_ports"),
           .rdma_gbits = figure(has_roles ? "compute_Gbps" : "rdma_Gbps"),
+          .nic_gbits = figure(rank.figures.contains("nic_Gbps") ? "nic_Gbps" : "rdma_Gbps"),
+          .nic_link_gbps = figure("nic_link_GBps"),
+          .nic_distance = figure("nic_distance"),
           .knows_host_link = figure("host_link_GBps") > 0,
           .over_c2c = fact_or(rank.facts, "host_link") == "c2c" ||
                       std::ranges::count(kWithGrace, pci_id) > 0,

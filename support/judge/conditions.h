@@ -20,9 +20,26 @@ inline constexpr double kActivePortState = 4;
 
 bool reads_only_health(const Result& result);
 
+// What a case of the rdma family does with a rank's port.
+struct PortUse {
+  std::size_t nth = 0;  // of its ports
+  bool from_gpu = false;
+  bool in_loopback = false;
+  bool both_ways = false;
+};
+
+struct PortRate {
+  bool is_rated = false;  // a range may hold the port to it
+  float gbps = 0;
+  bool is_far = false;  // a CPU lies between the port and the buffers
+
+  auto operator<=>(const PortRate&) const = default;
+};
+
 // A rank's hardware and settings.
 struct Specs {
   std::string pci_id;
+  std::string nic_driver;
   float max_sm_clock_mhz = 0;
   float max_memory_clock_mhz = 0;
   float pcie_generation = 0;  // the best of card and slot
@@ -37,6 +54,10 @@ struct Specs {
   float nvlink_gbps = 0;  // all active links, one way
   float rdma_ports = 0;   // that carry collectives
   float rdma_gbits = 0;   // of one port
+  float nic_gbits = 0;
+  float nic_link_gbps = 0;
+  float nic_distance = 0;
+  int ranks_on_nic = 1;
   int gpus_on_bus = 0;
   int ranks_on_host = 1;
   int ranks_on_gpu = 1;
@@ -49,6 +70,7 @@ struct Specs {
   double pcie_gbps() const;
   double share_of_link(bool all_copy) const;  // of what a range asks of the host link
   double power_share() const;                 // the power limit over its default, and 1 at most
+  PortRate port_rate(const PortUse& use) const;
 };
 
 // Without what only the whole run can tell.

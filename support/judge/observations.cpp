@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "support/core/text.h"
 #include "support/core/units.h"
 #include "support/judge/observe.h"
 
@@ -46,6 +47,15 @@ Place Observations::place_of(const Observation& observation) const {
   std::ranges::sort(link.ranks);
   link.set_hosts({own.host, other.host});
   return link;
+}
+
+Place port_place(Place place, const CaseRecord& record) {
+  if (!record.port_use || !place.rank || place.name.empty()) return place;
+  const std::string all = place.name + (place.other_ports.empty() ? "" : ",") + place.other_ports;
+  const std::vector<std::string_view> names = split(all, ',');
+  place.kind = Place::Kind::port;
+  place.name = names[record.port_use->nth % names.size()];
+  return place;
 }
 
 std::string figure_text(double value, std::string_view counter, bool is_on_integers) {

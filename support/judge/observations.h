@@ -108,6 +108,7 @@ struct Likeness {
   std::size_t group_size = 0;
   float power_limit_w = 0;  // for arithmetic
   std::size_t cpu = 0;      // for what waits for the host, or copies from it
+  PortRate port{};          // for the rdma family
   bool shares_gpus = false;
   bool cached = false;
 
@@ -160,13 +161,16 @@ struct CaseRecord {
   bool is_assays = false;     // and not a user's own
   bool takes_free_memory = false;
   std::optional<std::uint64_t> bytes;
-  std::string sweep;  // the name without its size
+  std::optional<PortUse> port_use;  // in the rdma family
+  std::string sweep;                // the name without its size
   std::string_view counter;
   double work = 0;
   Spread spread = Spread::steady;  // between launches on the same hardware
   std::vector<LaunchTime> times;
   std::vector<Lapse> lapses;
   std::vector<Id> cohorts;
+
+  bool in_loopback() const { return port_use && port_use->in_loopback; }
 };
 
 struct Observations {
@@ -194,6 +198,9 @@ struct Observations {
   std::unordered_map<std::string, Id> numbers_;
   std::vector<std::size_t> fingerprints_;
 };
+
+// The port that a rank used in a case. Any other place stays as it is.
+Place port_place(Place place, const CaseRecord& record);
 
 // "3102 GB/s" or "1.5 ms", for a value of that counter.
 std::string figure_text(double value, std::string_view counter, bool is_on_integers = false);

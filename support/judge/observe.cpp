@@ -42,8 +42,8 @@ Component component_in_a_host(const CaseName& name, const RunView& run) {
   const auto is_set = [&](const char* key) { return fact_or(run.result.environment, key) == "1"; };
   const bool is_forced =
       name.family == "nccl" && is_set("NCCL_P2P_DISABLE") && is_set("NCCL_SHM_DISABLE");
-  return is_forced || name.value("via") == "network" ? Component::network
-                                                     : component_between(name.where, 2, 1);
+  const bool uses_nics = is_forced || name.value("via") == "network" || name.family == "rdma";
+  return uses_nics ? Component::network : component_between(name.where, 2, 1);
 }
 
 CaseRecord& describe(Id id, const Description& description, Observations& table) {
@@ -54,6 +54,10 @@ CaseRecord& describe(Id id, const Description& description, Observations& table)
   record.is_assays = is_assays_family(name->family);
   record.takes_free_memory = takes_free_memory(*name);
   record.bytes = name->number("bytes");
+  if (name->family == "rdma") {
+    record.port_use = {name->number("nic").value_or(1) - 1, name->on_gpu(),
+                       name->value("via") == "loopback", name->value("ways") == "2"};
+  }
   std::erase_if(name->keys, [](const auto& key) { return key.first == "bytes"; });
   record.sweep = name->str();
   return record;
@@ -94,6 +98,7 @@ class CaseObserver {
     record.times.push_back(launch_time(rows_, run_.launch_id));
     if (!run_.launch().is_timed) return;
 
+    if (record.port_use) note_port_counters();
     std::vector<Reading> readings;
     for (const Row* row : rows_.rows) add_readings(*row, readings);
     read_retests();
@@ -115,6 +120,26 @@ class CaseObserver {
     const bool is_long = first_.time_ns >= kPolicy.shortest_steady_ns;
     return description_.steadiness == Steadiness::variable && is_long ? Spread::variable
                                                                       : Spread::noisy;
+  }
+
+  // An idle GPU's low clock is no cause of a slow port.
+  void note_port_counters() {
+    for (std::size_t i = 0; i < run_.ranks().size(); ++i) {
+      const Metrics& own =
+          i < first_.rank_counters.size() ? first_.rank_counters[i] : first_.counters;
+      const Events events = conditions_of({.figures = own}).events;
+      conditions_[run_.ranks()[i]] = {.events = events};
+      conditions_[run_.launch().job].events |= events;
+    }
+  }
+
+  // Of the slower end. A job of two ranks is one pair.
+  PortRate port_rate_of(const Ends& ends) const {
+    const std::optional<PortUse>& use = run_.table.cases[id_].port_use;
+    if (!use) return {};
+    const Id other = ends.first == run_.launch().job ? run_.ranks().back() : ends.second;
+    return std::min(run_.at(ends.first).specs.port_rate(*use),
+                    run_.at(other == kNoId ? ends.first : other).specs.port_rate(*use));
   }
 
   Ends ends_of(const std::vector<int>& ranks) {
@@ -222,6 +247,7 @@ class CaseObserver {
                       .load = load_of(figures),
                       .model = own.place.model,
                       .counter = run_.table.cases[id_].counter,
+                      .port = port_rate_of(ends),
                       .shares_gpus = run_.launch().shares_gpus,
                       .cached = first_.details.contains("cached")};
     if (ends.second != kNoId) {
@@ -257,6 +283,7 @@ class CaseObserver {
       return Spread::noisy;
     }
     if (first_.time_ns < kPolicy.shortest_steady_ns || at_once) return Spread::loose;
+    if (likeness.port.gbps > 0) return likeness.port.is_far ? Spread::loose : Spread::variable;
     if (likeness.component == Component::gpu_links)
       return is_large && is_even && !likeness.shares_gpus ? Spread::steady : Spread::loose;
     if (is_link) return is_large ? Spread::variable : Spread::loose;
@@ -287,7 +314,8 @@ class CaseObserver {
     return ranges_->limit_for(
         {first_.run_name, name_, own, run_.job().specs, likeness.component, ranks,
          ends.second != kNoId && likeness.medium != Medium::host ? 2 : own.nodes.size(),
-         shares_host(own) && likeness.component != Component::gpu_links, run_.launch().is_imported},
+         shares_host(own) && likeness.component != Component::gpu_links, run_.launch().is_imported,
+         likeness.port.is_rated ? likeness.port.gbps : 0},
         figures);
   }
 

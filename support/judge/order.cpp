@@ -16,7 +16,7 @@ namespace {
 
 Range::Link link_named(const std::string& name) {
   constexpr auto kNames =
-      std::to_array<std::string_view>({"", "nvlinks", "pcie", "gpu_nics", "node_nics"});
+      std::to_array<std::string_view>({"", "nvlinks", "pcie", "gpu_nics", "node_nics", "port"});
   const auto* found = std::ranges::find(kNames, name);
   if (found == kNames.end()) throw UsageError(fmt::format("no link is '{}'", name));
   return static_cast<Range::Link>(found - kNames.begin());

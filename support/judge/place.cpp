@@ -69,7 +69,8 @@ Place place_of(const RankInfo& rank, const std::string& file) {
           .bus_id = fact_or(rank.facts, "bus_id"),
           .file = file,
           .index = gpu_index(rank),
-          .name = fact_or(rank.facts, "nic")};
+          .name = fact_or(rank.facts, "nic"),
+          .other_ports = fact_or(rank.facts, "other_nics")};
 }
 
 std::string place_names(const std::vector<const Place*>& places) {

@@ -26,6 +26,7 @@ struct Place {
   std::string file;
   std::optional<int> index;  // the GPU's number in nvidia-smi; `device` is the process's ordinal
   std::string name;          // of a part of the fabric, or of the RDMA port that a rank uses
+  std::string other_ports;   // of that rank, with commas
 
   std::optional<int> number() const { return index ? index : device; }
 

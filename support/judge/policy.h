@@ -56,6 +56,9 @@ struct Policy {
 
   double pcie_payload = 0.8;               // of the line rate: copies reach 68 to 88%
   double latency_ns_for_each_rank = 10e3;  // a ring takes two steps for each, of 2 to 5 µs
+  double both_ways_gain = 1.7;             // each direction's requests take the other's PCIe lanes
+  double far_port_share = 0.5;             // of its rate, with buffers on the other CPU
+  double least_fabric_gbits = 100;         // a slower port may only serve management
 
   // ---- A figure against its own fastest sample
 

@@ -53,6 +53,7 @@ double nic_gbps_of_one_gpu(const Specs& specs) {
 // In GB/s, or 0 if the result does not say.
 double rate_of(Range::Link link, const RangeQuery& query) {
   const Specs& specs = query.job;
+  if (link == Range::Link::port) return query.port_gbps;
   if (link == Range::Link::nvlinks) return specs.has_nvswitch ? specs.nvlink_gbps : 0;
   if (link == Range::Link::pcie) return specs.has_health ? specs.pcie_gbps() : 0;
   const bool adds_up = link == Range::Link::node_nics && query.hosts > 1;

@@ -20,7 +20,8 @@ namespace assay {
 struct Range {
   // `low` may be a percentage of a GPU's NVLinks through a switch, of its PCIe link, of its share
   // of the node's RDMA ports, or of the shares of all the node's ranks, which a ring adds up.
-  enum class Link { none, nvlinks, pcie, gpu_nics, node_nics };
+  // `port` is what one RDMA port should carry in a case of the rdma family.
+  enum class Link { none, nvlinks, pcie, gpu_nics, node_nics, port };
 
   std::vector<std::string> devices;  // names or PCI ids; empty for any
   std::vector<std::string> cases;    // how their names start
@@ -56,6 +57,7 @@ struct RangeQuery {
   std::uint64_t hosts;
   bool shares_link;
   bool is_imported;
+  double port_gbps = 0;
 };
 
 class Ranges {

@@ -144,11 +144,14 @@ Id RunView::add_rank(const RankInfo& rank) {
 
 void RunView::count_neighbours() {
   std::map<std::pair<Id, Id>, int> on_gpu;
+  std::map<std::pair<Id, std::string>, int> on_nic;
   for (const Id id : in_order_) ++on_gpu[{at(id).slot, at(id).hardware}];
+  for (const Id id : in_order_) ++on_nic[{at(id).nodes.front(), at(id).place.name}];
   for (const Id id : in_order_) {
     Participant& own = table.participants[id];
     own.specs.ranks_on_host = static_cast<int>(hosts_[own.place.host].ranks.size());
     own.specs.ranks_on_gpu = on_gpu[{own.slot, own.hardware}];
+    if (!own.place.name.empty()) own.specs.ranks_on_nic = on_nic[{own.nodes[0], own.place.name}];
     own.specs.has_health = !result.health.empty();
     table.launches.back().shares_gpus |= own.specs.ranks_on_gpu > 1;
   }

@@ -54,6 +54,8 @@ bool fails_everywhere(const CaseRecord& record, Kind kind, const std::string& mo
 Action action_for(const Lapse& lapse, const CaseRecord& record, const Participant& own,
                   const Launch& launch) {
   if (lapse.kind == Kind::ecc) return Action::drain;
+  // Either end or a switch can break a connection. A port that went down is found by its health.
+  if (lapse.kind == Kind::error && record.port_use && !record.in_loopback()) return Action::retest;
   if (!record.is_assays || !lapse.library.empty() || own.nodes.size() > 1) return Action::retest;
   const bool is_of_the_card =
       lapse.is_located && record.description.scope == Scope::device && launch.drill.empty();
@@ -62,7 +64,7 @@ Action action_for(const Lapse& lapse, const CaseRecord& record, const Participan
 
 Finding finding_of(const Lapse& lapse, const CaseRecord& record, const Observations& table) {
   const Participant& own = table.participants[lapse.participant];
-  Finding finding{.place = own.place,
+  Finding finding{.place = port_place(own.place, record),
                   .problem = lapse.kind == Kind::wrong ? "wrong data" : "error",
                   .component = node_component(record.description.component),
                   .action = action_for(lapse, record, own, table.launches[own.launch]),
@@ -75,9 +77,16 @@ Finding finding_of(const Lapse& lapse, const CaseRecord& record, const Observati
   if (!record.is_assays) finding.cause = "the benchmark itself, which is not one of Assay's";
   if (lapse.kind == Kind::error && finding.component == NodeComponent::network &&
       table.participants[table.launches[own.launch].job].nodes.size() == 1 &&
-      record.times.empty()) {
+      record.times.empty() && !record.in_loopback()) {
     finding.action = Action::retest;
     finding.cause = "a rail-only fabric, where a node's NICs cannot reach each other";
+    if (std::ranges::any_of(table.cohorts, [&](const Cohort& any) {
+          return any.port.is_rated && table.cases[any.case_id].in_loopback();
+        })) {
+      return warning(fmt::format("only loopback tested the ports of {}: {}", own.place.nodes()[0],
+                                 finding.reason()),
+                     own.place, "rail-only");
+    }
   }
   if (lapse.kind != Kind::ecc) return finding;
   return {.place = own.place,
@@ -129,7 +138,7 @@ void check_failures(const Fleet& fleet, const Criteria& /*criteria*/, Assessment
       if (is_new)
         known->second =
             lapse.kind != Kind::ecc && fails_everywhere(record, lapse.kind, model, table);
-      if (known->second && record.is_assays) {
+      if (known->second && record.is_assays && finding.severity == Severity::fault) {
         finding.action = Action::retest;
         finding.is_shared = true;
         finding.cause = "software, since the case fails nearly everywhere";

@@ -64,6 +64,15 @@ std::string joined_causes(std::vector<std::string> causes) {
   return join(causes, ", ");
 }
 
+// Another job on the node may use any of its ports, and storage may too.
+bool may_share_its_port(const Trial& trial, const Participant& own, const CaseRecord& record) {
+  const Specs& specs = own.specs;
+  return record.in_loopback() &&
+         (specs.gpus_on_bus * specs.ranks_on_gpu > specs.ranks_on_host ||
+          is_gpu_slice(own.place.model) ||
+          (trial.observation->conditions.events & events_named({"other_traffic_pct"})) != 0);
+}
+
 class SpeedRule {
  public:
   SpeedRule(const Fleet& fleet, const Criteria& criteria, Assessment& assessment)
@@ -88,6 +97,12 @@ class SpeedRule {
   }
 
  private:
+  using Route = std::tuple<Id, Id, std::size_t>;  // both ends, and which of their ports
+
+  static Route route_of(const Trial& trial, const CaseRecord& record) {
+    return {trial.observation->participant, trial.observation->partner, record.port_use->nth};
+  }
+
   Action action_for(const Culprit& culprit, bool has_setting) const {
     const Trial& trial = *culprit.trials.front();
     const Observation& own = *trial.observation;
@@ -131,9 +146,23 @@ class SpeedRule {
                               culprit.place.label(), evidence_of(culprit, shortfall)),
                   culprit.place, "shared uplink"));
     }
+    if (!is_users && may_share_its_port(trial, own, record)) {
+      return assessment_.add(warning(
+          fmt::format("{}: {}; other traffic may share the port",
+                      port_place(culprit.place, record).label(), evidence_of(culprit, shortfall)),
+          culprit.place, "shared port"));
+    }
     const NodeComponent component = node_component(cohort.component);
     const bool among_groups = cohort.is_of_groups && test.basis == Basis::siblings;
-    Place place = culprit.place;
+    const bool is_gpu_path = record.port_use && record.port_use->from_gpu && culprit.place.rank &&
+                             std::ranges::all_of(culprit.trials, [&](const Trial* slow) {
+                               return fast_from_host_.contains(route_of(*slow, record));
+                             });
+    if (is_gpu_path) {
+      cause = fmt::format("the PCIe path to {}, since the port is fast from host memory{}{}",
+                          culprit.place.part(), cause.empty() ? "" : "; ", cause);
+    }
+    Place place = port_place(culprit.place, record);
     if (cohort.component == Component::network &&
         (place.is_gpu() || (place.rank && !place.name.empty())))
       place.kind = Place::Kind::port;
@@ -147,7 +176,7 @@ class SpeedRule {
       cause = "the spine's links, unless --expect lacks the fabric's oversubscription";
     findings_.push_back(
         {.place = place,
-         .problem = fmt::format("slow {}", words_for(component)),
+         .problem = is_gpu_path ? "slow GPUDirect" : fmt::format("slow {}", words_for(component)),
          .component = component,
          .action =
              action_for(culprit, !settings.empty() || is_slowed_by_a_limit(trial, test, own.specs)),
@@ -219,6 +248,10 @@ class SpeedRule {
     const auto index =
         static_cast<std::size_t>(is_lone_collective ? Component::cpu : cohort.component);
     const bool passes = trial.is_vouched_for && !assessment_.accused.contains(&own);
+    if (record.port_use && !record.port_use->from_gpu && passes && !cohort.counter.empty())
+      fast_from_host_.insert(route_of(trial, record));
+    // A loopback that nothing judges says no more of a network than no test does.
+    if (record.in_loopback() && !trial.is_vouched_for) return;
     const auto add_to = [&](Id slot) {
       Coverage& coverage = assessment_.coverage[slot].at(index);
       coverage.tested = std::max(coverage.tested, weight);
@@ -265,6 +298,7 @@ class SpeedRule {
   Assessment& assessment_;
   References references_;
   std::vector<Finding> findings_;
+  std::set<Route> fast_from_host_;  // those cases come before the GPU's
 };
 
 }  // namespace
