@@ -4,7 +4,7 @@ assay_optimise_lightly(assay_compat)
 
 # Links with the other tools' names, in a folder of their own so that they hide no real program.
 set(programs
-  
+  ib_read_bw ib_write_bw ib_write_lat
   osu_allgather osu_allgatherv osu_allreduce osu_alltoall osu_alltoallv osu_barrier osu_bcast
   osu_bibw osu_bw osu_gather osu_iallgather osu_iallreduce osu_latency osu_reduce
   osu_mbw_mr osu_reduce_scatter osu_scatter

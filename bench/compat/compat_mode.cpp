@@ -11,7 +11,9 @@
 namespace assay::compat {
 namespace {
 
-std::vector<Tool> all_tools() { return {nccl_tests(), osu(), nvidia_stream(), simple_cublas()}; }
+std::vector<Tool> all_tools() {
+  return {nccl_tests(), osu(), nvidia_stream(), simple_cublas(), perftest()};
+}
 
 std::optional<std::string> take_as_flag(std::vector<std::string>& arguments) {
   std::optional<std::string> name;

@@ -54,6 +54,11 @@ ToolCommand::ToolCommand(std::string program, std::span<const ToolFlag> flags,
   }
 }
 
+std::string ToolCommand::spelling(char letter) const {
+  if (letter > ' ') return {'-', letter};
+  return fmt::format("--{}", std::ranges::find(flags_, letter, &ToolFlag::letter)->name);
+}
+
 void ToolCommand::take_long(std::string_view word, Words& rest) {
   const std::string_view flag = before(word, "=");
   const std::string name(flag.substr(2));
@@ -88,7 +93,7 @@ void ToolCommand::take(const ToolFlag& flag, std::optional<std::string_view> joi
   std::string& value = values_[flag.letter];
   value = flag.value.empty() || flag.value.starts_with("[=")
               ? joined.value_or("")
-              : value_for(std::string{'-', flag.letter}, joined, rest);
+              : value_for(spelling(flag.letter), joined, rest);
   if (flag.value.empty() && joined) throw refusal(flag.letter, "give it without a value");
   if (!flag.instead.empty() && (flag.harmless.empty() || value != flag.harmless))
     throw refusal(flag.letter, flag.instead);
@@ -108,7 +113,7 @@ std::uint64_t ToolCommand::number(char letter, std::uint64_t otherwise, std::uin
 }
 
 UsageError ToolCommand::refusal(char letter, std::string_view instead) const {
-  const std::string given = fmt::format("-{} {}", letter, text(letter, ""));
+  const std::string given = fmt::format("{} {}", spelling(letter), text(letter, ""));
   return UsageError{fmt::format("{} is not supported as {}: {}", trim(given), program_, instead)};
 }
 
@@ -128,7 +133,8 @@ void ToolCommand::require_one_process() const {
 
 void ToolCommand::set(const std::string& own_flag, const std::string& value, char letter) {
   if (own_.try_emplace(own_flag, value).second || !has(letter)) return;
-  throw UsageError(fmt::format("-{} and --{} set the same thing: give one", letter, own_flag));
+  throw UsageError(
+      fmt::format("{} and --{} set the same thing: give one", spelling(letter), own_flag));
 }
 
 std::vector<std::string> ToolCommand::own_arguments() const {
@@ -141,7 +147,7 @@ std::vector<std::string> ToolCommand::own_arguments() const {
 std::string ToolCommand::line() const {
   std::string line = program_;
   for (const auto& [letter, value] : values_)
-    line += fmt::format(" -{}{}{}", letter, value.empty() ? "" : " ", value);
+    line += fmt::format(" {}{}{}", spelling(letter), value.empty() ? "" : " ", value);
   for (const std::string& operand : operands_) line += " " + operand;
   return line;
 }
@@ -150,8 +156,9 @@ std::string help_on(std::span<const ToolFlag> flags) {
   std::string text;
   for (const ToolFlag& flag : flags) {
     if (!flag.instead.empty()) continue;
-    const std::string spelling = fmt::format(
-        "-{}{}{} {}", flag.letter, flag.name.empty() ? "" : ", --", flag.name, flag.value);
+    std::string spelling = fmt::format("-{}{}{} {}", flag.letter, flag.name.empty() ? "" : ", --",
+                                       flag.name, flag.value);
+    if (flag.letter < ' ') spelling.erase(0, spelling.find("--"));
     text += fmt::format("  {:<32}{}\n", spelling, flag.help);
   }
   text += "\nThese flags of assay_bench work too:\n";

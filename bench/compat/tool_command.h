@@ -14,7 +14,7 @@
 namespace assay::compat {
 
 struct ToolFlag {
-  char letter;
+  char letter;             // a control character, if it has only a long form
   std::string_view name;   // its long form, if it has one
   std::string_view value;  // as --help shows it; empty for a switch, and "[=...]" if optional
   std::string_view help;
@@ -50,6 +50,7 @@ class ToolCommand {
  private:
   using Words = std::span<const std::string>;
 
+  std::string spelling(char letter) const;
   void take_long(std::string_view word, Words& rest);
   void take_letters(std::string_view word, Words& rest);
   void take(const ToolFlag& flag, std::optional<std::string_view> joined, Words& rest);
@@ -75,5 +76,6 @@ Tool nccl_tests();
 Tool osu();
 Tool nvidia_stream();
 Tool simple_cublas();
+Tool perftest();
 
 }  // namespace assay::compat

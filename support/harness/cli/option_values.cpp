@@ -79,7 +79,7 @@ std::vector<int> parse_percentiles(std::string_view text) {
   std::vector<int> percentiles;
   for (const std::string_view word : split(text, ',')) {
     const int percent = parse_number<int>(word).value_or(-1);
-    if (percent < 0 || percent > 100)
+    if (percent < 0 || (percent > 100 && percent != 999))  // p999 is the usual name of 99.9
       throw UsageError(fmt::format("expected whole percentiles from 0 to 100, not '{}'", word));
     percentiles.push_back(percent);
   }

@@ -135,7 +135,8 @@ Timing Sampler::take() {
                 .amount = work_.amount};
   for (const int percent : singles_.empty() ? std::vector<int>{} : options_.percentiles) {
     timing.extras[fmt::format("p{}_time", percent)] =
-        percent == 50 ? median(singles_) : quantile(singles_, percent / 100.0);
+        percent == 50 ? median(singles_)
+                      : quantile(singles_, percent / (percent > 100 ? 1000.0 : 100.0));
   }
   discard();
   return timing;

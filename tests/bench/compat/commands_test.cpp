@@ -55,6 +55,16 @@ TEST(ToolFlags, ComeToAssaysOwn) {
   EXPECT_FALSE(compat::compat_mode_for({"assay_bench", "--sizes=8"}));
 }
 
+TEST_F(CompatModes, PerftestsSidesAreTwoRanks) {
+  const Finished client = tool(1, "ib_write_bw -d mlx5_0 n08");
+  EXPECT_THAT(client, ExitsWith(2));
+  EXPECT_THAT(client.err, HasSubstr("mpirun --host CLIENT,SERVER ib_write_bw"));
+  EXPECT_THAT(tool(2, "ib_write_lat --use_cuda=0").err, HasSubstr("--use_cuda 0 is not supported"));
+  EXPECT_THAT(tool(2, "ib_read_bw -q 65").err, HasSubstr("give 64 at most"));
+  EXPECT_THAT(tool(2, "ib_read_bw -d none -i 2").err, HasSubstr("no RDMA port 'none:2'"));
+  EXPECT_THAT(tool(1, "ib_read_bw -h").out, HasSubstr("\n  --report_gbits "));
+}
+
 TEST(ToolFlags, TheFieldsOtherFlagsDoToo) {
   const Options nccl = translated("alltoall_perf_mpi -g 2 -t 4 -z 3 -N 0 -m 5 -R2 -x2");
   EXPECT_EQ(nccl.gpus, 8);
