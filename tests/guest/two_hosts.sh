@@ -8,6 +8,7 @@ guests=()
 # start_hosts BUILD [QEMU_FLAG...]
 start_hosts() {
   local own link cards
+  # shellcheck disable=SC2154 # common/shell.sh sets it
   trap 'touch stop; wait "${guests[@]}" || true; rm -rf "$scratch"' EXIT
   for own in 1 2; do
     cards=()
