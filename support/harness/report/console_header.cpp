@@ -14,7 +14,7 @@ namespace {
 
 std::string header_line(const std::string& text) { return wrapped(text, kConsoleWidth, 2); }
 
-std::string equipment_of(const RankInfo& rank) {
+std::string equipment_of(const RankInfo& rank, bool with_port) {
   std::vector<std::string> parts;
   const auto add_fact = [&](const char* key, std::string_view before) {
     if (const auto fact = rank.facts.find(key); fact != rank.facts.end())
@@ -25,13 +25,15 @@ std::string equipment_of(const RankInfo& rank) {
     parts.push_back(fmt::format("{:.0f} GB/s in theory", pins->second));
   add_fact("ecc", "ECC ");
   add_fact("memory", "MPI buffers: ");
+  if (with_port) add_fact("nic", "RDMA port ");
   return join(parts, ", ");
 }
 
 // Ranks with the same equipment share a line.
 std::string rank_lines(const Result& result) {
   std::map<std::string, std::vector<int>> ranks_with;
-  for (const RankInfo& rank : result.ranks) ranks_with[equipment_of(rank)].push_back(rank.rank);
+  for (const RankInfo& rank : result.ranks)
+    ranks_with[equipment_of(rank, result.ranks.size() <= 2)].push_back(rank.rank);
   std::string text;
   for (const auto& [equipment, ranks] : ranks_with) {
     if (ranks.size() > 1) {
