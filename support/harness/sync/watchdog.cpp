@@ -176,8 +176,9 @@ void Watchdog::watch() {
     if (const auto stop = find_death()) end_job(*stop);
     if (const int signal = received_signal()) {
       end_job({Stop::Cause::signal, std::nullopt,
-               fmt::format("rank {} received {} {}", heartbeats_->own().rank.load(),
-                           signal_name(signal), position())});
+               fmt::format("rank {} received {} {}{}", heartbeats_->own().rank.load(),
+                           signal_name(signal), position(),
+                           error_.empty() ? "" : ", after: " + error_)});
     }
     if (const auto stop = find_hang(awake_since)) end_job(*stop);
   }
