@@ -220,7 +220,7 @@ class VerbsConnection final : public RdmaConnection {
     wanted.path_mtu = static_cast<ibv_mtu>(std::min(own_.mtu, peer_.mtu));
     wanted.dest_qp_num = peer_.queue_pairs.at(index);
     wanted.max_dest_rd_atomic = wanted.max_rd_atomic = std::min(own_.most_reads, peer_.most_reads);
-    wanted.timeout = 14;  // 4 µs times 2 to this power is 67 ms
+    wanted.timeout = 17;  // 4 µs times 2 to this power, so a busy link has 4 s for all its tries
     wanted.retry_cnt = 7;
     ibv_ah_attr& route = wanted.ah_attr;
     route.port_num = number_;
@@ -291,8 +291,9 @@ class VerbsConnection final : public RdmaConnection {
     const int count = ibv_poll_cq(completions_.get(), done.size(), done.data());
     if (count < 0) fail("its completion queue failed", false);
     for (const ibv_wc& one : std::span(done).first(count)) {
-      if (one.status != IBV_WC_SUCCESS)
-        fail(verbs().wc_status_str(one.status), one.status >= IBV_WC_REM_INV_REQ_ERR);
+      const bool is_remote =
+          one.status == IBV_WC_WR_FLUSH_ERR || one.status > IBV_WC_LOC_ACCESS_ERR;
+      if (one.status != IBV_WC_SUCCESS) fail(verbs().wc_status_str(one.status), is_remote);
       in_flight_[one.wr_id % kMostQueuePairs] -= static_cast<int>(one.wr_id / kMostQueuePairs);
     }
   }
