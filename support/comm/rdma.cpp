@@ -43,8 +43,8 @@ struct RdmaAddress {
 
 // The list stays for the whole run, and so do its devices.
 ibv_device* device_of(const std::string& port) {
-  static ibv_device** const kDevices = verbs().get_device_list(nullptr);
-  for (ibv_device** device = kDevices; device != nullptr && *device != nullptr; ++device) {
+  static ibv_device** const devices = verbs().get_device_list(nullptr);
+  for (ibv_device** device = devices; device != nullptr && *device != nullptr; ++device) {
     if (port.substr(0, port.rfind(':')) == (*device)->name) return *device;
   }
   return nullptr;
@@ -62,9 +62,10 @@ class VerbsConnection final : public RdmaConnection {
         in_flight_(message.is_urgent ? 1 : setting("queue_pairs", 4)),
         context_(made(verbs().open_device(device_of(port)), verbs().close_device, "open it")),
         domain_(made(verbs().alloc_pd(context_.get()), verbs().dealloc_pd, "use it")),
-        completions_(made(
-            verbs().create_cq(context_.get(), depth_ * std::ssize(in_flight_), nullptr, nullptr, 0),
-            verbs().destroy_cq, "create a completion queue")),
+        completions_(
+            made(verbs().create_cq(context_.get(), depth_ * static_cast<int>(in_flight_.size()),
+                                   nullptr, nullptr, 0),
+                 verbs().destroy_cq, "create a completion queue")),
         mailbox_region_(made(register_memory(&mailbox_, sizeof mailbox_, kRemoteAccess),
                              verbs().dereg_mr, "register memory")),
         data_region_(register_data(buffer)) {
@@ -162,9 +163,8 @@ class VerbsConnection final : public RdmaConnection {
                                  "with Linux 5.12, or nvidia_peermem");
   }
 
-  // What was not read is 0.
   ibv_port_attr port_state() const {
-    ibv_port_attr state{};
+    ibv_port_attr state{.max_mtu = IBV_MTU_256, .active_mtu = IBV_MTU_256};
     verbs().query_port(context_.get(), number_, reinterpret_cast<_compat_ibv_port_attr*>(&state));
     return state;
   }
@@ -192,7 +192,7 @@ class VerbsConnection final : public RdmaConnection {
     own_.lid = port.lid;
     own_.most_reads =
         std::clamp(std::min(device.max_qp_rd_atom, device.max_qp_init_rd_atom), 1, 255);
-    own_.mtu = std::min<int>(port.active_mtu, std::bit_width(setting("mtu", 4096) / 256U));
+    own_.mtu = std::min<unsigned>(port.active_mtu, std::bit_width(setting("mtu", 4096) / 256U));
   }
 
   // Adapters differ in how much they take inline, and do not say.
@@ -213,11 +213,10 @@ class VerbsConnection final : public RdmaConnection {
   }
 
   void start(std::size_t index) {
-    ibv_qp_attr wanted{};
+    ibv_qp_attr wanted{.path_mtu = static_cast<ibv_mtu>(std::min(own_.mtu, peer_.mtu))};
     wanted.port_num = number_;
     wanted.pkey_index = setting("pkey_index", 0, "NCCL_IB_PKEY");
     wanted.qp_access_flags = kRemoteAccess;
-    wanted.path_mtu = static_cast<ibv_mtu>(std::min(own_.mtu, peer_.mtu));
     wanted.dest_qp_num = peer_.queue_pairs.at(index);
     wanted.max_dest_rd_atomic = wanted.max_rd_atomic = std::min(own_.most_reads, peer_.most_reads);
     wanted.timeout = 17;  // 4 µs times 2 to this power, so a busy link has 4 s for all its tries
@@ -298,25 +297,27 @@ class VerbsConnection final : public RdmaConnection {
     }
   }
 
-  // Only a sender learns that a link has failed, so a side that waits long sends something.
+  // Only a sender learns that a link has failed, so a side that waits long sends something. It also
+  // leaves its core to a software port, for so short a share of the wait that no time is disturbed.
   void await(const auto& has_come) {
     using Clock = std::chrono::steady_clock;
-    constexpr unsigned kSpins = 1 << 16;  // tens of microseconds, so no round trip is disturbed
-    Clock::time_point last_sent{};
-    for (unsigned spins = 1; !has_come(); ++spins) {
-      if (spins % kSpins != 0) continue;
+    using std::chrono::milliseconds;
+    for (int spins = 0; spins < 1 << 16; ++spins) {
+      if (has_come()) return;
+    }
+    const Clock::time_point start = Clock::now();
+    for (Clock::time_point now = start, last_sent = start; !has_come(); now = Clock::now()) {
       reap();
-      std::this_thread::yield();
-      if (spins == kSpins) last_sent = Clock::now();
-      if (in_flight_[0] > 0 || Clock::now() - last_sent < std::chrono::milliseconds(250)) continue;
+      if (now - start > milliseconds(10)) std::this_thread::sleep_for((now - start) / 64);
+      if (in_flight_[0] > 0 || now - last_sent < milliseconds(250)) continue;
       tell_meetings();
-      last_sent = Clock::now();
+      last_sent = now;
     }
   }
 
   // Stops answering too, so that the other side finds out.
   [[noreturn]] void fail(const char* cause, bool may_be_peers) {
-    ibv_qp_attr broken{.qp_state = IBV_QPS_ERR};
+    ibv_qp_attr broken{.qp_state = IBV_QPS_ERR, .path_mtu = IBV_MTU_256};
     for (const auto& each : queue_pairs_) verbs().modify_qp(each.get(), &broken, IBV_QP_STATE);
     if (port_state().state != IBV_PORT_ACTIVE)
       throw std::runtime_error(port_ +

@@ -10,10 +10,12 @@ namespace assay {
 struct Verbs {
   void* library = dlopen("libibverbs.so.1", RTLD_NOW | RTLD_LOCAL);  // MPI may share it
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a name
 #define ASSAY_VERB(name)                                                              \
   decltype(&ibv_##name) name = reinterpret_cast<decltype(&ibv_##name)>(dlsym(library, \
                                                                              "ibv"    \
                                                                              "_" #name))
+  // NOLINTEND(bugprone-macro-parentheses)
   ASSAY_VERB(get_device_list);
   ASSAY_VERB(open_device);
   ASSAY_VERB(close_device);
@@ -35,8 +37,8 @@ struct Verbs {
 };
 
 inline const Verbs& verbs() {
-  static const Verbs kLoaded;
-  return kLoaded;
+  static const Verbs loaded;
+  return loaded;
 }
 
 }  // namespace assay

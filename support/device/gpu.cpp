@@ -129,10 +129,11 @@ class RuntimeGpu final : public Gpu {
   std::optional<int> export_dma_buf(void* data, std::uint64_t bytes) override {
     constexpr int kDmaBuf = 1;
     using Export = int (*)(int* file, void* data, std::size_t bytes, int kind, std::uint64_t flags);
-    static const auto kExport =
+    static const auto export_range =
         reinterpret_cast<Export>(dlsym(dlopen(kDriverLibrary, RTLD_LAZY), kExportRange));
     int file = -1;
-    if (kExport == nullptr || kExport(&file, data, bytes, kDmaBuf, 0) != 0) return std::nullopt;
+    if (export_range == nullptr || export_range(&file, data, bytes, kDmaBuf, 0) != 0)
+      return std::nullopt;
     return file;
   }
 

@@ -154,14 +154,6 @@ class SpeedRule {
     }
     const NodeComponent component = node_component(cohort.component);
     const bool among_groups = cohort.is_of_groups && test.basis == Basis::siblings;
-    const bool is_gpu_path = record.port_use && record.port_use->from_gpu && culprit.place.rank &&
-                             std::ranges::all_of(culprit.trials, [&](const Trial* slow) {
-                               return fast_from_host_.contains(route_of(*slow, record));
-                             });
-    if (is_gpu_path) {
-      cause = fmt::format("the PCIe path to {}, since the port is fast from host memory{}{}",
-                          culprit.place.part(), cause.empty() ? "" : "; ", cause);
-    }
     Place place = port_place(culprit.place, record);
     if (cohort.component == Component::network &&
         (place.is_gpu() || (place.rank && !place.name.empty())))
@@ -176,7 +168,7 @@ class SpeedRule {
       cause = "the spine's links, unless --expect lacks the fabric's oversubscription";
     findings_.push_back(
         {.place = place,
-         .problem = is_gpu_path ? "slow GPUDirect" : fmt::format("slow {}", words_for(component)),
+         .problem = fmt::format("slow {}", words_for(component)),
          .component = component,
          .action =
              action_for(culprit, !settings.empty() || is_slowed_by_a_limit(trial, test, own.specs)),
@@ -191,6 +183,18 @@ class SpeedRule {
          .is_symptom = !culprit.is_fabric,
          .is_shared = trial.is_shared});
     for (const Trial* slow : culprit.trials) assessment_.accused.insert(slow->observation);
+    blame_path_to_gpu(culprit, record, findings_.back());
+  }
+
+  void blame_path_to_gpu(const Culprit& culprit, const CaseRecord& record, Finding& finding) const {
+    if (!record.port_use || !record.port_use->from_gpu || !culprit.place.rank) return;
+    for (const Trial* slow : culprit.trials) {
+      if (!fast_from_host_.contains(route_of(*slow, record))) return;
+    }
+    finding.problem = "slow GPUDirect";
+    finding.cause =
+        fmt::format("the PCIe path to {}, since the port is fast from host memory{}{}",
+                    culprit.place.part(), finding.cause.empty() ? "" : "; ", finding.cause);
   }
 
   // One slow reading is a reason to retest. Another case of the same component makes it two.
