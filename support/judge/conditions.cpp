@@ -94,7 +94,7 @@ PortRate Specs::port_rate(const PortUse& use) const {
   for (const double link : {nic_link_gbps / users, use.from_gpu ? pcie_gbps() : 0}) {
     if (link > 0) gbps = std::min(gbps, kPolicy.pcie_payload * link);
   }
-  const bool is_far = nic_distance > (use.from_gpu ? 0 : 1);
+  const bool is_far = nic_distance > (use.from_gpu ? 0.0 : 1.0);
   gbps *= (is_far ? kPolicy.far_port_share : 1) * (use.both_ways ? kPolicy.both_ways_gain : 1);
   const bool is_known =
       use.in_loopback ? nic_driver.starts_with("mlx") && nic_gbits >= kPolicy.least_fabric_gbits
