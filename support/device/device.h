@@ -42,6 +42,10 @@ class Device {
   // Between any memory that the device can reach. A GPU only queues it.
   virtual void copy(void* to, const void* from, std::uint64_t bytes) = 0;
   virtual void synchronize() = 0;
+  void copy_and_wait(void* to, const void* from, std::uint64_t bytes) {
+    copy(to, from, bytes);
+    synchronize();
+  }
 
   // Both throw Unavailable: a device may have no room, no IPC, or no access to the buffer's owner.
   virtual SharedBuffer allocate_shared(std::uint64_t bytes);

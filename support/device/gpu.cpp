@@ -1,20 +1,219 @@
+// Gpu, with its streams and timers, on CUDA's or HIP's runtime.
+
 #include "support/device/gpu.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
+#include <type_traits>
 
 #include <dlfcn.h>
 #include <fmt/core.h>
 
 #include "support/core/errors.h"
+#include "support/core/scan.h"
+#include "support/core/text.h"
 #include "support/core/units.h"
 #include "support/device/clearing.h"
-#include "support/device/gpu_discovery.h"
 #include "support/device/hold.h"
-#include "support/device/runtime_stream.h"
 
 namespace assay::gpu {
 namespace {
+
+// As nvidia-smi and NVML write it.
+std::string uuid_text(const std::string& bytes) {
+  std::string text = "GPU";
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10) text += '-';
+    text += fmt::format("{:02x}", static_cast<unsigned char>(bytes[i]));
+  }
+  return text;
+}
+
+int count_gpus(int driver, int runtime) {
+  int count = 0;
+  const Error error = GPU(GetDeviceCount)(&count);
+  if (error == GPU(ErrorNoDevice) || (error == GPU(Success) && count == 0)) {
+    throw Unavailable("no GPU is visible");
+  }
+  if (error == GPU(Success)) return count;
+  if (driver == 0 || error == kNoDriver) throw Unavailable("no GPU driver is installed");
+  if (error == GPU(ErrorInsufficientDriver)) {
+    constexpr int kOldestToolkit = 12000;  // that Gpu.cmake accepts
+    throw GpuFault(fmt::format(
+        "the driver supports CUDA {} and is too old for this build's runtime, {}: upgrade the "
+        "driver{}",
+        version_text(driver), version_text(runtime),
+        driver >= kOldestToolkit ? ", or build against CUDA " + version_text(driver) : ""));
+  }
+  throw GpuFault(fmt::format("the GPU driver does not start: {} ({}); see nvidia-smi or rocm-smi",
+                             GPU(GetErrorString)(error), GPU(GetErrorName)(error)));
+}
+
+int attribute(decltype(kMemoryClock) which, int ordinal) {
+  int value = 0;
+  if (GPU(DeviceGetAttribute)(&value, which, ordinal) == GPU(Success)) return value;
+  static_cast<void>(GPU(GetLastError)());
+  return 0;
+}
+
+Properties properties_of(int ordinal) {
+  Properties properties{};
+  check(GPU(GetDeviceProperties)(&properties, ordinal), "reading the GPU's properties");
+  return properties;
+}
+
+GpuInfo discover(std::optional<int> ordinal, int local_rank) {
+  int driver = 0;
+  int runtime = 0;
+  static_cast<void>(GPU(DriverGetVersion)(&driver));
+  static_cast<void>(GPU(RuntimeGetVersion)(&runtime));
+  GpuInfo info;
+  info.visible = count_gpus(driver, runtime);
+  info.ordinal = ordinal.value_or(local_rank % info.visible);
+  if (info.ordinal >= info.visible) {
+    throw UsageError(fmt::format("--device={}: this process sees {}, numbered from 0", info.ordinal,
+                                 counted(static_cast<std::size_t>(info.visible), "GPU")));
+  }
+  const Properties properties = properties_of(info.ordinal);
+  std::array<char, 32> bus_id{};
+  check(GPU(DeviceGetPCIBusId)(bus_id.data(), bus_id.size(), info.ordinal), "reading the bus id");
+  info.name = properties.name;
+  info.uuid = uuid_text(uuid_bytes(properties, info.ordinal));
+  info.bus_id = lower_case(bus_id.data());
+  info.capability = 10 * properties.major + properties.minor;
+  info.architecture = split(architecture(properties), ':').front();  // without AMD's features
+  info.clock_mhz = 1e-3 * attribute(kSmClock, info.ordinal);
+  info.multiprocessors = properties.multiProcessorCount;
+  info.threads_per_multiprocessor = properties.maxThreadsPerMultiProcessor;
+  info.shared_bytes_per_multiprocessor = shared_bytes(properties);
+  // From the MI300 on, a cache that HIP does not report lies behind L2, and the memory clock that
+  // it reports is not half of the data rate.
+  const bool from_mi300 = starts_with_any(info.architecture, {"gfx94", "gfx95"});
+  info.l2_bytes = from_mi300 ? 256 * kMiB : static_cast<std::uint64_t>(properties.l2CacheSize);
+  if (!from_mi300)
+    info.pin_gbps = 2e-6 * attribute(kMemoryClock, info.ordinal) * properties.memoryBusWidth / 8;
+  info.memory_bytes = properties.totalGlobalMem;
+  info.ecc = properties.ECCEnabled != 0;
+  info.shares_host_memory = properties.integrated != 0;
+  info.over_pcie = attribute(kCoherentHost, info.ordinal) == 0 && properties.integrated == 0;
+  info.versions = {{fmt::format("{}_driver", kRuntime), version_text(driver)},
+                   {fmt::format("{}_runtime", kRuntime), version_text(runtime)}};
+  return info;
+}
+
+template <class Handle>
+using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
+
+// A failure to destroy follows an earlier error, which has been reported.
+template <class Handle>
+Owned<Handle> owned(Handle handle, Error (*destroy)(Handle)) {
+  return {handle, [destroy](Handle old) { static_cast<void>(destroy(old)); }};
+}
+
+Owned<Stream> new_stream() {
+  Stream stream = nullptr;
+  check(GPU(StreamCreateWithFlags)(&stream, GPU(StreamNonBlocking)), "creating a stream");
+  return owned(stream, GPU(StreamDestroy));
+}
+
+Owned<GPU(Event_t)> new_event(unsigned flags) {
+  GPU(Event_t) event = nullptr;
+  check(GPU(EventCreateWithFlags)(&event, flags), "creating an event");
+  return owned(event, GPU(EventDestroy));
+}
+
+class RuntimeTimer final : public GpuTimer {
+ public:
+  RuntimeTimer(Owned<Stream> stream, std::shared_ptr<Gate> gate)
+      : stream_(std::move(stream)), gate_(std::move(gate)) {}
+
+  void queue(const std::function<void()>& work, bool hold) override {
+    // Opens the gate on every way out.
+    const std::unique_ptr<Gate, void (*)(Gate*)> opener(hold ? gate_.get() : nullptr,
+                                                        [](Gate* gate) { gate->open = 1; });
+    held_ = hold;
+    if (hold) {
+      gate_->open = 0;
+      gate_->timed_out = 0;
+      check(queue_hold(stream_.get(), gate_.get()), "holding the stream");
+    }
+    check(GPU(EventRecord)(start_.get(), stream_.get()), "recording an event");
+    work();
+    check(GPU(EventRecord)(stop_.get(), stream_.get()), "recording an event");
+  }
+
+  std::optional<double> elapsed_ns() override {
+    const Error state = GPU(EventQuery)(stop_.get());
+    if (state == GPU(ErrorNotReady)) {
+      static_cast<void>(GPU(GetLastError)());  // older HIP keeps this as an error
+      return std::nullopt;
+    }
+    check(state, "waiting for the GPU");
+    timed_out_ |= held_ && gate_->timed_out != 0;
+    float milliseconds = 0;
+    check(GPU(EventElapsedTime)(&milliseconds, start_.get(), stop_.get()), "reading the events");
+    return 1e6 * milliseconds;
+  }
+
+  bool hold_timed_out() const override { return timed_out_; }
+
+ private:
+  Owned<Stream> stream_;
+  std::shared_ptr<Gate> gate_;
+  Owned<GPU(Event_t)> start_ = new_event(GPU(EventDefault));
+  Owned<GPU(Event_t)> stop_ = new_event(GPU(EventDefault));
+  bool held_ = false;
+  bool timed_out_ = false;
+};
+
+class RuntimeStream final : public GpuStream {
+ public:
+  explicit RuntimeStream(Buffer gate)
+      : gate_(std::static_pointer_cast<Gate>(std::shared_ptr<void>(std::move(gate)))) {}
+
+  StreamHandle handle() const override { return stream_.get(); }
+
+  void copy(void* to, const void* from, std::uint64_t bytes) override {
+    check(GPU(MemcpyAsync)(to, from, bytes, GPU(MemcpyDefault), handle()), "copying");
+  }
+
+  void synchronize() override { check(GPU(StreamSynchronize)(handle()), "waiting for the GPU"); }
+
+  void wait_for(const GpuStream& other) override {
+    check(GPU(EventRecord)(handover_.get(), other.handle()), "recording an event");
+    check(GPU(StreamWaitEvent)(handle(), handover_.get(), 0), "joining two streams");
+  }
+
+  std::function<void()> capture(const std::function<void()>& work) override {
+    check(GPU(StreamBeginCapture)(handle(), GPU(StreamCaptureModeThreadLocal)), "capturing");
+    GPU(Graph_t) graph = nullptr;
+    try {
+      work();
+    } catch (...) {
+      if (GPU(StreamEndCapture)(handle(), &graph) == GPU(Success)) {
+        static_cast<void>(GPU(GraphDestroy)(graph));
+      }
+      throw;
+    }
+    check(GPU(StreamEndCapture)(handle(), &graph), "capturing a graph");
+    const auto recorded = owned(graph, GPU(GraphDestroy));
+    GPU(GraphExec_t) ready = nullptr;
+    check(GPU(GraphInstantiateWithFlags)(&ready, graph, 0), "instantiating a graph");
+    return [replay = owned(ready, GPU(GraphExecDestroy)), stream = stream_] {
+      check(GPU(GraphLaunch)(replay.get(), stream.get()), "launching a graph");
+    };
+  }
+
+  std::unique_ptr<GpuTimer> make_timer() override {
+    return std::make_unique<RuntimeTimer>(stream_, gate_);
+  }
+
+ private:
+  std::shared_ptr<Gate> gate_;  // pinned memory is slow to get, so the stream's timers share it
+  Owned<Stream> stream_ = new_stream();
+  Owned<GPU(Event_t)> handover_ = new_event(GPU(EventDisableTiming));
+};
 
 Buffer allocate_with(Error (*allocate)(void**, std::size_t), Error (*release)(void*),
                      std::uint64_t bytes, const char* kind) {
@@ -30,29 +229,18 @@ Buffer allocate_with(Error (*allocate)(void**, std::size_t), Error (*release)(vo
 }
 
 // The driver has many names for a refusal, and none of them is a fault of the GPU.
-void require_ipc(Error error, const char* refusal) {
+void require_granted(Error error, std::string_view refusal) {
   if (error == GPU(Success)) return;
   static_cast<void>(GPU(GetLastError)());
   throw Unavailable(fmt::format("{}: {}", refusal, GPU(GetErrorString)(error)));
 }
 
-// Makes a device current for a scope.
-class DeviceGuard {
- public:
-  DeviceGuard(int away, int home) : home_(home) {
-    const Error error = GPU(SetDevice)(away);
-    if (error == GPU(Success)) return;
-    static_cast<void>(GPU(GetLastError)());
-    static_cast<void>(GPU(SetDevice)(home));
-    throw Unavailable(fmt::format("GPU {} cannot be opened: {}", away, GPU(GetErrorString)(error)));
-  }
-  ~DeviceGuard() { static_cast<void>(GPU(SetDevice)(home_)); }
-  DeviceGuard(const DeviceGuard&) = delete;
-  DeviceGuard& operator=(const DeviceGuard&) = delete;
-
- private:
-  int home_;
-};
+// Makes `peer` the current device for as long as the result lives, and then `home` again.
+std::shared_ptr<void> switch_to(int peer, int home) {
+  std::shared_ptr<void> stay(nullptr, [home](void*) { static_cast<void>(GPU(SetDevice)(home)); });
+  require_granted(GPU(SetDevice)(peer), fmt::format("GPU {} cannot be opened", peer));
+  return stay;
+}
 
 class RuntimeGpu final : public Gpu {
  public:
@@ -62,7 +250,9 @@ class RuntimeGpu final : public Gpu {
   const GpuInfo& info() const override { return info_; }
   std::uint64_t cache_bytes() const override { return info_.l2_bytes; }
   GpuStream& main_stream() const override { return *stream_; }
-  std::unique_ptr<GpuStream> make_stream() override { return make_runtime_stream(*this); }
+  std::unique_ptr<GpuStream> make_stream() override {
+    return std::make_unique<RuntimeStream>(allocate_pinned(sizeof(Gate)));
+  }
   void* scratch() const override { return scratch_.get(); }
 
   void activate() override {
@@ -74,7 +264,11 @@ class RuntimeGpu final : public Gpu {
       const Gate open{.open = 1};
       copy(scratch_.get(), &open, sizeof open);
       const Error launch = queue_hold(stream(), static_cast<Gate*>(scratch_.get()));
-      if (means_no_code(launch)) throw GpuFault(no_code_advice(info_));
+      if (means_no_code(launch)) {
+        throw GpuFault(
+            fmt::format("this binary has no code for the {}: configure with {}={} and build again",
+                        info_.name, kArchitectureFlag, architecture(properties_of(info_.ordinal))));
+      }
       check(launch, "launching a first kernel");
       synchronize();
     } catch (const std::exception& error) {
@@ -102,14 +296,14 @@ class RuntimeGpu final : public Gpu {
     if (info_.visible < 2) throw Unavailable("needs a second GPU that this process can see");
     const int peer = (info_.ordinal + 1) % info_.visible;
     if (!peer_enabled_) enable_access(peer);
-    const DeviceGuard on_peer(peer, info_.ordinal);
+    const auto on_peer = switch_to(peer, info_.ordinal);
     return allocate(bytes);
   }
 
   SharedBuffer allocate_shared(std::uint64_t bytes) override {
     Buffer data = allocate(bytes);
     GPU(IpcMemHandle_t) handle{};
-    require_ipc(GPU(IpcGetMemHandle)(&handle, data.get()), "the driver gives no IPC handle");
+    require_granted(GPU(IpcGetMemHandle)(&handle, data.get()), "the driver gives no IPC handle");
     return {std::move(data), {reinterpret_cast<const char*>(&handle), sizeof handle}};
   }
 
@@ -117,8 +311,8 @@ class RuntimeGpu final : public Gpu {
     GPU(IpcMemHandle_t) theirs{};
     std::memcpy(&theirs, handle.data(), std::min(handle.size(), sizeof theirs));
     void* data = nullptr;
-    require_ipc(GPU(IpcOpenMemHandle)(&data, theirs, GPU(IpcMemLazyEnablePeerAccess)),
-                "the driver refuses the IPC handle");
+    require_granted(GPU(IpcOpenMemHandle)(&data, theirs, GPU(IpcMemLazyEnablePeerAccess)),
+                    "the driver refuses the IPC handle");
     mapped_peer_ = true;
     return {data, [](void* block) { static_cast<void>(GPU(IpcCloseMemHandle)(block)); }};
   }
@@ -144,9 +338,7 @@ class RuntimeGpu final : public Gpu {
     if (possible == 0) {
       throw Unavailable(fmt::format("GPU {} has no peer access to device {}", info_.bus_id, peer));
     }
-    {
-      const DeviceGuard opens_its_context(peer, info_.ordinal);
-    }
+    switch_to(peer, info_.ordinal);  // and back, which opens its context
     const Error error = GPU(DeviceEnablePeerAccess)(peer, 0);
     static_cast<void>(GPU(GetLastError)());
     // NCCL or MPI may have been first.

@@ -46,16 +46,6 @@ inline int shared_bytes(const Properties& gpu) {
   return static_cast<int>(gpu.maxSharedMemoryPerMultiProcessor);
 }
 inline std::string architecture(const Properties& gpu) { return gpu.gcnArchName; }
-// From the MI300 on, a cache that HIP does not report lies behind L2, and the memory clock that it
-// reports is not half of the data rate.
-inline bool is_mi300_or_later(const Properties& gpu) {
-  const std::string family = architecture(gpu).substr(0, 5);
-  return family == "gfx94" || family == "gfx95";
-}
-inline int last_cache_bytes(const Properties& gpu) {
-  return is_mi300_or_later(gpu) ? 256 << 20 : gpu.l2CacheSize;
-}
-inline bool clock_gives_pin_rate(const Properties& gpu) { return !is_mi300_or_later(gpu); }
 inline std::string uuid_bytes(const Properties& /*gpu*/, int ordinal) {
   hipUUID uuid{};
   if (hipDeviceGetUuid(&uuid, ordinal) != hipSuccess) return {};
@@ -88,8 +78,6 @@ inline int shared_bytes(const Properties& gpu) {
 inline std::string architecture(const Properties& gpu) {
   return std::to_string(10 * gpu.major + gpu.minor);
 }
-inline int last_cache_bytes(const Properties& gpu) { return gpu.l2CacheSize; }
-inline bool clock_gives_pin_rate(const Properties& /*gpu*/) { return true; }
 inline std::string uuid_bytes(const Properties& gpu, int /*ordinal*/) {
   return {gpu.uuid.bytes, sizeof gpu.uuid.bytes};
 }

@@ -7,7 +7,6 @@
 
 #include <fmt/ranges.h>
 
-#include "support/device/node_health.h"
 #include "support/device/pcie.h"
 
 namespace assay {

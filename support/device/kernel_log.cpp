@@ -1,5 +1,3 @@
-#include "support/device/kernel_log.h"
-
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -10,7 +8,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "support/core/scan.h"
 #include "support/core/text.h"
+#include "support/device/health.h"
 
 namespace assay {
 namespace {
@@ -46,17 +46,9 @@ std::optional<double> seconds_since_boot(const sysfs::Path& root) {
 // From "4,812,5140900,-;text", or from dmesg's "[    5.140900] text".
 std::optional<double> time_of_line(std::string_view line) {
   if (line.starts_with('[')) return sysfs::leading_number(trim(line.substr(1, line.find(']') - 1)));
-  const auto fields = split(line.substr(0, line.find(';')), ',');
+  const auto fields = split(before(line, ";"), ',');
   const auto microseconds = fields.size() > 2 ? sysfs::leading_number(fields[2]) : std::nullopt;
   return microseconds ? std::optional(*microseconds / 1e6) : std::nullopt;
-}
-
-// The text between two markers, or "".
-std::string_view between(std::string_view line, std::string_view start, std::string_view end) {
-  const std::size_t at = line.find(start);
-  if (at == std::string_view::npos) return {};
-  line.remove_prefix(at + start.size());
-  return line.substr(0, line.find(end));
 }
 
 struct LogEvent {
@@ -73,26 +65,25 @@ struct LogEvent {
 //   pcieport 0000:17:01.0: PCIe Bus Error: severity=Uncorrected (Fatal), type=...
 std::optional<LogEvent> event_in(std::string_view line, const std::set<sysfs::Path>& pci_devices) {
   // A process's name, which other lines may hold, is too short to imitate these.
-  const bool of_switch = line.find(": SXid (PCI:") != std::string_view::npos &&
-                         line.find("nvidia-nvswitch") != std::string_view::npos;
-  const std::string_view device = between(line, of_switch ? "SXid (PCI:" : "NVRM: Xid (PCI:", ")");
+  const bool of_switch = contains(line, ": SXid (PCI:") && contains(line, "nvidia-nvswitch");
+  const std::string_view device =
+      before(after(line, of_switch ? "SXid (PCI:" : "NVRM: Xid (PCI:"), ")");
   if (!device.empty()) {
-    const auto code = parse_number<int>(trim(between(line, "): ", ",")));
+    const auto code = parse_number<int>(trim(before(after(line, "): "), ",")));
     if (!code || device.size() > 16 ||
         device.find_first_not_of("0123456789abcdefABCDEF:.") != std::string_view::npos) {
       return std::nullopt;
     }
-    const bool has_function = device.find('.') != std::string_view::npos;
     const bool of_nvlink5 = !of_switch && *code >= 144 && *code <= 150;
-    return LogEvent{lower_case(device) + (has_function ? "" : ".0"), of_switch ? "SXid" : "Xid",
-                    *code,
-                    (of_switch || of_nvlink5) && line.find(" Fatal") != std::string_view::npos};
+    return LogEvent{lower_case(device) + (contains(device, ".") ? "" : ".0"),
+                    of_switch ? "SXid" : "Xid", *code,
+                    (of_switch || of_nvlink5) && contains(line, " Fatal")};
   }
-  const std::string_view severity = between(line, "PCIe Bus Error: severity=", ",");
+  const std::string_view severity = before(after(line, "PCIe Bus Error: severity="), ",");
   if (severity.empty()) return std::nullopt;
   for (const sysfs::Path& folder : pci_devices) {
     const std::string bus_id = folder.filename();
-    if (line.find(bus_id + ": ") == std::string_view::npos) continue;
+    if (!contains(line, bus_id + ": ")) continue;
     return LogEvent{bus_id, "AER", severity.starts_with("Unc") ? 1 : 0,
                     severity.ends_with("(Fatal)")};
   }
@@ -101,8 +92,8 @@ std::optional<LogEvent> event_in(std::string_view line, const std::set<sysfs::Pa
 
 // The driver says when it loads, and introduces a GPU before its first Xid after each reset.
 void forget_what_was_reset(std::string_view line, std::map<LogEvent, Metrics>& events) {
-  const bool is_reload = line.find("NVRM: loading NVIDIA") != std::string_view::npos;
-  const std::string gpu = lower_case(between(line, "NVRM: GPU at PCI:", ": "));
+  const bool is_reload = contains(line, "NVRM: loading NVIDIA");
+  const std::string gpu = lower_case(before(after(line, "NVRM: GPU at PCI:"), ": "));
   if (!is_reload && gpu.empty()) return;
   std::erase_if(events, [&](const auto& entry) {
     return entry.first.source != "AER" && (is_reload || entry.first.device.starts_with(gpu));

@@ -60,16 +60,7 @@ Monitor::Monitor(std::shared_ptr<const Nvml> nvml, int own_processes)
       own_processes_(own_processes),
       limits_(nvml_->limits()),
       counters_(nvml_->counters()),
-      thread_([this] { watch(); }) {}
-
-Monitor::~Monitor() {
-  {
-    const std::lock_guard lock(mutex_);
-    closing_ = true;
-  }
-  changed_.notify_all();
-  thread_.join();
-}
+      thread_([this](const std::stop_token& stop) { watch(stop); }) {}
 
 void Monitor::begin_case(std::int64_t id) {
   const std::lock_guard lock(mutex_);
@@ -140,11 +131,10 @@ void Monitor::sample() {
   }
 }
 
-void Monitor::watch() {
+void Monitor::watch(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  while (!closing_) {
-    changed_.wait(lock, [this] { return sampling_ || closing_; });
-    if (changed_.wait_for(lock, kSamplePeriod, [this] { return !sampling_ || closing_; })) continue;
+  while (changed_.wait(lock, stop, [this] { return sampling_; }) && !stop.stop_requested()) {
+    if (changed_.wait_for(lock, kSamplePeriod, [this] { return !sampling_; })) continue;
     lock.unlock();
     sample();
     lock.lock();

@@ -32,9 +32,6 @@ class PowerMeter {
 class Monitor {
  public:
   Monitor(std::shared_ptr<const Nvml> nvml, int own_processes);
-  ~Monitor();
-  Monitor(const Monitor&) = delete;
-  Monitor& operator=(const Monitor&) = delete;
 
   // Begins a case, or resumes one whose repetitions are interleaved with other cases.
   void begin_case(std::int64_t id);
@@ -66,21 +63,20 @@ class Monitor {
   };
 
   void sample();
-  void watch();
+  void watch(const std::stop_token& stop);
 
   std::shared_ptr<const Nvml> nvml_;
   int own_processes_;
   Metrics limits_;
   Metrics counters_;  // as last read
   std::mutex mutex_;
-  std::condition_variable changed_;
+  std::condition_variable_any changed_;
   bool sampling_ = false;
-  bool closing_ = false;
   Clock::time_point switched_at_;  // when sampling last began or ended
   std::int64_t current_ = 0;
   std::map<std::int64_t, Summary> cases_;
   Summary interval_;
-  std::thread thread_;
+  std::jthread thread_;  // last, so that it ends before the rest
 };
 
 }  // namespace assay

@@ -10,8 +10,7 @@
 
 #include "support/device/nvml_api.h"
 
-namespace assay {
-namespace nvml {
+namespace assay::nvml {
 namespace {
 
 constexpr auto kThrottleBits = std::to_array<std::pair<Count, const char*>>({
@@ -87,14 +86,6 @@ void add_memory_health(const Api& api, Device device, Metrics& health) {
   keep(health, "memory_unrepairable", ask(api.DeviceGetUnrepairableMemoryFlag_v1, device));
 }
 
-// From Hopper on the state is a field, and an idle link may sleep to save power.
-std::optional<bool> is_link_up(const Api& api, Device device, unsigned link) {
-  Reading state = ask_field(api, device, kLinkState, link);
-  if (!state) state = ask(api.DeviceGetNvLinkState, device, link);
-  if (!state) return {};
-  return state == kLinkActive || state == kLinkAsleep;
-}
-
 using LinkCounter = std::pair<const char*, unsigned>;  // the key that sums it, and the field
 
 constexpr auto kNvlinkCounters = std::to_array<LinkCounter>({
@@ -136,11 +127,14 @@ void add_nvlink_health(const Api& api, Device device, Metrics& health) {
   const auto links = static_cast<unsigned>(ask_field(api, device, kLinkCount).value_or(0));
   std::optional<unsigned> active_link;
   for (unsigned link = 0; link < links; ++link) {
-    const std::optional<bool> up = is_link_up(api, device, link);
+    // From Hopper on the state is a field, and an idle link may sleep to save power.
+    Reading state = ask_field(api, device, kLinkState, link);
+    if (!state) state = ask(api.DeviceGetNvLinkState, device, link);
+    if (!state) continue;
+    const bool up = state == kLinkActive || state == kLinkAsleep;
+    health["nvlinks_active"] += up ? 1 : 0;
+    health["nvlinks_inactive"] += up ? 0 : 1;
     if (!up) continue;
-    health["nvlinks_active"] += *up ? 1 : 0;
-    health["nvlinks_inactive"] += *up ? 0 : 1;
-    if (!*up) continue;
     active_link = link;
     add_counts(api, device, link, kNvlinkCounters, health);
   }
@@ -199,18 +193,15 @@ std::string other_process_ids(const Api& api, Device device) {
 }
 
 }  // namespace
-}  // namespace nvml
-
-Nvml::Nvml(std::unique_ptr<const nvml::Api> api) : api_(std::move(api)) {}
 
 // The library is never unloaded, because NCCL and MPI may be using it too.
 std::unique_ptr<Nvml> Nvml::open(const std::string& bus_id) {
-  using namespace nvml;
   void* library = dlopen("libnvidia-ml.so.1", RTLD_LAZY | RTLD_LOCAL);
   if (library == nullptr) return nullptr;
   const Api api{library};
   if (api.Init_v2() != kSuccess) return nullptr;
-  std::unique_ptr<Nvml> gpu(new Nvml(std::make_unique<Api>(api)));
+  std::unique_ptr<Nvml> gpu(new Nvml);
+  gpu->api_ = std::make_unique<Api>(api);
   if (api.DeviceGetHandleByPciBusId_v2(bus_id.c_str(), &gpu->device_) != kSuccess) return nullptr;
   gpu->bus_id_ = bus_id;
   if (EventSet events = nullptr; api.EventSetCreate(&events) == kSuccess) {
@@ -228,12 +219,11 @@ Nvml::~Nvml() {
   api_->Shutdown();
 }
 
-std::string Nvml::driver_version() const { return nvml::ask_text(api_->SystemGetDriverVersion); }
+std::string Nvml::driver_version() const { return ask_text(api_->SystemGetDriverVersion); }
 
-bool Nvml::is_over_c2c() const { return nvml::ask(api_->DeviceGetC2cModeInfoV, device_) == 1; }
+bool Nvml::is_over_c2c() const { return ask(api_->DeviceGetC2cModeInfoV, device_) == 1; }
 
 Attributes Nvml::identity() const {
-  using namespace nvml;
   Attributes facts{{"device_name", ask_text(api_->DeviceGetName, device_)},
                    {"uuid", ask_text(api_->DeviceGetUUID, device_)},
                    {"serial", ask_text(api_->DeviceGetSerial, device_)},
@@ -250,7 +240,6 @@ Attributes Nvml::identity() const {
 }
 
 Metrics Nvml::limits() const {
-  using namespace nvml;
   Metrics figures;
   keep(figures, "index", ask(api_->DeviceGetIndex, device_));
   keep(figures, "max_sm_clock_mhz", ask(api_->DeviceGetMaxClockInfo, device_, kClockSm));
@@ -263,7 +252,6 @@ Metrics Nvml::limits() const {
 }
 
 Metrics Nvml::gauges() const {
-  using namespace nvml;
   Metrics figures;
   keep(figures, "sm_clock_mhz", ask(api_->DeviceGetClockInfo, device_, kClockSm));
   keep(figures, "memory_clock_mhz", ask(api_->DeviceGetClockInfo, device_, kClockMemory));
@@ -277,7 +265,6 @@ Metrics Nvml::gauges() const {
 }
 
 Metrics Nvml::counters() const {
-  using namespace nvml;
   Metrics figures;
   const auto& ecc = api_->DeviceGetTotalEccErrors;
   keep(figures, "ecc_corrected", ask<Count>(ecc, device_, kCorrected, kSinceDriverLoad));
@@ -287,18 +274,18 @@ Metrics Nvml::counters() const {
 }
 
 std::optional<double> Nvml::energy_joules() const {
-  const auto millijoules = nvml::ask<nvml::Count>(api_->DeviceGetTotalEnergyConsumption, device_);
+  const auto millijoules = ask<Count>(api_->DeviceGetTotalEnergyConsumption, device_);
   return millijoules ? std::optional(*millijoules / 1e3) : std::nullopt;
 }
 
 std::vector<std::string> Nvml::throttle_reasons() const {
-  nvml::Count bits = 0;
-  if (api_->DeviceGetCurrentClocksEventReasons(device_, &bits) != nvml::kSuccess &&
-      api_->DeviceGetCurrentClocksThrottleReasons(device_, &bits) != nvml::kSuccess) {
+  Count bits = 0;
+  if (api_->DeviceGetCurrentClocksEventReasons(device_, &bits) != kSuccess &&
+      api_->DeviceGetCurrentClocksThrottleReasons(device_, &bits) != kSuccess) {
     return {};
   }
   std::vector<std::string> reasons;
-  for (const auto& [bit, name] : nvml::kThrottleBits) {
+  for (const auto& [bit, name] : kThrottleBits) {
     if ((bits & bit) != 0) reasons.emplace_back(name);
   }
   return reasons;
@@ -308,12 +295,11 @@ std::vector<std::string> Nvml::throttle_reasons() const {
 std::optional<int> Nvml::compute_processes() const {
   unsigned count = 0;
   const int status = api_->DeviceGetComputeRunningProcesses_v3(device_, &count, nullptr);
-  if (status != nvml::kSuccess && status != nvml::kInsufficientSize) return std::nullopt;
+  if (status != kSuccess && status != kInsufficientSize) return std::nullopt;
   return static_cast<int>(count);
 }
 
 Metrics Nvml::health() const {
-  using namespace nvml;
   if (unsigned celsius = 0; api_->DeviceGetTemperature(device_, kDieSensor, &celsius) == kGpuIsLost)
     return {{"lost", 1}};
   Metrics health = gauges();
@@ -343,18 +329,18 @@ Metrics Nvml::health() const {
 std::optional<std::vector<int>> Nvml::xids() {
   constexpr int kMostEvents = 1000;
   if (xid_events_ == nullptr) return std::nullopt;
-  nvml::Event event{};
+  Event event{};
   for (int i = 0; i < kMostEvents; ++i) {
-    if (api_->EventSetWait_v2(xid_events_, &event, 0) != nvml::kSuccess) break;
+    if (api_->EventSetWait_v2(xid_events_, &event, 0) != kSuccess) break;
     xids_.insert(static_cast<int>(event.data));
   }
   return std::vector(xids_.begin(), xids_.end());
 }
 
 bool Nvml::cannot_reach(const std::string& bus_id) const {
-  nvml::Device other = nullptr;
+  Device other = nullptr;
   const int status = api_->DeviceGetHandleByPciBusId_v2(bus_id.c_str(), &other);
-  return status != nvml::kSuccess && status != nvml::kNoPermission;
+  return status != kSuccess && status != kNoPermission;
 }
 
-}  // namespace assay
+}  // namespace assay::nvml

@@ -10,8 +10,8 @@
 
 namespace assay {
 namespace nvml {
+
 struct Api;
-}
 
 // Read-only questions about one GPU. What NVML does not answer is left out. docs/results.md
 // explains each key.
@@ -20,8 +20,6 @@ class Nvml {
   // Null without the library, or if it does not know the GPU.
   static std::unique_ptr<Nvml> open(const std::string& bus_id);
   ~Nvml();
-  Nvml(const Nvml&) = delete;
-  Nvml& operator=(const Nvml&) = delete;
 
   const std::string& bus_id() const { return bus_id_; }
   std::string driver_version() const;
@@ -43,13 +41,17 @@ class Nvml {
   bool cannot_reach(const std::string& bus_id) const;
 
  private:
-  explicit Nvml(std::unique_ptr<const nvml::Api> api);
+  Nvml() = default;
 
-  std::unique_ptr<const nvml::Api> api_;
+  std::unique_ptr<const Api> api_;
   std::string bus_id_;
   void* device_ = nullptr;
   void* xid_events_ = nullptr;  // null if NVML does not deliver them
   std::set<int> xids_;
 };
+
+}  // namespace nvml
+
+using nvml::Nvml;
 
 }  // namespace assay

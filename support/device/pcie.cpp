@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "support/core/scan.h"
 #include "support/core/text.h"
 
 namespace assay {
@@ -48,10 +49,8 @@ bool is_compute_gpu(const sysfs::Path& device) {
 bool runs_under_hypervisor(const sysfs::Path& root) {
   const std::string flags = sysfs::line_after(root / "proc/cpuinfo", "flags");
   if (!flags.empty()) return std::ranges::count(split(flags, ' '), "hypervisor") > 0;
-  constexpr auto kHypervisors = std::to_array<std::string_view>(
-      {"QEMU", "Amazon EC2", "Google", "Microsoft Corporation", "VMware, Inc."});
-  const std::string vendor = sysfs::first_line(root / "sys/class/dmi/id/sys_vendor");
-  return std::ranges::count(kHypervisors, vendor) > 0;
+  return is_one_of(sysfs::first_line(root / "sys/class/dmi/id/sys_vendor"),
+                   {"QEMU", "Amazon EC2", "Google", "Microsoft Corporation", "VMware, Inc."});
 }
 
 }  // namespace

@@ -8,6 +8,8 @@
 #include <nlohmann/json.hpp>
 
 #include "support/core/files.h"
+#include "support/core/lists.h"
+#include "support/core/scan.h"
 
 namespace assay {
 namespace {
@@ -71,8 +73,7 @@ SmRates rates_of(const GpuInfo& gpu) {
   std::ranges::replace(words, '-', ' ');
   const auto* found = std::ranges::find_if(kSmRates, [&](const SmRates& rates) {
     return rates.architecture == gpu.architecture &&
-           (rates.product.empty() ||
-            words.find(fmt::format(" {} ", rates.product)) != std::string::npos);
+           (rates.product.empty() || contains(words, fmt::format(" {} ", rates.product)));
   });
   return found == kSmRates.end() ? SmRates{} : *found;
 }
@@ -120,11 +121,8 @@ double gemm_peak_tflops(std::string_view gpu_name, DataType type) {
   if (!file) return 0;
   const auto table = nlohmann::json::parse(file);
   for (const auto& entry : table.at("gpus")) {
-    for (const auto& name : entry.at("names")) {
-      if (name.get<std::string>() == gpu_name) {
-        return entry.at("dense_TFLOPS").value(std::string(name_of(type)), 0.0);
-      }
-    }
+    if (contains(entry.at("names").get<std::vector<std::string>>(), gpu_name))
+      return entry.at("dense_TFLOPS").value(std::string(name_of(type)), 0.0);
   }
   return 0;
 }

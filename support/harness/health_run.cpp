@@ -1,6 +1,5 @@
 #include "support/comm/launcher.h"
 #include "support/device/health.h"
-#include "support/device/node_health.h"
 #include "support/device/rdma_ports.h"
 #include "support/harness/report/result_writer.h"
 #include "support/harness/run.h"

@@ -13,7 +13,6 @@
 #include "support/core/lists.h"
 #include "support/device/health.h"
 #include "support/device/host.h"
-#include "support/device/node_health.h"
 #include "support/device/peaks.h"
 #include "support/device/rdma_ports.h"
 #include "support/harness/startup/environment.h"

@@ -4,7 +4,6 @@
 
 #include <gmock/gmock.h>
 
-#include "support/device/node_health.h"
 #include "tests/common/fake_nvml.h"
 #include "tests/common/fake_sysfs.h"
 
