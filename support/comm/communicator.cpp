@@ -18,26 +18,29 @@ int as_count(std::size_t size) {
   return static_cast<int>(size);
 }
 
-// Texts of different lengths, end to end.
-struct PackedTexts {
-  explicit PackedTexts(std::vector<int> sizes) : lengths(std::move(sizes)) {
-    for (const int length : lengths) {
-      starts.push_back(as_count(bytes.size()));
-      bytes.append(static_cast<std::size_t>(length), '\0');
-    }
-  }
-  std::vector<std::string> texts() const {
-    std::vector<std::string> texts;
-    texts.reserve(lengths.size());
-    for (std::size_t i = 0; i < lengths.size(); ++i)
-      texts.emplace_back(bytes, starts[i], lengths[i]);
-    return texts;
-  }
-
-  std::vector<int> lengths;
-  std::vector<int> starts;
+// Every rank's text, on all ranks or on rank 0 only. They travel end to end.
+std::vector<std::string> gather_texts(const Communicator& ranks, const std::string& text,
+                                      bool to_all) {
+  const int length = as_count(text.size());
+  std::vector<int> lengths(to_all || ranks.rank() == 0 ? ranks.size() : 0);
+  check_mpi(to_all ? MPI_Allgather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, ranks.mpi())
+                   : MPI_Gather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, 0, ranks.mpi()),
+            to_all ? "MPI_Allgather" : "MPI_Gather");
   std::string bytes;
-};
+  std::vector<int> starts;
+  for (const int one : lengths) {
+    starts.push_back(as_count(bytes.size()));
+    bytes.append(static_cast<std::size_t>(one), '\0');
+  }
+  check_mpi(to_all ? MPI_Allgatherv(text.data(), length, MPI_CHAR, bytes.data(), lengths.data(),
+                                    starts.data(), MPI_CHAR, ranks.mpi())
+                   : MPI_Gatherv(text.data(), length, MPI_CHAR, bytes.data(), lengths.data(),
+                                 starts.data(), MPI_CHAR, 0, ranks.mpi()),
+            to_all ? "MPI_Allgatherv" : "MPI_Gatherv");
+  std::vector<std::string> texts(lengths.size());
+  for (std::size_t i = 0; i < texts.size(); ++i) texts[i].assign(bytes, starts[i], lengths[i]);
+  return texts;
+}
 
 }  // namespace
 
@@ -98,25 +101,11 @@ std::string Communicator::broadcast(std::string text, int root) const {
 }
 
 std::vector<std::string> Communicator::gather(const std::string& text) const {
-  const int length = as_count(text.size());
-  std::vector<int> lengths(rank_ == 0 ? size_ : 0);
-  check_mpi(MPI_Gather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, 0, comm_), "MPI_Gather");
-  PackedTexts all(lengths);
-  check_mpi(MPI_Gatherv(text.data(), length, MPI_CHAR, all.bytes.data(), all.lengths.data(),
-                        all.starts.data(), MPI_CHAR, 0, comm_),
-            "MPI_Gatherv");
-  return all.texts();
+  return gather_texts(*this, text, false);
 }
 
 std::vector<std::string> Communicator::gather_to_all(const std::string& text) const {
-  const int length = as_count(text.size());
-  std::vector<int> lengths(size_);
-  check_mpi(MPI_Allgather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, comm_), "MPI_Allgather");
-  PackedTexts all(lengths);
-  check_mpi(MPI_Allgatherv(text.data(), length, MPI_CHAR, all.bytes.data(), all.lengths.data(),
-                           all.starts.data(), MPI_CHAR, comm_),
-            "MPI_Allgatherv");
-  return all.texts();
+  return gather_texts(*this, text, true);
 }
 
 std::vector<double> Communicator::maximum(std::vector<double> values) const {

@@ -23,8 +23,6 @@ class Communicator {
  public:
   explicit Communicator(MPI_Comm owned);
   ~Communicator();
-  Communicator(const Communicator&) = delete;
-  Communicator& operator=(const Communicator&) = delete;
 
   int rank() const { return rank_; }
   int size() const { return size_; }

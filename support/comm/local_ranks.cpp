@@ -1,7 +1,5 @@
 #include "support/comm/local_ranks.h"
 
-#include <algorithm>
-#include <array>
 #include <atomic>
 #include <csignal>
 #include <filesystem>
@@ -20,6 +18,7 @@
 
 #include "support/comm/mpi_library.h"
 #include "support/core/lists.h"
+#include "support/core/scan.h"
 
 namespace assay {
 namespace {
@@ -73,19 +72,17 @@ Words mpiexec_command(const std::string& mpiexec, bool open_mpi, int ranks) {
 
 // This process may itself be the one task of an mpirun or an srun, which mpiexec must not join.
 void forget_outer_launcher() {
-  constexpr auto kOfAnyLaunch = std::to_array<std::string_view>({"PMI_", "PMIX_", "MPI_LOCAL"});
-  constexpr auto kOfOpenMpi = std::to_array<std::string_view>(
-      {"OMPI_COMM_", "OMPI_UNIVERSE_", "OMPI_APP_", "OMPI_NUM_APP_", "OMPI_FIRST_",
-       "OMPI_MCA_orte_", "OMPI_MCA_ess", "OMPI_MCA_pmix", "OMPI_MCA_rmaps_", "PRTE_LAUNCHED"});
+  const Wordings of_open_mpi{"OMPI_COMM_",      "OMPI_UNIVERSE_", "OMPI_APP_",    "OMPI_NUM_APP_",
+                             "OMPI_FIRST_",     "OMPI_MCA_orte_", "OMPI_MCA_ess", "OMPI_MCA_pmix",
+                             "OMPI_MCA_rmaps_", "PRTE_LAUNCHED"};
   const bool under_mpirun = std::getenv("OMPI_COMM_WORLD_RANK") != nullptr;
   Words names;
   for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    const auto starts = [&](std::string_view prefix) { return text.starts_with(prefix); };
-    if ((std::ranges::any_of(kOfAnyLaunch, starts) && !starts("PMIX_MCA_")) ||
-        (under_mpirun && std::ranges::any_of(kOfOpenMpi, starts))) {
-      names.emplace_back(text.substr(0, text.find('=')));
-    }
+    const std::string_view name = before(*entry, "=");
+    const bool of_any_launch =
+        starts_with_any(name, {"PMI_", "PMIX_", "MPI_LOCAL"}) && !name.starts_with("PMIX_MCA_");
+    if (of_any_launch || (under_mpirun && starts_with_any(name, of_open_mpi)))
+      names.emplace_back(name);
   }
   for (const std::string& name : names) unsetenv(name.c_str());
 }
@@ -114,19 +111,16 @@ void keep_open_mpi_on_this_node() {
   setenv("OMPI_MCA_orte_execute_quiet", "1", 0);  // Assay says why it failed
 }
 
-std::atomic<pid_t>& launcher_to_signal() {
-  static std::atomic<pid_t> pid{0};
-  return pid;
-}
+std::atomic<pid_t> launcher_to_signal{0};
 
 // Once only, and not what the terminal sends to both of us: a second signal cuts the clean-up
 // short.
 void forward_signals(pid_t launcher) {
-  launcher_to_signal() = launcher;
+  launcher_to_signal = launcher;
   struct sigaction action{};
   action.sa_flags = SA_SIGINFO | SA_RESTART;
   action.sa_sigaction = [](int /*signal*/, siginfo_t* info, void* /*context*/) {
-    const pid_t pid = launcher_to_signal().exchange(0);
+    const pid_t pid = launcher_to_signal.exchange(0);
     if (pid != 0 && info->si_code != SI_KERNEL) kill(pid, SIGTERM);
   };
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
@@ -152,7 +146,7 @@ int run_and_wait(const std::string& program, Words words) {
   forward_signals(child);
   int status = -1;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
-  launcher_to_signal() = 0;
+  launcher_to_signal = 0;
   return status;
 }
 

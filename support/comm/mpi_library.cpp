@@ -12,6 +12,7 @@
 #endif
 
 #include "support/comm/launcher.h"
+#include "support/core/scan.h"
 #include "support/core/text.h"
 
 namespace assay {
@@ -65,10 +66,8 @@ std::string mpi_transport() {
   std::ifstream maps("/proc/self/maps");
   for (std::string line; std::getline(maps, line);) {
     const std::string file = line.substr(line.rfind('/') + 1);
-    if (file.starts_with("mca_pml_") || file.starts_with("mca_btl_") ||
-        file.starts_with("mca_mtl_")) {
-      components.insert(file.substr(4, file.find('.') - 4));
-    }
+    if (starts_with_any(file, {"mca_pml_", "mca_btl_", "mca_mtl_"}))
+      components.emplace(before(after(file, "mca_"), "."));
   }
   return join({components.begin(), components.end()}, ", ");
 }

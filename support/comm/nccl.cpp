@@ -73,7 +73,7 @@ class NcclCommunicator final : public Nccl {
  public:
   NcclCommunicator(const Communicator& communicator, Gpu& gpu)
       : gpu_(gpu), rank_(communicator.rank()), size_(communicator.size()) {
-    transports_.read(log_.record([&] { connect(communicator); }, false));
+    transports_.read(record_nccl_log([&] { connect(communicator); }, false));
   }
 
   // NCCL 2.30 crashes if it is destroyed while a buffer is still registered with peers.
@@ -81,7 +81,7 @@ class NcclCommunicator final : public Nccl {
     windows_.clear();
     registrations_.clear();
     if (comm_ != nullptr) ncclCommDestroy(std::exchange(comm_, nullptr));
-    log_.flush();
+    flush_nccl_log();
   }
 
   void require(const Call& call) const override {
@@ -156,14 +156,24 @@ class NcclCommunicator final : public Nccl {
     require_memory(gpu_, bytes);
     const std::uint64_t size = largest > bytes && largest < gpu_.free_bytes() ? largest : bytes;
     Buffer memory = allocate(size);
-    if (registered) register_buffer(memory.get(), size);
+    if (registered) {
+#if NCCL_VERSION_CODE >= NCCL_VERSION(2, 19, 0)
+      void* handle = nullptr;
+      check(ncclCommRegister(comm_, memory.get(), size, &handle), "ncclCommRegister");
+      registrations_.emplace_back(handle, [this](void* registration) {
+        if (comm_ != nullptr && registration != nullptr) ncclCommDeregister(comm_, registration);
+      });
+#else
+      throw Unavailable("registered buffers need NCCL 2.19 or later");
+#endif
+    }
     workspaces_.push_back(std::move(memory));
     workspace_bytes_ = size;
     return workspaces_.back().get();
   }
 
   Attributes observe(const std::function<void()>& calls) override {
-    const std::string log = log_.record(calls, true);
+    const std::string log = record_nccl_log(calls, true);
     transports_.read(log);
     Attributes details = transports_.facts();
     if (auto algorithms = nccl_algorithms(log); !algorithms.empty())
@@ -207,18 +217,6 @@ class NcclCommunicator final : public Nccl {
       throw nccl_error(made == ncclSuccess ? ncclRemoteError : made, "ncclGetUniqueId");
     std::memcpy(id.internal, bytes.data(), sizeof id);
     check(ncclCommInitRank(&comm_, size_, id, rank_), "ncclCommInitRank");
-  }
-
-  void register_buffer([[maybe_unused]] void* data, [[maybe_unused]] std::uint64_t bytes) {
-#if NCCL_VERSION_CODE >= NCCL_VERSION(2, 19, 0)
-    void* handle = nullptr;
-    check(ncclCommRegister(comm_, data, bytes, &handle), "ncclCommRegister");
-    registrations_.emplace_back(handle, [this](void* registration) {
-      if (comm_ != nullptr && registration != nullptr) ncclCommDeregister(comm_, registration);
-    });
-#else
-    throw Unavailable("registered buffers need NCCL 2.19 or later");
-#endif
   }
 
   // The flows that NCCL builds from sends and receives, in every version.
@@ -265,7 +263,7 @@ class NcclCommunicator final : public Nccl {
   void check(ncclResult_t result, std::string_view action) {
     if (result == ncclSuccess) return;
     const std::string message = nccl_error(result, action).what();
-    log_.flush();  // NCCL's own warning comes out before our error
+    flush_nccl_log();  // NCCL's own warning comes out before our error
     if (comm_ != nullptr) {
       std::packaged_task<ncclResult_t()> abort([comm = comm_] { return ncclCommAbort(comm); });
       const auto aborted = abort.get_future();
@@ -277,7 +275,6 @@ class NcclCommunicator final : public Nccl {
   }
 
   Gpu& gpu_;
-  NcclDebugLog& log_ = NcclDebugLog::instance();
   int rank_;
   int size_;
   ncclComm_t comm_ = nullptr;

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdio>
 #include <cstdlib>
 #include <fstream>
+#include <mutex>
+#include <optional>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -14,14 +17,11 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "support/core/scan.h"
 #include "support/core/text.h"
 
 namespace assay {
 namespace {
-
-bool mentions(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
 
 // NCCL's own rule: %h is the short host name and %p the process.
 std::string expand_file_name(std::string_view pattern) {
@@ -57,6 +57,72 @@ std::string with_subsystem(const std::string& list, const std::string& name) {
   return left_out.empty() ? "ALL" : "^" + join(left_out, ",");
 }
 
+// Takes the log through a pipe, and passes on what the user asked for as it comes, so that a job
+// that hangs has still shown it.
+class NcclDebugLog {
+ public:
+  // Never destroyed, since NCCL's threads may log until the process ends.
+  static NcclDebugLog& instance() {
+    static auto* const log = new NcclDebugLog;
+    return *log;
+  }
+
+  void flush() {
+    const std::lock_guard lock(mutex_);
+    read_pipe();
+  }
+
+  // Returns what was recorded until now.
+  std::optional<std::string> turn_recording(bool on, bool with_tuning) {
+    if (with_tuning && reread_settings_ != nullptr) ask_for(on);
+    const std::lock_guard lock(mutex_);
+    read_pipe();
+    return std::exchange(recorded_, on ? std::optional<std::string>("") : std::nullopt);
+  }
+
+ private:
+  NcclDebugLog() {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0)
+      throw std::system_error(errno, std::generic_category(), "cannot make a pipe for NCCL's log");
+    pipe_ = ends[0];
+    if (std::FILE* file = std::fopen(settings_.file().c_str(), "we")) out_ = file;
+    setenv("NCCL_DEBUG", settings_.level().c_str(), 1);
+    setenv("NCCL_DEBUG_FILE", fmt::format("/proc/self/fd/{}", ends[1]).c_str(), 1);
+    ask_for(false);
+    std::thread([this] {
+      for (pollfd readable{pipe_, POLLIN, 0};; poll(&readable, 1, -1)) flush();
+    }).detach();
+  }
+
+  void ask_for(bool tuning) {
+    setenv("NCCL_DEBUG_SUBSYS", settings_.subsystems(tuning).c_str(), 1);
+    if (reread_settings_ != nullptr) reread_settings_();
+  }
+
+  void read_pipe() {
+    std::array<char, 4096> bytes{};
+    for (ssize_t count = 0; (count = read(pipe_, bytes.data(), bytes.size())) > 0;) {
+      partial_line_.append(bytes.data(), static_cast<std::size_t>(count));
+      for (std::size_t end = 0; (end = partial_line_.find('\n')) != std::string::npos;) {
+        if (recorded_) recorded_->append(partial_line_, 0, end + 1);
+        const std::string shown = settings_.shown(std::string_view(partial_line_).substr(0, end));
+        if (!shown.empty() && std::fputs(shown.c_str(), out_) >= 0) std::fflush(out_);
+        partial_line_.erase(0, end + 1);
+      }
+    }
+  }
+
+  NcclDebugSettings settings_ = NcclDebugSettings::of_this_process();
+  void (*reread_settings_)() = reinterpret_cast<void (*)()>(dlsym(RTLD_DEFAULT,
+                                                                  "ncclResetDebugInit"));
+  int pipe_ = -1;
+  std::FILE* out_ = stdout;
+  std::mutex mutex_;
+  std::string partial_line_;
+  std::optional<std::string> recorded_;
+};
+
 }  // namespace
 
 NcclDebugSettings::NcclDebugSettings(const Attributes& variables)
@@ -73,9 +139,7 @@ NcclDebugSettings::NcclDebugSettings(const Attributes& variables)
 NcclDebugSettings NcclDebugSettings::of_this_process() {
   Attributes variables;
   const auto add = [&](std::string_view setting) {
-    const std::size_t equals = setting.find('=');
-    if (equals != std::string_view::npos)
-      variables.emplace(setting.substr(0, equals), setting.substr(equals + 1));
+    if (contains(setting, "=")) variables.emplace(before(setting, "="), after(setting, "="));
   };
   for (char** entry = environ; *entry != nullptr; ++entry) add(*entry);
   std::string own_file = fact_or(variables, "NCCL_CONF_FILE");
@@ -98,80 +162,31 @@ std::string NcclDebugSettings::subsystems(bool with_tuning) const {
 std::string NcclDebugSettings::shown(std::string_view line) {
   const std::string whole = std::string(line) + '\n';
   if (level_ >= Level::info)
-    return mentions(line, " Bytes -> ") && !lists_subsystem(subsystems_, "TUNING") ? "" : whole;
+    return contains(line, " Bytes -> ") && !lists_subsystem(subsystems_, "TUNING") ? "" : whole;
   if (level_ == Level::none || line.empty()) return {};
-  if (mentions(line, "NCCL INFO ")) {
+  if (contains(line, "NCCL INFO ")) {
     in_warning_ = false;
     const std::size_t version = line.find("NCCL version ");
     return version == std::string_view::npos ? "" : whole.substr(version);
   }
-  if (level_ != Level::warn || !mentions(line, "NCCL WARN ")) return in_warning_ ? whole : "";
+  if (level_ != Level::warn || !contains(line, "NCCL WARN ")) return in_warning_ ? whole : "";
   in_warning_ = true;
   if (info_after_warning_) level_ = Level::info;
   return '\n' + whole;
 }
 
-// Never destroyed, since NCCL's threads may log until the process ends.
-NcclDebugLog& NcclDebugLog::instance() {
-  static auto* const log = new NcclDebugLog;
-  return *log;
-}
-
-NcclDebugLog::NcclDebugLog()
-    : settings_(NcclDebugSettings::of_this_process()),
-      reread_settings_(reinterpret_cast<void (*)()>(dlsym(RTLD_DEFAULT, "ncclResetDebugInit"))) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0)
-    throw std::system_error(errno, std::generic_category(), "cannot make a pipe for NCCL's log");
-  pipe_ = ends[0];
-  if (std::FILE* file = std::fopen(settings_.file().c_str(), "we")) out_ = file;
-  setenv("NCCL_DEBUG", settings_.level().c_str(), 1);
-  setenv("NCCL_DEBUG_FILE", fmt::format("/proc/self/fd/{}", ends[1]).c_str(), 1);
-  ask_for(false);
-  std::thread([this] {
-    for (pollfd readable{pipe_, POLLIN, 0};; poll(&readable, 1, -1)) flush();
-  }).detach();
-}
-
-void NcclDebugLog::ask_for(bool tuning) {
-  setenv("NCCL_DEBUG_SUBSYS", settings_.subsystems(tuning).c_str(), 1);
-  if (reread_settings_ != nullptr) reread_settings_();
-}
-
-void NcclDebugLog::flush() {
-  const std::lock_guard lock(mutex_);
-  read_pipe();
-}
-
-void NcclDebugLog::read_pipe() {
-  std::array<char, 4096> bytes{};
-  for (ssize_t count = 0; (count = read(pipe_, bytes.data(), bytes.size())) > 0;) {
-    partial_line_.append(bytes.data(), static_cast<std::size_t>(count));
-    for (std::size_t end = 0; (end = partial_line_.find('\n')) != std::string::npos;) {
-      if (recorded_) recorded_->append(partial_line_, 0, end + 1);
-      const std::string shown = settings_.shown(std::string_view(partial_line_).substr(0, end));
-      if (!shown.empty() && std::fputs(shown.c_str(), out_) >= 0) std::fflush(out_);
-      partial_line_.erase(0, end + 1);
-    }
-  }
-}
-
-std::string NcclDebugLog::record(const std::function<void()>& calls, bool with_tuning) {
-  const bool toggles = with_tuning && reread_settings_ != nullptr;
-  const auto turn_recording = [&](bool on) {
-    if (toggles) ask_for(on);
-    const std::lock_guard lock(mutex_);
-    read_pipe();
-    return std::exchange(recorded_, on ? std::optional<std::string>("") : std::nullopt);
-  };
-  turn_recording(true);
+std::string record_nccl_log(const std::function<void()>& calls, bool with_tuning) {
+  NcclDebugLog& log = NcclDebugLog::instance();
+  log.turn_recording(true, with_tuning);
   try {
     calls();
   } catch (...) {
-    turn_recording(false);
+    log.turn_recording(false, with_tuning);
     throw;
   }
-  return *turn_recording(false);
+  return *log.turn_recording(false, with_tuning);
 }
+
+void flush_nccl_log() { NcclDebugLog::instance().flush(); }
 
 }  // namespace assay

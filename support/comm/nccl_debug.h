@@ -1,9 +1,6 @@
 #pragma once
 
-#include <cstdio>
 #include <functional>
-#include <mutex>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -36,30 +33,11 @@ class NcclDebugSettings {
   bool in_warning_ = false;  // a message may have several lines
 };
 
-// NCCL says what it chose only in its log. This takes the log through a pipe, and passes on what
-// the user asked for as it comes, so that a job that hangs has still shown it.
-class NcclDebugLog {
- public:
-  static NcclDebugLog& instance();  // call it before NCCL's first message
+// NCCL says what it chose only in its log. This returns what it logs during the calls, and must be
+// the first to use NCCL. The tuning lines name each call's algorithm. They would slow every call,
+// so only an NCCL that can turn them off again (2.24 or later) is asked for them.
+std::string record_nccl_log(const std::function<void()>& calls, bool with_tuning);
 
-  // What NCCL logs during the calls. The tuning lines name each call's algorithm. They would slow
-  // every call, so only an NCCL that can turn them off again (2.24 or later) is asked for them.
-  std::string record(const std::function<void()>& calls, bool with_tuning);
-
-  void flush();  // passes on all that NCCL has logged so far
-
- private:
-  NcclDebugLog();
-  void ask_for(bool tuning);
-  void read_pipe();
-
-  NcclDebugSettings settings_;
-  void (*reread_settings_)();
-  int pipe_ = -1;
-  std::FILE* out_ = stdout;
-  std::mutex mutex_;
-  std::string partial_line_;
-  std::optional<std::string> recorded_;
-};
+void flush_nccl_log();  // passes on all that NCCL has logged so far
 
 }  // namespace assay
