@@ -12,9 +12,6 @@ class Gpu;
 // One GEMM problem on fixed buffers, with the library's ways to compute it.
 class Multiplier {
  public:
-  Multiplier() = default;
-  Multiplier(const Multiplier&) = delete;
-  Multiplier& operator=(const Multiplier&) = delete;
   virtual ~Multiplier() = default;
 
   virtual std::size_t candidates() const = 0;

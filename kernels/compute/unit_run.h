@@ -1,10 +1,10 @@
 #pragma once
 
-#include <memory>
 #include <string>
+#include <vector>
 
 #include "kernels/compute/unit_code.h"
-#include "kernels/compute/vote.h"
+#include "support/core/results/mismatch.h"
 #include "support/device/device.h"
 
 // Runs one unit on every SM of a GPU, or on every thread of the host, and checks it:
@@ -13,6 +13,32 @@
 //   run.launch();  // as often as you like
 //   if (const auto mismatch = run.check().mismatch) ...
 namespace assay::compute {
+
+// What an SM left over some launches of the same work.
+struct SmResult {
+  std::optional<int> sm;  // empty for blocks that moved between SMs
+  std::uint32_t lowest_signature = 0;
+  std::uint32_t highest_signature = 0;
+  std::uint32_t fewest_cycles = 0;  // other work on the GPU can only add to a launch's cycles
+};
+
+// The SMs that left any signature but the reference or, without one, that of most SMs. `unit` and
+// `noun` are for the text: "fma f32" and "SM".
+std::optional<Mismatch> find_wrong_sms(const std::vector<SmResult>& results,
+                                       std::optional<std::uint32_t> reference,
+                                       std::string_view unit, std::string_view noun);
+
+struct SmPace {
+  int sm = 0;
+  double ratio = 0;  // its cycles over the median SM's
+};
+
+struct Paces {
+  double median_cycles = 0;
+  std::vector<SmPace> slowest_first;
+};
+
+Paces compare_paces(const std::vector<SmResult>& results);
 
 struct UnitReport {
   std::optional<Mismatch> mismatch;
@@ -51,7 +77,6 @@ class UnitRun {
   void clear_records();
   std::optional<Mismatch> vote(const std::vector<SmResult>& results,
                                std::optional<std::uint32_t> reference) const;
-  UnitReport report_on(const std::vector<SmResult>& results) const;
 
   Device& device_;
   const Unit& unit_;

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <type_traits>
@@ -29,23 +28,16 @@ void check(cublasStatus_t status, const char* call) {
 
 // These variables make cuBLAS compute in another way than the case's name says.
 void require_stated_arithmetic(DataType type) {
-  struct Override {
-    DataType type;
-    const char* variable;
-    std::string_view value;
+  const auto refuse = [type](const char* variable, std::string_view setting) {
+    const char* value = std::getenv(variable);
+    if (value == nullptr || setting != value) return;
+    throw Unavailable(fmt::format("with {}={}, cuBLAS may not compute in {}: unset it", variable,
+                                  value, name_of(type)));
   };
-  constexpr std::array<Override, 4> kOverrides{{
-      {DataType::tf32, "NVIDIA_TF32_OVERRIDE", "0"},
-      {DataType::f32, "NVIDIA_TF32_OVERRIDE", "1"},
-      {DataType::f32, "CUBLAS_EMULATE_SINGLE_PRECISION", "1"},
-      {DataType::f64, "CUBLAS_EMULATE_DOUBLE_PRECISION", "1"},
-  }};
-  for (const Override& entry : kOverrides) {
-    const char* value = std::getenv(entry.variable);
-    if (entry.type != type || value == nullptr || entry.value != value) continue;
-    throw Unavailable(fmt::format("with {}={}, cuBLAS may not compute in {}: unset it",
-                                  entry.variable, value, name_of(type)));
-  }
+  if (type == DataType::tf32) refuse("NVIDIA_TF32_OVERRIDE", "0");
+  if (type == DataType::f32) refuse("NVIDIA_TF32_OVERRIDE", "1");
+  if (type == DataType::f32) refuse("CUBLAS_EMULATE_SINGLE_PRECISION", "1");
+  if (type == DataType::f64) refuse("CUBLAS_EMULATE_DOUBLE_PRECISION", "1");
 }
 
 template <class Handle>

@@ -8,6 +8,8 @@
 #include <immintrin.h>
 #endif
 
+#include "support/core/lists.h"
+
 namespace assay {
 namespace {
 
@@ -153,7 +155,7 @@ double run_with(const Share& share) {
 #endif
 
 struct Code {
-  const char* name;
+  std::string name;
   double (*run)(const Share&);
 };
 
@@ -168,21 +170,15 @@ std::vector<Code> codes_for_this_cpu() {
   return codes;
 }
 
-const std::vector<Code>& codes() {
-  static const std::vector<Code> usable = codes_for_this_cpu();
-  return usable;
-}
-
 }  // namespace
 
 std::vector<std::string> host_vector_codes() {
-  std::vector<std::string> names;
-  for (const Code& code : codes()) names.emplace_back(code.name);
-  return names;
+  return transformed(codes_for_this_cpu(), &Code::name);
 }
 
 void stream_on_host(const StreamCall& call, bool streaming_stores, std::size_t code) {
-  const auto run = codes().at(code).run;
+  static const std::vector<Code> codes = codes_for_this_cpu();
+  const auto run = codes.at(code).run;
   const std::uint64_t line = kLineBytes / size_of(call.type);
   const std::uint64_t lines = (call.count + line - 1) / line;
   double sum = 0;

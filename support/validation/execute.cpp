@@ -53,8 +53,7 @@ Tally execute(Device& device, std::uint64_t count, const Step& step) {
   Tally tally;
   gpu->copy(gpu->scratch(), &tally, sizeof tally);
   queue_on_gpu(gpu->stream(), count, step, static_cast<Tally*>(gpu->scratch()));
-  gpu->copy(&tally, gpu->scratch(), sizeof tally);
-  gpu->synchronize();
+  gpu->copy_and_wait(&tally, gpu->scratch(), sizeof tally);
   return tally;
 }
 

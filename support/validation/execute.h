@@ -3,11 +3,33 @@
 #include <variant>
 
 #include "support/validation/gemm_steps.h"
-#include "support/validation/steps.h"
 
+// A step does the work of one index, on the host or in a kernel, and says whether it found a fault.
 namespace assay {
 
 class Device;
+
+template <class Values>
+struct Fill {
+  void* data;
+  Values values;
+  std::uint64_t flipped = 0;  // the bits to invert
+
+  ASSAY_PORTABLE bool operator()(std::uint64_t i) const {
+    store_bits(values.type, data, i, values.bits(i) ^ flipped);
+    return false;
+  }
+};
+
+template <class Values>
+struct Verify {
+  const void* data;
+  Values values;
+
+  ASSAY_PORTABLE bool operator()(std::uint64_t i) const {
+    return !accepts(values, i, load_bits(values.type, data, i));
+  }
+};
 
 template <class Patterns>
 struct StepsOver;
@@ -19,6 +41,11 @@ struct StepsOver<std::variant<Values...>> {
 };
 
 using Step = StepsOver<Pattern>::Type;
+
+// NaN in every float, and in i32 a sum that no check's inputs reach.
+inline Constant not_a_number(DataType type) {
+  return {type, low_bits(8 * format_of(type).bytes - 1)};
+}
 
 struct Tally {
   unsigned long long faults = 0;

@@ -40,13 +40,9 @@ void GemmCheck::fill_random_inputs() {
   fill({&device_, buffers_.b, problem_.b_count(), b_});
 }
 
-// NaN in every float, and in i32 a sum that no check's inputs reach.
-Constant GemmCheck::poison() const {
-  const DataType type = problem_.precision.output;
-  return {type, low_bits(8 * format_of(type).bytes - 1)};
+void GemmCheck::poison_product() {
+  fill({&device_, buffers_.c, problem_.c_count(), not_a_number(problem_.precision.output)});
 }
-
-void GemmCheck::poison_product() { fill({&device_, buffers_.c, problem_.c_count(), poison()}); }
 
 void GemmCheck::corrupt_product() {
   const std::uint64_t index = problem_.c_count() / 2;
@@ -131,7 +127,7 @@ Mismatch GemmCheck::describe(std::uint64_t index, const std::string& expected, s
                     .index = index,
                     .address = std::bit_cast<std::uintptr_t>(buffers_.c) + index * size_of(type),
                     .actual_bits = actual};
-  if (actual == poison().value) mark_never_written(mismatch);
+  if (actual == not_a_number(type).value) mark_never_written(mismatch);
   return mismatch;
 }
 

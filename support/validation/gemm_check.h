@@ -39,7 +39,6 @@ class GemmCheck {
   std::uint64_t element(std::uint64_t index) const;
   Mismatch describe(std::uint64_t index, const std::string& expected, std::uint64_t actual,
                     std::string_view against = {}) const;
-  Constant poison() const;
 
   Device& device_;
   GemmProblem problem_;

@@ -17,15 +17,6 @@ void fill_flipped(const Region& region, std::uint64_t flipped) {
       region.pattern);
 }
 
-std::uint64_t expected_bits(const Region& region, std::uint64_t index) {
-  return std::visit([&](const auto& values) { return values.bits(index); }, region.pattern);
-}
-
-bool is_accepted(const Region& region, std::uint64_t index, std::uint64_t bits) {
-  return std::visit([&](const auto& values) { return accepts(values, index, bits); },
-                    region.pattern);
-}
-
 static_assert(std::endian::native == std::endian::little,
               "an element is the low bytes of its bits");
 
@@ -43,7 +34,8 @@ std::optional<Mismatch> find_mismatch_in(const Region& region) {
       region.pattern);
   if (tally.faults == 0) return std::nullopt;
   const DataType type = type_of(region.pattern);
-  const std::uint64_t expected = expected_bits(region, tally.first);
+  const std::uint64_t expected =
+      std::visit([&](const auto& values) { return values.bits(tally.first); }, region.pattern);
   const std::uint64_t actual = read_element(*region.device, type, region.data, tally.first);
   Mismatch mismatch{
       .text = fmt::format("index {}: expected {}, actual {} ({} of {} elements wrong)", tally.first,
@@ -67,21 +59,21 @@ void corrupt(const Region& region) {
   const DataType type = type_of(region.pattern);
   const std::uint64_t index = region.count / 2;
   std::uint64_t bits = read_element(*region.device, type, region.data, index) ^ 1U;
-  while (is_accepted(region, index, bits)) ++bits;
+  const auto is_accepted = [&](const auto& values) { return accepts(values, index, bits); };
+  while (std::visit(is_accepted, region.pattern)) ++bits;
   write_element(*region.device, type, region.data, index, bits);
 }
 
 std::uint64_t read_element(Device& device, DataType type, const void* data, std::uint64_t index) {
   std::uint64_t bits = 0;
-  device.copy(&bits, static_cast<const char*>(data) + index * size_of(type), size_of(type));
-  device.synchronize();
+  device.copy_and_wait(&bits, static_cast<const char*>(data) + index * size_of(type),
+                       size_of(type));
   return bits;
 }
 
 void write_element(Device& device, DataType type, void* data, std::uint64_t index,
                    std::uint64_t bits) {
-  device.copy(advanced(data, index * size_of(type)), &bits, size_of(type));
-  device.synchronize();
+  device.copy_and_wait(advanced(data, index * size_of(type)), &bits, size_of(type));
 }
 
 std::string element_text(DataType type, std::uint64_t bits) {

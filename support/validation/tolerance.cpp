@@ -7,12 +7,11 @@
 
 #include <fmt/core.h>
 
+#include "support/validation/execute.h"
 #include "support/validation/region.h"
 
 namespace assay {
 namespace {
-
-Constant not_a_number(DataType type) { return {type, low_bits(8 * format_of(type).bytes - 1)}; }
 
 double bound_of(const Tolerance& tolerance, double expected) {
   return tolerance.absolute + tolerance.relative * std::abs(expected);
@@ -40,9 +39,8 @@ std::optional<Mismatch> find_mismatch_in(const RoundedRegion& region, const Tole
   std::uint64_t first = region.count;
   for (std::uint64_t begin = 0; begin < region.count; begin += kAtOnce) {
     const std::uint64_t count = std::min(kAtOnce, region.count - begin);
-    region.device->copy(copy.data(), advanced(region.data, begin * size_of(type)),
-                        count * size_of(type));
-    region.device->synchronize();
+    region.device->copy_and_wait(copy.data(), advanced(region.data, begin * size_of(type)),
+                                 count * size_of(type));
 #pragma omp parallel for reduction(+ : faults) reduction(min : first) if (count == kAtOnce)
     for (std::uint64_t i = 0; i < count; ++i) {
       if (is_within(tolerance, region.expected(begin + i), type, load_bits(type, copy.data(), i)))
