@@ -87,13 +87,6 @@ Amount amount_of(const Call& call, const Exchange& exchange, int ranks) {
           .bus_factor = ranks > 1 ? bus_factor(call.flow(), ranks) : 0};
 }
 
-std::vector<std::uint64_t> buffer_sizes(const Call& call, const Exchange& exchange) {
-  const std::uint64_t sent = exchange.sent.count * size_of(call.type);
-  const std::uint64_t received = exchange.received.count * size_of(call.type);
-  if (call.in_place) return {std::max(sent, received), 0};
-  return {sent, received};
-}
-
 Regions regions_in(Device& device, const std::vector<void*>& buffers, const Call& call,
                    const Exchange& exchange) {
   const auto region = [&](const Exchange::Side& side, void* own) {

@@ -26,9 +26,6 @@ Call call_of(const Collective& collective, const CaseName& name);
 // No rate where nothing moves, and no bus where there is one rank.
 Amount amount_of(const Call& call, const Exchange& exchange, int ranks);
 
-// In place there is one buffer, and the second size is 0.
-std::vector<std::uint64_t> buffer_sizes(const Call& call, const Exchange& exchange);
-
 struct Regions {
   Region sent;
   Region received;

@@ -4,21 +4,75 @@
 
 #include <fmt/core.h>
 
-#include "bench/comm/peer_memory.h"
 #include "bench/families.h"
 #include "bench/memory/copier.h"
+#include "support/comm/communicator.h"
 #include "support/core/collectives/link_matrix.h"
 #include "support/core/errors.h"
+#include "support/core/scan.h"
 #include "support/core/text.h"
 #include "support/harness/fixture.h"
 
 namespace assay {
 namespace {
 
-// What one rank found in the data that it received.
-struct WrongSenders {
-  std::vector<int> senders;  // ranks of the job
-  std::optional<Mismatch> first;
+// A buffer on each rank of one node, which the node's other ranks map through its IPC handle.
+// Creating and destroying it are collective. What fails on one rank is made known to all, and
+// throws on none, so that nobody is left waiting.
+class PeerMemory {
+ public:
+  PeerMemory(std::unique_ptr<Communicator> node, Device& device, std::uint64_t bytes)
+      : node_(std::move(node)), mapped_(static_cast<std::size_t>(node_->size())) {
+    try {
+      require_memory(device, bytes);
+      own_ = device.allocate_shared(bytes);
+    } catch (const std::exception&) {
+      allocation_error_ = std::current_exception();
+    }
+    const std::vector<std::string> handles = node_->gather_to_all(own_.handle);
+    std::vector<std::string> errors(handles.size());  // why each could not be mapped
+    for (int local = 0; local < node_->size(); ++local) {
+      if (local == node_->rank()) continue;
+      try {
+        if (handles[local].empty()) throw Unavailable("it has no buffer to share");
+        mapped_[local] = device.map_shared(handles[local]);
+      } catch (const Unavailable& error) {
+        errors[local] = error.what();
+      }
+    }
+    const std::vector<std::string> errors_by_rank = node_->gather_to_all(join(errors, "\n"));
+    for (std::size_t local = 0; local < mapped_.size(); ++local) {
+      const std::string_view theirs = split(errors_by_rank[local], '\n').at(node_->rank());
+      if (!theirs.empty()) mapped_[local].reset();
+      if (access_error_.empty()) access_error_ = errors[local].empty() ? theirs : errors[local];
+    }
+  }
+
+  // CUDA forbids freeing a buffer that another process still has mapped.
+  ~PeerMemory() {
+    mapped_.clear();
+    MPI_Barrier(node_->mpi());
+  }
+
+  const Communicator& node() const { return *node_; }
+
+  // By rank on the node. Null unless the two ranks reach each other's buffers.
+  void* of(int local) const { return mapped_.at(static_cast<std::size_t>(local)).get(); }
+
+  void* own() const {
+    if (allocation_error_) std::rethrow_exception(allocation_error_);
+    return own_.data.get();
+  }
+
+  // Why the first of the other ranks' buffers is null.
+  const std::string& access_error() const { return access_error_; }
+
+ private:
+  std::unique_ptr<Communicator> node_;
+  SharedBuffer own_;
+  std::vector<Buffer> mapped_;
+  std::exception_ptr allocation_error_;
+  std::string access_error_;
 };
 
 // A rank's buffer holds what it sends, then a slot for what it reads from each other rank, then one
@@ -28,7 +82,7 @@ class LinkCopy final : public Fixture {
   LinkCopy(const CaseName& name, std::shared_ptr<const Round> nodes)
       : nodes_(std::move(nodes)),
         bytes_(name.bytes()),
-        engine_(name.type == "sm" ? CopyEngine::sm : CopyEngine::ce),
+        on_sms_(name.type == "sm"),
         on_gpu_(name.on_gpu()),
         reads_(name.operation == "read" || name.operation == "both"),
         writes_(name.operation != "read"),
@@ -64,7 +118,7 @@ class LinkCopy final : public Fixture {
       for (const Region& region : received_from(partner)) output(region);
     }
     const int legs = at_once_ ? others() : ways();
-    copier_ = keep(std::make_unique<Copier>(device(on_gpu_), engine_, legs));
+    copier_ = keep(std::make_unique<Copier>(device(on_gpu_), on_sms_, legs));
     legs_.clear();
     for (const int partner : partners_) {
       if (at_once_ || legs_.empty()) add_legs(partner);
@@ -97,26 +151,29 @@ class LinkCopy final : public Fixture {
 
   // A GPU that garbles what it sends would otherwise get all the sound ones accused.
   std::optional<Mismatch> find_mismatch() override {
-    WrongSenders own;
+    std::string senders;
+    std::optional<Mismatch> own;
     try {
-      own = check_received();
+      own = check_received(senders);
     } catch (const std::exception&) {
       exchange({});
       throw;
     }
-    const std::vector<WrongSenders> all = exchange(own);
+    const std::vector<std::string> reports = exchange(own ? own->text + senders : "");
     std::vector<std::pair<int, int>> pairs;
     std::vector<int> receivers;
-    for (std::size_t local = 0; local < all.size(); ++local) {
-      for (const int sender : all[local].senders) pairs.emplace_back(sender, ranks_[local]);
-      if (all[local].first) receivers.push_back(ranks_[local]);
+    for (std::size_t local = 0; local < reports.size(); ++local) {
+      const std::vector<std::string_view> lines = split(reports[local], '\n');
+      for (std::size_t i = 1; i < lines.size(); ++i)
+        pairs.emplace_back(parse_number<int>(lines[i]).value(), ranks_[local]);
+      if (lines.size() > 1) receivers.push_back(ranks_[local]);
     }
     const std::optional<int> culprit = common_rank(pairs);
     if (culprit && *culprit != ranks_[own_]) return std::nullopt;
-    if (!culprit || own.first) return own.first;
+    if (!culprit || own) return own;
     return Mismatch{fmt::format("what it sent arrived wrong at ranks {}; at the first, {}",
                                 number_ranges(receivers),
-                                all[local_of(receivers.front())].first->text)};
+                                before(reports[local_of(receivers.front())], "\n"))};
   }
 
  private:
@@ -155,35 +212,27 @@ class LinkCopy final : public Fixture {
     if (writes_) legs_.push_back({slot_in(theirs, partner, own_, true), mine});
   }
 
-  WrongSenders check_received() const {
-    WrongSenders wrong;
+  // Returns the first mismatch, and adds a line to `senders` with the job's rank behind each.
+  std::optional<Mismatch> check_received(std::string& senders) const {
+    std::optional<Mismatch> first;
     for (const int partner : partners_) {
       for (const Region& region : received_from(partner)) {
         std::optional<Mismatch> mismatch = find_mismatch_in(region);
         note_progress();
         if (!mismatch) continue;
-        wrong.senders.push_back(ranks_[partner]);
+        senders += fmt::format("\n{}", ranks_[partner]);
         mismatch->text += fmt::format(", in the data from rank {}", ranks_[partner]);
-        if (!wrong.first) wrong.first = std::move(mismatch);
+        if (!first) first = std::move(mismatch);
       }
     }
-    return wrong;
+    return first;
   }
 
-  // By rank on the node. Of a mismatch, only the text travels.
-  std::vector<WrongSenders> exchange(const WrongSenders& own) const {
-    std::string message = own.first ? own.first->text : "";
-    for (const int sender : own.senders) message += fmt::format("\n{}", sender);
-    std::vector<std::string> messages;
-    wait_for_others([&] { messages = memory_->node().gather_to_all(message); });
-    std::vector<WrongSenders> all(messages.size());
-    for (std::size_t local = 0; local < all.size(); ++local) {
-      const std::vector<std::string_view> lines = split(messages[local], '\n');
-      if (lines.size() > 1) all[local].first = Mismatch{std::string(lines.front())};
-      for (std::size_t i = 1; i < lines.size(); ++i)
-        all[local].senders.push_back(parse_number<int>(lines[i]).value());
-    }
-    return all;
+  // By rank on the node.
+  std::vector<std::string> exchange(const std::string& report) const {
+    std::vector<std::string> reports;
+    wait_for_others([&] { reports = memory_->node().gather_to_all(report); });
+    return reports;
   }
 
   std::string no_access() const {
@@ -194,7 +243,7 @@ class LinkCopy final : public Fixture {
 
   std::shared_ptr<const Round> nodes_;
   std::uint64_t bytes_;
-  CopyEngine engine_;
+  bool on_sms_;
   bool on_gpu_;
   bool reads_;
   bool writes_;

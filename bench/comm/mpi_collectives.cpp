@@ -49,49 +49,79 @@ std::string why_too_large_for_mpi(const Call& call, int ranks) {
                      count);
 }
 
-// One MPI collective with its arguments worked out, ready to be called many times.
-class MpiCall {
+class MpiCollective final : public MpiFixture {
  public:
-  // `from` and `to` are where the exchange's two sides start, in place too.
-  MpiCall(const Call& call, const Communicator& communicator, void* from, void* to)
-      : call_(call),
-        comm_(communicator.mpi()),
-        type_(mpi_type(call.type)),
-        op_(mpi_op(call.op)),
-        count_(static_cast<int>(
-            extent_of(*call.collective, call.bytes, call.type, communicator.size()).count)),
-        from_(from),
-        to_(to) {
-    const Flow flow = call.flow();
-    for (int rank = 0; flow == Flow::reduce_scatter && rank < communicator.size(); ++rank) {
-      counts_.push_back(static_cast<int>(
-          uneven_share(static_cast<std::uint64_t>(count_), rank, communicator.size())));
-    }
-    for (int rank = 0; call.collective->form == Form::vector && rank < communicator.size();
-         ++rank) {
+  MpiCollective(const CaseName& name, const Collective* collective, const Catalogue* catalogue)
+      : MpiFixture(collective->flow == Flow::barrier ? MpiMemory::host
+                                                     : mpi_place_of(*catalogue, name).memory),
+        call_(call_of(*collective, name)) {}
+
+  Work prepare() override {
+    const Exchange exchange =
+        exchange_of(call_, communicator().rank(), communicator().size(), shared_seed());
+    std::vector sizes{exchange.sent.count * size_of(call_.type),
+                      exchange.received.count * size_of(call_.type)};
+    if (call_.in_place) sizes = {std::ranges::max(sizes), 0};
+    const auto buffers = allocate(home(), sizes);
+    const Regions at_home = regions_in(home(), buffers, call_, exchange);
+    const Regions on_wire = regions_in(home(), wire_buffers(buffers, sizes), call_, exchange);
+    sent_ = {at_home.sent, on_wire.sent.data};
+    received_ = {at_home.received, on_wire.received.data};
+    // A rank that receives nothing must at least keep what it sent, unless that is MPI's scratch.
+    const bool is_scratch = call_.in_place && call_.flow() == Flow::reduce_scatter;
+    const bool keeps_input = received_.home.count == 0 && !is_scratch;
+    call_.in_place || keeps_input ? restored_input(sent_.home) : input(sent_.home);
+    keeps_input ? output(sent_.home) : expect(received_);
+    work_out_arguments();
+    return {.amount = amount_of(call_, exchange, communicator().size()),
+            .communicates = true,
+            .barrier_after_each = call_.flow() != Flow::barrier,
+            .overlaps = call_.collective->form == Form::nonblocking,
+            .repeatable = exchange.repeatable};
+  }
+
+  void launch() override {
+    run([] {});
+  }
+  void launch_around(const std::function<void()>& compute) override { run(compute); }
+
+ private:
+  void work_out_arguments() {
+    const int ranks = communicator().size();
+    const Flow flow = call_.flow();
+    comm_ = communicator().mpi();
+    count_ = static_cast<int>(extent_of(*call_.collective, call_.bytes, call_.type, ranks).count);
+    from_ = sent_.wire;
+    to_ = received_.wire;
+    if (call_.in_place && (!has_root(flow) || communicator().rank() == call_.root))
+      (flow == Flow::scatter ? to_ : from_) = MPI_IN_PLACE;
+    counts_.clear();
+    offsets_.clear();
+    for (int rank = 0; flow == Flow::reduce_scatter && rank < ranks; ++rank)
+      counts_.push_back(
+          static_cast<int>(uneven_share(static_cast<std::uint64_t>(count_), rank, ranks)));
+    for (int rank = 0; call_.collective->form == Form::vector && rank < ranks; ++rank) {
       counts_.push_back(count_);
       offsets_.push_back(rank * count_);
     }
-    if (call.in_place && (!has_root(flow) || communicator.rank() == call.root)) {
-      (flow == Flow::scatter ? to_ : from_) = MPI_IN_PLACE;
-    }
   }
 
-  // A blocking call is also finished by this.
-  void begin() {
-    const char* name = call_.collective->name.data();
-    if (call_.collective->form != Form::nonblocking) return check_mpi(call_blocking(), name);
-    check_mpi(call_.flow() == Flow::all_reduce
-                  ? MPI_Iallreduce(from_, to_, count_, type_, op_, comm_, &request_)
-                  : MPI_Iallgather(from_, count_, type_, to_, count_, type_, comm_, &request_),
-              name);
+  void run(const auto& meanwhile) {
+    stage_out(sent_);
+    MPI_Request request = MPI_REQUEST_NULL;
+    check_mpi(call_.collective->form == Form::nonblocking ? start(&request) : call_blocking(),
+              call_.collective->name.data());
+    meanwhile();
+    if (request != MPI_REQUEST_NULL) check_mpi(MPI_Wait(&request, MPI_STATUS_IGNORE), "MPI_Wait");
+    stage_in(received_);
   }
 
-  void finish() {
-    if (request_ != MPI_REQUEST_NULL) check_mpi(MPI_Wait(&request_, MPI_STATUS_IGNORE), "MPI_Wait");
+  int start(MPI_Request* request) const {
+    return call_.flow() == Flow::all_reduce
+               ? MPI_Iallreduce(from_, to_, count_, type_, op_, comm_, request)
+               : MPI_Iallgather(from_, count_, type_, to_, count_, type_, comm_, request);
   }
 
- private:
   int call_blocking() const {
     const bool vector = call_.collective->form == Form::vector;
     const int* counts = counts_.data();
@@ -122,61 +152,18 @@ class MpiCall {
   }
 
   Call call_;
-  MPI_Comm comm_;
-  MPI_Datatype type_;
-  MPI_Op op_;
-  int count_;
-  void* from_;
-  void* to_;
-  std::vector<int> counts_;
-  std::vector<int> offsets_;
-  MPI_Request request_ = MPI_REQUEST_NULL;
-};
-
-class MpiCollective final : public MpiFixture {
- public:
-  MpiCollective(const Call& call, MpiMemory memory) : MpiFixture(memory), call_(call) {}
-
-  Work prepare() override {
-    const Exchange exchange =
-        exchange_of(call_, communicator().rank(), communicator().size(), shared_seed());
-    const auto sizes = buffer_sizes(call_, exchange);
-    const auto buffers = allocate(home(), sizes);
-    const Regions at_home = regions_in(home(), buffers, call_, exchange);
-    const Regions on_wire = regions_in(home(), wire_buffers(buffers, sizes), call_, exchange);
-    sent_ = {at_home.sent, on_wire.sent.data};
-    received_ = {at_home.received, on_wire.received.data};
-    // A rank that receives nothing must at least keep what it sent, unless that is MPI's scratch.
-    const bool is_scratch = call_.in_place && call_.flow() == Flow::reduce_scatter;
-    const bool keeps_input = received_.home.count == 0 && !is_scratch;
-    call_.in_place || keeps_input ? restored_input(sent_.home) : input(sent_.home);
-    keeps_input ? output(sent_.home) : expect(received_);
-    mpi_ = keep(std::make_unique<MpiCall>(call_, communicator(), sent_.wire, received_.wire));
-    return {.amount = amount_of(call_, exchange, communicator().size()),
-            .communicates = true,
-            .barrier_after_each = call_.flow() != Flow::barrier,
-            .overlaps = call_.collective->form == Form::nonblocking,
-            .repeatable = exchange.repeatable};
-  }
-
-  void launch() override {
-    run([] {});
-  }
-  void launch_around(const std::function<void()>& compute) override { run(compute); }
-
- private:
-  void run(const auto& meanwhile) {
-    stage_out(sent_);
-    mpi_->begin();
-    meanwhile();
-    mpi_->finish();
-    stage_in(received_);
-  }
-
-  Call call_;
   Message sent_;
   Message received_;
-  MpiCall* mpi_ = nullptr;
+
+  // The call's arguments, worked out once.
+  MPI_Datatype type_ = mpi_type(call_.type);
+  MPI_Op op_ = mpi_op(call_.op);
+  MPI_Comm comm_ = MPI_COMM_NULL;
+  int count_ = 0;
+  void* from_ = nullptr;
+  void* to_ = nullptr;
+  std::vector<int> counts_;
+  std::vector<int> offsets_;
 };
 
 bool is_quick(const Catalogue& catalogue, const Call& call) {
@@ -217,14 +204,12 @@ void adjust_collective(const Catalogue& catalogue, const Call& call, const MpiPl
 void declare_barrier(Catalogue& catalogue, const Collective& barrier) {
   const Job& job = catalogue.job();
   const bool usual = job.ranks > 1 && catalogue.options().selection.groups.empty();
-  catalogue.declare({.name = {"mpi", "barrier", "host", "none"},
-                     .description = {Scope::job, Component::network, Steadiness::noisy},
-                     .axes = {{"ranks", AxisValues{{std::to_string(job.ranks), usual}}}},
-                     .traits = {.among_ranks = true, .unavailable = job.no_memory}},
-                    [&barrier](const CaseName& name) {
-                      return std::make_unique<MpiCollective>(call_of(barrier, name),
-                                                             MpiMemory::host);
-                    });
+  catalogue.declare<MpiCollective>(
+      {.name = {"mpi", "barrier", "host", "none"},
+       .description = {Scope::job, Component::network, Steadiness::noisy},
+       .axes = {{"ranks", AxisValues{{std::to_string(job.ranks), usual}}}},
+       .traits = {.among_ranks = true, .unavailable = job.no_memory}},
+      &barrier, &catalogue);
 }
 
 void declare_collective(Catalogue& catalogue, const Collective& collective) {
@@ -240,10 +225,7 @@ void declare_collective(Catalogue& catalogue, const Collective& collective) {
     shared(name, traits);
     adjust_collective(catalogue, call_of(collective, name), mpi_place_of(catalogue, name), traits);
   };
-  catalogue.declare(family, [&](const CaseName& name) {
-    return std::make_unique<MpiCollective>(call_of(collective, name),
-                                           mpi_place_of(catalogue, name).memory);
-  });
+  catalogue.declare<MpiCollective>(family, &collective, &catalogue);
 }
 
 }  // namespace

@@ -18,8 +18,10 @@ enum class Traffic { ping_pong, one_way, both_ways };
 // in one buffer; the checked one gives each message its own, as far as a budget allows.
 class PointToPoint final : public MpiFixture {
  public:
-  PointToPoint(Traffic traffic, std::uint64_t bytes, MpiMemory memory)
-      : MpiFixture(memory), traffic_(traffic), bytes_(bytes) {}
+  PointToPoint(const CaseName& name, Traffic traffic, const Catalogue* catalogue)
+      : MpiFixture(mpi_place_of(*catalogue, name).memory),
+        traffic_(traffic),
+        bytes_(name.bytes()) {}
 
   Work prepare() override {
     constexpr std::uint64_t kSlotBudget = 256 * kMiB;
@@ -127,19 +129,16 @@ void declare_traffic(Catalogue& catalogue, const char* operation, Traffic traffi
       traits.unavailable = "the message is over MPI's limit of 2^31 - 1 elements";
     mpi_place_of(catalogue, name).describe(traits);
   };
-  const CaseTraits shared{.among_ranks = true, .in_pairs = !at_once};
   const Scope scope = at_once ? Scope::job : Scope::link;
-  catalogue.declare({.name = {.family = "mpi", .operation = operation, .type = "i8"},
-                     .description = {scope, Component::network, Steadiness::noisy},
-                     .axes = {mpi_where_axis(catalogue),
-                              catalogue.size_axis(sizes),
-                              {"ranks", AxisValues{std::to_string(catalogue.job().ranks)}}},
-                     .traits = shared,
-                     .adjust = adjust},
-                    [&catalogue, traffic](const CaseName& name) {
-                      return std::make_unique<PointToPoint>(traffic, name.bytes(),
-                                                            mpi_place_of(catalogue, name).memory);
-                    });
+  catalogue.declare<PointToPoint>(
+      {.name = {.family = "mpi", .operation = operation, .type = "i8"},
+       .description = {scope, Component::network, Steadiness::noisy},
+       .axes = {mpi_where_axis(catalogue),
+                catalogue.size_axis(sizes),
+                {"ranks", AxisValues{std::to_string(catalogue.job().ranks)}}},
+       .traits = {.among_ranks = true, .in_pairs = !at_once},
+       .adjust = adjust},
+      traffic, &catalogue);
 }
 
 }  // namespace

@@ -52,6 +52,31 @@ void choose_presets(const Catalogue& catalogue, const Collective& collective, co
 
 }  // namespace
 
+void add_nccl_keys(const Catalogue& catalogue, FamilySpec& family) {
+  const Selection& selection = catalogue.options().selection;
+  if (selection.graph) family.axes.emplace_back("graph", AxisValues{"1"});
+  const auto add_key = [&](const char* key, bool applies, std::uint64_t value) {
+    if (applies) family.axes.emplace_back(key, AxisValues{value});
+  };
+  add_key("registered", selection.registered, selection.symmetric ? 2 : 1);
+  add_key("aggregated", selection.aggregated > 1, selection.aggregated);
+  add_key("blocking", selection.blocking != Blocking::none,
+          static_cast<std::uint64_t>(selection.blocking));
+  add_key("cta_policy", selection.cta_policy > 0, selection.cta_policy.value_or(0));
+  if (selection.network_only) family.axes.emplace_back("via", AxisValues{"network"});
+  family.traits.uses_nccl = true;
+  std::string& unavailable = family.traits.unavailable;
+  unavailable = catalogue.job().no_nccl;
+  const auto require = [&](bool used, int minor, std::string_view feature) {
+    if (!used || !unavailable.empty() || nccl_is_at_least(minor)) return;
+    unavailable =
+        fmt::format("{} needs NCCL 2.{} or later, and this is {}", feature, minor, nccl_version());
+  };
+  require(selection.symmetric, 27, "symmetric registration");
+  require(selection.cta_policy == 1, 27, "CTA policy 1");
+  require(selection.cta_policy == 2, 28, "CTA policy 2");
+}
+
 void add_nccl(Catalogue& catalogue) {
   const Job& job = catalogue.job();
   const CallRange range{{"where", AxisValues{job.vendor}},

@@ -14,18 +14,13 @@
 namespace assay {
 namespace {
 
-GemmProblem overlapped_gemm(const CaseName& name) {
-  const auto side = [&](const char* key) { return name.number(key).value_or(1); };
-  return {*precision_of(name), true, false, side("m"), side("n"), side("k")};
-}
-
 // A collective on one stream and a GEMM on another, as in training. The case's time is that of
 // both.
 class Overlap final : public NcclCollective {
  public:
   Overlap(const CaseName& name, WorkspaceNeeds needs)
       : NcclCollective(name, find_collective(Library::nccl, name.operation), std::move(needs)),
-        problem_(overlapped_gemm(name)) {}
+        problem_(problem_of(name)) {}
 
   Work prepare() override {
     if (gpu().info().capability < problem_.precision.least_capability)

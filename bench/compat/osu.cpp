@@ -7,6 +7,7 @@
 #include "bench/compat/tool_table.h"
 #include "support/comm/launcher.h"
 #include "support/core/collectives/collective.h"
+#include "support/core/lists.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
 #include "support/harness/cli/option_values.h"
@@ -193,10 +194,8 @@ std::vector<DataType> osu_types(const ToolCommand& command, const Collective* co
 void set_osu_messages(ToolCommand& command, const OsuSettings& settings) {
   const Collective* collective = settings.collective;
   const std::vector<DataType> types = osu_types(command, collective);
-  std::vector<std::string> names;
-  names.reserve(types.size());
-  for (const DataType type : types) names.emplace_back(name_of(type));
-  command.set("types", join(names, ","));
+  const auto named = [](DataType type) { return std::string(name_of(type)); };
+  command.set("types", join(transformed(types, named), ","));
   // The catalogue has OSU's sizes for MPI.
   if (!command.has('m') && !command.has('M') && !settings.uses_nccl()) return;
 
@@ -290,11 +289,11 @@ MakeDisplay translate_osu(ToolCommand& command) {
   set_osu_call(command, settings);
   set_osu_messages(command, settings);
   set_osu_memory(command, settings);
-  std::vector<std::string> percentiles;
-  percentiles.reserve(settings.percentiles.size());
-  for (const int percent : settings.percentiles)  // a high rate is a short time
-    percentiles.push_back(std::to_string(settings.is_rate() ? 100 - percent : percent));
-  if (!percentiles.empty()) command.set("percentile_list", join(percentiles, ","));
+  const auto of_time = [&](int percent) {  // a high rate is a short time
+    return std::to_string(settings.is_rate() ? 100 - percent : percent);
+  };
+  if (!settings.percentiles.empty())
+    command.set("percentile_list", join(transformed(settings.percentiles, of_time), ","));
   if (command.has('i'))
     command.set("benchmark_min_time", fmt::format("{}x", command.number('i', 0, 1)), 'i');
   command.set("warmup", std::to_string(command.number('x', 0)));

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "support/core/lists.h"
 #include "support/core/text.h"
 #include "support/core/version.h"
 
@@ -37,10 +38,8 @@ void ToolTable::begin(const Result& result, const std::vector<std::string>& case
   if (!result.drill.empty()) text += comment("this is a drill: --inject=" + result.drill);
   if (result.timings_meaningless) text += comment("sanitizer mode: the timings are meaningless");
   for (const std::string& warning : result.warnings) text += comment(warning);
-  std::vector<CaseName> cases;
-  cases.reserve(case_names.size());
-  for (const std::string& name : case_names) cases.push_back(CaseName::parse(name).value());
-  print_(text + head(result, cases));
+  const auto parsed = [](const std::string& name) { return CaseName::parse(name).value(); };
+  print_(text + head(result, transformed(case_names, parsed)));
 }
 
 void ToolTable::show(const Result& /*result*/, const std::vector<Row>& rows) {

@@ -18,18 +18,6 @@
 namespace assay {
 namespace {
 
-std::string usual_layout(const Precision& precision) { return precision.on_host ? "nn" : "tn"; }
-
-// A soak's name has "gemm" in place of the layout, and a search's has "search" and no shape.
-GemmProblem problem_of(const CaseName& name) {
-  const Precision& precision = *precision_of(name);
-  const std::string layout = name.operation.size() == 2 ? name.operation : usual_layout(precision);
-  const auto number = [&](const char* key) { return name.number(key).value_or(1); };
-  if (name.operation == "search") return {precision, layout[0] == 't', false, 256, 256, 256};
-  return {precision,   layout[0] == 't', layout[1] == 't', number("m"),
-          number("n"), number("k"),      number("batch")};
-}
-
 class Gemm final : public Fixture {
  public:
   explicit Gemm(const CaseName& name)

@@ -18,6 +18,21 @@ inline const Precision* precision_of(const CaseName& name) {
   return found == kPrecisions.end() ? nullptr : found;
 }
 
+inline std::string usual_layout(const Precision& precision) {
+  return precision.on_host ? "nn" : "tn";
+}
+
+// In place of the layout, a soak's name has "gemm", an overlap's its collective, and a search's
+// "search" and no shape.
+inline GemmProblem problem_of(const CaseName& name) {
+  const Precision& precision = *precision_of(name);
+  const std::string layout = name.operation.size() == 2 ? name.operation : usual_layout(precision);
+  const auto number = [&](const char* key) { return name.number(key).value_or(1); };
+  if (name.operation == "search") return {precision, layout[0] == 't', false, 256, 256, 256};
+  return {precision,   layout[0] == 't', layout[1] == 't', number("m"),
+          number("n"), number("k"),      number("batch")};
+}
+
 // A value of the axis "m".
 inline AxisValue shape_value(const Shape& shape, bool usual = true) {
   AxisValue value(shape.m, usual);

@@ -18,7 +18,8 @@ using compute::UnitRun;
 
 class ComputeUnit final : public Fixture {
  public:
-  ComputeUnit(const compute::Unit& unit, bool on_gpu) : unit_(unit), on_gpu_(on_gpu) {}
+  ComputeUnit(const CaseName& name, const compute::Unit* unit)
+      : unit_(*unit), on_gpu_(name.on_gpu()) {}
 
   Work prepare() override {
     run_ = keep(
@@ -160,13 +161,12 @@ void add_compute(Catalogue& catalogue) {
       if (name.on_gpu()) traits.pacing = Pacing::burst;
       place_in_presets(unit, name, traits);
     };
-    catalogue.declare({.name = {"compute", std::string(unit.name)},
-                       .description = {Scope::device, Component::compute, steadiness_of(unit)},
-                       .axes = {catalogue.where_axis(), {"type", Axis::ValuesFor(type_if_offered)}},
-                       .adjust = adjust},
-                      [&unit](const CaseName& name) {
-                        return std::make_unique<ComputeUnit>(unit, name.on_gpu());
-                      });
+    catalogue.declare<ComputeUnit>(
+        {.name = {"compute", std::string(unit.name)},
+         .description = {Scope::device, Component::compute, steadiness_of(unit)},
+         .axes = {catalogue.where_axis(), {"type", Axis::ValuesFor(type_if_offered)}},
+         .adjust = adjust},
+        &unit);
   }
 }
 

@@ -10,9 +10,6 @@
 
 namespace assay {
 
-// A copy engine, or our own kernel on the SMs. The host has only memcpy.
-enum class CopyEngine { ce, sm };
-
 struct CopyLeg {
   void* to = nullptr;
   const void* from = nullptr;
@@ -22,8 +19,8 @@ struct CopyLeg {
 // all.
 class Copier {
  public:
-  Copier(Device& device, CopyEngine engine, std::size_t most_legs)
-      : device_(device), engine_(engine) {
+  // `on_sms` is for our own kernel in place of a copy engine. The host has only memcpy.
+  Copier(Device& device, bool on_sms, std::size_t most_legs) : device_(device), on_sms_(on_sms) {
     for (std::size_t i = 1; i < most_legs && device.gpu() != nullptr; ++i)
       side_streams_.push_back(device.gpu()->make_stream());
   }
@@ -41,7 +38,7 @@ class Copier {
     for (std::size_t i = 0; i < sides; ++i) side_streams_.at(i)->wait_for(main_stream);
     for (std::size_t i = 0; i < legs.size(); ++i) {
       GpuStream& stream = i == 0 ? main_stream : *side_streams_[i - 1];
-      if (engine_ == CopyEngine::sm) {
+      if (on_sms_) {
         queue_sm_copy(stream.handle(), blocks, legs[i].to, legs[i].from, bytes);
       } else {
         stream.copy(legs[i].to, legs[i].from, bytes);
@@ -52,7 +49,7 @@ class Copier {
 
  private:
   Device& device_;
-  CopyEngine engine_;
+  bool on_sms_;
   std::vector<std::unique_ptr<GpuStream>> side_streams_;
 };
 

@@ -1,5 +1,3 @@
-#include <algorithm>
-#include <array>
 
 #include "bench/families.h"
 #include "bench/memory/copier.h"
@@ -11,8 +9,6 @@ namespace {
 enum class Memory { device, peer, pinned, pageable };
 
 struct Route {
-  std::string_view name;
-  std::string_view memory_name;
   Memory from;
   Memory to;
   bool both_ways = false;
@@ -20,29 +16,22 @@ struct Route {
   bool touches(Memory memory) const { return from == memory || to == memory; }
 };
 
-constexpr auto kRoutes = std::to_array<Route>({
-    {"h2d", "pinned", Memory::pinned, Memory::device},
-    {"d2h", "pinned", Memory::device, Memory::pinned},
-    {"duplex", "pinned", Memory::pinned, Memory::device, true},
-    {"h2d", "pageable", Memory::pageable, Memory::device},
-    {"d2h", "pageable", Memory::device, Memory::pageable},
-    {"duplex", "pageable", Memory::pageable, Memory::device, true},
-    {"d2d", "device", Memory::device, Memory::device},
-    {"peer", "device", Memory::device, Memory::peer},
-});
+AxisValues directions_of(const CaseName& outer) {
+  return outer.type == "device" ? AxisValues{"d2d", "peer"} : AxisValues{"h2d", "d2h", "duplex"};
+}
 
-const Route& route_of(const CaseName& name) {
-  return *std::ranges::find_if(kRoutes, [&](const Route& route) {
-    return route.name == name.operation && route.memory_name == name.type;
-  });
+Route route_of(const CaseName& name) {
+  if (name.operation == "d2d") return {Memory::device, Memory::device};
+  if (name.operation == "peer") return {Memory::device, Memory::peer};
+  const Memory on_host = name.type == "pinned" ? Memory::pinned : Memory::pageable;
+  if (name.operation == "d2h") return {Memory::device, on_host};
+  return {on_host, Memory::device, name.operation == "duplex"};
 }
 
 class Copy final : public Fixture {
  public:
   explicit Copy(const CaseName& name)
-      : route_(route_of(name)),
-        bytes_(name.bytes()),
-        engine_(name.value("engine") == "sm" ? CopyEngine::sm : CopyEngine::ce) {}
+      : route_(route_of(name)), bytes_(name.bytes()), on_sms_(name.value("engine") == "sm") {}
 
   Work prepare() override {
     const std::uint64_t ways = route_.both_ways ? 2 : 1;
@@ -51,7 +40,7 @@ class Copy final : public Fixture {
     if (is_on_host(route_.from) || is_on_host(route_.to)) require_memory(host(), ways * bytes_);
     legs_ = {leg(route_.from, route_.to, 0)};
     if (route_.both_ways) legs_.push_back(leg(route_.to, route_.from, 1));
-    copier_ = keep(std::make_unique<Copier>(gpu(), engine_, ways));
+    copier_ = keep(std::make_unique<Copier>(gpu(), on_sms_, ways));
 
     Work work{.timed_on = &gpu(),
               .amount = {.bytes = static_cast<double>(ways * bytes_)},
@@ -89,8 +78,7 @@ class Copy final : public Fixture {
       // What the host writes stays in its caches, from where the GPU may read at a third of the
       // link's rate, for a hundred copies and more. So the data comes from the GPU.
       input(target);
-      gpu().copy(source.data, target.data, bytes_);
-      gpu().synchronize();
+      gpu().copy_and_wait(source.data, target.data, bytes_);
     } else {
       input(source);
     }
@@ -100,18 +88,10 @@ class Copy final : public Fixture {
 
   Route route_;
   std::uint64_t bytes_;
-  CopyEngine engine_;
+  bool on_sms_;
   std::vector<CopyLeg> legs_;
   Copier* copier_ = nullptr;
 };
-
-AxisValues directions_of(const CaseName& outer) {
-  AxisValues directions;
-  for (const Route& route : kRoutes) {
-    if (route.memory_name == outer.type) directions.emplace_back(std::string(route.name));
-  }
-  return directions;
-}
 
 Description description_of(const Route& route, std::uint64_t bytes) {
   if (route.touches(Memory::peer)) return {Scope::link, Component::gpu_links, Steadiness::variable};
@@ -124,10 +104,10 @@ Description description_of(const Route& route, std::uint64_t bytes) {
           waits_for_host ? Steadiness::noisy : Steadiness::variable};
 }
 
-void set_copy_traits(const CaseName& name, const Catalogue& catalogue, CaseTraits& traits) {
+void set_copy_traits(const Catalogue& catalogue, const CaseName& name, CaseTraits& traits) {
   const Job& job = catalogue.job();
   const bool sanitizing = catalogue.options().sanitizer_mode;
-  const Route& route = route_of(name);
+  const Route route = route_of(name);
   traits.description = description_of(route, name.bytes());
   traits.quick &= !route.touches(Memory::pageable) || !route.both_ways || sanitizing;
   if (route.touches(Memory::pinned) && !route.both_ways) traits.presets.push_back(Preset::prolog);
@@ -147,7 +127,7 @@ void set_copy_traits(const CaseName& name, const Catalogue& catalogue, CaseTrait
 void add_copies(Catalogue& catalogue) {
   const Job& job = catalogue.job();
   const auto sizes = [&](const CaseName& outer) {
-    const Route& route = route_of(outer);
+    const Route route = route_of(outer);
     const bool hurries = catalogue.options().selection.preset == Preset::prolog;
     const std::uint64_t usual = route.touches(Memory::pageable) || hurries ? 64 * kMiB : 512 * kMiB;
     const double buffers = route.both_ways || outer.type == "device" ? 2 : 1;
@@ -160,16 +140,13 @@ void add_copies(Catalogue& catalogue) {
       return outer.type == "pinned" && possible ? AxisValues{"", value} : AxisValues{""};
     };
   };
-  const auto adjust = [&](const CaseName& name, CaseTraits& traits) {
-    set_copy_traits(name, catalogue, traits);
-  };
   catalogue.declare<Copy>({.name = {.family = "copy", .where = job.vendor},
                            .axes = {{"type", AxisValues{"pinned", "pageable", "device"}},
                                     {"operation", directions_of},
                                     {"engine", if_pinned("sm", true)},
                                     {"alone", if_pinned("1", !node_groups(job.hosts).empty())},
                                     {"bytes", sizes}},
-                           .adjust = adjust});
+                           .adjust = std::bind_front(set_copy_traits, std::cref(catalogue))});
 }
 
 }  // namespace assay

@@ -9,35 +9,36 @@
 namespace assay {
 namespace {
 
-enum class LaunchKind { kernel, graph, synchronised, spin };
-
 // The host's clock times what the host waits for; events time what only the GPU sees.
 class LaunchLatency final : public Fixture {
  public:
-  LaunchLatency(const CaseName& name, LaunchKind kind)
-      : kind_(kind), nanoseconds_(name.number("ns").value_or(0)) {}
+  explicit LaunchLatency(const CaseName& name)
+      : in_graph_(name.operation == "graph"),
+        synchronises_(name.operation == "sync"),
+        nanoseconds_(name.number("ns").value_or(0)) {}
 
   Work prepare() override {
     out_ = static_cast<std::uint32_t*>(allocate(gpu(), {sizeof *out_}).front());
     mark_ = static_cast<std::uint32_t>(own_seed());
     output({&gpu(), out_, 1, Constant{DataType::u32, mark_}});
-    if (kind_ == LaunchKind::graph)
+    if (in_graph_)
       replay_ = keep(std::make_unique<std::function<void()>>(
           gpu().main_stream().capture([this] { queue(); })));
-    if (kind_ == LaunchKind::synchronised) return {};
+    if (synchronises_) return {};
     // Without the hold, the time from one launch to the next includes the host's part.
-    return {.timed_on = &gpu(), .can_hold_stream = kind_ == LaunchKind::spin};
+    return {.timed_on = &gpu(), .can_hold_stream = nanoseconds_ > 0};
   }
 
   void launch() override {
-    kind_ == LaunchKind::graph ? (*replay_)() : queue();
-    if (kind_ == LaunchKind::synchronised) gpu().synchronize();
+    in_graph_ ? (*replay_)() : queue();
+    if (synchronises_) gpu().synchronize();
   }
 
  private:
   void queue() { queue_mark(gpu(), out_, mark_, nanoseconds_); }
 
-  LaunchKind kind_;
+  bool in_graph_;
+  bool synchronises_;
   std::uint64_t nanoseconds_;
   std::uint32_t* out_ = nullptr;
   std::uint32_t mark_ = 0;
@@ -84,20 +85,15 @@ class Chase final : public Fixture {
 
 void add_latencies(Catalogue& catalogue) {
   const std::string& gpu = catalogue.job().vendor;
-  const auto declare_launch = [&](const char* operation, LaunchKind kind,
-                                  std::vector<Axis> axes = {}) {
-    catalogue.declare<LaunchLatency>(
-        {.name = {"latency", operation, gpu, "none"},
-         .description = {Scope::device, Component::cpu, Steadiness::noisy},
-         .axes = std::move(axes)},
-        kind);
-  };
-  declare_launch("launch", LaunchKind::kernel);
-  declare_launch("graph", LaunchKind::graph);
-  declare_launch("sync", LaunchKind::synchronised);
   const bool sanitizing = catalogue.options().sanitizer_mode;
-  declare_launch("spin", LaunchKind::spin,
-                 {{"ns", AxisValues{{10'000, sanitizing}, {100'000, sanitizing}}}});
+  const auto spins = [&](const CaseName& outer) {
+    return outer.operation == "spin" ? AxisValues{{10'000, sanitizing}, {100'000, sanitizing}}
+                                     : AxisValues{""};
+  };
+  catalogue.declare<LaunchLatency>(
+      {.name = {"latency", "", gpu, "none"},
+       .description = {Scope::device, Component::cpu, Steadiness::noisy},
+       .axes = {{"operation", AxisValues{"launch", "graph", "sync", "spin"}}, {"ns", spins}}});
 
   const SizeRange range{
       size_range(4 * kKiB, kGiB), {16 * kKiB, 4 * kMiB, 512 * kMiB}, {4 * kKiB}, 1};
@@ -111,16 +107,15 @@ void add_latencies(Catalogue& catalogue) {
     }
     return values;
   };
+  const auto adjust = [](const CaseName& name, CaseTraits& traits) {
+    const std::uint64_t bytes = name.bytes();
+    if (!std::has_single_bit(bytes) || bytes < 2 * Chase::kLineBytes || bytes > Chase::kMostBytes)
+      traits.impossible = "the chase needs a power of two from 256 bytes to 16 GiB";
+  };
   catalogue.declare<Chase>({.name = {"latency", "chase", gpu, "u32"},
                             .description = {Scope::device, Component::memory, Steadiness::steady},
                             .axes = {{"bytes", sizes}},
-                            .adjust = [](const CaseName& name, CaseTraits& traits) {
-                              const std::uint64_t bytes = name.bytes();
-                              if (!std::has_single_bit(bytes) || bytes < 2 * Chase::kLineBytes ||
-                                  bytes > Chase::kMostBytes)
-                                traits.impossible =
-                                    "the chase needs a power of two from 256 bytes to 16 GiB";
-                            }});
+                            .adjust = adjust});
 }
 
 }  // namespace assay

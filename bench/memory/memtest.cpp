@@ -72,24 +72,23 @@ class Memtest final : public Fixture {
 
   void poison_output() override {
     const MemoryErrors none;
-    device(on_gpu_).copy(errors_, &none, sizeof none);
-    device(on_gpu_).synchronize();
+    device(on_gpu_).copy_and_wait(errors_, &none, sizeof none);
   }
 
   void corrupt_output() override { run_passes(true); }
 
   std::optional<Mismatch> find_mismatch() override {
     MemoryErrors errors;
-    device(on_gpu_).copy(&errors, errors_, sizeof errors);
-    device(on_gpu_).synchronize();
+    device(on_gpu_).copy_and_wait(&errors, errors_, sizeof errors);
     if (errors.count > 0) return describe(errors);
     if (errors.checks > 0 && errors.checks % test_.states == 0) return std::nullopt;
     return Mismatch{.text = "not every pass over the memory ran", .never_written = true};
   }
 
   Metrics counters() override {
-    return {{"coverage_pct", 100.0 * static_cast<double>(count_ * kWordBytes) /
-                                 static_cast<double>(total_bytes())}};
+    const auto total =
+        static_cast<double>(on_gpu_ ? gpu().info().memory_bytes : host_total_bytes());
+    return {{"coverage_pct", 100.0 * static_cast<double>(count_ * kWordBytes) / total}};
   }
 
   std::vector<std::string> warnings() override {
@@ -99,10 +98,6 @@ class Memtest final : public Fixture {
   }
 
  private:
-  std::uint64_t total_bytes() const {
-    return on_gpu_ ? gpu().info().memory_bytes : host_total_bytes();
-  }
-
   void run(const MemoryPass& pass) {
     on_gpu_ ? memory_pass_on_gpu(gpu(), pass) : memory_pass_on_host(pass);
   }
