@@ -63,10 +63,10 @@ class MpiCollective final : public MpiFixture {
                       exchange.received.count * size_of(call_.type)};
     if (call_.in_place) sizes = {std::ranges::max(sizes), 0};
     const auto buffers = allocate(home(), sizes);
-    const Regions at_home = regions_in(home(), buffers, call_, exchange);
-    const Regions on_wire = regions_in(home(), wire_buffers(buffers, sizes), call_, exchange);
-    sent_ = {at_home.sent, on_wire.sent.data};
-    received_ = {at_home.received, on_wire.received.data};
+    const auto [sent, received] = regions_in(home(), buffers, call_, exchange);
+    const auto [from, to] = regions_in(home(), wire_buffers(buffers, sizes), call_, exchange);
+    sent_ = {sent, from.data};
+    received_ = {received, to.data};
     // A rank that receives nothing must at least keep what it sent, unless that is MPI's scratch.
     const bool is_scratch = call_.in_place && call_.flow() == Flow::reduce_scatter;
     const bool keeps_input = received_.home.count == 0 && !is_scratch;

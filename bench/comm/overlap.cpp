@@ -34,7 +34,6 @@ class Overlap final : public NcclCollective {
     multiplier_->choose(0);
     gemm_check_ = keep(std::make_unique<GemmCheck>(gpu(), problem_, buffers, own_seed(),
                                                    [this] { multiplier_->multiply(); }));
-    gemm_check_->fill_random_inputs();
     // Every product beside the collective must equal this one, which had the GPU to itself.
     multiplier_->multiply();
     gemm_check_->remember_product();

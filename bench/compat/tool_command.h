@@ -62,8 +62,6 @@ class ToolCommand {
   std::map<std::string, std::string> own_;
 };
 
-std::string help_on(std::span<const ToolFlag> flags);
-
 // Programs that share their flags and their table.
 struct Tool {
   std::vector<std::string> programs;

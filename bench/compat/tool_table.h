@@ -1,11 +1,18 @@
 #pragma once
 
+#include <algorithm>
+#include <cctype>
 #include <optional>
 #include <set>
 #include <string>
 
+#include <fmt/core.h>
+
 #include "bench/compat/tool_command.h"
+#include "support/core/lists.h"
 #include "support/core/results/case_name.h"
+#include "support/core/text.h"
+#include "support/core/version.h"
 
 namespace assay::compat {
 
@@ -15,7 +22,13 @@ struct Outcome {
   std::uint64_t wrong_elements = 0;
 
   bool has_cells() const { return row || wrong_elements > 0; }
-  double figure(std::string_view counter) const;  // 0 if there is none
+
+  // 0 if there is none.
+  double figure(std::string_view counter) const {
+    if (!row) return 0;
+    const auto found = row->counters.find(counter);
+    return found == row->counters.end() ? 0 : found->second;
+  }
 };
 
 // What the tools' tables share: whatever Assay has to add is a comment line.
@@ -32,11 +45,42 @@ class ToolTable : public Display {
     };
   }
 
-  void begin(const Result& result, const std::vector<std::string>& case_names) final;
-  void show(const Result& result, const std::vector<Row>& rows) final;
-  void show(const Result& result, const Failure& failure) final;
-  void show(const Result& result, const Skipped& skipped) final;
-  void end(const Result& result, const Verdict& verdict) final;
+  // The importer takes from the first line what no tool's table states, such as the rank count.
+  void begin(const Result& result, const std::vector<std::string>& case_names) final {
+    std::string text =
+        fmt::format("# Assay {} produced this table, in place of: mpirun -np {} {}\n", version(),
+                    result.ranks.size(), printable(command_line_));
+    if (!result.drill.empty()) text += comment("this is a drill: --inject=" + result.drill);
+    if (result.timings_meaningless) text += comment("sanitizer mode: the timings are meaningless");
+    for (const std::string& warning : result.warnings) text += comment(warning);
+    const auto parsed = [](const std::string& name) { return CaseName::parse(name).value(); };
+    print_(text + head(result, transformed(case_names, parsed)));
+  }
+
+  void show(const Result& /*result*/, const std::vector<Row>& rows) final {
+    print_(body(CaseName::parse(rows.at(0).run_name).value(), {rows.at(0)}));
+  }
+
+  void show(const Result& result, const Failure& failure) final {
+    Outcome outcome;
+    if (failure.kind == Failure::Kind::wrong)
+      outcome.wrong_elements = wrong_elements_in(failure.reason);
+    const std::string where = failure.rank ? " on " + rank_label(result, *failure.rank) : "";
+    print_(body(CaseName::parse(failure.name).value(), outcome) +
+           comment(fmt::format("{} failed{}: {}", failure.name, where, failure.reason)));
+  }
+
+  void show(const Result& /*result*/, const Skipped& skipped) final {
+    if (reasons_given_.insert(skipped.reason).second)
+      print_(comment("rows are left out: " + skipped.reason));
+    print_(body(CaseName::parse(skipped.name).value(), {}));
+  }
+
+  // A good run ends as the tool's does, for scripts that read its last lines.
+  void end(const Result& result, const Verdict& verdict) final {
+    print_(foot(result, verdict.code) +
+           (verdict.code == ExitCode::passed ? "" : comment(verdict.line)));
+  }
 
  private:
   // Each returns the text to print.
@@ -44,15 +88,39 @@ class ToolTable : public Display {
   virtual std::string body(const CaseName& name, const Outcome& outcome) = 0;
   virtual std::string foot(const Result& /*result*/, ExitCode /*code*/) { return {}; }
 
+  static std::string comment(std::string_view text) {
+    return fmt::format("# Assay: {}\n", printable(text));
+  }
+
+  // From "... (3 of 100 elements wrong)". A check that does not count has found at least one.
+  static std::uint64_t wrong_elements_in(std::string_view reason) {
+    const std::size_t end = reason.rfind(" elements wrong)");
+    if (end == std::string_view::npos) return 1;
+    const std::string_view counts = reason.substr(reason.rfind('(', end) + 1);
+    return std::max<std::uint64_t>(
+        parse_number<std::uint64_t>(counts.substr(0, counts.find(' '))).value_or(1), 1);
+  }
+
   Print print_;
   std::string command_line_;
   std::set<std::string> reasons_given_;
 };
 
-// Empty where --benchmark_min_time gives a duration.
-std::optional<std::string> planned_iterations(const Result& result);
+// Empty if there is none.
+inline std::string fact_of(const Attributes& facts, std::string_view key) {
+  return printable(fact_or(facts, key));
+}
 
-std::string fact_of(const Attributes& facts, std::string_view key);  // printable, or empty
-std::string upper_case(std::string text);
+// Empty where --benchmark_min_time gives a duration.
+inline std::optional<std::string> planned_iterations(const Result& result) {
+  const std::string pace = fact_of(result.configuration, "benchmark_min_time");
+  if (!pace.ends_with('x')) return std::nullopt;
+  return pace.substr(0, pace.size() - 1);
+}
+
+inline std::string upper_case(std::string text) {
+  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::toupper(c); });
+  return text;
+}
 
 }  // namespace assay::compat

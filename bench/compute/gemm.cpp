@@ -39,7 +39,6 @@ class Gemm final : public Fixture {
                                : host_multiplier(problem_, buffers));
     check_ = keep(
         std::make_unique<GemmCheck>(where, problem_, buffers, own_seed(), [this] { launch(); }));
-    check_->fill_random_inputs();
     remembered_ = false;
     Work work{.timed_on = where.gpu(),
               .amount = {.flops = 2 * static_cast<double>(problem_.c_count()) *

@@ -44,22 +44,17 @@ double burst_rate(Gpu& gpu, const GemmProblem& problem, const GemmBuffers& buffe
                   std::size_t algorithms) {
   const auto multiplier = gpu_multiplier(gpu, problem, buffers);
   const auto timer = gpu.main_stream().make_timer();
-  // The untimed launch keeps the GPU busy while the timed ones are queued.
-  const auto launch_ns = [&] {
+  const auto multiply_twice = [&] {
     multiplier->multiply();
-    timer->queue(
-        [&] {
-          multiplier->multiply();
-          multiplier->multiply();
-        },
-        false);
-    gpu.synchronize();
-    return timer->elapsed_ns().value() / 2;
+    multiplier->multiply();
   };
   double rate = 0;
   for (std::size_t i = 0; i < std::min(algorithms, multiplier->candidates()); ++i) {
     multiplier->choose(i);
-    const double nanoseconds = launch_ns();
+    multiplier->multiply();  // untimed: it keeps the GPU busy while the timed ones are queued
+    timer->queue(multiply_twice, false);
+    gpu.synchronize();
+    const double nanoseconds = timer->elapsed_ns().value() / 2;
     rate = std::max(rate, static_cast<double>(problem.c_count() * problem.k) / nanoseconds);
     rest_after_load(3 * nanoseconds);
   }

@@ -33,9 +33,7 @@ GemmCheck::GemmCheck(Device& device, const GemmProblem& problem, const GemmBuffe
       multiply_(std::move(multiply)),
       lanes_(std::min(problem.c_count(), kMostLanes)),
       sums_(device.allocate(lanes_ * sizeof(std::uint64_t))),
-      weighed_(device.allocate(problem.batch * problem.k * sizeof(std::uint64_t))) {}
-
-void GemmCheck::fill_random_inputs() {
+      weighed_(device.allocate(problem.batch * problem.k * sizeof(std::uint64_t))) {
   fill({&device_, buffers_.a, problem_.a_count(), a_});
   fill({&device_, buffers_.b, problem_.b_count(), b_});
 }

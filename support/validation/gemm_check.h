@@ -11,10 +11,10 @@ namespace assay {
 // bound, so there are three parts; docs/workloads.md says what each can see.
 class GemmCheck {
  public:
+  // Fills A and B with random inputs.
   GemmCheck(Device& device, const GemmProblem& problem, const GemmBuffers& buffers,
             std::uint64_t seed, std::function<void()> multiply);
 
-  void fill_random_inputs();
   void poison_product();
   void corrupt_product();  // the lowest bit of the middle element
 

@@ -60,11 +60,9 @@ function(assay_optimise_lightly)
   endforeach()
 endfunction()
 
-# assay_data(FILE...) puts data files where data_file() finds them, built or installed.
-function(assay_data)
-  foreach(file IN LISTS ARGN)
-    cmake_path(GET file FILENAME name)
-    configure_file("${file}" "${PROJECT_BINARY_DIR}/share/assay/${name}" COPYONLY)
-    install(FILES "${file}" DESTINATION share/assay)
-  endforeach()
+# assay_data(FILE) puts a data file where data_file() finds it, built or installed.
+function(assay_data file)
+  cmake_path(GET file FILENAME name)
+  configure_file("${file}" "${PROJECT_BINARY_DIR}/share/assay/${name}" COPYONLY)
+  install(FILES "${file}" DESTINATION share/assay)
 endfunction()

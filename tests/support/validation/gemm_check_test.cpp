@@ -23,7 +23,6 @@ struct Product {
     const GemmBuffers buffers{a.get(), b.get(), c.get()};
     multiplier = device.gpu() == nullptr ? host_multiplier(problem, buffers)
                                          : gpu_multiplier(*device.gpu(), problem, buffers);
-    check.fill_random_inputs();
     multiply();
     check.remember_product();
   }
