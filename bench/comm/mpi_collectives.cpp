@@ -109,8 +109,9 @@ class MpiCollective final : public MpiFixture {
   void run(const auto& meanwhile) {
     stage_out(sent_);
     MPI_Request request = MPI_REQUEST_NULL;
+    const char* name = call_.collective->name.data();
     check_mpi(call_.collective->form == Form::nonblocking ? start(&request) : call_blocking(),
-              call_.collective->name.data());
+              name);
     meanwhile();
     if (request != MPI_REQUEST_NULL) check_mpi(MPI_Wait(&request, MPI_STATUS_IGNORE), "MPI_Wait");
     stage_in(received_);

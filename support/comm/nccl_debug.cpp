@@ -61,10 +61,18 @@ std::string with_subsystem(const std::string& list, const std::string& name) {
 // that hangs has still shown it.
 class NcclDebugLog {
  public:
-  // Never destroyed, since NCCL's threads may log until the process ends.
-  static NcclDebugLog& instance() {
-    static auto* const log = new NcclDebugLog;
-    return *log;
+  NcclDebugLog() {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0)
+      throw std::system_error(errno, std::generic_category(), "cannot make a pipe for NCCL's log");
+    pipe_ = ends[0];
+    if (std::FILE* file = std::fopen(settings_.file().c_str(), "we")) out_ = file;
+    setenv("NCCL_DEBUG", settings_.level().c_str(), 1);
+    setenv("NCCL_DEBUG_FILE", fmt::format("/proc/self/fd/{}", ends[1]).c_str(), 1);
+    ask_for(false);
+    std::thread([this] {
+      for (pollfd readable{pipe_, POLLIN, 0};; poll(&readable, 1, -1)) flush();
+    }).detach();
   }
 
   void flush() {
@@ -81,20 +89,6 @@ class NcclDebugLog {
   }
 
  private:
-  NcclDebugLog() {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0)
-      throw std::system_error(errno, std::generic_category(), "cannot make a pipe for NCCL's log");
-    pipe_ = ends[0];
-    if (std::FILE* file = std::fopen(settings_.file().c_str(), "we")) out_ = file;
-    setenv("NCCL_DEBUG", settings_.level().c_str(), 1);
-    setenv("NCCL_DEBUG_FILE", fmt::format("/proc/self/fd/{}", ends[1]).c_str(), 1);
-    ask_for(false);
-    std::thread([this] {
-      for (pollfd readable{pipe_, POLLIN, 0};; poll(&readable, 1, -1)) flush();
-    }).detach();
-  }
-
   void ask_for(bool tuning) {
     setenv("NCCL_DEBUG_SUBSYS", settings_.subsystems(tuning).c_str(), 1);
     if (reread_settings_ != nullptr) reread_settings_();
@@ -122,6 +116,9 @@ class NcclDebugLog {
   std::string partial_line_;
   std::optional<std::string> recorded_;
 };
+
+// Never destroyed, since NCCL's threads may log until the process ends.
+NcclDebugLog* debug_log = nullptr;
 
 }  // namespace
 
@@ -176,17 +173,17 @@ std::string NcclDebugSettings::shown(std::string_view line) {
 }
 
 std::string record_nccl_log(const std::function<void()>& calls, bool with_tuning) {
-  NcclDebugLog& log = NcclDebugLog::instance();
-  log.turn_recording(true, with_tuning);
+  if (debug_log == nullptr) debug_log = new NcclDebugLog;
+  debug_log->turn_recording(true, with_tuning);
   try {
     calls();
   } catch (...) {
-    log.turn_recording(false, with_tuning);
+    debug_log->turn_recording(false, with_tuning);
     throw;
   }
-  return *log.turn_recording(false, with_tuning);
+  return *debug_log->turn_recording(false, with_tuning);
 }
 
-void flush_nccl_log() { NcclDebugLog::instance().flush(); }
+void flush_nccl_log() { debug_log->flush(); }
 
 }  // namespace assay

@@ -38,6 +38,6 @@ class NcclDebugSettings {
 // so only an NCCL that can turn them off again (2.24 or later) is asked for them.
 std::string record_nccl_log(const std::function<void()>& calls, bool with_tuning);
 
-void flush_nccl_log();  // passes on all that NCCL has logged so far
+void flush_nccl_log();  // after that: passes on all that NCCL has logged so far
 
 }  // namespace assay
