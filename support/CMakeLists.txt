@@ -1,7 +1,9 @@
 # The layers of assay_bench, lowest first. The assay command needs core/ and judge/ too.
 
-assay_library(device device/*.cpp EXCEPT device/gpu*.cpp)
-assay_gpu_sources(assay_device SOURCES device/gpu.cpp device/hold.cu ABSENT device/gpu_absent.cpp)
+assay_library(device device/*.cpp EXCEPT device/gpu*.cpp device/runtime_stream.cpp)
+assay_gpu_sources(assay_device
+  SOURCES device/gpu.cpp device/hold.cu device/runtime_stream.cpp
+  ABSENT device/gpu_absent.cpp)
 target_link_libraries(assay_device PUBLIC assay_core Threads::Threads PRIVATE PkgConfig::hwloc ${CMAKE_DL_LIBS})
 if(ASSAY_NVTX_INCLUDE_DIR)
   target_compile_definitions(assay_device PRIVATE ASSAY_HAVE_NVTX)

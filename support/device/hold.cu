@@ -1,4 +1,4 @@
-#include "support/device/hold.h"
+#include "support/device/runtime_stream.h"
 
 namespace assay::gpu {
 namespace {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "support/device/gpu.h"
 #include "support/device/gpu_api.h"
 
 namespace assay::gpu {
@@ -12,5 +13,8 @@ struct Gate {
 
 // Queues a kernel that waits for the gate, but gives up in time if the host is waiting for it.
 Error queue_hold(Stream stream, Gate* gate);
+
+// A CUDA or HIP stream on the current device, which is `gpu`.
+std::unique_ptr<GpuStream> make_runtime_stream(Gpu& gpu);
 
 }  // namespace assay::gpu
