@@ -1,4 +1,4 @@
-#include "bench/compat/compat_mode.h"
+#include "bench/compat/tool_command.h"
 #include "bench/families.h"
 #include "kernels/gemm.h"
 #include "support/harness/suite.h"

@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include "bench/compat/compat_mode.h"
 #include "support/comm/launcher.h"
 #include "support/core/lists.h"
 #include "support/core/scan.h"

@@ -11,6 +11,7 @@
 #include "support/core/errors.h"
 #include "support/harness/report/display.h"
 
+// assay_bench in place of another program: its flags in, its table out. See docs/moving-over.md.
 namespace assay::compat {
 
 struct ToolFlag {
@@ -75,5 +76,17 @@ Tool osu();
 Tool nvidia_stream();
 Tool simple_cublas();
 Tool perftest();
+
+struct CompatMode {
+  std::vector<std::string> arguments;  // of assay_bench
+  MakeDisplay display;
+  std::string help;  // if it was asked for; nothing runs then
+};
+
+std::vector<std::string> tool_names();
+
+// `command` starts with the program. Empty unless that has a tool's name, or --as gives one.
+// Throws UsageError, which names the equivalent of a flag that is refused.
+std::optional<CompatMode> compat_mode_for(const std::vector<std::string>& command);
 
 }  // namespace assay::compat

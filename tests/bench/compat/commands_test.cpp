@@ -1,6 +1,6 @@
 #include <filesystem>
 
-#include "bench/compat/compat_mode.h"
+#include "bench/compat/tool_command.h"
 #include "support/core/text.h"
 #include "tests/common/bench.h"
 #include "tools/assay/import/import_log.h"

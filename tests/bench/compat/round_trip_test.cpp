@@ -5,7 +5,7 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
-#include "bench/compat/compat_mode.h"
+#include "bench/compat/tool_command.h"
 #include "support/core/collectives/collective.h"
 #include "support/core/text.h"
 #include "tests/common/process.h"
