@@ -1,5 +1,3 @@
-#include "support/judge/attribution.h"
-
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -11,6 +9,7 @@
 
 #include "support/core/text.h"
 #include "support/judge/host_list.h"
+#include "support/judge/trials.h"
 
 namespace assay {
 namespace {
@@ -31,7 +30,9 @@ struct Candidate {
   auto operator<=>(const Candidate&) const = default;
 };
 
-double overshoot(const Test& test) { return test.excess.value - test.excess.margin(); }
+bool is_over_its_floor(const Trial* trial) {
+  return trial->with_others.excess.value > trial->with_others.excess.floor;
+}
 
 Lag lag_of(const Trial* trial) {
   const Excess& excess = trial->with_others.excess;
@@ -43,7 +44,7 @@ Lag lag_of(const Trial* trial) {
 Culprit culprit_of(Place place, Trials trials, Test Trial::* test) {
   const auto middle = trials.begin() + std::ssize(trials) / 2;
   std::ranges::nth_element(trials, middle, {},
-                           [&](const Trial* trial) { return overshoot(trial->*test); });
+                           [&](const Trial* trial) { return (trial->*test).excess.overshoot(); });
   std::iter_swap(trials.begin(), middle);
   Culprit culprit{std::move(place), std::move(trials)};
   culprit.test = &(culprit.trials.front()->*test);
@@ -144,7 +145,7 @@ class Attribution {
       Excess excess = trial->with_others.excess;
       if (trial->with_others.basis == Basis::none) return false;
       excess.noise /= std::sqrt(static_cast<double>(trials.size()));
-      overshoots.push_back(excess.value - excess.margin());
+      overshoots.push_back(excess.overshoot());
     }
     if (lower_median(overshoots) <= 0) return false;
     if (candidate.element != Element::host || candidate.medium == Medium::host) return true;
@@ -160,14 +161,11 @@ class Attribution {
 
   // Again and again takes the candidate that explains most.
   void blame_elements(const Trials& paths) {
-    const auto is_suspicious = [](const Trial* trial) {
-      return trial->with_others.excess.value > trial->with_others.excess.floor;
-    };
-    if (std::ranges::none_of(paths, is_suspicious)) return;
+    if (std::ranges::none_of(paths, is_over_its_floor)) return;
     std::map<Candidate, Trials> candidates;
     for (const Trial* trial : paths) add_candidates(trial, candidates);
-    std::erase_if(candidates, [&](const auto& entry) {
-      return std::ranges::none_of(entry.second, is_suspicious);
+    std::erase_if(candidates, [](const auto& entry) {
+      return std::ranges::none_of(entry.second, is_over_its_floor);
     });
 
     std::priority_queue<std::pair<std::size_t, std::ptrdiff_t>> queue;  // ties go to the first
@@ -353,7 +351,7 @@ class Attribution {
 
 std::vector<Culprit> attribute(const std::vector<Trial>& trials, const Observations& table) {
   const auto is_suspicious = [](const Trial& trial) {
-    return trial.alone.is_slow() || trial.with_others.excess.value > trial.with_others.excess.floor;
+    return trial.alone.is_slow() || is_over_its_floor(&trial);
   };
   return std::ranges::any_of(trials, is_suspicious) ? Attribution(table).run(trials)
                                                     : std::vector<Culprit>{};

@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include "support/core/lists.h"
 #include "support/core/text.h"
 #include "support/judge/policy.h"
 
@@ -113,6 +114,7 @@ Specs specs_of(const RankInfo& rank) {
   const bool has_roles = rank.figures.contains("compute_ports");
   return {.pci_id = pci_id,
           .nic_driver = fact_or(rank.facts, "nic_driver", "mlx"),
+          .nvlink_domain = fact_or(rank.facts, "nvlink_domain"),
           .max_sm_clock_mhz = figure("max_sm_clock_mhz"),
           .max_memory_clock_mhz = figure("max_memory_clock_mhz"),
           .pcie_generation = figure("max_pcie_generation"),
@@ -127,8 +129,7 @@ Specs specs_of(const RankInfo& rank) {
           .nic_link_gbps = figure("nic_link_GBps"),
           .nic_distance = figure("nic_distance"),
           .knows_host_link = figure("host_link_GBps") > 0,
-          .over_c2c = fact_or(rank.facts, "host_link") == "c2c" ||
-                      std::ranges::count(kWithGrace, pci_id) > 0,
+          .over_c2c = fact_or(rank.facts, "host_link") == "c2c" || contains(kWithGrace, pci_id),
           .has_nvlink = figure("nvlinks_active") > 0,
           .has_nvswitch = figure("nvswitch") > 0};
 }
@@ -153,6 +154,10 @@ Events events_named(std::initializer_list<std::string_view> keys) {
   Events events = 0;
   for (const std::string_view key : keys) events |= event_named(key);
   return events;
+}
+
+bool Conditions::shows(std::initializer_list<std::string_view> keys) const {
+  return (events & events_named(keys)) != 0;
 }
 
 std::string describe_events(Events events) { return listed(events, &Event::meaning); }

@@ -40,6 +40,7 @@ struct PortRate {
 struct Specs {
   std::string pci_id;
   std::string nic_driver;
+  std::string nvlink_domain;  // if that spans hosts
   float max_sm_clock_mhz = 0;
   float max_memory_clock_mhz = 0;
   float pcie_generation = 0;  // the best of card and slot
@@ -89,6 +90,7 @@ struct Conditions {
   std::uint8_t pcie_width = 0;
   Events events = 0;
 
+  bool shows(std::initializer_list<std::string_view> keys) const;  // any of these events
   bool operator==(const Conditions&) const = default;
 };
 

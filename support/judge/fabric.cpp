@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "support/core/lists.h"
 #include "support/core/statistics.h"
 #include "support/core/text.h"
 #include "support/judge/host_list.h"
@@ -164,9 +165,9 @@ class PartSearch {
     for (const auto& [set, own] : members) sizes.insert(own.size());
     const bool has_rest = *sizes.begin() >= 2 * *std::next(sizes.begin());
     std::map<Id, std::string> names;
-    for (const auto& [set, own] : members)
-      names[set] =
-          has_rest && own.size() == *sizes.begin() ? "" : "above " + compress_host_list(own);
+    for (const auto& [set, own] : members) {
+      if (!has_rest || own.size() < *sizes.begin()) names[set] = "above " + compress_host_list(own);
+    }
     switches_.clear();
     for (const auto& [host, set] : sets) switches_[host] = {names[set]};
     search(rail, !has_rest && 2 * sets.size() > hosts_.size());
@@ -174,7 +175,7 @@ class PartSearch {
 
   bool is_behind(const Participant* end, std::string_view name) const {
     const auto own = switches_.find(host_at(end));
-    return own != switches_.end() && std::ranges::count(own->second, name) > 0;
+    return own != switches_.end() && contains(own->second, name);
   }
 
   void search(int only_rail, bool has_spine) {
@@ -215,9 +216,7 @@ class PartSearch {
   }
 
   static double quantile_of(const Indices& some, double fraction, const auto& value) {
-    Logs values;
-    for (const std::size_t i : some) values.push_back(value(i));
-    return quantile(std::move(values), fraction);
+    return quantile(transformed(some, value), fraction);
   }
 
   // Then that host is the simpler cause.

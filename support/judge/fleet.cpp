@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "support/judge/observe.h"
 #include "support/judge/rules/rules.h"
+#include "support/judge/run_view.h"
 
 namespace assay {
 namespace {

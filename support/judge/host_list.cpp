@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "support/core/errors.h"
+#include "support/core/lists.h"
 #include "support/core/text.h"
 
 namespace assay {
@@ -132,12 +133,10 @@ std::string compress_host_list(const std::vector<std::string>& hosts) {
                                                     *parse_number<std::size_t>(host.substr(stem)));
     }
   }
-  std::vector<std::string> parts;
-  parts.reserve(by_stem.size());
-  for (const auto& [stem, numbers] : by_stem) {
-    parts.push_back(stem.first + (numbers.empty() ? "" : bracketed(numbers)));
-  }
-  return join(parts, ",");
+  const auto text = [](const auto& entry) {
+    return entry.first.first + (entry.second.empty() ? "" : bracketed(entry.second));
+  };
+  return join(transformed(by_stem, text), ",");
 }
 
 bool is_plain_host_name(std::string_view name) {

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <algorithm>
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
 
 #include "support/judge/latest.h"
-#include "support/judge/run_view.h"
 
 namespace assay {
 

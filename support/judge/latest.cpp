@@ -4,8 +4,6 @@
 #include <limits>
 #include <span>
 
-#include "support/judge/run_view.h"
-
 namespace assay {
 namespace {
 
@@ -17,10 +15,6 @@ std::span<const Id> slots_of(const Participant& participant) {
 std::size_t length_of(const RunView& run) { return run.result.planned.value_or(run.cases.size()); }
 
 }  // namespace
-
-std::int64_t Latest::seconds_of(const Participant& participant) const {
-  return table_.launches[participant.launch].seconds.value();
-}
 
 void Latest::note(Id case_id, const Participant& participant) {
   std::vector<std::int64_t>& dates = read_at_[case_id];
@@ -54,25 +48,24 @@ bool Latest::is_replaced(const Participant& gpu) const {
          card->second->hardware != gpu.hardware && seconds_of(*card->second) > seconds_of(gpu);
 }
 
-bool Latest::is_outdated(Id case_id, const Participant& participant) const {
+bool Latest::is_read_after(Id case_id, Id slot, const Participant& earlier) const {
   const auto dates = read_at_.find(case_id);
-  const auto is_read_later = [&](Id slot) {
-    return slot < dates->second.size() && dates->second[slot] > seconds_of(participant);
-  };
-  return is_replaced(participant) ||
-         (dates != read_at_.end() && std::ranges::all_of(slots_of(participant), is_read_later));
+  return dates != read_at_.end() && slot < dates->second.size() &&
+         dates->second[slot] > seconds_of(earlier);
+}
+
+bool Latest::is_outdated(Id case_id, const Participant& participant) const {
+  const auto is_later = [&](Id slot) { return is_read_after(case_id, slot, participant); };
+  return is_replaced(participant) || std::ranges::all_of(slots_of(participant), is_later);
 }
 
 bool Latest::has_finished_since(Id node, const RunView& run) const {
   const auto is_read_again = [&](const CaseRows& rows) {
-    const auto dates = read_at_.find(run.table.case_named(rows.rows.front()->run_name));
-    const auto is_later = [&](Id slot) {
-      return slot < dates->second.size() && dates->second[slot] > seconds_of(run.job());
-    };
-    return dates != read_at_.end() &&
-           (is_later(node) || std::ranges::any_of(run.ranks(), [&](Id rank) {
-              return run.at(rank).nodes.front() == node && is_later(run.at(rank).slot);
-            }));
+    const Id case_id = run.table.case_named(rows.rows.front()->run_name);
+    const auto is_later = [&](Id slot) { return is_read_after(case_id, slot, run.job()); };
+    return is_later(node) || std::ranges::any_of(run.ranks(), [&](Id rank) {
+             return run.at(rank).nodes.front() == node && is_later(run.at(rank).slot);
+           });
   };
   const auto [first, last] = finished_.equal_range(node);
   return std::ranges::all_of(run.cases, is_read_again) &&

@@ -5,11 +5,9 @@
 #include <map>
 #include <vector>
 
-#include "support/judge/observations.h"
+#include "support/judge/run_view.h"
 
 namespace assay {
-
-class RunView;
 
 // For --latest: what later launches have measured again. Give it the launches newest first.
 class Latest {
@@ -45,7 +43,10 @@ class Latest {
     bool spans_hosts;
   };
 
-  std::int64_t seconds_of(const Participant& participant) const;
+  std::int64_t seconds_of(const Participant& participant) const {
+    return table_.launches[participant.launch].seconds.value();
+  }
+  bool is_read_after(Id case_id, Id slot, const Participant& earlier) const;
 
   const Observations& table_;
   std::map<Id, std::vector<std::int64_t>> read_at_;  // by case, then slot

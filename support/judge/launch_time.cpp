@@ -1,11 +1,10 @@
-#include "support/judge/launch_time.h"
-
 #include <algorithm>
 #include <cmath>
 #include <map>
 
 #include "support/core/statistics.h"
 #include "support/judge/noise.h"
+#include "support/judge/observations.h"
 
 namespace assay {
 namespace {

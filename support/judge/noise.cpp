@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "support/core/lists.h"
 #include "support/core/statistics.h"
 #include "support/judge/policy.h"
 
@@ -83,9 +84,7 @@ double lower_median(Logs logs) {
 double normal_multiplier(std::size_t tests) { return rarely_exceeded(normal_tail, tests); }
 
 Scatter scatter_of(const std::vector<Logs>& groups, double reach) {
-  Logs medians;
-  medians.reserve(groups.size());
-  for (const Logs& group : groups) medians.push_back(lower_median(group));
+  const Logs medians = transformed(groups, lower_median);
   while (true) {
     const Scatter scatter = scatter_within(groups, medians, reach);
     const double explained = kPolicy.stray_deviations * std::sqrt(scatter.variance);

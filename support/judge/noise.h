@@ -17,7 +17,8 @@ struct Excess {
   double noise = 0;  // the most that chance explains
 
   double margin() const { return std::max(floor, noise); }
-  bool is_slow() const { return value > margin() + kRounding; }
+  double overshoot() const { return value - margin(); }
+  bool is_slow() const { return overshoot() > kRounding; }
 
   static constexpr double kRounding = 1e-6;  // must not decide a change of exactly the threshold
 };

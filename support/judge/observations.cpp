@@ -6,13 +6,9 @@
 
 #include "support/core/text.h"
 #include "support/core/units.h"
-#include "support/judge/observe.h"
+#include "support/judge/run_view.h"
 
 namespace assay {
-
-std::string_view Cohort::unit() const {
-  return counter.empty() ? "ns" : metric_named(counter).unit;
-}
 
 void Observations::add(const std::string& file, const Result& result) {
   RunView run(file, result, *this);
@@ -60,7 +56,7 @@ Place port_place(Place place, const CaseRecord& record) {
 
 std::string figure_text(double value, std::string_view counter, bool is_on_integers) {
   if (is_on_integers && counter.ends_with("TFLOPS")) return format_figure(value) + " TOPS";
-  const std::string_view unit = counter.empty() ? "ns" : metric_named(counter).unit;
+  const std::string_view unit = unit_of(counter);
   if (unit == "ns") return format_time(value);
   if (counter.ends_with("peak_pct")) return fmt::format("{:.1f}% of the peak", value);
   return fmt::format("{} {}", format_figure(value), unit);

@@ -115,6 +115,10 @@ struct Likeness {
   bool operator==(const Likeness&) const = default;
 };
 
+inline std::string_view unit_of(std::string_view counter) {
+  return counter.empty() ? "ns" : metric_named(counter).unit;
+}
+
 struct Cohort : Likeness {
   Id case_id = 0;
   double work = 0;  // the rate times the time in ns
@@ -126,7 +130,7 @@ struct Cohort : Likeness {
   bool is_on_integers = false;
   std::deque<Observation> observations;
 
-  std::string_view unit() const;
+  std::string_view unit() const { return unit_of(counter); }
   double figure(double time_ns) const { return counter.empty() ? time_ns : work / time_ns; }
 };
 
@@ -140,6 +144,16 @@ struct LaunchTime {
   double iterations = 1;
   std::string statistic;
 };
+
+// A log may hold a row for each GPU. As in a run of our own, the slowest GPU then sets the time.
+LaunchTime launch_time(const CaseRows& rows, Id launch);
+
+// A GPU under load slows down within a second, so the mean of a short timing is not comparable with
+// that of a long one. A slowdown alone changes the iterations or the duration, but not both.
+bool timed_for_different_lengths(const LaunchTime& a, const LaunchTime& b);
+
+// True if some were timed for another length than the last, and all have a fastest sample.
+bool only_bursts_compare(const std::vector<const LaunchTime*>& times);
 
 // A case that gave no figure, or a figure beside an uncorrected ECC error.
 struct Lapse {
@@ -191,6 +205,7 @@ struct Observations {
   const Participant& at(const Observation& observation) const {
     return participants[observation.participant];
   }
+  const Participant& job_of(Id launch) const { return participants[launches[launch].job]; }
   Place place_of(const Observation& observation) const;
 
  private:

@@ -1,32 +1,24 @@
-#include "support/judge/observe.h"
-
 #include <algorithm>
 #include <cmath>
 #include <functional>
 #include <map>
-#include <span>
-
-#include <fmt/core.h>
 
 #include "support/core/collectives/link_matrix.h"
+#include "support/core/lists.h"
 #include "support/core/results/case_name.h"
 #include "support/core/results/inference.h"
 #include "support/core/text.h"
 #include "support/judge/figures.h"
 #include "support/judge/latest.h"
-#include "support/judge/launch_time.h"
+#include "support/judge/observations.h"
 #include "support/judge/ranges.h"
+#include "support/judge/run_view.h"
 
 namespace assay {
 namespace {
 
-using Ends = std::pair<Id, Id>;  // a participant, and the partner if it is a path
-
-// One repetition at one place.
-struct Reading {
-  Ends ends;
-  Figures figures;
-};
+using Ends = std::pair<Id, Id>;            // a participant, and the partner if it is a path
+using Repetitions = std::vector<Figures>;  // at one place
 
 // The slowest time that recurs: in two readings, and in one of every `among` of many.
 double recurring(std::vector<double> times, std::size_t among = 1000) {
@@ -99,16 +91,10 @@ class CaseObserver {
     if (!run_.launch().is_timed) return;
 
     if (record.port_use) note_port_counters();
-    std::vector<Reading> readings;
+    std::map<Ends, Repetitions> readings;
     for (const Row* row : rows_.rows) add_readings(*row, readings);
     read_retests();
-    std::ranges::stable_sort(readings, {}, &Reading::ends);
-    for (auto first = readings.begin(); first != readings.end();) {
-      const auto last = std::find_if(first, readings.end(),
-                                     [&](const Reading& next) { return next.ends != first->ends; });
-      add_observation({first, last});
-      first = last;
-    }
+    for (const auto& [ends, repetitions] : readings) add_observation(ends, repetitions);
   }
 
  private:
@@ -154,9 +140,9 @@ class CaseObserver {
     return {of_host ? run_.host(run_.at(own).place.host) : own, kNoId};
   }
 
-  void add_readings(const Row& row, std::vector<Reading>& readings) {
+  void add_readings(const Row& row, std::map<Ends, Repetitions>& readings) {
     const auto add = [&](Ends ends, const Figures& figures) {
-      if (ends.first != kNoId) readings.push_back({ends, figures});
+      if (ends.first != kNoId) readings[ends].push_back(figures);
     };
     if (by_group_) {
       for (const GroupFigure& group : row.groups) add(ends_of(group.ranks), Figures(row, group));
@@ -190,14 +176,13 @@ class CaseObserver {
   }
 
   // The repetitions together are the first reading, and each retest is one more.
-  Figures combined(std::span<const Reading> repetitions, const Retests& retests) const {
-    const Figures& first = repetitions.front().figures;
+  Figures combined(const Repetitions& repetitions, const Retests& retests) const {
+    const Figures& first = repetitions.front();
     Figures all = first;
     for (double Figures::* time : {&Figures::mean_ns, &Figures::best_ns, &Figures::sustained_ns}) {
       if (all.*time <= 0 || repetitions.size() + retests.size() == 1) continue;
-      std::vector<double> times;
-      for (const Reading& reading : repetitions) times.push_back(reading.figures.*time);
-      times = {recurring(times, description_.steadiness == Steadiness::noisy ? 3 : 10)};
+      const std::size_t among = description_.steadiness == Steadiness::noisy ? 3 : 10;
+      std::vector<double> times{recurring(transformed(repetitions, time), among)};
       for (const auto& [mean, best] : retests) {
         // A retest keeps no sustained time. If its mean is as slow, it fell as far as the first.
         const bool fell_alike = time == &Figures::sustained_ns &&
@@ -253,8 +238,7 @@ class CaseObserver {
     if (ends.second != kNoId) {
       place_path(ends, likeness);
     } else if (own.place.kind == Place::Kind::job) {
-      std::vector<Id> ranks;
-      for (const int rank : own.place.ranks) ranks.push_back(run_.rank(rank));
+      const std::vector<Id> ranks = run_.ranks(own.place.ranks);
       likeness.component = run_.component_between(ranks, description_.component, in_a_host_);
       likeness.sharing = own.nodes.size();
       likeness.group_size = by_group_ ? ranks.size() : 0;
@@ -341,16 +325,13 @@ class CaseObserver {
     later.is_repeated |= figures.mean_ns * (1 + kPolicy.loss_threshold / 2) > later.mean_ns;
   }
 
-  void add_observation(std::span<const Reading> repetitions) {
-    const Ends ends = repetitions.front().ends;
-    const auto possible = [](const Reading& each) { return is_possible(each.figures.mean_ns); };
-    if (!std::ranges::all_of(repetitions, possible)) {
+  void add_observation(const Ends& ends, const Repetitions& repetitions) {
+    if (!std::ranges::all_of(repetitions, is_possible, &Figures::mean_ns)) {
       run_.table.cases[id_].times.back().mean_ns = 0;
       return;
     }
     const bool outdated = is_outdated(ends);
-    const auto again = retests_.find(ends);
-    const Retests retests = again == retests_.end() ? Retests{} : again->second;
+    const Retests& retests = retests_[ends];
     const Figures figures = combined(repetitions, retests);
     if (outdated) return confirm_later_reading(ends, figures);
     const Likeness likeness = likeness_of(ends, figures);
@@ -434,10 +415,8 @@ Component component_of(const Row& row, const RunView& run) {
       component_in_a_host(CaseName::parse(row.run_name).value_or(CaseName{}), run);
   const Component described = row.description.value().component;
   const auto stays_inside = [&](const GroupFigure& group) {
-    std::vector<Id> ranks;
-    for (const int rank : group.ranks) ranks.push_back(run.rank(rank));
-    return !ranks.empty() && std::ranges::count(ranks, kNoId) == 0 &&
-           run.component_between(ranks, described, in_a_host) != described;
+    const std::vector<Id> ranks = run.ranks(group.ranks);
+    return !ranks.empty() && run.component_between(ranks, described, in_a_host) != described;
   };
   if (row.groups.empty()) return run.component_between(run.ranks(), described, in_a_host);
   return std::ranges::all_of(row.groups, stays_inside) ? in_a_host : described;

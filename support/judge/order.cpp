@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "support/core/errors.h"
+#include "support/core/lists.h"
 #include "support/core/results/json_document.h"
 #include "support/core/spelling.h"
 #include "support/core/text.h"
@@ -13,14 +14,6 @@
 
 namespace assay {
 namespace {
-
-Range::Link link_named(const std::string& name) {
-  constexpr auto kNames =
-      std::to_array<std::string_view>({"", "nvlinks", "pcie", "gpu_nics", "node_nics", "port"});
-  const auto* found = std::ranges::find(kNames, name);
-  if (found == kNames.end()) throw UsageError(fmt::format("no link is '{}'", name));
-  return static_cast<Range::Link>(found - kNames.begin());
-}
 
 // Other keys may hold the user's notes, but a misspelt one would widen the range in silence.
 void refuse_misspelt_keys(const json::Value& entry) {
@@ -47,8 +40,12 @@ Range range_of(const json::Value& entry) {
               .source = json::text_at(entry, "source"),
               .min_ranks = count("min_ranks"),
               .assay_only = json::flag_at(entry, "assay_only"),
-              .is_guess = json::flag_at(entry, "guess"),
-              .percent_of = link_named(json::text_at(entry, "percent_of"))};
+              .is_guess = json::flag_at(entry, "guess")};
+  constexpr std::array kLinks{"", "nvlinks", "pcie", "gpu_nics", "node_nics", "port"};
+  const std::string link_name = json::text_at(entry, "percent_of");
+  const auto link = enum_named<Range::Link>(kLinks, link_name);
+  if (!link) throw UsageError(fmt::format("no link is '{}'", link_name));
+  range.percent_of = *link;
   if (metric_named(range.counter).better == Better::neither) {
     throw UsageError(fmt::format(
         "the counter '{}' is neither a rate, such as GBps, nor a time, such as real_time",
@@ -132,7 +129,7 @@ Order order_of(const json::Parsed& parsed, const std::string& file) {
                           [](auto& member) { return member.second.is_null(); }))
     throw UsageError("it expects nothing: give hosts, gpus or ranges");
   for (const auto& [key, member] : json::as_object(root)) {
-    if (member.is_null() || std::ranges::count(keys, key) > 0) continue;
+    if (member.is_null() || contains(keys, key)) continue;
     throw UsageError(fmt::format("the key '{}' is none of {}{}", key, join(keys, ", "),
                                  did_you_mean(key, keys)));
   }

@@ -39,9 +39,8 @@ struct Policy {
   std::array<double, 4> expected_noise{0.004, 0.02, 0.04, 0.08};
   double false_alarm_rate = 0.05;  // of noise alone, over all figures together
   double stray_deviations = 4;     // a reading further from its median is a fault, and not noise
-  double most_noise =
-      2;  // in floors: siblings that scatter more than this are faults, and not noise
-  double least_freedom = 10;  // with fewer degrees, siblings' scatter may be the fault itself
+  double most_noise = 2;           // in floors: siblings that scatter more than this are faults
+  double least_freedom = 10;       // with fewer degrees, siblings' scatter may be the fault itself
 
   // ---- What is usual among siblings
 
@@ -71,10 +70,8 @@ struct Policy {
   double low_power_sustained_loss = 0.6;
   double low_power_watts = 400;
   double settled_seconds = 5;  // an H100 settles in 1.5 s, so a mean this long is a sustained rate
-  double self_confirming_seconds =
-      30;  // a soak this long outlasts a disturbance, and needs no retest
-  double host_link_stall_loss =
-      0.5;                   // sound pinned copies kept 74% of their fastest sample or more
+  double self_confirming_seconds = 30;  // a soak this long outlasts a disturbance
+  double host_link_stall_loss = 0.5;    // sound pinned copies kept 74% of their fastest sample
   double deepest_dip = 0.3;  // a change of protocol at a larger size costs a sound link less
 
   // ---- Health and coverage

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "support/core/lists.h"
 #include "support/core/text.h"
 #include "support/judge/changes/environment.h"
 
@@ -78,9 +79,7 @@ Specs usual_specs(const std::vector<Id>& ranks, const Observations& table) {
   Specs usual = table.participants[ranks.front()].specs;
   for (float Specs::* field : {&Specs::pcie_generation, &Specs::pcie_width, &Specs::nvlink_gbps,
                                &Specs::rdma_ports, &Specs::rdma_gbits}) {
-    std::vector<float> values;
-    values.reserve(ranks.size());
-    for (const Id rank : ranks) values.push_back(table.participants[rank].specs.*field);
+    auto values = transformed(ranks, [&](Id id) { return table.participants[id].specs.*field; });
     std::ranges::sort(values);
     usual.*field = values.front() > 0 ? values[values.size() / 2] : 0;
   }
@@ -114,15 +113,10 @@ RunView::RunView(const std::string& path, const Result& whole, Observations& int
     std::vector<Id>& neighbours = hosts_[rank.host].ranks;
     table.participants[id].local = static_cast<int>(neighbours.size());
     neighbours.push_back(id);
-    if (rank.facts.contains("nvlink_domain")) domains_[id] = rank.facts.at("nvlink_domain");
   }
   count_neighbours();
   expect_from_wiring();
   table.launches.back().job = add_together(Place::Kind::job, in_order_);
-}
-
-Id RunView::node_slot(const std::string& host) {
-  return table.number_for("node\n" + (host.empty() ? file : host));
 }
 
 Id RunView::add_rank(const RankInfo& rank) {
@@ -136,8 +130,9 @@ Id RunView::add_rank(const RankInfo& rank) {
   const auto position =
       static_cast<Id>(std::hash<std::string>()(place.bus_id.empty() ? ordinal : place.gpu_key()));
   const std::string cpu = fact_or(rank.facts, "cpu");
+  const Id node = table.number_for("node\n" + place.nodes().front());
   table.participants.push_back({std::move(place), launch_id, hardware, slot, position,
-                                std::vector{node_slot(rank.host)}, 0, specs_of(rank),
+                                std::vector{node}, 0, specs_of(rank),
                                 cpu.empty() ? 0 : std::hash<std::string>()(cpu)});
   return static_cast<Id>(table.participants.size() - 1);
 }
@@ -206,6 +201,11 @@ Id RunView::rank(int number) const {
   return found == by_number_.end() ? kNoId : found->second;
 }
 
+std::vector<Id> RunView::ranks(const std::vector<int>& numbers) const {
+  const std::vector<Id> ids = transformed(numbers, [&](int number) { return rank(number); });
+  return contains(ids, kNoId) ? std::vector<Id>{} : ids;
+}
+
 Id RunView::host(const std::string& name) {
   const auto found = hosts_.find(name);
   if (found == hosts_.end()) return kNoId;
@@ -214,12 +214,10 @@ Id RunView::host(const std::string& name) {
   return host.participant;
 }
 
-Id RunView::group(const std::vector<int>& ranks) {
-  std::vector<Id> ids;
-  ids.reserve(ranks.size());
-  for (const int number : ranks) ids.push_back(rank(number));
-  if (ids.empty() || std::ranges::count(ids, kNoId) > 0) return kNoId;
-  const auto [known, is_new] = groups_.try_emplace(ranks);
+Id RunView::group(const std::vector<int>& numbers) {
+  const std::vector<Id> ids = ranks(numbers);
+  if (ids.empty()) return kNoId;
+  const auto [known, is_new] = groups_.try_emplace(numbers);
   if (is_new) known->second = add_together(Place::Kind::job, ids);
   return known->second;
 }
@@ -248,16 +246,11 @@ Id RunView::culprit(std::optional<int> number, Scope scope) {
   return scope == Scope::host ? host(at(own).place.host) : own;
 }
 
-std::string RunView::domain_of(Id rank) const {
-  const auto found = domains_.find(rank);
-  return found == domains_.end() ? "" : found->second;
-}
-
 Medium RunView::medium_between(const std::vector<Id>& ranks) const {
   const Id first = ranks.front();
   const auto all = [&](const auto& same) { return std::ranges::all_of(ranks, same); };
   if (all([&](Id id) { return at(id).nodes == at(first).nodes; })) return Medium::host;
-  if (domains_.contains(first) && all([&](Id id) { return domain_of(id) == domains_.at(first); }))
+  if (!domain_of(first).empty() && all([&](Id id) { return domain_of(id) == domain_of(first); }))
     return Medium::nvlink_domain;
   return all([&](Id id) { return at(id).local == at(first).local; }) ? Medium::rail
                                                                      : Medium::across_rails;

@@ -10,6 +10,9 @@
 
 namespace assay {
 
+class Latest;
+class Ranges;
+
 // One result while it is in memory. It enters the launch and its participants in the table.
 class RunView {
  public:
@@ -23,12 +26,13 @@ class RunView {
 
   // Participants. Each is kNoId for a rank that the result does not list.
   Id rank(int number) const;
+  std::vector<Id> ranks(const std::vector<int>& numbers) const;  // empty if any is not listed
   Id host(const std::string& name);
-  Id group(const std::vector<int>& ranks);
+  Id group(const std::vector<int>& numbers);
   Id imported_gpu(const Row& row);
   Id culprit(std::optional<int> number, Scope scope);  // the rank or its host, or else the job
 
-  std::string domain_of(Id rank) const;  // its NVLink domain, if that spans hosts
+  const std::string& domain_of(Id rank) const { return at(rank).specs.nvlink_domain; }
 
   // What messages between these ranks cross, in a case that describes itself as `described`.
   Component component_between(const std::vector<Id>& ranks, Component described,
@@ -52,17 +56,22 @@ class RunView {
   Id add_together(Place::Kind kind, const std::vector<Id>& ranks);
   void count_neighbours();
   void expect_from_wiring();
-  Id node_slot(const std::string& host);
 
   std::map<int, Id> by_number_;
   std::vector<Id> in_order_;
   std::map<std::string, Host> hosts_;
-  std::map<Id, std::string> domains_;
   std::map<std::vector<int>, Id> groups_;
   std::map<std::pair<std::string, int>, Id> imported_;
 };
 
 // When the run began, in seconds since 1970. Empty unless `context.date` is in ISO 8601.
 std::optional<std::int64_t> date_of(const Result& result);
+
+// Enters a run's rows, failures and skipped cases in its table. With `ranges`, each observation
+// gets its limit. With `latest`, what a later launch has measured again is left out.
+void observe(RunView& run, Ranges* ranges = nullptr, Latest* latest = nullptr);
+
+// What a row's data crossed. Its description is that of the whole job, and knows no NVLink domain.
+Component component_of(const Row& row, const RunView& run);
 
 }  // namespace assay

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "support/core/lists.h"
 #include "support/core/statistics.h"
 #include "support/judge/usual.h"
 
@@ -31,8 +32,8 @@ bool crosses_hosts(const Cohort& cohort) {
 }
 
 void keep_closer(Test& kept, const Test& test) {
-  const auto overshoot = [](const Test& any) { return any.excess.value - any.excess.margin(); };
-  if (kept.basis == Basis::none || (!kept.is_slow() && overshoot(test) > overshoot(kept)))
+  if (kept.basis == Basis::none ||
+      (!kept.is_slow() && test.excess.overshoot() > kept.excess.overshoot()))
     kept = test;
 }
 
@@ -62,11 +63,7 @@ const Cohort* like_cohort(const Cohort& cohort, const std::string& name,
   return nearest;
 }
 
-bool has_locked_clock(const Cohort& cohort) {
-  return std::ranges::any_of(cohort.observations, [](const Observation& observation) {
-    return (observation.conditions.events & events_named({"clock_setting"})) != 0;
-  });
-}
+bool has_locked_clock(const Observation& own) { return own.conditions.shows({"clock_setting"}); }
 
 // The trials of each launch, or of each of its hosts.
 std::map<std::pair<Id, Id>, std::vector<Trial*>> by_launch(std::vector<Trial>& trials, bool by_host,
@@ -80,13 +77,10 @@ std::map<std::pair<Id, Id>, std::vector<Trial*>> by_launch(std::vector<Trial>& t
 }
 
 std::vector<PathTime> path_times(const std::vector<Trial*>& trials, const Observations& table) {
-  std::vector<PathTime> paths;
-  paths.reserve(trials.size());
-  for (const Trial* trial : trials) {
+  return transformed(trials, [&](const Trial* trial) {
     const Observation& own = *trial->observation;
-    paths.push_back({&table.at(own), &table.participants[own.partner], std::log(own.time_ns)});
-  }
-  return paths;
+    return PathTime{&table.at(own), &table.participants[own.partner], std::log(own.time_ns)};
+  });
 }
 
 // If most of several nodes miss a reference that is not their siblings, none of them is to blame.
@@ -118,10 +112,8 @@ References::References(const Fleet& fleet, const Criteria& criteria)
     for (auto& [position, times] : by_position) {
       if (!cohort.cached) groups.push_back(std::move(times));
     }
-    Noise& noise =
-        noises_
-            .try_emplace({cohort.spread, cohort.component}, kPolicy.noise_of(cohort.spread), true)
-            .first->second;
+    const Noise guess(kPolicy.noise_of(cohort.spread), true);
+    Noise& noise = noises_.try_emplace({cohort.spread, cohort.component}, guess).first->second;
     noise_numbers_.push_back(noise.add(std::move(groups), floor_of(spread_inside_a_host(cohort))));
     figures_ += cohort.observations.size();
   }
@@ -290,11 +282,9 @@ void References::among_siblings(std::vector<Trial>& trials, double noise) {
 
 void References::against_baseline_and_range(std::vector<Trial>& trials, double noise) {
   const Cohort& cohort = *trials.front().cohort;
-  const Observations* baseline =
-      criteria_.baseline != nullptr ? &criteria_.baseline->table : nullptr;
-  const Cohort* like = baseline != nullptr
-                           ? like_cohort(cohort, fleet_.table.cases[cohort.case_id].name, *baseline)
-                           : nullptr;
+  const Fleet* baseline = criteria_.baseline;
+  const std::string& name = fleet_.table.cases[cohort.case_id].name;
+  const Cohort* like = baseline != nullptr ? like_cohort(cohort, name, baseline->table) : nullptr;
   std::map<Position, Usual> usual;
   Spread spread = cohort.spread;
   float Observation::* time = &Observation::time_ns;
@@ -307,9 +297,10 @@ void References::against_baseline_and_range(std::vector<Trial>& trials, double n
       spread = std::max(spread, Spread::loose);  // a mean is up to an eighth under the burst
     }
     // The paths of a fabric differ by the switches that they cross, and the baseline is sound.
-    usual = usual_by_position(cohort, *like, *baseline, INFINITY, time);
+    usual = usual_by_position(cohort, *like, baseline->table, INFINITY, time);
   }
-  const bool waives_chip = like != nullptr && has_locked_clock(*like);
+  const bool waives_chip =
+      like != nullptr && std::ranges::any_of(like->observations, has_locked_clock);
 
   for (Trial& trial : trials) {
     const Observation& own = *trial.observation;
@@ -368,10 +359,8 @@ void References::against_fastest_sample(Trial& trial) const {
 }
 
 std::vector<Trial> References::trials_of(const Cohort& cohort) {
-  std::vector<Trial> trials;
-  trials.reserve(cohort.observations.size());
-  for (const Observation& observation : cohort.observations)
-    trials.push_back({&cohort, &observation});
+  std::vector<Trial> trials = transformed(
+      cohort.observations, [&](const Observation& own) { return Trial{&cohort, &own}; });
   const std::optional<std::uint64_t> bytes = fleet_.table.cases[cohort.case_id].bytes;
   if (cohort.cached || (cohort.is_directed && bytes.value_or(kMiB) < kPolicy.smallest_link_bytes))
     return trials;

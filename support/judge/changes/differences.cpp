@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "support/core/statistics.h"
-#include "support/judge/launch_time.h"
+#include "support/judge/observations.h"
 
 namespace assay {
 

@@ -11,7 +11,7 @@
 #include "support/core/text.h"
 #include "support/judge/changes/comparison.h"
 #include "support/judge/changes/differences.h"
-#include "support/judge/launch_time.h"
+#include "support/judge/observations.h"
 
 namespace assay {
 namespace {

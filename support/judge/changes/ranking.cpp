@@ -12,7 +12,7 @@
 #include "support/core/statistics.h"
 #include "support/core/text.h"
 #include "support/judge/changes/differences.h"
-#include "support/judge/launch_time.h"
+#include "support/judge/observations.h"
 
 namespace assay {
 namespace {

@@ -230,7 +230,7 @@ void check_node(HealthReport& node) {
   if (has_rdma && may_choose) note(table::kPeerSettings, Component::network, true);
   if (has_pcie_peers && may_choose) note(table::kPeerSettings, Component::gpu_links, true);
   if (on_bus > 1) note(table::kSharedMemorySettings, Component::gpu_links, has_pcie_peers);
-  if (!run.domain_of(run.rank(node.report.place(node.participant).ranks.at(0))).empty())
+  if (!specs.nvlink_domain.empty())
     note(table::kDomainSettings, Component::gpu_links, run.host_count() > 1);
 }
 

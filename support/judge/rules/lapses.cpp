@@ -37,7 +37,7 @@ bool fails_everywhere(const CaseRecord& record, Kind kind, const std::string& mo
   }
   std::set<Id> passed;
   for (const LaunchTime& time : record.times) {
-    const Participant& job = table.participants[table.launches[time.launch].job];
+    const Participant& job = table.job_of(time.launch);
     const bool is_alike = job.place.model == model || record.description.scope == Scope::host;
     for (const Id node : job.nodes) {
       if (is_alike && !failed.contains(node)) passed.insert(node);
@@ -53,7 +53,6 @@ bool fails_everywhere(const CaseRecord& record, Kind kind, const std::string& mo
 // Only Assay's own tests of each SM and of all memory leave no library to blame.
 Action action_for(const Lapse& lapse, const CaseRecord& record, const Participant& own,
                   const Launch& launch) {
-  if (lapse.kind == Kind::ecc) return Action::drain;
   // Either end or a switch can break a connection. A port that went down is found by its health.
   if (lapse.kind == Kind::error && record.port_use && !record.in_loopback()) return Action::retest;
   if (!record.is_assays || !lapse.library.empty() || own.nodes.size() > 1) return Action::retest;
@@ -64,6 +63,13 @@ Action action_for(const Lapse& lapse, const CaseRecord& record, const Participan
 
 Finding finding_of(const Lapse& lapse, const CaseRecord& record, const Observations& table) {
   const Participant& own = table.participants[lapse.participant];
+  if (lapse.kind == Kind::ecc) {
+    return {.place = own.place,
+            .problem = "uncorrected ECC errors",
+            .basis = Basis::telemetry,
+            .name = record.name,
+            .evidence = lapse.reason + " during the case"};
+  }
   Finding finding{.place = port_place(own.place, record),
                   .problem = lapse.kind == Kind::wrong ? "wrong data" : "error",
                   .component = node_component(record.description.component),
@@ -76,8 +82,7 @@ Finding finding_of(const Lapse& lapse, const CaseRecord& record, const Observati
     finding.problem += fmt::format(", from {} or the card", lapse.library);
   if (!record.is_assays) finding.cause = "the benchmark itself, which is not one of Assay's";
   if (lapse.kind == Kind::error && finding.component == NodeComponent::network &&
-      table.participants[table.launches[own.launch].job].nodes.size() == 1 &&
-      record.times.empty() && !record.in_loopback()) {
+      table.job_of(own.launch).nodes.size() == 1 && record.times.empty() && !record.in_loopback()) {
     finding.action = Action::retest;
     finding.cause = "a rail-only fabric, where a node's NICs cannot reach each other";
     if (std::ranges::any_of(table.cohorts, [&](const Cohort& any) {
@@ -88,12 +93,7 @@ Finding finding_of(const Lapse& lapse, const CaseRecord& record, const Observati
                      own.place, "rail-only");
     }
   }
-  if (lapse.kind != Kind::ecc) return finding;
-  return {.place = own.place,
-          .problem = "uncorrected ECC errors",
-          .basis = Basis::telemetry,
-          .name = record.name,
-          .evidence = lapse.reason + " during the case"};
+  return finding;
 }
 
 // A card that has given wrong data once is not mended by giving right data later.
@@ -113,7 +113,7 @@ bool ran_in_a_like_job(const std::string& name, const std::string& kind,
                        const Observations& table) {
   const CaseRecord* record = table.find(name);
   return record != nullptr && std::ranges::any_of(record->times, [&](const LaunchTime& time) {
-           return kind_of_job(table.participants[table.launches[time.launch].job]) == kind;
+           return kind_of_job(table.job_of(time.launch)) == kind;
          });
 }
 

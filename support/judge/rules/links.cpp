@@ -9,10 +9,11 @@
 
 #include "support/core/collectives/link_matrix.h"
 #include "support/core/collectives/nccl_log.h"
+#include "support/core/lists.h"
 #include "support/core/statistics.h"
 #include "support/core/text.h"
-#include "support/judge/observe.h"
 #include "support/judge/rules/rules.h"
+#include "support/judge/run_view.h"
 
 namespace assay {
 namespace {
@@ -92,7 +93,7 @@ std::vector<Id> ranks_outside_their_domain(const RunView& run) {
 bool is_fully_wired(const Specs& specs) {
   constexpr auto kIds = std::to_array<std::string_view>(
       {"10de:20b0", "10de:20b2", "10de:2330", "10de:2335", "10de:2901", "10de:2941"});
-  return std::ranges::count(kIds, specs.pci_id) > 0;
+  return contains(kIds, specs.pci_id);
 }
 
 void check_transport(const RunReport& report) {

@@ -1,15 +1,12 @@
 #pragma once
 
 // The rules, which fleet.cpp lists. A run rule sees one whole result, while it is in memory. A
-// fleet rule sees what Fleet keeps of all of them. To add a rule, write a function such as this
-// one:
+// fleet rule sees what Fleet keeps of all of them. A new rule looks like this:
 //
 //   void check_fans(const RunReport& report) {
 //     for (const RankInfo& rank : report.run.result.ranks) {
 //       if (!rank.figures.contains("fan_pct") || rank.figures.at("fan_pct") > 0) continue;
-//       report.add(report.run.rank(rank.rank),
-//                  {.problem = "stopped fan", .basis = Basis::health, .evidence = "it stands
-//                  still"});
+//       report.add(report.run.rank(rank.rank), {.problem = "fan", .evidence = "it stands still"});
 //     }
 //   }
 

@@ -6,8 +6,8 @@
 #include <fmt/core.h>
 
 #include "support/core/text.h"
-#include "support/judge/attribution.h"
 #include "support/judge/rules/rules.h"
+#include "support/judge/trials.h"
 
 namespace assay {
 namespace {
@@ -54,8 +54,7 @@ bool is_slowed_by_a_limit(const Trial& trial, const Test& test, const Specs& spe
   }
   const Conditions& conditions = trial.observation->conditions;
   const double share = conditions.sm_clock_mhz / std::max(specs.max_sm_clock_mhz, 1.0F);
-  return (conditions.events & events_named({"clock_setting"})) != 0 && share > 0 &&
-         share < kPolicy.low_clock &&
+  return conditions.shows({"clock_setting"}) && share > 0 && share < kPolicy.low_clock &&
          test.excess.value < -std::log(share) - std::log1p(-kPolicy.stall_loss);
 }
 
@@ -67,10 +66,9 @@ std::string joined_causes(std::vector<std::string> causes) {
 // Another job on the node may use any of its ports, and storage may too.
 bool may_share_its_port(const Trial& trial, const Participant& own, const CaseRecord& record) {
   const Specs& specs = own.specs;
-  return record.in_loopback() &&
-         (specs.gpus_on_bus * specs.ranks_on_gpu > specs.ranks_on_host ||
-          is_gpu_slice(own.place.model) ||
-          (trial.observation->conditions.events & events_named({"other_traffic_pct"})) != 0);
+  return record.in_loopback() && (specs.gpus_on_bus * specs.ranks_on_gpu > specs.ranks_on_host ||
+                                  is_gpu_slice(own.place.model) ||
+                                  trial.observation->conditions.shows({"other_traffic_pct"}));
 }
 
 class SpeedRule {
@@ -106,15 +104,13 @@ class SpeedRule {
   Action action_for(const Culprit& culprit, bool has_setting) const {
     const Trial& trial = *culprit.trials.front();
     const Observation& own = *trial.observation;
-    const auto shows = [&](std::initializer_list<std::string_view> events) {
-      return (own.conditions.events & events_named(events)) != 0;
-    };
-    if (shows({"other_processes"})) return Action::retest;
+    if (own.conditions.shows({"other_processes"})) return Action::retest;
     if (has_setting) return Action::reconfigure;
     const bool is_guess =
         culprit.test->basis == Basis::range && fleet_.ranges.all[own.limit.range].is_guess;
     if (trial.is_shared || culprit.is_uncertain || is_guess) return Action::retest;
-    const bool has_record = shows({"hw_thermal", "sw_thermal", "hw_slowdown", "power_brake"});
+    const bool has_record =
+        own.conditions.shows({"hw_thermal", "sw_thermal", "hw_slowdown", "power_brake"});
     return culprit.is_confirmed || has_record ? Action::drain : Action::none;  // for now
   }
 
@@ -140,7 +136,7 @@ class SpeedRule {
     const bool is_users = test.basis == Basis::range &&
                           !fleet_.ranges.all[trial.observation->limit.range].is_built_in();
     if (cohort.component == Component::host_link && !is_users && own.specs.neighbour_slowdown > 1 &&
-        test.excess.value - test.excess.margin() < std::log(own.specs.neighbour_slowdown)) {
+        test.excess.overshoot() < std::log(own.specs.neighbour_slowdown)) {
       return assessment_.add(
           warning(fmt::format("{}: {}; another job may share its PCIe uplink",
                               culprit.place.label(), evidence_of(culprit, shortfall)),
@@ -178,8 +174,7 @@ class SpeedRule {
          .cause = cause,
          .value = shortfall.value,
          .expected = shortfall.expected,
-         .unit =
-             std::string(shortfall.counter.empty() ? "ns" : metric_named(shortfall.counter).unit),
+         .unit = std::string(unit_of(shortfall.counter)),
          .is_symptom = !culprit.is_fabric,
          .is_shared = trial.is_shared});
     for (const Trial* slow : culprit.trials) assessment_.accused.insert(slow->observation);
@@ -271,7 +266,7 @@ class SpeedRule {
 
   void keep_closer(const Trial& trial, ClosestFigure& closest) const {
     const Test& test = trial.alone;
-    const double overshoot = test.excess.value - test.excess.margin();
+    const double overshoot = test.excess.overshoot();
     if (test.basis == Basis::none || overshoot <= closest.overshoot) return;
     const auto [value, expected, counter] = shortfall_of(trial, test, fleet_);
     const double slack = std::exp(counter.empty() ? test.excess.margin() : -test.excess.margin());

@@ -228,13 +228,13 @@ void require_each_gpu(const Fleet& fleet, Assessment& assessment) {
   }
 }
 
-// The CPU is not what a GPU node is accepted for. It counts only on a node with nothing else, and
-// there not if the run went looking for a GPU and no baseline says that there is none.
 struct Unjudged {
   std::string what;
   bool only_cpu = false;
 };
 
+// The CPU is not what a GPU node is accepted for. It counts only on a node with nothing else, and
+// there not if the run went looking for a GPU and no baseline says that there is none.
 Unjudged unjudged_on(NodeVerdict& node, bool lacks_gpu) {
   std::vector<std::string> names;
   bool only_cpu = true;
