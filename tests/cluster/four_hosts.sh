@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # four_hosts.sh RANKS_PER_HOST CAPPED_HOST COMMAND...
 # Runs the command under mpirun on host1 to host4, which are network namespaces on a bridge. The
-# link of the capped host (0 for none) has a quarter of the others' rate. All are shaped, so that the
+# link of the capped host (0 for none) has a quarter of the others' rate. All are so slow that the
 # machine's load does not decide the times. It must start in new network and mount namespaces, so
 # that nothing outside is touched and nothing is left.
 set -euo pipefail
@@ -25,7 +25,7 @@ for n in 1 2 3 4; do
   ip -n "host$n" address add "10.0.0.$n/24" dev eth0
   ip -n "host$n" link set eth0 up
   ip -n "host$n" link set lo up
-  tc -n "host$n" qdisc add dev eth0 root tbf rate "$((n == $2 ? 50 : 200))mbit" burst 64kb latency 100ms
+  tc -n "host$n" qdisc add dev eth0 root tbf rate "$((n == $2 ? 10 : 40))mbit" burst 64kb latency 500ms
   hosts+=("10.0.0.$n:$1")
 done
 

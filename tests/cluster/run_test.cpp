@@ -78,7 +78,7 @@ TEST_F(AssayRun, ALauncherThatFailsAfterTheRunLeavesItIncomplete) {
 }
 
 TEST_F(AssayRun, TwoCrashesInARowKeepTheLastWholeResult) {
-  ASSERT_THAT(assay_run({"--gpus=1", "--benchmark_out=p.json"}), ExitsWith(0));
+  ASSERT_THAT(assay_run({"--benchmark_out=p.json"}), ExitsWith(0));
   for (int i = 0; i < 2; ++i) assay_run({"--gpus=1", "--benchmark_out=p.json", "--inject=crash:0"});
   EXPECT_TRUE(read_result(scratch.path(".p.json.previous")).complete);
 }
