@@ -178,29 +178,36 @@ class PartSearch {
     return own != switches_.end() && contains(own->second, name);
   }
 
-  void search(int only_rail, bool has_spine) {
+  // What a path crosses, from one of its ends up to where it meets the other.
+  std::vector<Part> parts_from(const Participant* end, const Participant* other,
+                               bool has_spine) const {
     using enum Part::Kind;
+    std::vector<Part> parts{{rail, "", end->local}};
+    if (!switches_.contains(host_at(end))) return parts;
+    const auto add = [&](Part::Kind kind, std::string_view name) {
+      parts.insert(parts.end(), {{kind, name, end->local}, {kind, name, kAllRails}});
+    };
+    for (const std::string& name : switches_.at(host_at(end))) {
+      if (!name.empty()) add(whole_switch, name);
+      if (is_behind(other, name) || !switches_.contains(host_at(other))) break;
+      if (!name.empty()) add(uplinks, name);
+      if (has_spine) add(spine, "");
+    }
+    return parts;
+  }
+
+  void search(int only_rail, bool has_spine) {
     std::map<Part, Indices> parts;
-    for (std::size_t i = 0; i < paths_.size(); ++i) {
-      const PathTime& path = paths_[i];
-      for (const auto& [end, other] : {std::pair(path.from, path.to), {path.to, path.from}}) {
-        const auto add = [&, own_rail = end->local](Part::Kind kind, std::string_view name) {
-          for (const int on : {own_rail, kAllRails}) {
-            if (only_rail == kAllRails ? kind == rail && on == kAllRails : on != only_rail)
-              continue;
-            Indices& own = parts[{kind, name, on}];
-            if (own.empty() || own.back() != i) own.push_back(i);
-          }
-        };
-        add(rail, "");
-        if (!switches_.contains(host_at(end))) continue;
-        for (const std::string& name : switches_.at(host_at(end))) {
-          if (!name.empty()) add(whole_switch, name);
-          if (is_behind(other, name) || !switches_.contains(host_at(other))) break;
-          if (!name.empty()) add(uplinks, name);
-          if (has_spine) add(spine, "");
-        }
+    const auto add = [&](std::size_t path, const Participant* end, const Participant* other) {
+      for (const Part& part : parts_from(end, other, has_spine)) {
+        if (only_rail != kAllRails && part.rail != only_rail) continue;
+        Indices& own = parts[part];
+        if (own.empty() || own.back() != path) own.push_back(path);
       }
+    };
+    for (std::size_t i = 0; i < paths_.size(); ++i) {
+      add(i, paths_[i].from, paths_[i].to);
+      add(i, paths_[i].to, paths_[i].from);
     }
     std::vector<std::pair<Part, Indices>> in_order(parts.begin(), parts.end());
     std::ranges::stable_sort(in_order, std::greater{},

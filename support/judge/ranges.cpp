@@ -127,14 +127,14 @@ Limit Ranges::limit_for(const RangeQuery& query, const Figures& figures) {
       continue;
     }
     applied.insert(id);
-    const bool missed_earlier = tightest.required > 0 && excess_over(tightest) > 0;
-    if (range.is_built_in() && missed_earlier) continue;
-    if (tightest.required == 0 || excess_over(limit) > excess_over(tightest)) tightest = limit;
+    if (range.is_built_in() && excess_over(tightest) > 0) continue;  // an earlier one was missed
+    if (excess_over(limit) > excess_over(tightest)) tightest = limit;
   }
   return tightest;
 }
 
 double Ranges::excess_over(const Limit& limit) const {
+  if (limit.required == 0) return -HUGE_VAL;
   const double measured = std::max<double>(limit.measured, 1e-30);
   return std::log(all[limit.range].is_cap() ? measured / limit.required
                                             : limit.required / measured);

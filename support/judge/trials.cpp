@@ -45,7 +45,7 @@ const Cohort* like_cohort(const Cohort& cohort, const std::string& name,
   const Cohort* nearest = nullptr;
   for (const Id id : record->cohorts) {
     const Cohort& other = table.cohorts[id];
-    Likeness wanted = cohort;
+    Likeness wanted = static_cast<const Likeness&>(cohort);
     if (other == wanted) return &other;
     wanted.load = other.load;
     wanted.counter = other.counter;

@@ -148,6 +148,18 @@ void check_gpu(HealthReport& gpu, const HealthReports& all) {
   check_nvlinks(gpu, all);
 }
 
+// `may_be_spare` if the node is whole without it.
+void explain_inactive_port(HealthReport& port, bool has_active_like, bool may_be_spare) {
+  const bool has_link = port.latest("state") > 1;
+  // An Ethernet port that is switched off at the start counts a loss of its link too.
+  const bool lost_link = port.latest("link_downed") > 0 && port.fact("link_layer") != "Ethernet";
+  const bool was_up =
+      (lost_link || port.latest("port_rcv_packets") > 0) && (!has_link || has_active_like);
+  port.derive("was_up", was_up);
+  port.derive("awaits_manager", !was_up && has_link);
+  port.derive("is_odd_one_out", !was_up && !has_link && !may_be_spare);
+}
+
 // A port's like have its role, its kind of network and its model of adapter.
 void check_port(HealthReport& port, const HealthReports& all) {
   std::multiset<double> rates;  // of those that are active
@@ -173,17 +185,8 @@ void check_port(HealthReport& port, const HealthReports& all) {
   for (Metrics* reading : {&port.health.before, &port.health.after}) {
     if (reading->contains("state")) (*reading)["active"] = reading->at("state") >= kActivePortState;
   }
-  if (state < kActivePortState && port.growth("active") != -1) {
-    const bool has_link = state > 1;
-    // An Ethernet port that is switched off at the start counts a loss of its link too.
-    const bool lost_link = port.latest("link_downed") > 0 && !is_ethernet;
-    const bool was_up =
-        (lost_link || port.latest("port_rcv_packets") > 0) && (!has_link || !rates.empty());
-    port.derive("was_up", was_up);
-    port.derive("awaits_manager", !was_up && has_link);
-    port.derive("is_odd_one_out",
-                !was_up && !has_link && !is_storage && !is_full_set(rates.size()));
-  }
+  if (state < kActivePortState && port.growth("active") != -1)
+    explain_inactive_port(port, !rates.empty(), is_storage || is_full_set(rates.size()));
   port.apply(table::kPort, NodeComponent::network);
   if (!(state >= kActivePortState) || rates.empty()) return;
 

@@ -53,7 +53,7 @@ bool is_slowed_by_a_limit(const Trial& trial, const Test& test, const Specs& spe
     return true;
   }
   const Conditions& conditions = trial.observation->conditions;
-  const double share = conditions.sm_clock_mhz / std::max(specs.max_sm_clock_mhz, 1.0F);
+  const double share = conditions.sm_clock_mhz / std::max<double>(specs.max_sm_clock_mhz, 1);
   return conditions.shows({"clock_setting"}) && share > 0 && share < kPolicy.low_clock &&
          test.excess.value < -std::log(share) - std::log1p(-kPolicy.stall_loss);
 }

@@ -67,23 +67,22 @@ std::set<std::string> add_fabric_problems(Assessment& assessment) {
   return slowed;
 }
 
+bool is_the_fabrics(const Finding& finding, const std::set<std::string>& behind_slow_fabric) {
+  const auto is_slowed = [&](const std::string& host) { return behind_slow_fabric.contains(host); };
+  return finding.place->is_fabric() || (finding.is_symptom && finding.component == network &&
+                                        finding.place->kind == Place::Kind::job &&
+                                        std::ranges::any_of(finding.place->nodes(), is_slowed));
+}
+
 // A job's slowness that one of its nodes explains is that node's alone, and none's if the fabric
 // explains it.
 std::map<std::string, Indices> faults_by_node(const std::vector<Finding>& all,
                                               const std::set<std::string>& behind_slow_fabric,
                                               Nodes& nodes) {
-  const auto is_the_fabrics = [&](const Finding& finding) {
-    const auto is_slowed = [&](const std::string& host) {
-      return behind_slow_fabric.contains(host);
-    };
-    return finding.place->is_fabric() || (finding.is_symptom && finding.component == network &&
-                                          finding.place->kind == Place::Kind::job &&
-                                          std::ranges::any_of(finding.place->nodes(), is_slowed));
-  };
   std::map<std::string, Indices> own;
   Indices of_jobs;
   for (std::size_t i = 0; i < all.size(); ++i) {
-    if (all[i].severity != Severity::fault || is_the_fabrics(all[i])) continue;
+    if (all[i].severity != Severity::fault || is_the_fabrics(all[i], behind_slow_fabric)) continue;
     (all[i].place->spans_hosts() ? of_jobs : own[all[i].place->nodes().front()]).push_back(i);
   }
   for (const std::size_t i : of_jobs) {
@@ -228,24 +227,29 @@ void require_each_gpu(const Fleet& fleet, Assessment& assessment) {
   }
 }
 
-struct Unjudged {
-  std::string what;
-  bool only_cpu = false;
-};
-
 // The CPU is not what a GPU node is accepted for. It counts only on a node with nothing else, and
 // there not if the run went looking for a GPU and no baseline says that there is none.
-Unjudged unjudged_on(NodeVerdict& node, bool lacks_gpu) {
+void require_reference(const NodeEquipment& equipment, const Criteria& criteria, NodeVerdict& node,
+                       Assessment& assessment) {
   std::vector<std::string> names;
   bool only_cpu = true;
   for (const NodeComponent component : kAllButCpu) {
     if (node.status(component) == Status::not_judged) names.emplace_back(words_for(component));
     only_cpu &= component == health || node.status(component) == Status::not_tested;
   }
-  if (!only_cpu) return {join(names, ", ")};
-  if (lacks_gpu) return {"no GPU was tested", true};
-  return {node.status(cpu) == Status::passed ? "" : "no figure was judged",
-          node.status(cpu) != Status::not_tested};
+  if (only_cpu && !equipment.why_no_gpu.empty() && criteria.baseline == nullptr) {
+    names = {"no GPU was tested"};
+  } else if (only_cpu && node.status(cpu) != Status::passed) {
+    names = {"no figure was judged"};
+    only_cpu = node.status(cpu) != Status::not_tested;
+  }
+  if (names.empty()) return;
+  node.verdict = NodeState::no_reference;
+  const std::string& text =
+      assessment.without_reference.emplace_back(node.host + ": " + join(names, ", "));
+  const bool is_said = !assessment.all.empty() && assessment.all.back().problem == "no reference";
+  if (!is_said && node.gaps.empty() && criteria.require_reference.value_or(!only_cpu))
+    assessment.add(gap("there is no reference for " + text, {}, "no reference"));
 }
 
 }  // namespace
@@ -276,24 +280,13 @@ void judge_nodes(const Fleet& fleet, const Criteria& criteria, Assessment& asses
   if (assessment.has(Severity::gap)) assessment.verdict = NodeState::incomplete;
   if (!assessment.fabric.empty()) assessment.verdict = NodeState::suspect;
 
-  std::optional<Finding> wants_reference;
   for (auto& [host, node] : nodes) {
     node.host = host;
     if (const auto* above = switches_above(host, criteria.topology))
       node.leaf_switch = above->front();
     const auto equipment = fleet.inventory.find(host);
-    if (equipment != fleet.inventory.end() && equipment->second.ran_cases &&
-        node.problems.empty()) {
-      const auto [what, only_cpu] =
-          unjudged_on(node, !equipment->second.why_no_gpu.empty() && criteria.baseline == nullptr);
-      if (!what.empty()) {
-        node.verdict = NodeState::no_reference;
-        assessment.without_reference.push_back(fmt::format("{}: {}", host, what));
-        if (!wants_reference && node.gaps.empty() && criteria.require_reference.value_or(!only_cpu))
-          wants_reference = gap("there is no reference for " + assessment.without_reference.back(),
-                                {}, "no reference");
-      }
-    }
+    if (equipment != fleet.inventory.end() && equipment->second.ran_cases && node.problems.empty())
+      require_reference(equipment->second, criteria, node, assessment);
     if (!node.gaps.empty()) {
       node.verdict = NodeState::incomplete;
       node.action = std::max(node.action, Action::retest);
@@ -302,7 +295,6 @@ void judge_nodes(const Fleet& fleet, const Criteria& criteria, Assessment& asses
     assessment.verdict = std::max(assessment.verdict, node.verdict);
     assessment.nodes.push_back(std::move(node));
   }
-  if (wants_reference) assessment.add(*wants_reference);
 }
 
 }  // namespace assay

@@ -20,7 +20,7 @@ TEST(CheckCommand, NamesTheSuspectOfAFolderAsJson) {
   const Finished done = run_assay({"check", scratch.folder(), "--format=json"});
   EXPECT_EQ(done.status, 1) << done;
   const auto json = nlohmann::json::parse(done.out);
-  const auto suspects = json.at("suspects");
+  const auto& suspects = json.at("suspects");
   ASSERT_EQ(suspects.size(), 1U);
   EXPECT_EQ(suspects[0].at("host").get<std::string>(), "b");
   EXPECT_EQ(suspects[0].at("device"), 1);
@@ -48,7 +48,7 @@ TEST(CheckCommand, TellsTheSameOrdinalOfTwoHostsApartInImportedRows) {
   const Scratch scratch;
   const auto json = nlohmann::json::parse(
       run_assay({"check", scratch.write("log.json", to_json(log)), "--format=json"}).out);
-  const auto suspects = json.at("suspects");
+  const auto& suspects = json.at("suspects");
   ASSERT_EQ(suspects.size(), 1U);
   EXPECT_EQ(suspects[0].at("host").get<std::string>(), "b");
 }

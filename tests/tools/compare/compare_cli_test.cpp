@@ -28,7 +28,7 @@ TEST_F(CompareCommand, GivesEveryVerdictAsJson) {
       run_assay({"compare", save("a.json", base), save("b.json", next), "--format=json"});
   EXPECT_EQ(done.status, 1) << done;
   const auto json = nlohmann::json::parse(done.out);
-  const auto cases = json.at("cases");
+  const auto& cases = json.at("cases");
   ASSERT_EQ(cases.size(), 6U);
   for (const auto& item : cases)
     EXPECT_EQ(item.at("verdict").get<std::string>(), item.at("name").get<std::string>());

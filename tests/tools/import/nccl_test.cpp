@@ -251,19 +251,20 @@ bool is_loopback(const Row& row) {
 
 TEST(Nccl, OneHostWithoutP2pAndSharedMemoryTestsItsNics) {
   const std::string info = "a1:11:11 [0] NCCL INFO ";
-  for (const std::string& setting :
-       Names{"mpirun -np 4 -x NCCL_P2P_DISABLE=1 -x NCCL_SHM_DISABLE=1 all_reduce_perf -g 1",
-             "mpirun -np 4 \\\n  -x NCCL_P2P_DISABLE=1 \\\n  -x NCCL_SHM_DISABLE=1 ./run.sh",
-             "mpiexec -n 4 -genv NCCL_P2P_DISABLE 1 -genv NCCL_SHM_DISABLE 1 all_reduce_perf",
-             "srun -n4 --export=ALL,NCCL_P2P_DISABLE=1,NCCL_SHM_DISABLE=1 all_reduce_perf",
-             "$ env NCCL_P2P_DISABLE=1 NCCL_SHM_DISABLE=1 mpirun -np 4 all_reduce_perf",
-             "# NCCL_P2P_DISABLE=1 NCCL_SHM_DISABLE=1 mpirun -np 4 all_reduce_perf",
-             "+ export NCCL_P2P_DISABLE=1\n+ NCCL_P2P_DISABLE=1\nexport NCCL_SHM_DISABLE=\"1\"",
-             "NCCL_SHM_DISABLE=1\nHOME=/root\nNCCL_P2P_DISABLE=1",
-             info + "NCCL_P2P_DISABLE set by environment to 1.\n" + info +
-                 "NCCL_SHM_DISABLE set by environment to 1.",
-             info + "NCCL_P2P_LEVEL set by environment to LOC\n" + info +
-                 "NCCL_SHM_DISABLE set by environment to 1."}) {
+  const std::vector<std::string> settings{
+      "mpirun -np 4 -x NCCL_P2P_DISABLE=1 -x NCCL_SHM_DISABLE=1 all_reduce_perf -g 1",
+      "mpirun -np 4 \\\n  -x NCCL_P2P_DISABLE=1 \\\n  -x NCCL_SHM_DISABLE=1 ./run.sh",
+      "mpiexec -n 4 -genv NCCL_P2P_DISABLE 1 -genv NCCL_SHM_DISABLE 1 all_reduce_perf",
+      "srun -n4 --export=ALL,NCCL_P2P_DISABLE=1,NCCL_SHM_DISABLE=1 all_reduce_perf",
+      "$ env NCCL_P2P_DISABLE=1 NCCL_SHM_DISABLE=1 mpirun -np 4 all_reduce_perf",
+      "# NCCL_P2P_DISABLE=1 NCCL_SHM_DISABLE=1 mpirun -np 4 all_reduce_perf",
+      "+ export NCCL_P2P_DISABLE=1\n+ NCCL_P2P_DISABLE=1\nexport NCCL_SHM_DISABLE=\"1\"",
+      "NCCL_SHM_DISABLE=1\nHOME=/root\nNCCL_P2P_DISABLE=1",
+      info + "NCCL_P2P_DISABLE set by environment to 1.\n" + info +
+          "NCCL_SHM_DISABLE set by environment to 1.",
+      info + "NCCL_P2P_LEVEL set by environment to LOC\n" + info +
+          "NCCL_SHM_DISABLE set by environment to 1."};
+  for (const std::string& setting : settings) {
     const Result result = imported("start\n" + setting + "\n" + one_host());
     EXPECT_TRUE(is_loopback(result.rows.at(0))) << setting;
     EXPECT_EQ(fact_or(result.environment, "NCCL_SHM_DISABLE"), "1") << setting;
@@ -349,15 +350,16 @@ TEST(Nccl, SeparateJobsAreCalledSoEvenIfTheLogIsCutShort) {
   const auto labelled = [](const std::string& label, const std::string& log) {
     return label + replaced(log, "\n", "\n" + label) + "\n";
   };
-  for (const std::string& log :
-       {settings + settings + rank(0, "a1") + rank(0, "b2") + rank(1, "b2") + rank(1, "a1"),
-        a + b + header + header, a + header + b + header + row + row,
-        a + b + header + header + row + "JOB 7 CANCELLED AT 10:00 DUE TO TIME LIMIT\n",
-        labelled("0: ", a + header + row) + labelled("1: ", b + header)}) {
+  const std::vector<std::string> mixed{
+      settings + settings + rank(0, "a1") + rank(0, "b2") + rank(1, "b2") + rank(1, "a1"),
+      a + b + header + header, a + header + b + header + row + row,
+      a + b + header + header + row + "JOB 7 CANCELLED AT 10:00 DUE TO TIME LIMIT\n",
+      labelled("0: ", a + header + row) + labelled("1: ", b + header)};
+  for (const std::string& log : mixed)
     EXPECT_THAT(imported(log).stopped, HasSubstr("separate jobs")) << log;
-  }
   // One job died, and then another ran.
-  for (const std::string& log : {a + b + header + row, a + header + row + b + header + row})
+  const std::vector<std::string> in_turn{a + b + header + row, a + header + row + b + header + row};
+  for (const std::string& log : in_turn)
     EXPECT_THAT(imported(log).stopped, HasSubstr("before its footer")) << log;
 }
 

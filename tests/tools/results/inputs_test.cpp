@@ -136,11 +136,9 @@ TEST_F(Inputs, AnOutputNeverReplacesAnInputOrALog) {
 }
 
 TEST_F(Inputs, LaunchesOfTwoSidesAreNotRankedAsSettings) {
-  for (const std::string number : {"1", "2"}) {
-    for (const std::string joint : {"/", "-"}) {
-      write("before" + joint + number + ".json", to_json(launch({{kTriad, 1e6}})));
-      write("after" + joint + number + ".json", to_json(launch({{kTriad, 2e6}})));
-    }
+  for (const std::string ending : {"/1.json", "/2.json", "-1.json", "-2.json"}) {
+    write("before" + ending, to_json(launch({{kTriad, 1e6}})));
+    write("after" + ending, to_json(launch({{kTriad, 2e6}})));
   }
   for (const char* sides :
        {"before/*.json after/*.json", "before/1.json after/*", "before-* after-*"}) {
