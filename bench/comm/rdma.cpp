@@ -218,7 +218,7 @@ void add_rdma(Catalogue& catalogue) {
   const Job& job = catalogue.job();
   const Selection& selection = catalogue.options().selection;
   // A filter such as /host is not asking for a port.
-  const bool is_absent = job.ports_per_rank == 0 || !job.no_rdma.empty();
+  const bool is_absent = !job.has_ports_for_jobs || !job.no_rdma.empty();
   if (is_absent && selection.filter.find("rdma") == std::string::npos) return;
 
   // The range for 8 MiB, which vendors test, is stricter than a prolog should be.

@@ -85,6 +85,14 @@ std::vector<const RdmaPort*> nearest_ports(const PciPath& gpu, const std::vector
   return by_merit.rbegin()->second;
 }
 
+// Most servers and clouds have a port that can do RoCE but only serves management or storage. It
+// may be throttled or have no address, and no node should be drained for that.
+bool carries_collectives(const RdmaPort& port, double gbits, bool is_beside_gpu) {
+  const bool is_likely =
+      is_beside_gpu || sysfs::first_line(port.folder / "link_layer") != "Ethernet";
+  return gbits >= (is_likely ? 100 : 400);
+}
+
 const RdmaPort& port_named(std::string_view name, const std::vector<RdmaPort>& ports) {
   std::vector<std::string> known;
   for (const RdmaPort& port : ports) {
@@ -199,9 +207,11 @@ PortChoice choose_ports(const PciTree& tree, const std::string& bus_id, const st
     choice.facts["other_nics"] = join({choice.names.begin() + 1, choice.names.end()}, ",");
   const bool is_software = sysfs::is_present(own.adapter / "parent");  // its Ethernet interface
   choice.facts["nic_driver"] = is_software ? "software" : driver_of(own.adapter / "device");
+  const double gbits = sysfs::number_in(own.folder / "rate").value_or(0);
+  const bool is_beside = shared_bridges(gpu, own.path) > 0;
   const double beyond_switch = shares_cpu(gpu, own) ? 1 : 2;
-  choice.figures = {{"nic_Gbps", sysfs::number_in(own.folder / "rate").value_or(0)},
-                    {"nic_distance", shared_bridges(gpu, own.path) > 0 ? 0 : beyond_switch}};
+  choice.figures = {{"nic_Gbps", gbits}, {"nic_distance", is_beside ? 0 : beyond_switch}};
+  choice.is_for_jobs = is_software || !named.empty() || carries_collectives(own, gbits, is_beside);
   if (const double gbps = tree.best_gbps_to(own.path); gbps > 0)
     choice.figures["nic_link_GBps"] = gbps;
   return choice;

@@ -19,9 +19,10 @@ Health read_rdma_port(const RdmaPort& port, const PciTree& tree);
 
 struct PortChoice {
   std::vector<std::string> names;
-  std::string absence;  // why there is none
-  Attributes facts;     // for the rank: nic, other_nics and nic_driver
-  Metrics figures;      // nic_Gbps, nic_link_GBps and nic_distance
+  std::string absence;       // why there is none
+  Attributes facts;          // for the rank: nic, other_nics and nic_driver
+  Metrics figures;           // nic_Gbps, nic_link_GBps and nic_distance
+  bool is_for_jobs = false;  // and so worth a test that nobody asked for
 };
 
 // A rank's ports: those that `named` gives it, or else its share of the active compute ports that

@@ -33,6 +33,7 @@ struct Job {
   bool only_gemm_tests_tensor_cores = false;  // on some rank's GPU
   std::size_t ports_per_rank = 0;             // for RDMA; the most of any rank
   bool ports_beside_gpus = false;             // each rank's share a PCIe switch with its GPU
+  bool has_ports_for_jobs = false;            // and not only for management or storage
 
   // Why a back end cannot run on every rank; empty if it can.
   std::string no_gpu;

@@ -60,6 +60,22 @@ TEST_F(PortChoices, AManagementPortIsLeftOutBesideAFasterOne) {
   EXPECT_GT(of_gpu(0).figures.at("nic_distance"), 0);
 }
 
+TEST_F(PortChoices, APortThatMayOnlyServeManagementIsTestedOnRequest) {
+  for (const auto& [layer, gbits, at, is_for_jobs] : {std::tuple{"Ethernet", 25, "gpus", false},
+                                                      {"Ethernet", 100, "cpu", false},
+                                                      {"Ethernet", 100, "gpus", true},
+                                                      {"Ethernet", 400, "cpu", true},
+                                                      {"InfiniBand", 40, "cpu", false},
+                                                      {"InfiniBand", 100, "cpu", true}}) {
+    const nlohmann::json port{
+        {"name", "p"}, {"count", 8}, {"Gbps", gbits}, {"at", at}, {"link_layer", layer}};
+    variables.clear();
+    build(nlohmann::json{{"ports", nlohmann::json::array({port})}}.dump().c_str());
+    EXPECT_EQ(of_gpu(0).is_for_jobs, is_for_jobs) << port;
+    EXPECT_TRUE(of_gpu(0, "p0").is_for_jobs);
+  }
+}
+
 TEST_F(PortChoices, ALinkThatTrainedLowIsNoExcuse) {
   build(R"({"files": {"sys/class/infiniband/mlx5_2/device/current_link_speed": "8.0 GT/s PCIe"}})");
   EXPECT_NEAR(of_gpu(2).figures.at("nic_link_GBps"), 63, 0.1);

@@ -143,6 +143,7 @@ void agree_on_ports(const Options& options, Discovery& discovery, Lockstep& lock
   job.no_rdma = lockstep.first_reason(choice.absence);
   job.ports_per_rank =
       static_cast<std::size_t>(lockstep.maximum({static_cast<double>(own.ports.size())}).front());
+  job.has_ports_for_jobs = lockstep.on_any_rank(choice.is_for_jobs);
   job.ports_beside_gpus =
       !lockstep.on_any_rank(own.ports.empty() || choice.figures["nic_distance"] > 0);
 }
