@@ -221,13 +221,18 @@ Metrics read_port_counters(const std::string& port) { return counters_in(folder_
 
 double port_load_pct(const std::string& port) {
   const sysfs::Path folder = folder_of_port(port);
-  const auto words = [&] {  // of 32 bits
-    return sysfs::number_in(folder / "counters/port_xmit_data").value_or(0) +
-           sysfs::number_in(folder / "counters/port_rcv_data").value_or(0);
+  const auto bytes = [&] {
+    const auto count = [](const sysfs::Path& file) { return sysfs::number_in(file).value_or(0); };
+    double sum =
+        4 * (count(folder / "counters/port_xmit_data") + count(folder / "counters/port_rcv_data"));
+    // On RoCE those leave out TCP, which storage may use.
+    for (const sysfs::Path& interface : sysfs::entries_of(folder / "../../device/net"))
+      sum += count(interface / "statistics/tx_bytes") + count(interface / "statistics/rx_bytes");
+    return sum;
   };
-  const double before = words();
+  const double before = bytes();
   std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  const double gbits = std::max(0.0, words() - before) * 32 / 10e6;
+  const double gbits = std::max(0.0, bytes() - before) * 8 / 10e6;
   return std::floor(100 * gbits / std::max(1.0, sysfs::number_in(folder / "rate").value_or(0)));
 }
 

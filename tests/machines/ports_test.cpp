@@ -1,5 +1,8 @@
 // Which RDMA ports a rank gets, and what it is told where it has none.
 
+#include <fstream>
+#include <thread>
+
 #include "support/core/errors.h"
 #include "support/device/rdma_ports.h"
 #include "tests/common/bench.h"
@@ -98,6 +101,20 @@ TEST_F(PortChoices, TheGidIsOneThatCrossesRouters) {
   EXPECT_EQ(best_with("fd00:0000:0000:0001:0000:0000:0000:0007", "RoCE v2"), 4);
   EXPECT_EQ(best_with("0000:0000:0000:0000:0000:ffff:0a00:0007", "IB/RoCE v1"), 4);
   EXPECT_EQ(best_with("0000:0000:0000:0000:0000:ffff:0a00:0007", "RoCE v2"), 6);
+}
+
+TEST_F(PortChoices, TcpCountsAsOtherTraffic) {
+  build(R"({"files": {"sys/class/infiniband/mlx5_0/device/net/eth0/statistics/rx_bytes": "0"}})");
+  EXPECT_EQ(port_load_pct("mlx5_0:1"), 0);
+  const std::jthread storage([](const std::stop_token& stop) {
+    const auto file =
+        sysfs::root() / "sys/class/infiniband/mlx5_0/device/net/eth0/statistics/rx_bytes";
+    for (std::uint64_t bytes = 0; !stop.stop_requested(); bytes += 1 << 30)
+      std::fstream(file) << bytes << '\n';
+  });
+  int tries = 0;
+  while (port_load_pct("mlx5_0:1") == 0 && tries < 500) ++tries;
+  EXPECT_LT(tries, 500);
 }
 
 TEST_F(PortChoices, APortThatCannotBeUsedGetsOneLine) {
