@@ -112,7 +112,7 @@ const RdmaPort& port_named(std::string_view name, const std::vector<RdmaPort>& p
 }  // namespace
 
 // Where active ports share PCIe switches with GPUs, those carry the collectives.
-std::vector<RdmaPort> find_rdma_ports(const PciTree& tree) {
+std::vector<RdmaPort> find_rdma_ports(const PciTree& tree, bool with_all_functions) {
   std::vector<RdmaPort> ports;
   for (const sysfs::Path& adapter : sysfs::entries_of(tree.root / "sys/class/infiniband")) {
     for (const sysfs::Path& folder : sysfs::entries_of(adapter / "ports")) {
@@ -125,7 +125,7 @@ std::vector<RdmaPort> find_rdma_ports(const PciTree& tree) {
   for (const RdmaPort& port : ports) adapters.insert(port.path);
   std::erase_if(ports, [&](const RdmaPort& port) {
     const PciPath physical = pci_path_of(port.adapter / "device/physfn");
-    return !physical.empty() && !adapters.insert(physical).second;
+    return !with_all_functions && !physical.empty() && !adapters.insert(physical).second;
   });
   const auto is_beside_gpu = [&](const RdmaPort& port) {
     return std::ranges::any_of(
@@ -179,7 +179,7 @@ Health read_rdma_port(const RdmaPort& port, const PciTree& tree) {
 // and a job tests its own.
 PortChoice choose_ports(const PciTree& tree, const std::string& bus_id, const std::string& named,
                         int local_rank, int local_ranks) {
-  const std::vector<RdmaPort> ports = find_rdma_ports(tree);
+  const std::vector<RdmaPort> ports = find_rdma_ports(tree, !named.empty());
   const PciPath gpu = tree.path_of(bus_id);
   std::vector<const RdmaPort*> nearest = nearest_ports(gpu, ports);
   auto place = static_cast<std::size_t>(local_rank);

@@ -12,7 +12,7 @@ struct RdmaPort {
   std::string role;  // compute, storage or management
 };
 
-std::vector<RdmaPort> find_rdma_ports(const PciTree& tree);
+std::vector<RdmaPort> find_rdma_ports(const PciTree& tree, bool with_all_functions = false);
 
 // One reading, in `before`.
 Health read_rdma_port(const RdmaPort& port, const PciTree& tree);

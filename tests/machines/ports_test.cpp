@@ -79,6 +79,15 @@ TEST_F(PortChoices, APortThatMayOnlyServeManagementIsTestedOnRequest) {
   }
 }
 
+// A pod sees every adapter in sysfs, and may open only its own virtual function.
+TEST_F(PortChoices, AVirtualFunctionCanBeNamed) {
+  build("{}");
+  const sysfs::Path adapters = sysfs::root() / "sys/class/infiniband";
+  std::filesystem::create_symlink(adapters / "mlx5_0/device", adapters / "mlx5_1/device/physfn");
+  EXPECT_THAT(of_gpu(1).names, Not(Contains("mlx5_1:1")));
+  EXPECT_THAT(of_gpu(1, "mlx5_1").names, ElementsAre("mlx5_1:1"));
+}
+
 TEST_F(PortChoices, ALinkThatTrainedLowIsNoExcuse) {
   build(R"({"files": {"sys/class/infiniband/mlx5_2/device/current_link_speed": "8.0 GT/s PCIe"}})");
   EXPECT_NEAR(of_gpu(2).figures.at("nic_link_GBps"), 63, 0.1);
