@@ -127,7 +127,7 @@ class Attribution {
       add(Element::gpu, cohort.medium, end);
       add(Element::gpu, Medium::none, end);
     }
-    if (!cohort.is_directed) return;
+    if (!cohort.is_directed && !table_.cases[cohort.case_id].port_use) return;
     add(Element::sender, cohort.medium, path.participant);
     add(Element::receiver, cohort.medium, path.partner);
   }
@@ -207,8 +207,9 @@ class Attribution {
     const char* when = candidate.element == Element::sender ? " that it starts" : "";
     if (candidate.element == Element::receiver) when = " that the other end starts";
     const bool is_port = !place.name.empty() && trials[0]->cohort->component == Component::network;
+    const std::string port = port_place(place, table_.cases[trials[0]->cohort->case_id]).name;
     const std::string part =
-        is_port ? "port " + place.name : fmt::format("rank {}", place.rank.value_or(0));
+        is_port ? "port " + port : fmt::format("rank {}", place.rank.value_or(0));
     culprit.summary = fmt::format(
         "{} is slow in all {}{}", is_host ? "host " + place.host : part + " on " + place.host,
         counted(trials.size(), trials.front()->observation->partner == kNoId ? "job" : "pair"),

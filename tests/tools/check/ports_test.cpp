@@ -1,5 +1,7 @@
 // The verdicts on the rdma family, with no baseline.
 
+#include <functional>
+
 #include <gmock/gmock.h>
 
 #include "support/core/collectives/rounds.h"
@@ -131,29 +133,41 @@ TEST_F(RdmaVerdicts, LoopbackStandsInWhereANodesNicsCannotReachEachOther) {
   EXPECT_THAT(checked().texts(Severity::warning), Contains(HasSubstr("rail-only")));
 }
 
-// Four hosts of eight ranks, in pairs along each rail.
-Result rail_pairs(const Result& node, double gbits, double gbits_of_rank_11) {
+// Hosts of eight ranks, in pairs along each rail. A pair's first rank sends.
+Result rail_pairs(const Result& node, int count, const std::function<double(const Group&)>& gbits,
+                  const char* keys = "") {
   Result job = node;
   job.ranks.clear();
   job.health.clear();
   std::vector<std::string> hosts;
-  for (int rank = 0; rank < 32; ++rank) {
+  for (int rank = 0; rank < 8 * count; ++rank) {
     RankInfo& own = job.ranks.emplace_back(node.ranks[rank % 8]);
     own.rank = rank;
     own.facts["uuid"] = std::to_string(rank);
     own.host = hosts.emplace_back(fmt::format("n{}", rank / 8));
   }
-  Row row = row_at_rates("rdma/write/host/u8/bytes:8388608/ranks:32/groups:pairs/manual_time",
-                         "GBps", 8388608, std::vector(32, gbits / 8));
+  Row row = row_at_rates(
+      fmt::format("rdma/write/host/u8/bytes:8388608{}/ranks:{}/groups:pairs/manual_time", keys,
+                  hosts.size()),
+      "GBps", 8388608, std::vector(hosts.size(), gbits({0, 8}) / 8));
   for (const Round& round : pair_rounds(hosts, 32)) {
     for (const Group& pair : round) {
-      const double time =
-          8388608 * 8 / (std::ranges::count(pair, 11) > 0 ? gbits_of_rank_11 : gbits);
+      const double time = 8388608 * 8 / gbits(pair);
       if (hosts[pair[0]] != hosts[pair[1]]) row.groups.push_back({pair, time, time});
     }
   }
   job.rows = {row};
   return job;
+}
+
+Result rail_pairs(const Result& node, double gbits, double gbits_of_rank_11,
+                  const char* keys = "") {
+  return rail_pairs(
+      node, 4,
+      [=](const Group& pair) {
+        return std::ranges::count(pair, 11) > 0 ? gbits_of_rank_11 : gbits;
+      },
+      keys);
 }
 
 TEST_F(RdmaVerdicts, BetweenNodesASlowPortIsNamedAndASharedOneIsNotSlow) {
@@ -164,6 +178,21 @@ TEST_F(RdmaVerdicts, BetweenNodesASlowPortIsNamedAndASharedOneIsNotSlow) {
   EXPECT_THAT(Checked({rail_pairs(result, 195, 195)}).faults(), Not(IsEmpty()));
   for (RankInfo& rank : result.ranks) rank.facts["nic"] = fmt::format("mlx5_{}:1", rank.rank / 2);
   EXPECT_THAT(Checked({rail_pairs(result, 195, 195)}).faults(), IsEmpty());
+}
+
+TEST_F(RdmaVerdicts, APortThatIsSlowOneWayIsNamedAndNotItsPartners) {
+  for (const std::size_t end : {0, 1}) {
+    const Checked checked(
+        {rail_pairs(result, 8, [=](const Group& pair) { return pair[end] == 27 ? 230 : 390; })});
+    EXPECT_THAT(checked.named(), ElementsAre("n3 port mlx5_3:1"));
+    EXPECT_EQ(checked.to_drain(), "n3\n");
+  }
+}
+
+TEST_F(RdmaVerdicts, TheEvidenceOfPairsNamesTheSamePortAsTheFinding) {
+  result.ranks[3].facts["other_nics"] = "mlx5_11:1";
+  EXPECT_THAT(Checked({rail_pairs(result, 390, 200, "/nic:2")}).faults(),
+              ElementsAre(Field(&Finding::evidence, StartsWith("port mlx5_11:1 on n1"))));
 }
 
 }  // namespace
