@@ -302,6 +302,14 @@ void References::against_baseline_and_range(std::vector<Trial>& trials, double n
   const bool waives_chip =
       like != nullptr && std::ranges::any_of(like->observations, has_locked_clock);
 
+  // One pair shows what a port can do. Its other pairs may share links of the fabric.
+  std::set<Id> fast_ports;
+  for (const Observation& own : cohort.observations) {
+    if (crosses_hosts(cohort) && cohort.port.is_rated && own.limit.required > 0 &&
+        fleet_.ranges.excess_over(own.limit) <= 0)
+      fast_ports.insert({own.participant, own.partner});
+  }
+
   for (Trial& trial : trials) {
     const Observation& own = *trial.observation;
     const Test among_siblings = trial.with_others;
@@ -319,7 +327,10 @@ void References::against_baseline_and_range(std::vector<Trial>& trials, double n
           (waives_chip || !range.is_of_the_chip(cohort.component))) {
         trial.misses_waived_range = test.is_slow();
       } else {
-        keep_closer(trial.alone, test);
+        const bool is_cleared = test.is_slow() && range.is_built_in() &&
+                                fast_ports.contains(own.participant) &&
+                                fast_ports.contains(own.partner);
+        if (!is_cleared) keep_closer(trial.alone, test);
         keep_closer(trial.with_others, test);
         trial.is_vouched_for = true;
         ++figures_judged[Basis::range];

@@ -195,5 +195,16 @@ TEST_F(RdmaVerdicts, TheEvidenceOfPairsNamesTheSamePortAsTheFinding) {
               ElementsAre(Field(&Finding::evidence, StartsWith("port mlx5_11:1 on n1"))));
 }
 
+TEST_F(RdmaVerdicts, AFewPairsThatCollideInTheFabricMakeNoPortSlow) {
+  const auto with_collisions = [&](double gbits) {
+    return Checked({rail_pairs(result, 8, [=](const Group& pair) {
+      return (pair[0] + 3 * pair[1]) % 23 == 5 ? gbits : 390;
+    })});
+  };
+  EXPECT_THAT(with_collisions(310).faults(), IsEmpty());
+  EXPECT_EQ(with_collisions(310).status(NodeComponent::network), Status::passed);
+  EXPECT_THAT(with_collisions(190).faults(), Not(IsEmpty()));
+}
+
 }  // namespace
 }  // namespace assay::test
