@@ -95,7 +95,10 @@ PortRate Specs::port_rate(const PortUse& use) const {
   for (const double link : {nic_link_gbps / users, use.from_gpu ? pcie_gbps() : 0}) {
     if (link > 0) gbps = std::min(gbps, kPolicy.pcie_payload * link);
   }
-  const bool is_far = nic_distance > (use.from_gpu ? 0.0 : 1.0);
+  // A hypervisor may hide that two ports share an uplink, as on Azure's A100 nodes.
+  if (shares_uplink && nic_link_gbps == 0 && rdma_ports > 1 && ranks_on_host > ranks_on_nic)
+    gbps /= kPolicy.shared_uplink_slowdown;
+  const bool is_far = use.from_gpu ? nic_distance > 0 : nic_distance > 1 || is_bound_far;
   gbps *= (is_far ? kPolicy.far_port_share : 1) * (use.both_ways ? kPolicy.both_ways_gain : 1);
   const bool is_known =
       use.in_loopback ? nic_driver.starts_with("mlx") && nic_gbits >= kPolicy.least_fabric_gbits
@@ -128,6 +131,7 @@ Specs specs_of(const RankInfo& rank) {
           .nic_gbits = figure(rank.figures.contains("nic_Gbps") ? "nic_Gbps" : "rdma_Gbps"),
           .nic_link_gbps = figure("nic_link_GBps"),
           .nic_distance = figure("nic_distance"),
+          .is_bound_far = fact_or(rank.facts, "binding").find("far from") != std::string::npos,
           .knows_host_link = figure("host_link_GBps") > 0,
           .over_c2c = fact_or(rank.facts, "host_link") == "c2c" || contains(kWithGrace, pci_id),
           .has_nvlink = figure("nvlinks_active") > 0,

@@ -62,6 +62,7 @@ struct Specs {
   int gpus_on_bus = 0;
   int ranks_on_host = 1;
   int ranks_on_gpu = 1;
+  bool is_bound_far = false;  // from its GPU, and so are its buffers on the host
   bool knows_host_link = false;
   bool over_c2c = false;  // it reaches the host's memory without PCIe
   bool has_nvlink = false;

@@ -267,7 +267,7 @@ class CaseObserver {
       return Spread::noisy;
     }
     if (first_.time_ns < kPolicy.shortest_steady_ns || at_once) return Spread::loose;
-    if (likeness.port.gbps > 0) return likeness.port.is_far ? Spread::loose : Spread::variable;
+    if (likeness.port.gbps > 0) return likeness.port.is_far ? Spread::noisy : Spread::variable;
     if (likeness.component == Component::gpu_links)
       return is_large && is_even && !likeness.shares_gpus ? Spread::steady : Spread::loose;
     if (is_link) return is_large ? Spread::variable : Spread::loose;

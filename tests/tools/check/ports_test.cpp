@@ -92,6 +92,14 @@ TEST_F(RdmaVerdicts, ANarrowerSlotOrAFarCpuLowersWhatIsAsked) {
   EXPECT_EQ(checked().verdict, NodeState::healthy);
 }
 
+TEST_F(RdmaVerdicts, BuffersOnAnotherCpuMakeNoPortSlow) {
+  loop_back("host", 375, 250);
+  result.ranks[3].facts["binding"] = "1 thread on CPUs 56 (bound at launch, far from the GPU)";
+  EXPECT_THAT(checked().faults(), IsEmpty());
+  set_all("nic_distance", 2);  // some are on the port's socket, but in another NUMA node
+  EXPECT_THAT(checked().faults(), IsEmpty());
+}
+
 TEST_F(RdmaVerdicts, ALoopbackOfUnknownRateNeitherFailsNorPassesTheNetwork) {
   loop_back("host", 1, 1);
   for (const auto& [driver, gbits] :
@@ -204,6 +212,12 @@ TEST_F(RdmaVerdicts, AFewPairsThatCollideInTheFabricMakeNoPortSlow) {
   EXPECT_THAT(with_collisions(310).faults(), IsEmpty());
   EXPECT_EQ(with_collisions(310).status(NodeComponent::network), Status::passed);
   EXPECT_THAT(with_collisions(190).faults(), Not(IsEmpty()));
+}
+
+TEST_F(RdmaVerdicts, PortsWhosePcieIsHiddenMayShareAnUplink) {
+  set_all("nic_link_GBps", 0);
+  EXPECT_THAT(Checked({rail_pairs(result, 195, 195)}).faults(), IsEmpty());
+  EXPECT_THAT(Checked({rail_pairs(result, 390, 331)}).named(), ElementsAre("n1 port mlx5_3:1"));
 }
 
 }  // namespace
