@@ -11,10 +11,8 @@ struct Verbs {
   void* library = dlopen("libibverbs.so.1", RTLD_NOW | RTLD_LOCAL);  // MPI may share it
 
 // NOLINTBEGIN(bugprone-macro-parentheses): it declares a name
-#define ASSAY_VERB(name)                                                              \
-  decltype(&ibv_##name) name = reinterpret_cast<decltype(&ibv_##name)>(dlsym(library, \
-                                                                             "ibv"    \
-                                                                             "_" #name))
+#define ASSAY_VERB(name) \
+  decltype(&ibv_##name) name = reinterpret_cast<decltype(name)>(dlsym(library, "ibv_" #name))
   // NOLINTEND(bugprone-macro-parentheses)
   ASSAY_VERB(get_device_list);
   ASSAY_VERB(open_device);
