@@ -27,6 +27,10 @@ struct Candidate {
   Id launch;
   Id id;  // a participant or a node
 
+  // Its pairs may all cross the same uplinks, so it takes a larger loss, and drains no node.
+  bool is_one_way_port() const {
+    return medium != Medium::host && (element == Element::sender || element == Element::receiver);
+  }
   auto operator<=>(const Candidate&) const = default;
 };
 
@@ -145,6 +149,7 @@ class Attribution {
       Excess excess = trial->with_others.excess;
       if (trial->with_others.basis == Basis::none) return false;
       excess.noise /= std::sqrt(static_cast<double>(trials.size()));
+      if (candidate.is_one_way_port()) excess.floor *= 2;
       overshoots.push_back(excess.overshoot());
     }
     if (lower_median(overshoots) <= 0) return false;
@@ -204,6 +209,7 @@ class Attribution {
                                 : table_.participants[candidate.id].place;
     if (!(is_host ? named_hosts_ : named_gpus_).insert(candidate.id).second) return;
     Culprit& culprit = culprits_.emplace_back(culprit_of(place, trials, &Trial::with_others));
+    culprit.is_uncertain = candidate.is_one_way_port();
     const char* when = candidate.element == Element::sender ? " that it starts" : "";
     if (candidate.element == Element::receiver) when = " that the other end starts";
     const bool is_port = !place.name.empty() && trials[0]->cohort->component == Component::network;

@@ -193,8 +193,10 @@ TEST_F(RdmaVerdicts, APortThatIsSlowOneWayIsNamedAndNotItsPartners) {
     const Checked checked(
         {rail_pairs(result, 8, [=](const Group& pair) { return pair[end] == 27 ? 230 : 390; })});
     EXPECT_THAT(checked.named(), ElementsAre("n3 port mlx5_3:1"));
-    EXPECT_EQ(checked.to_drain(), "n3\n");
+    EXPECT_EQ(checked.to_drain(), "");
   }
+  const auto slightly = [](const Group& pair) { return pair[0] == 27 ? 330 : 390; };
+  EXPECT_THAT(Checked({rail_pairs(result, 8, slightly)}).faults(), IsEmpty());
 }
 
 TEST_F(RdmaVerdicts, TheEvidenceOfPairsNamesTheSamePortAsTheFinding) {
