@@ -25,7 +25,7 @@ bench=(assay_bench --benchmark_min_time=20x --timeout=600)
 
 step "every case passes"
 expect_exit 0 on_both "${bench[@]}" --benchmark_filter=rdma/.*host --sizes=1,70001 --benchmark_out=all.json
-expect_text output 'PASSED: 14 cases measured and validated$'
+expect_text output 'PASSED: 14 cases measured and validated, '
 expect_text all.json '"nic": ?"rxe0:1"'
 expect_text all.json '"gid_index": ?"1"'
 expect_exit 3 check all.json # a software port has no rate to be held to

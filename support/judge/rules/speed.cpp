@@ -63,12 +63,11 @@ std::string joined_causes(std::vector<std::string> causes) {
   return join(causes, ", ");
 }
 
-// Another job on the node may use any of its ports, and storage may too.
-bool may_share_its_port(const Trial& trial, const Participant& own, const CaseRecord& record) {
+// Another job on the node may use any of its ports.
+bool has_other_jobs(const Participant& own) {
   const Specs& specs = own.specs;
-  return record.in_loopback() && (specs.gpus_on_bus * specs.ranks_on_gpu > specs.ranks_on_host ||
-                                  is_gpu_slice(own.place.model) ||
-                                  trial.observation->conditions.shows({"other_traffic_pct"}));
+  return specs.gpus_on_bus * specs.ranks_on_gpu > specs.ranks_on_host ||
+         is_gpu_slice(own.place.model);
 }
 
 class SpeedRule {
@@ -104,7 +103,7 @@ class SpeedRule {
   Action action_for(const Culprit& culprit, bool has_setting) const {
     const Trial& trial = *culprit.trials.front();
     const Observation& own = *trial.observation;
-    if (own.conditions.shows({"other_processes"})) return Action::retest;
+    if (own.conditions.shows({"other_processes", "other_traffic_pct"})) return Action::retest;
     if (has_setting) return Action::reconfigure;
     const bool is_guess =
         culprit.test->basis == Basis::range && fleet_.ranges.all[own.limit.range].is_guess;
@@ -142,9 +141,9 @@ class SpeedRule {
                               culprit.place.label(), evidence_of(culprit, shortfall)),
                   culprit.place, "shared uplink"));
     }
-    if (!is_users && may_share_its_port(trial, own, record)) {
+    if (!is_users && record.in_loopback() && has_other_jobs(own)) {
       return assessment_.add(warning(
-          fmt::format("{}: {}; other traffic may share the port",
+          fmt::format("{}: {}; another job may share the port",
                       port_place(culprit.place, record).label(), evidence_of(culprit, shortfall)),
           culprit.place, "shared port"));
     }

@@ -111,14 +111,15 @@ TEST_F(RdmaVerdicts, ALoopbackOfUnknownRateNeitherFailsNorPassesTheNetwork) {
   }
 }
 
-TEST_F(RdmaVerdicts, APortThatOthersMayBeUsingGetsOnlyAWarning) {
+TEST_F(RdmaVerdicts, APortThatOthersMayBeUsingIsNotDrained) {
   Row& row = loop_back("host", 375, 100);
   row.rank_counters.resize(8);
   row.rank_counters[3]["other_traffic_pct"] = 60;
   const auto is_warning =
-      Contains(AllOf(StartsWith("n07 port mlx5_3:1"), HasSubstr("other traffic")));
-  EXPECT_THAT(checked().faults(), IsEmpty());
-  EXPECT_THAT(checked().texts(Severity::warning), is_warning);
+      Contains(AllOf(StartsWith("n07 port mlx5_3:1"), HasSubstr("another job")));
+  EXPECT_THAT(checked().faults(),
+              ElementsAre(AllOf(Field(&Finding::action, Action::retest),
+                                Field(&Finding::cause, "other traffic on the port"))));
 
   row.rank_counters[3] = {{"lost_packets", 9}};
   EXPECT_THAT(checked().faults(), ElementsAre(Field(&Finding::cause, "lost packets")));
