@@ -7,7 +7,7 @@
 #include "support/core/results/case_name.h"
 #include "support/core/results/result_json.h"
 #include "tools/assay/import/import_log.h"
-#include "tools/assay/triage/render.h"
+#include "tools/assay/triage/finding.h"
 #include "tools/assay/triage/triage.h"
 
 // Any bytes are either refused with a UsageError or give a result that keeps its promises.

@@ -1,11 +1,11 @@
 # The commands. CLI11 is slow to compile, so every source that uses it is in this one batch.
-file(GLOB commands CONFIGURE_DEPENDS *.cpp */*_command.cpp compare/criteria_flags.cpp)
+file(GLOB commands CONFIGURE_DEPENDS *.cpp */*_command.cpp)
 add_executable(assay ${commands})
 set_target_properties(assay PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 # The rest of each folder is a library, which tests can link too.
 foreach(folder check compare history import logs report results run sanitize triage)
-  assay_library(${folder} ${folder}/*.cpp EXCEPT ${folder}/*_command.cpp compare/criteria_flags.cpp)
+  assay_library(${folder} ${folder}/*.cpp EXCEPT ${folder}/*_command.cpp)
   target_link_libraries(assay PRIVATE assay_${folder})
 endforeach()
 assay_optimise_lightly(assay assay_check assay_compare assay_history assay_report assay_run assay_sanitize)

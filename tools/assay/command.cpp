@@ -7,8 +7,46 @@
 #include <unistd.h>
 
 #include "support/core/files.h"
+#include "support/core/text.h"
+#include "support/judge/changes/cases.h"
+#include "tools/assay/logs/line_reader.h"
+#include "tools/assay/results/presentation.h"
 
 namespace assay {
+namespace {
+
+constexpr std::size_t kMostRules = 10'000;
+constexpr std::size_t kLongestRule = 1'000;
+
+ChangeCriteria::Rule parse_rule(std::string_view text, const std::string& line) {
+  const std::size_t gap = text.find_first_of(" \t");
+  if (gap == std::string_view::npos || text.size() > kLongestRule) {
+    throw UsageError("expected a pattern, a space and a threshold, such as 'stream/triad 2%'");
+  }
+  const std::string pattern(text.substr(0, gap));
+  return {NameFilter(pattern), parse_threshold(trim(text.substr(gap))),
+          fmt::format("{}: '{}'", line, pattern)};
+}
+
+std::vector<ChangeCriteria::Rule> read_rules(const std::string& file) {
+  std::vector<ChangeCriteria::Rule> rules;
+  if (file.empty()) return rules;
+  LineReader reader(file);
+  while (const auto line = reader.next()) {
+    const std::string_view text = trim(line->text.substr(0, line->text.find('#')));
+    if (text.empty()) continue;
+    const std::string place = fmt::format("{}, line {}", file, line->number);
+    try {
+      if (rules.size() == kMostRules) throw UsageError(fmt::format("over {} rules", kMostRules));
+      rules.push_back(parse_rule(text, place));
+    } catch (const UsageError& error) {
+      throw UsageError(fmt::format("{}: {}", place, error.what()));
+    }
+  }
+  return rules;
+}
+
+}  // namespace
 
 void Output::add_flags(CLI::App& app, const std::vector<std::string>& formats) {
   app.add_option("--format", format, "Output format")
@@ -36,6 +74,22 @@ void Output::write(std::string_view content) const {
   } else {
     write_file(path, content);
   }
+}
+
+void CriteriaFlags::add_flags(CLI::App& app) {
+  app.add_option("--threshold", threshold, "The change in time that matters")
+      ->type_name("PERCENT")
+      ->default_val(percent(kPolicy.change_threshold));
+  app.add_option("--thresholds", thresholds_file,
+                 "Thresholds by case, in lines such as 'stream/triad 2%'")
+      ->type_name("FILE");
+  app.add_option("--filter", filter, "Judge only these cases; a leading minus leaves them out")
+      ->type_name("REGEX");
+  app.add_flag("--strict", strict, "Exit 3 for any slowdown that noise leaves in doubt");
+}
+
+ChangeCriteria CriteriaFlags::read() const {
+  return {parse_threshold(threshold), read_rules(thresholds_file), NameFilter(filter), strict};
 }
 
 }  // namespace assay

@@ -1,18 +1,14 @@
 #include <csignal>
-#include <cstdio>
 #include <map>
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
+#include "support/core/lists.h"
 #include "support/core/spelling.h"
-#include "support/core/text.h"
 #include "support/core/version.h"
 #include "tools/assay/command.h"
-#include "tools/assay/import/import_command.h"
-#include "tools/assay/run/run_command.h"
-#include "tools/assay/sanitize/sanitize_command.h"
-#include "tools/assay/triage/triage_command.h"
+#include "tools/assay/results/presentation.h"
 
 namespace assay {
 namespace {
@@ -41,9 +37,7 @@ ExitCode run(int argc, char** argv) {
     return ExitCode::passed;
   } catch (const CLI::ParseError& error) {
     if (argc > 1 && argv[1][0] != '-' && !commands.contains(argv[1])) {
-      std::vector<std::string> names;
-      names.reserve(commands.size());
-      for (const auto& [name, command] : commands) names.push_back(name);
+      const auto names = transformed(commands, [](const auto& entry) { return entry.first; });
       throw UsageError(
           fmt::format("there is no subcommand '{}'{}", argv[1], did_you_mean(argv[1], names)));
     }
@@ -52,8 +46,8 @@ ExitCode run(int argc, char** argv) {
   return commands.at(app.get_subcommands().front()->get_name())();
 }
 
-int fail(const std::exception& error, ExitCode code) {
-  std::fprintf(stderr, "assay: %s\n", printable(error.what()).c_str());
+int fail(std::string_view why, ExitCode code) {
+  say(why);
   return static_cast<int>(code);
 }
 
@@ -65,11 +59,11 @@ int main(int argc, char** argv) {
   try {
     return static_cast<int>(assay::run(argc, argv));
   } catch (const assay::UsageError& error) {
-    return assay::fail(error, assay::ExitCode::usage);
+    return assay::fail(error.what(), assay::ExitCode::usage);
   } catch (const std::bad_alloc&) {
-    return assay::fail(std::runtime_error("ran out of memory; give it fewer or smaller files"),
+    return assay::fail("ran out of memory; give it fewer or smaller files",
                        assay::ExitCode::incomplete);
   } catch (const std::exception& error) {
-    return assay::fail(error, assay::ExitCode::incomplete);
+    return assay::fail(error.what(), assay::ExitCode::incomplete);
   }
 }

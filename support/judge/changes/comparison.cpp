@@ -9,17 +9,13 @@
 
 #include <fmt/core.h>
 
+#include "support/core/lists.h"
 #include "support/core/statistics.h"
 #include "support/core/text.h"
 #include "support/judge/changes/differences.h"
 
 namespace assay {
 namespace {
-
-double as_fraction(double log_difference) {
-  constexpr double kLargestLog = 100;  // keeps absurd inputs finite
-  return std::expm1(std::min(log_difference, kLargestLog));
-}
 
 double change_of(const Difference& difference) {
   return as_fraction(difference.next - difference.base);
@@ -36,10 +32,7 @@ Outcome outcome_of(const Difference& difference, double threshold) {
 }
 
 std::string names_of(const std::vector<Place>& places) {
-  std::vector<const Place*> pointers;
-  pointers.reserve(places.size());
-  for (const Place& place : places) pointers.push_back(&place);
-  return place_names(pointers);
+  return place_names(transformed(places, [](const Place& place) { return &place; }));
 }
 
 void add_note(CaseChange& change, const std::string& note) {
@@ -358,7 +351,7 @@ std::vector<std::string> chosen_cases(const Side& base, const Side& next,
     findings.add(warning(
         fmt::format("{} is outside the filter, but failed: {}", short_name(after.name), failure)));
   }
-  for (const std::string& text : criteria.check_against(names)) findings.add(warning(text));
+  criteria.check_against(names, findings);
   std::erase_if(names, [&](const std::string& name) { return !criteria.filter.matches(name); });
   return names;
 }
@@ -373,36 +366,6 @@ std::string_view name_of(Outcome outcome) {
 
 std::size_t Comparison::count(Outcome wanted) const {
   return static_cast<std::size_t>(std::ranges::count(cases, wanted, &CaseChange::outcome));
-}
-
-std::string failure_of(const CaseRecord* record, const Observations& table, Id launch) {
-  if (record == nullptr) return {};
-  for (const Lapse& lapse : record->lapses) {
-    const Participant& own = table.participants[lapse.participant];
-    if (lapse.kind == Lapse::Kind::unavailable || (launch != kNoId && launch != own.launch))
-      continue;
-    std::vector<std::string> where;
-    if (!own.place.host.empty() || own.place.spans_hosts()) where.push_back(own.place.label());
-    if (lapse.rank && own.place.kind != Place::Kind::rank)
-      where.push_back(fmt::format("rank {}", *lapse.rank));
-    return fmt::format("{}{}{}", join(where, ", "), where.empty() ? "" : ": ",
-                       lapse.reason.empty() ? "no reason given" : lapse.reason);
-  }
-  return {};
-}
-
-void add_launch_findings(const Observations& table, Findings& findings) {
-  std::set<std::string_view> passed_on;  // launches repeat their own warnings
-  for (const Launch& launch : table.launches) {
-    if (!launch.unfinished.empty()) findings.add(gap(launch.file + ' ' + launch.unfinished));
-    if (!launch.is_timed)
-      findings.add(gap(launch.file + " comes from sanitizer mode, so its times mean nothing"));
-    if (!launch.drill.empty())
-      findings.add(warning(fmt::format("{} is a drill (--inject={})", launch.file, launch.drill)));
-    for (const std::string& text : launch.warnings) {
-      if (passed_on.insert(text).second) findings.add(warning(launch.file + ": " + text));
-    }
-  }
 }
 
 Comparison compare(const Observations& base_table, const Observations& next_table,

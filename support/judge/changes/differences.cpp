@@ -9,15 +9,6 @@
 #include "support/judge/observations.h"
 
 namespace assay {
-
-// How far noise can move one launch. Empty if nothing says.
-struct Differences::LaunchNoise {
-  std::optional<double> of_mean;
-  std::optional<double> if_confirmed;  // by fastest samples that moved about as far
-  double reach = 0;                    // a launch counts as lying at most this far from its median
-  bool is_measured = false;
-};
-
 namespace {
 
 double mean_of(const Logs& logs) {
@@ -117,15 +108,6 @@ std::size_t places_in(const Pairings& paired) {
 }
 
 }  // namespace
-
-std::vector<const LaunchTime*> times_of(const CaseRecord* record, const Observations& table) {
-  std::vector<const LaunchTime*> times;
-  if (record == nullptr) return times;
-  for (const LaunchTime& time : record->times) {
-    if (time.mean_ns > 0 && table.launches[time.launch].is_timed) times.push_back(&time);
-  }
-  return times;
-}
 
 Differences::Kind Differences::kind_of(const CaseRecord& before, const CaseRecord& after,
                                        Level level) {

@@ -2,15 +2,41 @@
 
 // How far each case moved between two sides, and how far noise could have moved it.
 
-#include <cstddef>
 #include <map>
 #include <optional>
-#include <tuple>
 #include <vector>
 
-#include "support/judge/changes/pairing.h"
+#include "support/judge/changes/cases.h"
+#include "support/judge/noise.h"
 
 namespace assay {
+
+// A case is compared as whole jobs, and as each GPU, host or link by itself.
+enum class Level { jobs, parts };
+
+// The launches of one side at one place.
+struct PlaceTimes {
+  Place place;
+  Logs times;
+  Logs bests;
+};
+
+struct Pairing {
+  PlaceTimes base;               // with other hardware, all of the base's that stands for it
+  std::vector<PlaceTimes> next;  // one, unless it is other hardware
+  bool is_other_hardware = false;
+};
+
+struct Pairings {
+  std::vector<Pairing> pairings;
+  std::vector<Place> lost;  // places of the base that some or all new launches lack
+};
+
+// Sets each new place against itself in the base; failing that, against the card that it replaced;
+// failing that, against the base's places of its model, or of any. With `bursts`, the times are
+// those of the fastest samples.
+Pairings pair_up(const Observations& base, const CaseRecord& before, const Observations& next,
+                 const CaseRecord& after, Level level, bool bursts);
 
 // All are logarithms of times.
 struct Difference {
@@ -32,9 +58,6 @@ struct CaseDifferences {
   bool is_noise_measured = false;
 };
 
-// The launches in which a case has a time that means something.
-std::vector<const LaunchTime*> times_of(const CaseRecord* record, const Observations& table);
-
 class Differences {
  public:
   // Learns the noise from all the cases that both sides timed. `tests` of them will be judged.
@@ -44,7 +67,14 @@ class Differences {
 
  private:
   using Kind = std::pair<std::optional<Spread>, Level>;  // cases of a kind share their noise
-  struct LaunchNoise;
+
+  // How far noise can move one launch. Empty if nothing says.
+  struct LaunchNoise {
+    std::optional<double> of_mean;
+    std::optional<double> if_confirmed;  // by fastest samples that moved about as far
+    double reach = 0;  // a launch counts as lying at most this far from its median
+    bool is_measured = false;
+  };
 
   static Kind kind_of(const CaseRecord& before, const CaseRecord& after, Level level);
   bool needs_bursts(const CaseRecord& before, const CaseRecord& after) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -71,7 +72,6 @@ std::string megahertz(const RunningStatistics& clock) {
 
 std::string caches_of(const Context& context) {
   std::vector<std::string> caches;
-  caches.reserve(context.caches.size());
   for (const Context::Cache& cache : context.caches) {
     if (cache.type == "Instruction") continue;
     caches.push_back(

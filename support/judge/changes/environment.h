@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -14,6 +13,8 @@ struct EnvironmentChange {
   std::string key;
   std::string before;  // empty where the key is absent
   std::string after;
+
+  bool is_variable() const { return key[0] >= 'A' && key[0] <= 'Z'; }  // such as NCCL_ALGO
 };
 
 // "L1 48 KiB, L2 2 MiB"

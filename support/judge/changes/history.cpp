@@ -9,9 +9,6 @@
 #include <fmt/core.h>
 
 #include "support/core/text.h"
-#include "support/judge/changes/comparison.h"
-#include "support/judge/changes/differences.h"
-#include "support/judge/observations.h"
 
 namespace assay {
 namespace {
@@ -29,71 +26,46 @@ bool settle_lengths(std::vector<const LaunchTime*>& times) {
   return false;
 }
 
-// False of one host, and of hosts that each replaced the one before.
-bool hosts_take_turns(const Timeline& timeline) {
-  std::vector<Id> hosts;
-  for (const Launch* point : timeline.points)
-    hosts.push_back(timeline.table.participants[point->job].slot);
-  hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
-  return hosts.size() > std::set(hosts.begin(), hosts.end()).size() + 1;
+// A job's time hides all but its slowest GPU, and a pool of hosts hides the one that changed, so
+// each of those has a series of its own too. The whole case is first.
+std::vector<CaseHistory> series_of(const CaseRecord& record, const Timeline& timeline) {
+  const Observations& table = timeline.table;
+  std::vector<const LaunchTime*> times = times_of(&record, table);
+  std::ranges::sort(times, {},
+                    [&](const LaunchTime* time) { return timeline.order[time->launch]; });
+  const bool bursts = settle_lengths(times);
+
+  std::multimap<Id, const Observation*> of_gpus;  // by launch
+  for (const Id id : record.cohorts) {
+    if (table.cohorts[id].kind != Place::Kind::gpu) continue;
+    for (const Observation& own : table.cohorts[id].observations)
+      of_gpus.emplace(table.at(own).launch, &own);
+  }
+  std::vector<CaseHistory> all{{&record}};
+  std::map<Id, std::size_t> by_slot;
+  for (const LaunchTime* time : times) {
+    const Launch& launch = table.launches[time->launch];
+    const auto add = [&](const Participant* where, double mean_ns, double best_ns) {
+      const std::size_t i =
+          where == nullptr ? 0 : by_slot.try_emplace(where->slot, all.size()).first->second;
+      if (i == all.size()) all.push_back({&record, &where->place});
+      if (!all[i].points.empty() && all[i].points.back() == &launch) return;  // a shared GPU
+      all[i].points.push_back(&launch);
+      all[i].log_times.push_back(std::log(bursts && best_ns > 0 ? best_ns : mean_ns));
+    };
+    add(nullptr, time->mean_ns, time->best_ns);
+    const auto [first, last] = of_gpus.equal_range(time->launch);
+    if (first == last && timeline.is_pool)
+      add(&table.participants[launch.job], time->mean_ns, time->best_ns);
+    if (!timeline.is_pool && of_gpus.count(time->launch) < 2) continue;
+    for (const auto& [id, own] : std::ranges::subrange(first, last))
+      add(&table.at(*own), own->mean_ns, own->best_ns);
+  }
+  std::erase_if(all, [](const CaseHistory& own) {
+    return own.place != nullptr && own.points.size() < kPolicy.fewest_results;
+  });
+  return all;
 }
-
-// Turns each case into series. A job's time hides all but its slowest GPU, and a pool of hosts
-// hides the one that changed, so each of those has a series of its own too.
-class SeriesMaker {
- public:
-  explicit SeriesMaker(const Timeline& timeline)
-      : table_(timeline.table),
-        is_pool_(hosts_take_turns(timeline)),
-        order_(timeline.points.size()) {
-    for (std::size_t i = 0; i < order_.size(); ++i) order_[timeline.id_of(timeline.points[i])] = i;
-  }
-
-  // The whole case is first.
-  std::vector<CaseHistory> series_of(const CaseRecord& record) const {
-    std::vector<const LaunchTime*> times = times_of(&record, table_);
-    std::ranges::sort(times, {}, [&](const LaunchTime* time) { return order_[time->launch]; });
-    const bool bursts = settle_lengths(times);
-
-    std::multimap<Id, const Observation*> of_gpus;  // by launch
-    for (const Id id : record.cohorts) {
-      if (table_.cohorts[id].kind != Place::Kind::gpu) continue;
-      for (const Observation& own : table_.cohorts[id].observations)
-        of_gpus.emplace(table_.at(own).launch, &own);
-    }
-    std::vector<CaseHistory> all{{&record}};
-    std::map<Id, std::size_t> by_slot;
-    for (const LaunchTime* time : times) {
-      const Launch& launch = table_.launches[time->launch];
-      const auto add = [&](const Participant* where, double mean_ns, double best_ns) {
-        const std::size_t i =
-            where == nullptr ? 0 : by_slot.try_emplace(where->slot, all.size()).first->second;
-        if (i == all.size()) all.push_back({&record, &where->place});
-        if (!all[i].points.empty() && all[i].points.back() == &launch) return;  // a shared GPU
-        all[i].points.push_back(&launch);
-        all[i].log_times.push_back(std::log(bursts && best_ns > 0 ? best_ns : mean_ns));
-      };
-      add(nullptr, time->mean_ns, time->best_ns);
-      const auto [first, last] = of_gpus.equal_range(time->launch);
-      if (first == last && is_pool_)
-        add(&table_.participants[launch.job], time->mean_ns, time->best_ns);
-      if (!is_pool_ && of_gpus.count(time->launch) < 2) continue;
-      for (const auto& [id, own] : std::ranges::subrange(first, last))
-        add(&table_.at(*own), own->mean_ns, own->best_ns);
-    }
-    std::erase_if(all, [](const CaseHistory& own) {
-      return own.place != nullptr && own.points.size() < kPolicy.fewest_results;
-    });
-    return all;
-  }
-
-  bool is_pool() const { return is_pool_; }
-
- private:
-  const Observations& table_;
-  bool is_pool_;
-  std::vector<std::size_t> order_;  // by launch
-};
 
 // Cases that are alike in steadiness lend each other their estimates of the noise.
 void fit_all(std::vector<CaseHistory>& all, const ChangeCriteria& criteria) {
@@ -161,9 +133,7 @@ void add_changes(const CaseHistory& own, const Timeline& timeline, History& hist
 
 // A case that was usually there is lost until it has been absent for a while, and then retired.
 void find_lost_cases(const Timeline& timeline, History& history) {
-  const auto place_of = [&](const Launch* point) {
-    return std::ranges::find(timeline.points, point) - timeline.points.begin();
-  };
+  const auto place_of = [&](const Launch* point) { return timeline.order[timeline.id_of(point)]; };
   const Launch* latest = timeline.points.back();
   std::vector<std::string> lost;
   std::vector<std::string> retired;
@@ -171,11 +141,10 @@ void find_lost_cases(const Timeline& timeline, History& history) {
     if (own.points.back() == latest ||
         !failure_of(own.record, timeline.table, timeline.id_of(latest)).empty())
       continue;
-    const std::ptrdiff_t last = place_of(own.points.back());
-    const bool was_usual =
-        own.points.size() > 2 &&
-        3 * std::ssize(own.points) > 2 * (last - place_of(own.points.front()) + 1);
-    const bool is_recent = std::cmp_less_equal(place_of(latest) - last, kPolicy.fewest_results);
+    const std::size_t last = place_of(own.points.back());
+    const bool was_usual = own.points.size() > 2 &&
+                           3 * own.points.size() > 2 * (last - place_of(own.points.front()) + 1);
+    const bool is_recent = place_of(latest) - last <= kPolicy.fewest_results;
     (was_usual && is_recent ? lost : retired).emplace_back(short_name(own.record->name));
   }
   if (!lost.empty()) history.add(gap("the latest result lacks " + first_few(lost)));
@@ -183,10 +152,10 @@ void find_lost_cases(const Timeline& timeline, History& history) {
 }
 
 // Where hosts take turns, each has one, unless it has missed two rounds.
-std::set<const Launch*> latest_results(const Timeline& timeline, bool is_pool) {
+std::set<const Launch*> latest_results(const Timeline& timeline) {
   std::map<Id, std::size_t> last;  // by host
   for (std::size_t i = 0; i < timeline.points.size(); ++i)
-    last[is_pool ? timeline.table.participants[timeline.points[i]->job].slot : 0] = i;
+    last[timeline.is_pool ? timeline.host_of(timeline.points[i]) : 0] = i;
   std::set<const Launch*> latest;
   for (const auto& [host, i] : last) {
     if (i + 2 * last.size() >= timeline.points.size()) latest.insert(timeline.points[i]);
@@ -195,9 +164,9 @@ std::set<const Launch*> latest_results(const Timeline& timeline, bool is_pool) {
 }
 
 // One slow result may be a bad day, so it passes unless it is very slow.
-void judge_latest(const Timeline& timeline, bool is_pool, const std::vector<CaseHistory>& parts,
+void judge_latest(const Timeline& timeline, const std::vector<CaseHistory>& parts,
                   const ChangeCriteria& criteria, History& history) {
-  const std::set<const Launch*> latest = latest_results(timeline, is_pool);
+  const std::set<const Launch*> latest = latest_results(timeline);
   for (const Launch* point : latest) {
     if (!point->unfinished.empty()) history.add(gap(point->file + ' ' + point->unfinished));
     for (const CaseRecord& record : timeline.table.cases) {
@@ -211,7 +180,7 @@ void judge_latest(const Timeline& timeline, bool is_pool, const std::vector<Case
   bool is_gap = criteria.strict;
   for (const auto* all : {&std::as_const(history.cases), &parts}) {
     for (const CaseHistory& own : *all) {
-      const double slowdown = std::expm1(std::min(own.fit.last_excess, 100.0));
+      const double slowdown = as_fraction(own.fit.last_excess);
       if (!latest.contains(own.points.back()) || slowdown <= 0) continue;
       slow.push_back(fmt::format("{}{} ({})", short_name(own.record->name),
                                  own.place == nullptr ? "" : " on " + own.place->label(),
@@ -241,8 +210,6 @@ std::string HistoryChange::label(const Launch& point) const {
   return last_good().commit == last().commit && !point.date.empty() ? point.date : point.commit;
 }
 
-double HistoryChange::fraction() const { return std::expm1(std::min(shift.change, 100.0)); }
-
 std::string_view HistoryChange::status() const {
   if (shift.change < 0) return "improvement";
   return shift.stands ? "stands" : "mended";
@@ -250,17 +217,15 @@ std::string_view HistoryChange::status() const {
 
 History history_of(const Timeline& timeline, const ChangeCriteria& criteria) {
   History history{{}, timeline.points.size()};
-  const SeriesMaker maker(timeline);
   std::vector<std::string> names;
   for (const CaseRecord& record : timeline.table.cases) {
     if (times_of(&record, timeline.table).empty()) continue;
     if (!criteria.filter.matches(names.emplace_back(record.name))) continue;
-    for (CaseHistory& series : maker.series_of(record))
+    for (CaseHistory& series : series_of(record, timeline))
       (series.place == nullptr ? history.cases : history.parts).push_back(std::move(series));
   }
-  for (const auto& texts : {timeline.warnings, criteria.check_against(names)}) {
-    for (const std::string& text : texts) history.add(warning(text));
-  }
+  for (const std::string& text : timeline.warnings) history.add(warning(text));
+  criteria.check_against(names, history);
   find_lost_cases(timeline, history);
   const std::size_t too_short = std::erase_if(history.cases, [](const CaseHistory& own) {
     return own.points.size() < kPolicy.fewest_results;
@@ -277,15 +242,15 @@ History history_of(const Timeline& timeline, const ChangeCriteria& criteria) {
   std::vector<CaseHistory> slow_in_pool;
   std::ranges::copy_if(
       history.parts, std::back_inserter(slow_in_pool),
-      [&](const CaseHistory& own) { return maker.is_pool() && own.fit.last_excess > 0; });
-  weigh_parts(history, maker.is_pool());
+      [&](const CaseHistory& own) { return timeline.is_pool && own.fit.last_excess > 0; });
+  weigh_parts(history, timeline.is_pool);
   for (const auto* all : {&history.cases, &history.parts}) {
     for (const CaseHistory& own : *all) add_changes(own, timeline, history);
   }
   std::ranges::stable_sort(history.changes, std::greater{}, [](const HistoryChange& change) {
     return std::pair(change.shift.stands, change.shift.change);
   });
-  judge_latest(timeline, maker.is_pool(), slow_in_pool, criteria, history);
+  judge_latest(timeline, slow_in_pool, criteria, history);
   return history;
 }
 

@@ -1,15 +1,47 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "support/judge/changes/cases.h"
 #include "support/judge/changes/change_points.h"
-#include "support/judge/changes/criteria.h"
-#include "support/judge/changes/timeline.h"
-#include "support/judge/finding.h"
+#include "support/judge/changes/environment.h"
 
 namespace assay {
+
+// The file of --commits: each commit's place in it, oldest first.
+struct CommitList {
+  std::string file;
+  std::map<std::string, std::size_t> places;
+};
+
+// Many results of one kind of hardware. Hosts of that kind may take turns, as in a pool for CI.
+class Timeline {
+ public:
+  void add(const std::string& file, const Result& result);
+
+  // Call it once all are added. The order is by date, unless there is a list. Throws UsageError if
+  // there is nothing to order by, if the hardware differs, or if the results are too few.
+  void put_in_order(const CommitList& list = {});
+
+  Id id_of(const Launch* point) const { return static_cast<Id>(point - table.launches.data()); }
+  Id host_of(const Launch* point) const { return table.participants[point->job].slot; }
+  const Environment& environment(const Launch* point) const { return environments_[id_of(point)]; }
+
+  Observations table;
+  std::vector<const Launch*> points;
+  std::vector<std::size_t> order;  // by launch: its place among the points
+  bool is_pool = false;  // false of one host, and of hosts that each replaced the one before
+  std::vector<std::string> warnings;
+
+ private:
+  void order_by_date();
+  void order_by_commits(const CommitList& list);
+
+  std::vector<Environment> environments_;  // by launch
+};
 
 // One case over time, as whole jobs or at one place. It points into the timeline.
 struct CaseHistory {
@@ -32,8 +64,9 @@ struct HistoryChange {
   const Launch& last_good() const;
   const Launch& last() const { return *series->points[shift.last]; }
   std::string label(const Launch& point) const;  // its commit; its date, if that does not change
-  double fraction() const;                       // 0.1 is 10% slower
-  std::string_view status() const;               // stands, mended or improvement
+  double fraction() const { return as_fraction(shift.change); }
+  const char* kind() const { return shift.is_drift ? "drift" : "step"; }
+  std::string_view status() const;  // stands, mended or improvement
 };
 
 // Its faults with a text are the cases that failed in the latest result.

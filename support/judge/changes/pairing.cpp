@@ -1,4 +1,4 @@
-#include "support/judge/changes/pairing.h"
+// Which launches of two sides may be set against each other: the same hardware, where there is any.
 
 #include <algorithm>
 #include <array>
@@ -7,6 +7,9 @@
 #include <ranges>
 #include <set>
 #include <utility>
+
+#include "support/core/lists.h"
+#include "support/judge/changes/differences.h"
 
 namespace assay {
 namespace {
@@ -41,49 +44,43 @@ Keys keys_of(const Observation& observation, const Observations& table) {
 struct SideTimes {
   std::vector<KeyedTimes> places;
   std::map<Id, std::size_t> places_in;  // by launch
+};
 
-  SideTimes(const Observations& table, const CaseRecord& record, Level level, bool bursts)
-      : table_(table), bursts_(bursts) {
-    for (const LaunchTime& time : record.times) {
-      const Launch& launch = table.launches[time.launch];
-      if (level == Level::jobs && launch.is_timed && time.mean_ns > 0)
-        add({launch.job}, time.mean_ns, time.best_ns);
-    }
-    for (const Id id : record.cohorts) {
-      const Cohort& cohort = table.cohorts[id];
-      if (level == Level::jobs || (cohort.kind == Place::Kind::job && cohort.group_size == 0))
-        continue;
-      for (const Observation& own : cohort.observations) {
-        // A case without a size was scaled to the first launch's work, which the sides do not
-        // share.
-        const double scale = cohort.work > 0 && record.work > 0 ? record.work / cohort.work : 1;
-        add(own, own.mean_ns * scale, own.best_ns * scale);
-      }
-    }
-  }
-
- private:
+SideTimes side_times(const Observations& table, const CaseRecord& record, Level level,
+                     bool bursts) {
+  SideTimes side;
+  std::map<std::size_t, std::size_t> index;
   // Of ranks that share a place, the slowest counts.
-  void add(const Observation& where, double mean_ns, double best_ns) {
-    const Keys keys = keys_of(where, table_);
-    const auto [known, is_new] = index_.try_emplace(keys[kSame], places.size());
-    if (is_new) places.push_back({{table_.place_of(where)}, keys});
-    KeyedTimes& own = places[known->second];
-    const Id launch = table_.at(where).launch;
-    const double time = std::log(bursts_ && best_ns > 0 ? best_ns : mean_ns);
+  const auto add = [&](const Observation& where, double mean_ns, double best_ns) {
+    const Keys keys = keys_of(where, table);
+    const auto [known, is_new] = index.try_emplace(keys[kSame], side.places.size());
+    if (is_new) side.places.push_back({{table.place_of(where)}, keys});
+    KeyedTimes& own = side.places[known->second];
+    const Id launch = table.at(where).launch;
+    const double time = std::log(bursts && best_ns > 0 ? best_ns : mean_ns);
     if (std::exchange(own.last_launch, launch) == launch) {
       own.times.back() = std::max(own.times.back(), time);
       return;
     }
-    ++places_in[launch];
+    ++side.places_in[launch];
     own.times.push_back(time);
     if (best_ns > 0) own.bests.push_back(std::log(best_ns));
+  };
+  if (level == Level::jobs) {
+    for (const LaunchTime* time : times_of(&record, table))
+      add({table.launches[time->launch].job}, time->mean_ns, time->best_ns);
+    return side;
   }
-
-  const Observations& table_;
-  bool bursts_;
-  std::map<std::size_t, std::size_t> index_;
-};
+  for (const Id id : record.cohorts) {
+    const Cohort& cohort = table.cohorts[id];
+    if (cohort.kind == Place::Kind::job && cohort.group_size == 0) continue;
+    // A case without a size was scaled to the first launch's work, which the sides do not share.
+    const double scale = cohort.work > 0 && record.work > 0 ? record.work / cohort.work : 1;
+    for (const Observation& own : cohort.observations)
+      add(own, own.mean_ns * scale, own.best_ns * scale);
+  }
+  return side;
+}
 
 using Places = std::vector<const KeyedTimes*>;
 
@@ -94,10 +91,7 @@ std::map<std::size_t, Places> by_key(const Places& places, Match match) {
 }
 
 Places all_of(const SideTimes& side) {
-  Places places;
-  places.reserve(side.places.size());
-  for (const KeyedTimes& place : side.places) places.push_back(&place);
-  return places;
+  return transformed(side.places, [](const KeyedTimes& place) { return &place; });
 }
 
 Pairing pairing_of(const Places& base, const Places& next, Match match) {
@@ -126,8 +120,8 @@ void add_places_seen_less_often(const SideTimes& base, const SideTimes& next,
 
 Pairings pair_up(const Observations& base, const CaseRecord& before, const Observations& next,
                  const CaseRecord& after, Level level, bool bursts) {
-  const SideTimes old_side(base, before, level, bursts);
-  const SideTimes new_side(next, after, level, bursts);
+  const SideTimes old_side = side_times(base, before, level, bursts);
+  const SideTimes new_side = side_times(next, after, level, bursts);
   if (old_side.places.empty() || new_side.places.empty()) return {};
   // Links differ by design, so none stands for another. Which of them are timed may depend on the
   // order of the hosts, so none counts as lost.

@@ -1,46 +1,41 @@
-#include "support/judge/changes/ranking.h"
-
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <map>
 #include <set>
 
 #include <fmt/core.h>
 
-#include "support/core/errors.h"
+#include "support/core/lists.h"
 #include "support/core/statistics.h"
 #include "support/core/text.h"
-#include "support/judge/changes/differences.h"
-#include "support/judge/observations.h"
+#include "support/judge/changes/comparison.h"
+#include "support/judge/noise.h"
 
 namespace assay {
 namespace {
 
-// Such as "NCCL_ALGO=Tree". Variables are the keys that start with a capital.
+// Such as "NCCL_ALGO=Tree".
 std::string distinctive_variables(const Setting& setting, const std::vector<Setting>& settings) {
   std::set<std::string> words;
   for (const Setting& other : settings) {
-    for (const auto& [key, theirs, own] :
+    for (const EnvironmentChange& change :
          setting.launches.environment.changes_since(other.launches.environment)) {
-      if (!own.empty() && std::isupper(static_cast<unsigned char>(key[0])) != 0) {
-        words.insert(fmt::format("{}={}", key, own));
-      }
+      if (change.is_variable() && !change.after.empty())
+        words.insert(change.key + '=' + change.after);
     }
   }
   return join({words.begin(), words.end()}, " ");
 }
 
 std::vector<std::string> labels_of(const std::vector<Setting>& settings) {
-  std::vector<std::string> found;
-  found.reserve(settings.size());
-  for (const Setting& setting : settings) found.push_back(distinctive_variables(setting, settings));
+  const auto found = transformed(
+      settings, [&](const Setting& own) { return distinctive_variables(own, settings); });
   std::vector<std::string> labels;
   for (std::size_t i = 0; i < settings.size(); ++i) {
     std::string label = settings[i].label;
     if (label.empty() && std::ranges::count(found, found[i]) == 1) label = found[i];
     if (label.empty()) label = settings[i].path;
-    if (std::ranges::count(labels, label) > 0) {
+    if (contains(labels, label)) {
       throw UsageError(fmt::format("two settings have the label '{}'", label));
     }
     labels.push_back(label);
@@ -122,7 +117,7 @@ Ranking rank_settings(const std::vector<Setting>& settings, const ChangeCriteria
   }
   if (hardware.size() > 1)
     ranking.add(warning("the settings ran on different hosts, so a lead may be the hardware's"));
-  for (const std::string& text : criteria.check_against(names)) ranking.add(warning(text));
+  criteria.check_against(names, ranking);
 
   std::map<std::pair<std::size_t, std::size_t>, Comparison> pairs;  // each when it is first needed
   const auto compared = [&](std::size_t a, std::size_t b) -> const Comparison& {

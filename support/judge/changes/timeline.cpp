@@ -1,11 +1,10 @@
-#include "support/judge/changes/timeline.h"
-
 #include <algorithm>
 
 #include <fmt/core.h>
 
-#include "support/core/errors.h"
+#include "support/core/lists.h"
 #include "support/core/text.h"
+#include "support/judge/changes/history.h"
 
 namespace assay {
 namespace {
@@ -82,13 +81,16 @@ void Timeline::put_in_order(const CommitList& list) {
     if (!point->hardware.empty()) kinds.emplace(point->hardware, point->file);
   }
   if (kinds.size() > 1) {
-    std::vector<std::string> examples;
-    examples.reserve(kinds.size());
-    for (const auto& [kind, file] : kinds) examples.push_back(fmt::format("{} ('{}')", kind, file));
+    const auto text = [](const auto& kind) { return kind.first + " ('" + kind.second + "')"; };
     throw UsageError("the results are of mixed hardware, so give each kind its own history: " +
-                     first_few(examples));
+                     first_few(transformed(kinds, text)));
   }
   list.file.empty() ? order_by_date() : order_by_commits(list);
+  order.resize(points.size());
+  for (std::size_t i = 0; i < points.size(); ++i) order[id_of(points[i])] = i;
+  std::vector<Id> hosts = transformed(points, [&](const Launch* point) { return host_of(point); });
+  hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
+  is_pool = hosts.size() > std::set(hosts.begin(), hosts.end()).size() + 1;
   if (const auto count = std::ranges::count(points, "", &Launch::commit); count > 0) {
     warnings.push_back(fmt::format(
         "no commit is recorded in {}, so a change there is named by its file. Record one with "

@@ -7,7 +7,7 @@
 
 #include "support/core/results/inference.h"
 #include "tests/common/scratch.h"
-#include "tools/assay/check/formats.h"
+#include "tools/assay/check/check.h"
 
 namespace assay::test {
 

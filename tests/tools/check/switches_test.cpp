@@ -9,7 +9,7 @@
 #include "support/core/results/result_json.h"
 #include "tests/common/process.h"
 #include "tests/tools/check/checked.h"
-#include "tools/assay/check/topology_file.h"
+#include "tools/assay/check/check.h"
 
 namespace assay::test {
 namespace {

@@ -10,7 +10,7 @@
 #include "support/core/results/inference.h"
 #include "tests/common/process.h"
 #include "tests/tools/sample_results.h"
-#include "tools/assay/history/formats.h"
+#include "tools/assay/compare/formats.h"
 
 namespace assay::test {
 namespace {

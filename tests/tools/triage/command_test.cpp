@@ -3,7 +3,7 @@
 
 #include "tests/common/process.h"
 #include "tests/tools/triage/logs.h"
-#include "tools/assay/triage/tool_message.h"
+#include "tools/assay/triage/messages.h"
 
 namespace assay::test {
 namespace {

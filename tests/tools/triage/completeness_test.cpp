@@ -3,7 +3,7 @@
 #include "tests/common/process.h"
 #include "tests/common/scratch.h"
 #include "tests/tools/triage/logs.h"
-#include "tools/assay/triage/render.h"
+#include "tools/assay/triage/finding.h"
 
 namespace assay::test {
 namespace {

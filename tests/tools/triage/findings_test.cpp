@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/tools/triage/logs.h"
-#include "tools/assay/triage/render.h"
+#include "tools/assay/triage/finding.h"
 
 namespace assay::test {
 namespace {

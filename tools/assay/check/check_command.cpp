@@ -8,11 +8,9 @@
 #include "support/core/files.h"
 #include "support/core/text.h"
 #include "support/judge/run_view.h"
-#include "tools/assay/check/formats.h"
-#include "tools/assay/check/topology_file.h"
+#include "tools/assay/check/check.h"
 #include "tools/assay/results/inputs.h"
 #include "tools/assay/results/presentation.h"
-#include "tools/assay/results/search.h"
 
 namespace assay {
 namespace {
@@ -66,40 +64,39 @@ void CheckRun::add_flags(CLI::App& app) {
 }
 
 Criteria CheckRun::read_criteria(const Output& output, const OnResult& on_result) {
-  Criteria criteria{parse_threshold(threshold_),
-                    baselines_.empty() ? nullptr : &baseline_,
-                    {},
-                    require_reference_};
+  Criteria criteria{.threshold = parse_threshold(threshold_),
+                    .baseline = baselines_.empty() ? nullptr : &baseline,
+                    .require_reference = require_reference_};
   if (criteria.threshold >= 1) throw UsageError("bad threshold: no rate falls short by 100%");
-  const std::vector<std::string> baseline_files = result_files(baselines_, fleet_.findings);
+  const std::vector<std::string> baseline_files = result_files(baselines_, fleet.findings);
   for (const auto& inputs : {baseline_files, criteria_files()}) output.require_usable(inputs);
   if (!expect_.empty()) criteria.order = read_order(expect_);
   if (!topology_.empty()) criteria.topology = read_topology(topology_);
-  fleet_.ranges.oversubscription = criteria.order.oversubscription;
-  std::vector<Range>& ranges = fleet_.ranges.all = criteria.order.ranges;
+  fleet.ranges.oversubscription = criteria.order.oversubscription;
+  std::vector<Range>& ranges = fleet.ranges.all = criteria.order.ranges;
   if (!ranges_.empty()) std::ranges::move(read_ranges(ranges_), std::back_inserter(ranges));
   std::ranges::move(built_in_ranges(data_file("expected_ranges.json")), std::back_inserter(ranges));
-  for_each_result(baseline_files, fleet_.findings,
+  for_each_result(baseline_files, fleet.findings,
                   [&](const std::string& file, const Result& result) {
-                    baseline_.add(file, result);
+                    baseline.add(file, result);
                     if (on_result) on_result(file, result, true);
                   });
   return criteria;
 }
 
 Assessment CheckRun::run(const Output& output, const OnResult& on_result) {
-  std::vector<std::string> files = result_files(results_, fleet_.findings);
+  std::vector<std::string> files = result_files(results_, fleet.findings);
   output.require_usable(files);
   const Criteria criteria = read_criteria(output, on_result);
   if (latest_) {
-    put_newest_first(files, fleet_.findings);
-    fleet_.keep_only_the_latest();
+    put_newest_first(files, fleet.findings);
+    fleet.keep_only_the_latest();
   }
-  for_each_result(files, fleet_.findings, [&](const std::string& file, const Result& result) {
-    fleet_.add(file, result);
+  for_each_result(files, fleet.findings, [&](const std::string& file, const Result& result) {
+    fleet.add(file, result);
     if (on_result) on_result(file, result, false);
   });
-  return assess(fleet_, criteria);
+  return assess(fleet, criteria);
 }
 
 Command add_check(CLI::App& app) {

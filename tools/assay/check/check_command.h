@@ -25,8 +25,9 @@ class CheckRun {
   Criteria read_criteria(const Output& output, const OnResult& on_result = {});
 
   std::vector<std::string> criteria_files() const { return {ranges_, expect_, topology_}; }
-  Fleet& fleet() { return fleet_; }
-  const Fleet& baseline() const { return baseline_; }
+
+  Fleet fleet;
+  Fleet baseline;
 
  private:
   std::vector<std::string> results_;
@@ -37,8 +38,6 @@ class CheckRun {
   bool latest_ = false;
   std::string threshold_ = percent(kPolicy.loss_threshold);
   std::optional<bool> require_reference_;
-  Fleet fleet_;
-  Fleet baseline_;
 };
 
 }  // namespace assay

@@ -3,10 +3,10 @@
 
 #include <fmt/core.h>
 
+#include "support/core/lists.h"
 #include "support/core/text.h"
 #include "support/judge/host_list.h"
-#include "tools/assay/check/formats.h"
-#include "tools/assay/results/presentation.h"
+#include "tools/assay/check/check.h"
 
 namespace assay {
 namespace {
@@ -49,20 +49,17 @@ BadNodes describe_node(const NodeVerdict& node, const Assessment& assessment) {
 // One line for each topic, so that a fleet's warnings fit a screen.
 void add_remarks(std::string_view kind, const std::vector<const Finding*>& remarks,
                  std::vector<std::string>& lines) {
-  std::vector<std::vector<std::string>> topics;
-  std::map<std::string_view, std::size_t> places;
+  const auto topic_of = [](const Finding* remark) -> std::string_view {
+    return remark->problem.empty() ? remark->evidence : remark->problem;
+  };
+  std::map<std::string_view, std::size_t> topics;  // and how often each occurs
+  std::vector<const Finding*> shown;
   for (const Finding* remark : remarks) {
-    const std::size_t place =
-        places
-            .try_emplace(remark->problem.empty() ? remark->evidence : remark->problem,
-                         topics.size())
-            .first->second;
-    if (place == topics.size()) topics.emplace_back();
-    topics[place].push_back(remark->evidence);
+    if (++topics[topic_of(remark)] == 1 && shown.size() < kRemarksShown) shown.push_back(remark);
   }
-  for (std::size_t i = 0; i < std::min(topics.size(), kRemarksShown); ++i) {
-    const std::size_t more = topics[i].size() - 1;
-    lines.push_back(fmt::format("{}: {}{}", kind, topics[i].front(),
+  for (const Finding* remark : shown) {
+    const std::size_t more = topics[topic_of(remark)] - 1;
+    lines.push_back(fmt::format("{}: {}{}", kind, remark->evidence,
                                 more == 0 ? "" : fmt::format(" (and {} more like it)", more)));
   }
   if (topics.size() > kRemarksShown) {
@@ -112,17 +109,25 @@ std::vector<BadNodes> bad_nodes(const Assessment& assessment) {
   return rows;
 }
 
-std::vector<std::string> suspect_labels(const Assessment& assessment) {
-  std::set<std::pair<std::string, std::string>> seen;
-  std::vector<std::string> labels;
-  for (const NodeProblem& problem : assessment.fabric) labels.push_back(problem.where);
+std::vector<const Finding*> node_faults(const Assessment& assessment) {
+  std::vector<const Finding*> faults;
+  std::set<std::size_t> listed;  // a job's finding is in all its nodes
   for (const NodeVerdict& node : assessment.nodes) {
     for (const NodeProblem& problem : node.problems) {
       for (const std::size_t i : problem.findings) {
-        const Place& place = *assessment.all[i].place;
-        if (seen.emplace(place.label(), place.uuid).second) labels.push_back(place.label());
+        if (listed.insert(i).second) faults.push_back(&assessment.all[i]);
       }
     }
+  }
+  return faults;
+}
+
+std::vector<std::string> suspect_labels(const Assessment& assessment) {
+  std::set<std::pair<std::string, std::string>> seen;
+  std::vector<std::string> labels = transformed(assessment.fabric, &NodeProblem::where);
+  for (const Finding* fault : node_faults(assessment)) {
+    const Place& place = *fault->place;
+    if (seen.emplace(place.label(), place.uuid).second) labels.push_back(place.label());
   }
   return labels;
 }

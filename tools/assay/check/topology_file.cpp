@@ -1,5 +1,3 @@
-#include "tools/assay/check/topology_file.h"
-
 #include <set>
 #include <utility>
 
@@ -8,6 +6,7 @@
 #include "support/core/errors.h"
 #include "support/core/text.h"
 #include "support/judge/host_list.h"
+#include "tools/assay/check/check.h"
 #include "tools/assay/logs/line_reader.h"
 
 namespace assay {

@@ -1,15 +1,13 @@
-#include <cstdio>
 #include <filesystem>
 #include <memory>
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
-#include "support/core/text.h"
-#include "tools/assay/compare/criteria_flags.h"
+#include "support/core/lists.h"
+#include "tools/assay/command.h"
 #include "tools/assay/compare/formats.h"
 #include "tools/assay/results/inputs.h"
-#include "tools/assay/results/search.h"
 
 namespace assay {
 namespace {
@@ -72,9 +70,7 @@ void refuse_sets_of_launches(const std::vector<Setting>& sides) {
   for (const auto& [name, set] : sets) {
     if (set.size() < 2 || set.size() == sides.size()) continue;
     const auto changes = set[1]->launches.environment.changes_since(set[0]->launches.environment);
-    const bool differ_in_a_variable = std::ranges::any_of(changes, [](const auto& change) {
-      return std::isupper(static_cast<unsigned char>(change.key[0])) != 0;
-    });
+    const bool differ_in_a_variable = std::ranges::any_of(changes, &EnvironmentChange::is_variable);
     if (differ_in_a_variable && !are_full_folders) continue;  // as ring.json and tree.json do
     throw UsageError(fmt::format(
         "'{}' and '{}' look like launches of one side. Give each side as a folder, as in 'assay "
@@ -94,8 +90,7 @@ ExitCode write_judged(Judged judged, const Findings& unread, const Output& outpu
   if (output.format == "text") output.write(outline_of(judged).text());
   if (output.format == "csv") {
     output.write(to_csv(judged));
-    for (const std::string& line : remark_lines(judged))  // they have no place in the table
-      std::fprintf(stderr, "assay: %s\n", printable(line).c_str());
+    for (const std::string& line : remark_lines(judged)) say(line);  // no place in the table
   }
   return judged.exit_code();
 }
@@ -106,9 +101,7 @@ ExitCode run(const Options& options) {
   if (junit && options.sides.size() > 2) throw UsageError("--format=junit takes only BASE and NEW");
   const ChangeCriteria criteria = options.criteria.read();
   options.output.require_usable({options.criteria.thresholds_file});
-  std::vector<Setting> sides;
-  sides.reserve(options.sides.size());
-  for (const std::string& side : options.sides) sides.push_back(parse_setting(side));
+  std::vector<Setting> sides = transformed(options.sides, parse_setting);
   Findings unread;
   for (Setting& side : sides) read_launches(side, sides, options.output, unread);
   if (sides.size() == 2)

@@ -1,18 +1,19 @@
+#include "support/core/lists.h"
 #include "tools/assay/compare/formats.h"
 #include "tools/assay/results/json_output.h"
 
 namespace assay {
 namespace {
 
+Json place_json(const PlaceChange& slower) {
+  const Place& place = slower.place;
+  return {{"label", place.host.empty() && !place.spans_hosts() ? place.part() : place.label()},
+          {"host", or_null(place.host)},
+          {"device", or_null(place.device)},
+          {"change", slower.change}};
+}
+
 Json case_json(const CaseChange& change) {
-  Json slower = Json::array();
-  for (const auto& [place, by] : change.slower) {
-    slower.push_back(
-        {{"label", place.host.empty() && !place.spans_hosts() ? place.part() : place.label()},
-         {"host", or_null(place.host)},
-         {"device", or_null(place.device)},
-         {"change", by}});
-  }
   return {{"name", change.name},
           {"verdict", name_of(change.outcome)},
           {"change", or_null(change.change)},
@@ -27,49 +28,70 @@ Json case_json(const CaseChange& change) {
           {"new_rate", or_null(change.new_rate)},
           {"rate_unit", or_null(change.rate_unit)},
           {"bursts", change.bursts},
-          {"slower", std::move(slower)}};
+          {"slower", transformed(change.slower, place_json)}};
+}
+
+Json environment_json(const EnvironmentChange& change) {
+  return {{"key", change.key}, {"base", or_null(change.before)}, {"new", or_null(change.after)}};
+}
+
+Json history_json(const HistoryChange& change) {
+  return {{"name", change.series->record->name},
+          {"part", or_null(change.series->part)},
+          {"kind", change.kind()},
+          {"change", change.fraction()},
+          {"status", change.status()},
+          {"commit", or_null(change.first_bad().commit)},
+          {"file", change.first_bad().file},
+          {"date", or_null(change.first_bad().date)},
+          {"after", change.label(change.last_good())},
+          {"by", change.label(change.last())},
+          {"environment_changes", transformed(change.environment, environment_json)}};
 }
 
 }  // namespace
 
 std::string to_json(const Comparison& comparison) {
-  Json cases = Json::array();
-  for (const CaseChange& change : comparison.cases) cases.push_back(case_json(change));
-  return dumped({{"verdict", verdict_of(comparison)},
-                 {"threshold", comparison.threshold},
-                 {"base_commit", or_null(comparison.base_commit)},
-                 {"new_commit", or_null(comparison.new_commit)},
-                 {"cases", std::move(cases)},
-                 {"environment_changes", json_of(comparison.environment_changes)},
-                 {"incomplete", comparison.texts(Severity::gap)},
-                 {"warnings", comparison.texts(Severity::warning)},
-                 {"advice", or_null(comparison.advice)}});
+  return dumped(
+      {{"verdict", verdict_of(comparison)},
+       {"threshold", comparison.threshold},
+       {"base_commit", or_null(comparison.base_commit)},
+       {"new_commit", or_null(comparison.new_commit)},
+       {"cases", transformed(comparison.cases, case_json)},
+       {"environment_changes", transformed(comparison.environment_changes, environment_json)},
+       {"incomplete", comparison.texts(Severity::gap)},
+       {"warnings", comparison.texts(Severity::warning)},
+       {"advice", or_null(comparison.advice)}});
 }
 
 std::string to_json(const Ranking& ranking) {
-  Json cases = Json::array();
-  for (const RankedCase& ranked : ranking.cases) {
-    Json times = Json::array();
-    Json rates = Json::array();
-    for (const std::optional<double>& time : ranked.times_ns) {
-      times.push_back(or_null(time));
-      rates.push_back(or_null(ranked.rate_at(time)));
-    }
-    cases.push_back({{"name", ranked.name},
-                     {"best", ranked.best ? Json(ranking.labels[*ranked.best]) : Json()},
-                     {"lead", or_null(ranked.lead)},
-                     {"gain", or_null(ranked.gain)},
-                     {"clear", ranked.clear},
-                     {"times", std::move(times)},
-                     {"rates", std::move(rates)},
-                     {"rate_unit", or_null(ranked.rate_unit)},
-                     {"note", or_null(ranked.note)}});
-  }
+  const auto ranked_json = [&](const RankedCase& ranked) -> Json {
+    const auto rate = [&](const auto& time) { return or_null(ranked.rate_at(time)); };
+    return {{"name", ranked.name},
+            {"best", ranked.best ? Json(ranking.labels[*ranked.best]) : Json()},
+            {"lead", or_null(ranked.lead)},
+            {"gain", or_null(ranked.gain)},
+            {"clear", ranked.clear},
+            {"times", transformed(ranked.times_ns, or_null<double>)},
+            {"rates", transformed(ranked.times_ns, rate)},
+            {"rate_unit", or_null(ranked.rate_unit)},
+            {"note", or_null(ranked.note)}};
+  };
   return dumped({{"verdict", verdict_of(ranking)},
                  {"settings", ranking.labels},
-                 {"cases", std::move(cases)},
+                 {"cases", transformed(ranking.cases, ranked_json)},
                  {"incomplete", ranking.texts(Severity::gap)},
                  {"warnings", ranking.texts(Severity::warning)}});
+}
+
+std::string to_json(const History& history) {
+  return dumped({{"verdict", verdict_of(history)},
+                 {"results", history.results},
+                 {"cases", history.cases.size()},
+                 {"changes", transformed(history.changes, history_json)},
+                 {"failures", history.texts(Severity::fault)},
+                 {"incomplete", history.texts(Severity::gap)},
+                 {"warnings", history.texts(Severity::warning)}});
 }
 
 }  // namespace assay

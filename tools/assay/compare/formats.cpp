@@ -1,7 +1,6 @@
 #include "tools/assay/compare/formats.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include <fmt/core.h>
 
@@ -99,10 +98,7 @@ std::string junit_case(const CaseChange& change) {
   if (change.uncertainty) detail += ", noise " + noise_text(*change.uncertainty);
   if (!change.note.empty()) detail += ": " + change.note;
   detail = markup_text(detail);
-  std::string_view element;
-  if (change.outcome == Outcome::failed || change.outcome == Outcome::regression) {
-    element = "failure";
-  }
+  std::string_view element = change.outcome <= Outcome::regression ? "failure" : "";
   if (change.outcome == Outcome::missing) element = "error";
   if (change.outcome == Outcome::inconclusive) element = "skipped";
   return fmt::format("    <testcase classname=\"assay.compare\" name=\"{}\">{}</testcase>\n",

@@ -3,9 +3,10 @@
 #include <string>
 
 #include "support/judge/changes/comparison.h"
-#include "support/judge/changes/ranking.h"
+#include "support/judge/changes/history.h"
 #include "tools/assay/results/presentation.h"
 
+// What compare and history write.
 namespace assay {
 
 Outline outline_of(const Comparison& comparison);
@@ -16,6 +17,10 @@ std::string to_json(const Comparison& comparison);
 Outline outline_of(const Ranking& ranking);
 std::string to_csv(const Ranking& ranking);
 std::string to_json(const Ranking& ranking);
+
+Outline outline_of(const History& history);
+std::string to_json(const History& history);
+std::string to_html(const History& history);
 
 // "Warning: ..." and "Incomplete: ..."
 std::vector<std::string> remark_lines(const Findings& findings);

@@ -5,19 +5,14 @@
 
 #include <fmt/core.h>
 
+#include "support/core/lists.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
-#include "tools/assay/history/formats.h"
 #include "tools/assay/report/charts.h"
 #include "tools/assay/report/html.h"
-#include "tools/assay/results/json_output.h"
 
 namespace assay {
 namespace {
-
-const char* kind_of(const HistoryChange& change) {
-  return change.shift.is_drift ? "drift" : "step";
-}
 
 std::string place_of(const HistoryChange& change) {
   const Shift& shift = change.shift;
@@ -32,12 +27,9 @@ std::string place_of(const HistoryChange& change) {
 Table changes_table(const History& history) {
   Table table{"llrlll", {{"Case", "Kind", "Time", "Status", "Where", "Environment"}}};
   for (const HistoryChange& change : history.changes) {
-    std::vector<std::string> around;
-    around.reserve(change.environment.size());
-    for (const EnvironmentChange& entry : change.environment) around.push_back(describe(entry));
-    table.rows.push_back({change.series->label(), kind_of(change),
-                          signed_percent(change.fraction()), std::string(change.status()),
-                          place_of(change), first_few(around)});
+    table.rows.push_back({change.series->label(), change.kind(), signed_percent(change.fraction()),
+                          std::string(change.status()), place_of(change),
+                          first_few(transformed(change.environment, describe))});
   }
   table.drop_empty_columns();
   return table;
@@ -86,30 +78,6 @@ Outline outline_of(const History& history) {
   for (const std::string& failure : history.texts(Severity::fault))
     outline.remarks.push_back("Failed in the latest result: " + failure);
   return outline;
-}
-
-std::string to_json(const History& history) {
-  Json changes = Json::array();
-  for (const HistoryChange& change : history.changes) {
-    changes.push_back({{"name", change.series->record->name},
-                       {"part", or_null(change.series->part)},
-                       {"kind", kind_of(change)},
-                       {"change", change.fraction()},
-                       {"status", change.status()},
-                       {"commit", or_null(change.first_bad().commit)},
-                       {"file", change.first_bad().file},
-                       {"date", or_null(change.first_bad().date)},
-                       {"after", change.label(change.last_good())},
-                       {"by", change.label(change.last())},
-                       {"environment_changes", json_of(change.environment)}});
-  }
-  return dumped({{"verdict", verdict_of(history)},
-                 {"results", history.results},
-                 {"cases", history.cases.size()},
-                 {"changes", changes},
-                 {"failures", history.texts(Severity::fault)},
-                 {"incomplete", history.texts(Severity::gap)},
-                 {"warnings", history.texts(Severity::warning)}});
 }
 
 std::string to_html(const History& history) {

@@ -2,11 +2,10 @@
 
 #include <CLI/CLI.hpp>
 
-#include "tools/assay/compare/criteria_flags.h"
-#include "tools/assay/history/formats.h"
+#include "tools/assay/command.h"
+#include "tools/assay/compare/formats.h"
 #include "tools/assay/logs/line_reader.h"
 #include "tools/assay/results/inputs.h"
-#include "tools/assay/results/search.h"
 
 namespace assay {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "support/core/results/result.h"
-#include "tools/assay/import/hints.h"
+#include "tools/assay/import/findings.h"
 #include "tools/assay/import/phrases.h"
 
 namespace assay::logs {

@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "support/core/results/case_name.h"
-#include "tools/assay/import/readers.h"
+#include "tools/assay/import/import_context.h"
 
 namespace assay::logs {
 namespace {

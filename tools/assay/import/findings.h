@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -8,7 +9,23 @@
 #include "support/core/results/result.h"
 #include "tools/assay/import/row_store.h"
 
-namespace assay::logs {
+namespace assay {
+
+// Counts beyond this are taken for garbage.
+inline constexpr std::uint64_t kMostRanks = 1U << 24U;
+
+// What a log may leave unsaid. What it does say always wins.
+struct ImportHints {
+  std::string collective;  // as nccl-tests names it, without _perf
+  std::string where;
+  std::string type;
+  std::optional<int> ranks;
+  std::optional<std::uint64_t> elements;  // of one STREAM array
+  std::optional<std::uint64_t> calls;     // that one simpleCUBLAS time covers
+  bool is_error_stream = false;  // a job's .err file, which may say only that the job ended early
+};
+
+namespace logs {
 
 // Stands in a case name for what the log does not state, so that it matches no native case.
 inline constexpr const char* kUnknown = "unknown";
@@ -55,4 +72,5 @@ class Findings {
   bool ranks_differ_ = false;
 };
 
-}  // namespace assay::logs
+}  // namespace logs
+}  // namespace assay

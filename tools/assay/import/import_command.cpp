@@ -1,6 +1,3 @@
-#include "tools/assay/import/import_command.h"
-
-#include <cstdio>
 #include <memory>
 
 #include <CLI/CLI.hpp>
@@ -12,7 +9,9 @@
 #include "support/core/results/inference.h"
 #include "support/core/results/result_json.h"
 #include "support/core/text.h"
+#include "tools/assay/command.h"
 #include "tools/assay/import/import_log.h"
+#include "tools/assay/results/presentation.h"
 
 namespace assay {
 namespace {
@@ -55,8 +54,6 @@ void write_json(const Result& summary, const logs::RowStore& rows, int descripto
   });
   write_all(descriptor, text + frame.end, name);
 }
-
-void say(std::string_view text) { std::fprintf(stderr, "assay: %s\n", printable(text).c_str()); }
 
 void tell(const Result& summary, std::size_t rows) {
   for (const std::string& warning : summary.warnings) say("warning: " + warning);
@@ -108,15 +105,14 @@ void add_hints(CLI::App& command, ImportHints& hints) {
 
 }  // namespace
 
-Command add_import(CLI::App& command) {
+Command add_import(CLI::App& app) {
   const auto options = std::make_shared<ImportOptions>();
-  command.description(
-      "Turn a log of nccl-tests, OSU, STREAM, BabelStream or simpleCUBLAS into JSON");
-  command.add_option("LOG", options->log, "The log, or - for standard input")->required();
-  options->output.add_flags(command);
-  command.get_option("--format")->description("No effect: the result is always JSON");
-  add_hints(command, options->hints);
-  command.footer(
+  app.description("Turn a log of nccl-tests, OSU, STREAM, BabelStream or simpleCUBLAS into JSON");
+  app.add_option("LOG", options->log, "The log, or - for standard input")->required();
+  options->output.add_flags(app);
+  app.get_option("--format")->description("No effect: the result is always JSON");
+  add_hints(app, options->hints);
+  app.footer(
       "Exit codes: 1 the log records wrong data, 3 it is cut short. The JSON is still written.\n\n"
       "Examples:\n"
       "  assay import slurm-4711.out -o baseline.json\n"

@@ -9,7 +9,6 @@
 #include "support/core/errors.h"
 #include "support/core/results/inference.h"
 #include "support/core/results/json_document.h"
-#include "tools/assay/import/readers.h"
 #include "tools/assay/import/stream_run.h"
 #include "tools/assay/logs/bare_line.h"
 

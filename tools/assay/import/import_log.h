@@ -4,7 +4,6 @@
 
 #include "support/core/results/result.h"
 #include "tools/assay/import/findings.h"
-#include "tools/assay/import/hints.h"
 #include "tools/assay/logs/line_reader.h"
 
 // Reads the logs of nccl-tests, OSU, STREAM and their kin. docs/import.md has the rules.

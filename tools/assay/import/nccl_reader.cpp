@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "tools/assay/import/nccl_run.h"
-#include "tools/assay/import/readers.h"
 
 namespace assay::logs {
 namespace {

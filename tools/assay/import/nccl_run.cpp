@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "support/core/lists.h"
 #include "tools/assay/import/nccl_shape.h"
 
 namespace assay::logs {
@@ -250,10 +251,7 @@ bool NcclRun::lists_one_host() const {
 
 void hand_over(const NcclRun& run, ImportContext& log) {
   const Namer namer(run, log);
-  std::vector<RankInfo> ranks;
-  ranks.reserve(run.ranks.size());
-  for (const auto& [rank, info] : run.ranks) ranks.push_back(info);
-  log.findings.note_ranks(std::move(ranks));
+  log.findings.note_ranks(transformed(run.ranks, [](const auto& entry) { return entry.second; }));
   log.findings.recognise(run.rccl ? "rccl-tests" : "nccl-tests");
   if (!run.measurements.empty()) log.note_variables(namer.variables());
 

@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include "tools/assay/import/osu_run.h"
-#include "tools/assay/import/readers.h"
 
 namespace assay::logs {
 namespace {

@@ -1,10 +1,8 @@
-#include <algorithm>
 #include <utility>
 
 #include <fmt/core.h>
 
-#include "tools/assay/import/readers.h"
-#include "tools/assay/import/stream_overlap.h"
+#include "tools/assay/import/stream_run.h"
 
 namespace assay::logs {
 namespace {

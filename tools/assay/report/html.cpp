@@ -58,8 +58,7 @@ std::string verdict_box(std::string_view verdict, std::string_view heading, std:
       {"healthy", "✓"}, {"suspect", "▲"}, {"incomplete", "◐"}, {"no reference", "?"}};
   return fmt::format(
       "<section id=\"verdict\" class=\"verdict {}\"><h2><span aria-hidden=\"true\">{}</span> "
-      "{}</h2>"
-      "\n{}</section>\n",
+      "{}</h2>\n{}</section>\n",
       split(verdict, ' ').back(), fact_or(signs, verdict), text(heading), body);
 }
 

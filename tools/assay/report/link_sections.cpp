@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "support/core/lists.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
 #include "support/judge/host_list.h"
@@ -98,9 +99,7 @@ std::string pair_chart(const CaseRecord& record, const Observations& table) {
     std::swap(cell.row, cell.column);
     if (!cohort->is_directed) cells.push_back(cell);
   }
-  std::vector<std::string> ranks;
-  ranks.reserve(job.ranks.size());
-  for (const int rank : job.ranks) ranks.push_back(std::to_string(rank));
+  const auto ranks = transformed(job.ranks, [](int rank) { return std::to_string(rank); });
   return heat_map({fmt::format("{}: pairs, in {}", job.label(), pairs[0].first->unit()),
                    std::string(short_name(record.name))},
                   "rank", ranks, ranks, cells);
@@ -126,8 +125,7 @@ std::string pairs_section(const Fleet& fleet, const Assessment& assessment) {
   for (const auto& [sweep, record] : largest) section.add(pair_chart(*record, table));
   return section.html(
       "Each case at its largest size. Between hosts, a row is a leaf switch of --topology or else "
-      "a "
-      "host, so a slow switch is a dark row and a slow rail a dark column. Between ranks, a slow "
+      "a host, so a slow switch is a dark row and a slow rail a dark column. Between ranks, a slow "
       "rank is a cross, and a slow link one cell on each side of the diagonal.");
 }
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "support/core/text.h"
-#include "tools/assay/check/formats.h"
+#include "tools/assay/check/check.h"
 #include "tools/assay/report/html.h"
 #include "tools/assay/report/sections.h"
 

@@ -6,10 +6,9 @@
 
 #include "support/core/text.h"
 #include "support/core/units.h"
-#include "tools/assay/check/formats.h"
+#include "tools/assay/check/check.h"
 #include "tools/assay/compare/formats.h"
 #include "tools/assay/report/html.h"
-#include "tools/assay/report/sections.h"
 
 namespace assay {
 namespace {
@@ -46,7 +45,7 @@ std::string figures_section(const Fleet& fleet, const Assessment& assessment) {
 void Page::add(const std::string& file, const Result& result, bool in_baseline) {
   (in_baseline ? baseline_ : results_).add(result);
   if (in_baseline) return;
-  soaks_.add(file, result);
+  add_soaks(file, result, soaks_);
   for (const Skipped& skipped : result.unavailable)
     unavailable_.emplace(skipped.name, skipped.reason);
 }
@@ -109,7 +108,7 @@ std::string Page::html(const std::string& title, const Fleet& fleet, const Fleet
   section("sizes", "Against size", size_section(panels));
   section("compute", "Compute by precision", compute_section(panels, assessment));
   section("peak", "Against the peak", peak_section(panels, fleet, assessment));
-  section("soak", "Soak", soaks_.section());
+  section("soak", "Soak", soak_section(soaks_));
   section("baseline", "Against the baseline", baseline_section(fleet, baseline));
   section("environment", "Environment", environment_section(fleet));
   section("figures", "All figures", figures_section(fleet, assessment));

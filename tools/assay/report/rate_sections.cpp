@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
+#include "support/core/lists.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
-#include "support/judge/assessment.h"
 #include "tools/assay/report/charts.h"
 #include "tools/assay/report/sections.h"
 
@@ -143,9 +143,7 @@ std::string member_chart(const Panel& panel, const Sweep& sweep, const Summary& 
     const Observation*& kept = slowest[{where.slot, where.hardware}];
     if (kept == nullptr || own.time_ns > kept->time_ns) kept = &own;
   }
-  std::vector<const Observation*> members;
-  members.reserve(slowest.size());
-  for (const auto& [hardware, own] : slowest) members.push_back(own);
+  auto members = transformed(slowest, [](const auto& entry) { return entry.second; });
   if (members.size() < 2 || cohort.kind == Place::Kind::link) return {};  // pairs have a matrix
   std::string detail = panel.detail;
   const bool all = members.size() <= kMostBars;
@@ -154,12 +152,10 @@ std::string member_chart(const Panel& panel, const Sweep& sweep, const Summary& 
     detail += fmt::format(" · the slowest {} of {}", kMostCurves, members.size());
     members.resize(kMostCurves);
   }
-  std::vector<Bar> bars;
-  bars.reserve(members.size() + 2);
-  for (const Observation* member : members) {
-    bars.push_back(bar_of(cohort, *member, fleet.table.at(*member).place.label(),
-                          assessment.accused.contains(member)));
-  }
+  std::vector<Bar> bars = transformed(members, [&](const Observation* own) {
+    return bar_of(cohort, *own, fleet.table.at(*own).place.label(),
+                  assessment.accused.contains(own));
+  });
   if (!all) {
     bars.push_back(bar_of(cohort, summary.middle, "median", false));
     bars.push_back(bar_of(cohort, summary.fastest, "fastest", false));
@@ -176,8 +172,7 @@ std::string size_section(const std::vector<Panel>& panels) {
   for (const Panel& panel : panels) add_size_charts(panel, section);
   return section.html(
       "Both axes are logarithmic. With several GPUs or jobs, a line is their median and the "
-      "shading "
-      "runs from the slowest to the fastest.");
+      "shading runs from the slowest to the fastest.");
 }
 
 std::string compute_section(const std::vector<Panel>& panels, const Assessment& assessment) {
@@ -188,8 +183,7 @@ std::string compute_section(const std::vector<Panel>& panels, const Assessment& 
   }
   return section.html(
       "The largest case of each precision. A burst is the fastest sample, before the power limit "
-      "takes hold. An outline is the hardware's peak, where "
-      "it is known.");
+      "takes hold. An outline is the hardware's peak, where it is known.");
 }
 
 std::string peak_section(const std::vector<Panel>& panels, const Fleet& fleet,
@@ -219,8 +213,7 @@ std::string peak_section(const std::vector<Panel>& panels, const Fleet& fleet,
   add_member_charts(false);
   return section.html(
       "An outline is the hardware's peak, where it is known, and the percentage is the share of "
-      "it. "
-      "▲ marks a suspect. A GPU that ran a case several times is shown at its slowest.");
+      "it. ▲ marks a suspect. A GPU that ran a case several times is shown at its slowest.");
 }
 
 }  // namespace assay

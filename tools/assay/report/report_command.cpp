@@ -3,10 +3,9 @@
 #include <CLI/CLI.hpp>
 
 #include "support/core/text.h"
+#include "tools/assay/check/check.h"
 #include "tools/assay/check/check_command.h"
-#include "tools/assay/check/formats.h"
 #include "tools/assay/report/page.h"
-#include "tools/assay/report/vendor_page.h"
 
 namespace assay {
 namespace {
@@ -28,8 +27,8 @@ ExitCode run(ReportOptions& options) {
         if (options.gpu.empty()) page.add(file, result, in_baseline);
         if (!options.gpu.empty() && !in_baseline) vendor_page.add(file, result);
       });
-  options.page.write(options.gpu.empty() ? page.html(options.title, options.check.fleet(),
-                                                     options.check.baseline(), assessment)
+  options.page.write(options.gpu.empty() ? page.html(options.title, options.check.fleet,
+                                                     options.check.baseline, assessment)
                                          : vendor_page.html(assessment));
   options.verdict.write(options.verdict.format == "json" ? to_json(assessment)
                                                          : to_text(assessment) + "Report: " +

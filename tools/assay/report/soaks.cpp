@@ -1,17 +1,15 @@
-#include "tools/assay/report/soaks.h"
-
 #include <algorithm>
 #include <array>
 #include <limits>
 
 #include <fmt/core.h>
 
-#include "support/core/results/metrics.h"
+#include "support/core/lists.h"
 #include "support/core/statistics.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
-#include "support/judge/place.h"
 #include "tools/assay/report/charts.h"
+#include "tools/assay/report/sections.h"
 
 namespace assay {
 namespace {
@@ -30,10 +28,10 @@ constexpr auto kQuantities = std::to_array<Quantity>({{"TFLOPS", "rate"},
                                                       {"temperature_c", "temperature"}});
 
 // A long series is thinned to the worst point of each stretch, so that no dip is lost.
-Curve curve_of(const std::string& place, const std::vector<Metrics>& points,
-               const Quantity& quantity) {
+Curve curve_of(const SoakSeries& series, const Quantity& quantity) {
   const Metric& metric = metric_named(quantity.key);
-  Curve curve{place};
+  const std::vector<Metrics>& points = series.points;
+  Curve curve{series.place};
   const std::size_t stretch = (points.size() + kMostPoints - 1) / kMostPoints;
   std::size_t last_stretch = std::numeric_limits<std::size_t>::max();
   for (std::size_t i = 0; i < points.size(); ++i) {
@@ -66,31 +64,29 @@ double mean_rate(const Series& series) {
 
 }  // namespace
 
-void Soaks::add(const std::string& file, const Result& result) {
+void add_soaks(const std::string& file, const Result& result, Soaks& soaks) {
   if (result.timings_meaningless) return;
   for (const Row& row : result.rows) {
     for (const Series& series : row.series) {
       const auto rank = std::ranges::find(result.ranks, series.rank, &RankInfo::rank);
-      std::vector<Kept>& kept = by_case_[row.run_name];
+      std::vector<SoakSeries>& kept = soaks[row.run_name];
       const double rate = mean_rate(series);
       kept.insert(
-          std::ranges::upper_bound(kept, rate, {}, &Kept::rate),
+          std::ranges::upper_bound(kept, rate, {}, &SoakSeries::rate),
           {rate, rank == result.ranks.end() ? file : place_of(*rank, file).label(), series.points});
       if (kept.size() > kMostCurves) kept.pop_back();
     }
   }
 }
 
-std::string Soaks::section() const {
+std::string soak_section(const Soaks& soaks) {
   ChartSection section;
-  for (const auto& [name, kept] : by_case_) {
+  for (const auto& [name, kept] : soaks) {
     for (const Quantity& quantity : kQuantities) {
-      std::vector<Curve> curves;
-      curves.reserve(kept.size());
-      for (const Kept& own : kept) curves.push_back(curve_of(own.place, own.points, quantity));
+      const auto curve = [&](const SoakSeries& own) { return curve_of(own, quantity); };
       section.add(line_chart(
           {"Soak: " + std::string(quantity.title), std::string(short_name(name))}, {"seconds"},
-          {std::string(metric_named(quantity.key).unit)}, std::move(curves)));
+          {std::string(metric_named(quantity.key).unit)}, transformed(kept, curve)));
     }
   }
   return section.html(

@@ -1,11 +1,11 @@
-#include "tools/assay/report/sweeps.h"
-
 #include <algorithm>
 
 #include <fmt/core.h>
 
+#include "support/core/lists.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
+#include "tools/assay/report/sections.h"
 
 namespace assay {
 namespace {
@@ -39,21 +39,20 @@ Words words_of(const Cohort& cohort, const CaseName& name) {
 
 using SweepsByWords = std::vector<std::pair<Words, std::vector<Summary>>>;
 
-Panel panel_of(SweepsByWords sweeps) {
+Panel panel_of(SweepsByWords& sweeps) {
   const Cohort& first = *sweeps.front().second.front().cohort;
   const CaseName parts = *sweeps.front().second.front().parts;
   Words common = sweeps.front().first;
   if (!common.empty()) common.erase(common.begin());  // a label is never left empty
   for (const auto& sweep : sweeps) {
-    std::erase_if(common,
-                  [&](const auto& word) { return std::ranges::count(sweep.first, word) == 0; });
+    std::erase_if(common, [&](const auto& word) { return !contains(sweep.first, word); });
   }
   Words detail{first.model, parts.where};
   detail.insert(detail.end(), common.begin(), common.end());
   std::erase(detail, "");
   Panel panel{parts.family, first.component, join(detail, " · ")};
   for (auto& [words, sizes] : sweeps) {
-    std::erase_if(words, [&](const auto& word) { return std::ranges::count(common, word) > 0; });
+    std::erase_if(words, [&](const auto& word) { return contains(common, word); });
     std::ranges::stable_sort(sizes, {}, &Summary::size);
     panel.sweeps.push_back({join(words, " "), std::move(sizes)});
   }
@@ -100,10 +99,7 @@ std::vector<Panel> panels_of(const Observations& table) {
     if (added) grouped[panel].emplace_back(words, std::vector<Summary>());
     grouped[panel][sweep->second].second.push_back(std::move(summary));
   }
-  std::vector<Panel> panels;
-  panels.reserve(grouped.size());
-  for (SweepsByWords& sweeps : grouped) panels.push_back(panel_of(std::move(sweeps)));
-  return panels;
+  return transformed(grouped, panel_of);
 }
 
 std::string size_text(const Summary& summary) {

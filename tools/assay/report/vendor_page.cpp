@@ -1,11 +1,11 @@
-#include "tools/assay/report/vendor_page.h"
-
 #include <algorithm>
 
 #include <fmt/core.h>
 
 #include "support/core/text.h"
+#include "tools/assay/check/check.h"
 #include "tools/assay/report/html.h"
+#include "tools/assay/report/page.h"
 
 namespace assay {
 namespace {
@@ -56,10 +56,10 @@ void VendorPage::add(const std::string& file, const Result& result) {
   add_port(file, result);
   for (const RankInfo& rank : result.ranks) {
     if (!rank.device) continue;
-    const std::array names{fact_or(rank.facts, "uuid"), fact_or(rank.facts, "serial"),
-                           fmt::format("{}:{}", rank.host, *place_of(rank, file).number())};
-    if (std::ranges::count(names, wanted_) == 0) continue;
     const Place gpu = place_of(rank, file);
+    const std::array names{fact_or(rank.facts, "uuid"), fact_or(rank.facts, "serial"),
+                           fmt::format("{}:{}", rank.host, *gpu.number())};
+    if (std::ranges::count(names, wanted_) == 0) continue;
     is_ambiguous_ |= part_ && part_->uuid != gpu.uuid;
     part_ = gpu;
     Run& run = runs_[file];
@@ -120,18 +120,11 @@ std::string VendorPage::html(const Assessment& assessment) const {
                     part_ ? "several GPUs are" : "no GPU of the results is", wanted_));
   }
   Table evidence{"lll", {{"Problem", "Case", "Evidence"}}};
-  std::vector<const Finding*> own;
-  for (const NodeVerdict& node : assessment.nodes) {
-    for (const NodeProblem& problem : node.problems) {
-      for (const std::size_t i : problem.findings) {
-        const Finding& finding = assessment.all[i];
-        if (!is_about_it(finding)) continue;
-        own.push_back(&finding);
-        evidence.rows.push_back(
-            {finding.problem, std::string(short_name(finding.name)), finding.reason()});
-      }
-    }
-  }
+  std::vector<const Finding*> own = node_faults(assessment);
+  std::erase_if(own, [&](const Finding* fault) { return !is_about_it(*fault); });
+  for (const Finding* fault : own)
+    evidence.rows.push_back(
+        {fault->problem, std::string(short_name(fault->name)), fault->reason()});
   const bool has_run = !own.empty() && runs_.contains(own[0]->place->file);
   const Run& run = runs_.at(has_run ? own[0]->place->file : part_->file);
   std::string body =

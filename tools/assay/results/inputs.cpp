@@ -1,10 +1,12 @@
 #include "tools/assay/results/inputs.h"
 
 #include <algorithm>
+#include <array>
 #include <deque>
 #include <filesystem>
 #include <fstream>
 #include <future>
+#include <set>
 #include <thread>
 
 #include <fmt/chrono.h>
@@ -15,19 +17,153 @@
 #include "support/core/results/inference.h"
 #include "support/core/results/json_document.h"
 #include "support/core/results/result_reader.h"
+#include "support/core/scan.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
 #include "tools/assay/import/import_log.h"
-#include "tools/assay/results/search.h"
+#include "tools/assay/results/presentation.h"
 
 namespace assay {
 namespace {
 
 namespace fs = std::filesystem;
+using Files = std::vector<std::string>;
+
+bool ends_in(const fs::path& path, Wordings extensions) {
+  return is_one_of(lower_case(path.extension().string()), extensions);
+}
+
+bool named_as_json(const fs::path& path) { return ends_in(path, {".json"}); }
+
+bool named_as_compressed(const fs::path& path) {
+  return ends_in(path, {".gz", ".bz2", ".xz", ".zst", ".lz4", ".zip", ".tgz", ".tar"});
+}
+
+ImportHints hints_for(const fs::path& path) { return {.is_error_stream = ends_in(path, {".err"})}; }
+
+// Adds the gap, and says it on standard error too, since a list of hosts has no place for it.
+void note_unread(const std::string& problem, Findings& findings) {
+  say(problem);
+  findings.add(gap(problem));
+}
+
+std::string head_of(const std::string& file, std::size_t length) {
+  std::string head(length, ' ');
+  std::ifstream(file, std::ios::binary).read(head.data(), std::ssize(head));
+  return head;
+}
+
+bool holds_a_table(const fs::path& log) {
+  try {
+    LineReader lines(log.string());
+    read_log(lines, hints_for(log));
+    return true;
+  } catch (const UsageError&) {
+    return false;
+  }
+}
+
+// An order, ranges, a saved verdict, or where the shell sends this one. Any other JSON may be what
+// a broken node left.
+bool is_no_result(const std::string& file) {
+  std::error_code ignored;
+  if (is_stream(file) || !named_as_json(file)) return false;
+  if (fs::is_empty(file, ignored)) return fs::equivalent(file, "/dev/stdout", ignored);
+  // This spares parsing each result twice.
+  if (contains(head_of(file, 64), "\"context\"")) return false;
+  try {
+    const json::Parsed parsed = json::parse(read_json_text(file));
+    const auto has = [&](const char* key) { return json::find(parsed.root, key) != nullptr; };
+    return !has("benchmarks") && !has("assay") &&
+           std::ranges::any_of(
+               std::array{"verdict", "hosts", "gpus", "model", "rdma_ports", "ports", "ranges"},
+               has);
+  } catch (const UsageError&) {
+    return false;
+  }
+}
+
+void say_left_out(const Files& files, std::string_view why) {
+  if (files.empty()) return;
+  const std::string more =
+      files.size() == 1 ? "" : " and " + counted(files.size() - 1, "other file");
+  fmt::print(stderr, "assay: left out '{}'{}: {}\n", printable(files.front()), more, why);
+}
+
+// What a folder and its subfolders hold, each in order of name.
+struct FolderSearch {
+  Files results;
+  Files logs;
+  Files logs_beside_results;  // mostly the console's copy of the same runs
+  Files others;
+  std::vector<std::string> problems;
+  std::set<fs::path> visited;  // links may lead in a circle
+
+  void add_file(const fs::path& path, Files& own_logs) {
+    std::error_code ignored;
+    const bool is_compressed = named_as_compressed(path);
+    fs::path plain = is_compressed ? fs::path(path).replace_extension() : path;
+    if (is_compressed && fs::exists(plain, ignored)) return;
+    if (named_as_json(plain) && fs::is_other(path, ignored)) {
+      problems.push_back(fmt::format("cannot read '{}': it is no regular file", path.string()));
+    } else if (named_as_json(plain)) {
+      (is_no_result(path) ? others : results).push_back(path);
+    } else if (ends_in(plain, {".log", ".out", ".err", ".txt"})) {
+      if (!fs::exists(plain.replace_extension(".json"), ignored) && !fs::is_other(path, ignored))
+        own_logs.push_back(path);
+    } else if (is_compressed) {
+      problems.push_back(
+          fmt::format("cannot read '{}': it is an archive; unpack it", path.string()));
+    } else if (!fs::exists(path, ignored)) {  // as for a folder that is not mounted
+      problems.push_back(fmt::format("cannot read '{}': it is a link to nothing", path.string()));
+    }
+  }
+
+  void add_folder(const fs::path& folder) {
+    std::error_code error;
+    if (!visited.insert(fs::canonical(folder, error)).second) return;
+    std::set<fs::path> entries;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+      const std::string name = entry.path().filename();
+      if (!name.starts_with('.') && name != "lost+found") entries.insert(entry.path());
+    }
+    if (error)
+      problems.push_back(fmt::format("cannot read '{}': {}", folder.string(), error.message()));
+    const std::size_t before = results.size();
+    Files own_logs;
+    Files subfolders;
+    for (const fs::path& path : entries)
+      fs::is_directory(path, error) ? subfolders.push_back(path) : add_file(path, own_logs);
+    std::ranges::move(own_logs,
+                      std::back_inserter(results.size() > before ? logs_beside_results : logs));
+    for (const std::string& subfolder : subfolders) add_folder(subfolder);
+  }
+};
+
+Files results_in(const std::string& folder, Findings& findings) {
+  FolderSearch search;
+  search.add_folder(folder);
+  // Among logs, a .log or an .out without a table is a node's that broke. Other text may be
+  // anything.
+  const bool only_logs = search.results.empty();
+  for (const std::string& log : search.logs) {
+    const bool counts = only_logs && (ends_in(log, {".log", ".out"}) || named_as_compressed(log));
+    (counts || holds_a_table(log) ? search.results : search.others).push_back(log);
+  }
+  if (search.results.empty()) {
+    throw UsageError(
+        search.problems.empty()
+            ? fmt::format("the folder '{}' has no .json file and no log of a run", folder)
+            : search.problems.front());
+  }
+  say_left_out(search.logs_beside_results, "a folder with .json files stands for those alone");
+  say_left_out(search.others, "no benchmark output");
+  for (const std::string& problem : search.problems) note_unread(problem, findings);
+  return search.results;
+}
 
 bool starts_as_json(std::string_view text) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  consume(text, "\xef\xbb\xbf");  // a byte order mark
   return trim(text).starts_with('{');
 }
 
@@ -48,9 +184,8 @@ Result read_result_or_log(const std::string& file) {
   if (named_as_compressed(file))
     throw UsageError(
         fmt::format("cannot read '{}': it is compressed; unpack it, as with gunzip", file));
-  std::string head(4096, ' ');
-  std::ifstream(file, std::ios::binary).read(head.data(), std::ssize(head));
-  return starts_as_json(head) ? read_result(file) : import_log(file, hints_for(file));
+  return starts_as_json(head_of(file, 4096)) ? read_result(file)
+                                             : import_log(file, hints_for(file));
 }
 
 // Only `assay import` has the flags that its warnings advise.
@@ -94,6 +229,25 @@ bool is_large(const std::string& file) {
 }
 
 }  // namespace
+
+Files result_files(const Files& arguments, Findings& findings) {
+  Files paths;
+  Files others;  // as fleet/*.json names them
+  for (const std::string& path : arguments) {
+    std::error_code error;
+    if (path != "-" && !fs::exists(fs::symlink_status(path, error)))
+      throw UsageError(fmt::format("cannot read '{}': {}", path, error.message()));
+    if (arguments.size() > 1 && named_as_json(path) && fs::is_fifo(path, error)) {
+      note_unread(fmt::format("cannot read '{}': it is no regular file", path), findings);
+    } else {
+      (is_no_result(path) ? others : paths).push_back(path);
+    }
+  }
+  if (paths.empty()) return others;  // the reader says what is wrong with them
+  say_left_out(others, "no benchmark output");
+  return expand_folders(paths,
+                        [&](const std::string& folder) { return results_in(folder, findings); });
+}
 
 void for_each_result(const std::vector<std::string>& files, Findings& findings,
                      const std::function<void(const std::string&, const Result&)>& use) {

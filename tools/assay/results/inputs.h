@@ -7,8 +7,15 @@
 #include "support/core/results/result.h"
 #include "support/judge/finding.h"
 
-// Reads the files that compare, check, history and report are given.
+// Finds and reads the files that compare, check, history and report are given.
 namespace assay {
+
+// A folder stands for the JSON files in it, or without any for its logs, and so does each of its
+// subfolders. A file named twice counts once. An order or a saved verdict is left out, with a line
+// on standard error. What may hide a result, such as a pipe in a folder, adds a gap to `findings`.
+// Throws UsageError for a path that does not exist, or a folder without any result.
+std::vector<std::string> result_files(const std::vector<std::string>& arguments,
+                                      Findings& findings);
 
 // Reads a few files ahead on other threads, and calls `use` on this one, in order. What is not JSON
 // is imported as a log. A row that reports wrong elements arrives as a failure.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 
 #include <fmt/core.h>
 
@@ -16,7 +17,22 @@ std::size_t characters_in(std::string_view text) {
   return static_cast<std::size_t>(std::count_if(text.begin(), text.end(), starts_one));
 }
 
+// Text that stays text in a Markdown paragraph or table cell.
+std::string markdown_text(std::string_view text) {
+  constexpr std::string_view kActive = "\\`*_[]|~$!";
+  std::string safe;
+  for (const char c : markup_text(text)) {
+    if (kActive.find(c) != std::string_view::npos) safe += '\\';
+    safe += c;
+    // A zero-width space keeps a forge from making a mention or a link of what follows.
+    if (c == '@' || safe.ends_with(":/") || safe.ends_with("www")) safe += "&#8203;";
+  }
+  return safe;
+}
+
 }  // namespace
+
+void say(std::string_view text) { std::fprintf(stderr, "assay: %s\n", printable(text).c_str()); }
 
 double parse_threshold(std::string_view text) {
   const bool as_percent = text.ends_with('%');
@@ -50,18 +66,6 @@ std::string markup_text(std::string_view text) {
   return safe;
 }
 
-std::string markdown_text(std::string_view text) {
-  constexpr std::string_view kActive = "\\`*_[]|~$!";
-  std::string safe;
-  for (const char c : markup_text(text)) {
-    if (kActive.find(c) != std::string_view::npos) safe += '\\';
-    safe += c;
-    // A zero-width space keeps a forge from making a mention or a link of what follows.
-    if (c == '@' || safe.ends_with(":/") || safe.ends_with("www")) safe += "&#8203;";
-  }
-  return safe;
-}
-
 void Table::drop_empty_columns() {
   for (std::size_t column = alignment.size() - 1; column > 0; --column) {
     const auto empty = [&](const auto& row) { return row[column].empty(); };
@@ -71,7 +75,7 @@ void Table::drop_empty_columns() {
   }
 }
 
-std::string Table::text(std::string_view indent) const {
+std::string Table::text() const {
   constexpr std::size_t kWidest = 100;  // one long cell must not stretch every line
   std::vector<std::size_t> widths(alignment.size());
   for (const auto& row : rows) {
@@ -82,7 +86,7 @@ std::string Table::text(std::string_view indent) const {
   }
   std::string text;
   for (const auto& row : rows) {
-    std::string line(indent);
+    std::string line;
     for (std::size_t i = 0; i < row.size(); ++i) {
       const std::string cell = printable(row[i]);
       const std::string padding(widths[i] - std::min(widths[i], characters_in(cell)), ' ');

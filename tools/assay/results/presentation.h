@@ -4,9 +4,9 @@
 #include <string_view>
 #include <vector>
 
-#include "support/core/text.h"
-
 namespace assay {
+
+void say(std::string_view text);  // one line on standard error
 
 // "5%" or 0.05. Throws UsageError, also for a bare 5, which could mean either.
 double parse_threshold(std::string_view text);
@@ -17,9 +17,6 @@ std::string clipped(std::string_view text, std::size_t length);
 // Text that stays text in an element or a quoted attribute of HTML or XML.
 std::string markup_text(std::string_view text);
 
-// Text that stays text in a Markdown paragraph or table cell.
-std::string markdown_text(std::string_view text);
-
 // Cells are plain text, made safe for each format. The first row is the heading.
 struct Table {
   std::string alignment;  // 'l' or 'r' for each column
@@ -27,7 +24,7 @@ struct Table {
 
   void drop_empty_columns();
 
-  std::string text(std::string_view indent = "") const;
+  std::string text() const;
   std::string markdown() const;
   std::string html() const;
 };

@@ -1,8 +1,6 @@
 // Slurm numbers a node's GPUs by their device files, and CUDA by their speed or their PCI address.
 // The two agree only by chance, so a job's GPUs are looked up in the driver's list.
 
-#include "tools/assay/run/job_gpus.h"
-
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
@@ -12,9 +10,10 @@
 
 #include <fmt/core.h>
 
-#include "support/core/results/result.h"
+#include "support/core/scan.h"
 #include "support/core/text.h"
 #include "support/judge/host_list.h"
+#include "tools/assay/run/run.h"
 
 namespace assay {
 namespace {
@@ -68,11 +67,9 @@ std::vector<Attributes> gres_lines(const std::string& node, const fs::path& name
       line.pop_back();
       continue;
     }
-    constexpr std::string_view kInclude = "include ";
-    if (lower_case(line).starts_with(kInclude) && depth < kDeepestInclude) {
-      std::ranges::move(gres_lines(node, trim(line.substr(kInclude.size())), depth + 1),
+    if (lower_case(line).starts_with("include ") && depth < kDeepestInclude)
+      std::ranges::move(gres_lines(node, trim(after(line, " ")), depth + 1),
                         std::back_inserter(lines));
-    }
     Attributes settings;
     std::istringstream words(lower_case(std::exchange(line, {})));
     for (std::string word; words >> word;)

@@ -1,16 +1,10 @@
-#include "tools/assay/run/launch.h"
-
 #include <algorithm>
 #include <array>
-#include <cstring>
-#include <ctime>
 #include <iterator>
 #include <sstream>
-#include <system_error>
 
 #include <fmt/core.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,10 +12,13 @@
 #include "support/core/results/inference.h"
 #include "support/core/results/result_json.h"
 #include "support/core/results/result_reader.h"
+#include "support/core/scan.h"
 #include "support/core/text.h"
+#include "support/core/units.h"
 #include "support/judge/conditions.h"
 #include "support/judge/host_list.h"
-#include "tools/assay/run/progress.h"
+#include "tools/assay/results/presentation.h"
+#include "tools/assay/run/run.h"
 #include "tools/assay/sanitize/supervisor.h"
 
 namespace assay {
@@ -57,26 +54,60 @@ class NewFolder {
   std::vector<fs::path> made_;  // the innermost first
 };
 
-// A child's output. It is kept in memory, so that it can still say that the disk is full.
-class Capture {
- public:
-  Capture() : descriptor_(memfd_create("output", MFD_CLOEXEC)) {
-    if (descriptor_ < 0) throw std::system_error(errno, std::generic_category(), "memfd_create");
+// "8 GPUs (NVIDIA H200)", or "the host alone, since no GPU driver is installed".
+std::string subject_of(const Result& result) {
+  std::set<std::string> gpus;
+  for (const RankInfo& rank : result.ranks) {
+    if (rank.device) gpus.insert(rank.host + fact_or(rank.facts, "uuid"));
   }
-  ~Capture() { close(descriptor_); }
-  Capture(const Capture&) = delete;
-  Capture& operator=(const Capture&) = delete;
+  if (!gpus.empty()) {
+    return fmt::format("{} ({})", counted(gpus.size(), "GPU"),
+                       fact_or(result.ranks.front().facts, "device_name"));
+  }
+  return "the host alone" +
+         (result.unavailable.empty() ? "" : ", since " + result.unavailable.front().reason);
+}
 
-  int descriptor() const { return descriptor_; }
+// Shows on standard error how far a run is. A terminal gets one line that changes, and a log a line
+// at each quarter.
+class Progress {
+ public:
+  void show(const Result& result) {
+    if (!result.planned || result.ranks.empty()) return;
+    const auto now = std::chrono::steady_clock::now();
+    const double planned =
+        parse_number<double>(fact_or(result.context.facts, "planned_seconds")).value_or(0);
+    if (!std::exchange(has_begun_, true)) {
+      start_ = now;
+      const std::string line =
+          fmt::format("Testing {}: {}. {}{}.", result.ranks.front().host, subject_of(result),
+                      counted(*result.planned, "case"),
+                      planned > 0 ? ", about " + format_duration(planned) : "");
+      std::fprintf(stderr, "%s\n", printable(line).c_str());
+    }
+    const double elapsed = std::chrono::duration<double>(now - start_).count();
+    const std::string line = fmt::format(
+        "{} of {} cases done{}", finished_cases(result).size(), *result.planned,
+        planned - elapsed >= 1 ? ", about " + format_duration(planned - elapsed) + " left" : "");
+    constexpr double kShortestQuarter = 5;  // seconds
+    const int quarters =
+        std::min(3, static_cast<int>(elapsed / std::max(planned / 4, kShortestQuarter)));
+    if (on_terminal_) {
+      std::fprintf(stderr, "\033[K%s\r", line.c_str());
+    } else if (std::exchange(quarters_shown_, quarters) < quarters) {
+      std::fprintf(stderr, "%s\n", line.c_str());
+    }
+  }
 
-  std::string text(std::size_t from = 0) const {
-    std::string text(static_cast<std::size_t>(lseek(descriptor_, 0, SEEK_CUR)) - from, '\0');
-    const ssize_t length = pread(descriptor_, text.data(), text.size(), static_cast<off_t>(from));
-    return text.substr(0, static_cast<std::size_t>(std::max<ssize_t>(length, 0)));
+  void end() const {
+    if (has_begun_) std::fputs(on_terminal_ ? "\033[K\n" : "\n", stderr);
   }
 
  private:
-  int descriptor_;
+  bool on_terminal_ = isatty(STDERR_FILENO) != 0;
+  bool has_begun_ = false;
+  int quarters_shown_ = 0;
+  std::chrono::steady_clock::time_point start_;
 };
 
 // Beside this program as it was called, or beside its real file, or else on PATH.
@@ -116,20 +147,18 @@ void leave_the_slurm_job() {
   std::vector<std::string> names;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
-    const bool is_pmi = text.starts_with("PMI_") || text.starts_with("PMIX_");
-    if ((is_pmi || text.starts_with("SLURM_")) && !text.starts_with("PMIX_MCA_") &&
-        !text.starts_with("SLURM_CONF="))
-      names.emplace_back(text.substr(0, text.find('=')));
+    if (starts_with_any(text, {"PMI_", "PMIX_", "SLURM_"}) &&
+        !starts_with_any(text, {"PMIX_MCA_", "SLURM_CONF="}))
+      names.emplace_back(before(text, "="));
   }
   for (const std::string& name : names) unsetenv(name.c_str());
 }
 
 // assay_bench's last message. Without one, the first is likeliest to name the cause.
 std::string error_in(std::string_view errors) {
-  constexpr std::string_view kPrefix = "assay_bench: ";
   std::string_view error;
-  for (const std::string_view line : split(errors, '\n')) {
-    if (line.starts_with(kPrefix)) error = line.substr(kPrefix.size());
+  for (std::string_view line : split(errors, '\n')) {
+    if (consume(line, "assay_bench: ")) error = line;
     if (error.empty() && line.find_first_not_of("- ") != std::string_view::npos) error = line;
   }
   return std::string(error);
@@ -140,9 +169,7 @@ std::string how_it_ended(const Ending& ending, const BenchCommand& command,
   if (ending.timed_out)
     return fmt::format("the run passed its time limit of {:g} s", command.time_limit_seconds);
   if (ending.interrupted) return "the run was interrupted";
-  if (ending.signal != 0)
-    return fmt::format("assay_bench died of signal {} ({})", ending.signal,
-                       strsignal(ending.signal));
+  if (ending.signal != 0) return "assay_bench died of " + sanitize::signal_name(ending.signal);
   return error.empty() ? fmt::format("the run ended with status {}", ending.status) : error;
 }
 
@@ -174,7 +201,8 @@ Measurement not_started(const BenchCommand& command, const std::string& reason,
        command.hosts.empty() ? std::vector{own_host_name()} : expand_host_list(command.hosts)) {
     result.ranks.push_back({static_cast<int>(result.ranks.size()), host});
   }
-  result.context.facts = {{"date", local_time("%FT%T%z")}, {"host_name", result.ranks[0].host}};
+  result.context.facts = {{"date", sanitize::local_time("%FT%T%z")},
+                          {"host_name", result.ranks[0].host}};
   result.checked = true;
   result.stopped = std::string(kNotStarted) + reason;
   // An earlier measurement must neither stand for this run nor be lost.
@@ -210,22 +238,21 @@ void note_ending(const Ending& ending, const BenchCommand& command, Measurement&
 
 bool BenchCommand::has_flag(std::string_view name) const {
   return std::ranges::any_of(flags, [&](std::string_view flag) {
-    constexpr auto kFalse = std::to_array<std::string_view>({"false", "f", "no", "n", "off", "0"});
-    const bool is_off = std::ranges::count(kFalse, lower_case(flag.substr(flag.find('=') + 1))) > 0;
+    const bool is_off =
+        is_one_of(lower_case(after(flag, "=")), {"false", "f", "no", "n", "off", "0"});
     return flag.starts_with("--") && flag.substr(2, flag.find('=') - 2) == name &&
            !(is_off && name != "device");
   });
 }
 
 Measurement measure(const BenchCommand& command) {
-  using sanitize::Clock;
   if (command.launcher.empty()) leave_the_slurm_job();
   const NewFolder folder(command.folder);
   if (!folder.problem.empty()) return not_started(command, folder.problem);
   if (!command.obstacle.empty()) return not_started(command, command.obstacle);
 
-  const Capture output;
-  const Capture errors;
+  const sanitize::Capture output;
+  const sanitize::Capture errors;
   const std::string old_stamp = stamp_of(command.file);
   std::size_t errors_shown = 0;
   Progress progress;
@@ -237,12 +264,9 @@ Measurement measure(const BenchCommand& command) {
       progress.show(result_so_far(command.file));
     }
   };
-  const std::chrono::duration<double> limit(command.time_limit_seconds);
   const Ending ending = sanitize::Supervisor().run(
-      words_of(command),
-      limit.count() > 0 ? Clock::now() + duration_cast<Clock::duration>(limit)
-                        : Clock::time_point::max(),
-      command.shows_table ? STDOUT_FILENO : output.descriptor(), {errors.descriptor(), true, tick});
+      words_of(command), sanitize::deadline_after(command.time_limit_seconds),
+      command.shows_table ? STDOUT_FILENO : output.descriptor, {errors.descriptor, true, tick});
   command.shows_table ? tick() : progress.end();
 
   Measurement measurement{.error = error_in(errors.text()), .log = output.text() + errors.text()};
@@ -282,15 +306,5 @@ std::string own_host_name() {
   gethostname(name.data(), name.size() - 1);
   return name.data();
 }
-
-std::string local_time(const char* format) {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  std::array<char, 40> text{};
-  std::strftime(text.data(), text.size(), format, localtime_r(&now, &parts));
-  return text.data();
-}
-
-void say(std::string_view text) { std::fprintf(stderr, "assay: %s\n", printable(text).c_str()); }
 
 }  // namespace assay

@@ -1,4 +1,3 @@
-#include "tools/assay/run/prolog.h"
 
 #include <algorithm>
 #include <map>
@@ -7,9 +6,10 @@
 #include <unistd.h>
 
 #include "support/core/files.h"
-#include "tools/assay/check/formats.h"
+#include "tools/assay/check/check.h"
 #include "tools/assay/results/inputs.h"
-#include "tools/assay/run/job_gpus.h"
+#include "tools/assay/results/presentation.h"
+#include "tools/assay/run/run.h"
 
 namespace assay {
 namespace {

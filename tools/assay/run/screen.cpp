@@ -1,13 +1,12 @@
-#include "tools/assay/run/screen.h"
-
 #include <algorithm>
 
 #include <fmt/core.h>
 
 #include "support/core/results/case_name.h"
 #include "support/core/text.h"
-#include "tools/assay/check/formats.h"
+#include "tools/assay/check/check.h"
 #include "tools/assay/results/presentation.h"
+#include "tools/assay/run/run.h"
 
 namespace assay {
 namespace {
@@ -134,22 +133,16 @@ std::string summary_of(const NodeVerdict& node, const Assessment& assessment) {
 std::string_view next_step(const NodeVerdict& node) {
   if (node.verdict == NodeState::no_reference)
     return "to judge its speed, add --baseline=FILE, a good node's result";
-  switch (node.action) {
-    case Action::none:
-      return {};
-    case Action::retest:
-      return node.problems.empty() ? "fix the cause above, and run this again"
-                                   : "retest. Run this again on the idle node before you act";
-    case Action::reconfigure:
-      return "reconfigure. Correct the setting above, and run this again";
-    case Action::reset:
-      return "reset the GPU (nvidia-smi --gpu-reset) or reboot, and run this again";
-    case Action::drain:
-      return "drain the node, and have the part above inspected";
-    case Action::return_to_vendor:
-      break;
-  }
-  return "drain the node, and return the card to its vendor with the report";
+  if (node.action == Action::retest && node.problems.empty())
+    return "fix the cause above, and run this again";
+  constexpr std::array kByAction{
+      "",
+      "retest. Run this again on the idle node before you act",
+      "reconfigure. Correct the setting above, and run this again",
+      "reset the GPU (nvidia-smi --gpu-reset) or reboot, and run this again",
+      "drain the node, and have the part above inspected",
+      "drain the node, and return the card to its vendor with the report"};
+  return kByAction.at(static_cast<std::size_t>(node.action));
 }
 
 }  // namespace

@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #include "support/core/errors.h"
+#include "support/core/lists.h"
+#include "support/core/scan.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
 #include "tools/assay/sanitize/supervisor.h"
@@ -56,19 +58,16 @@ bool is_skipped(std::string_view kernel, std::string_view tool, bool skip_librar
 }
 
 std::vector<std::string> parse_tools(std::string_view list) {
-  std::vector<std::string_view> names = split(list, ',');
-  for (std::string_view& name : names) {
-    name = trim(name);
-    if (name == "all" || std::ranges::count(kTools, name) > 0) continue;
+  const std::vector<std::string_view> names = transformed(split(list, ','), trim);
+  for (const std::string_view name : names) {
+    if (name == "all" || contains(kTools, name)) continue;
     throw UsageError(fmt::format(
         "unknown tool '{}': choose from memcheck, racecheck, initcheck and synccheck, or all",
         name));
   }
   std::vector<std::string> tools;
   for (const std::string_view tool : kTools) {
-    if (std::ranges::count(names, tool) + std::ranges::count(names, "all") > 0) {
-      tools.emplace_back(tool);
-    }
+    if (contains(names, tool) || std::ranges::count(names, "all") > 0) tools.emplace_back(tool);
   }
   return tools;
 }
@@ -110,9 +109,10 @@ bool uses_mpi(const std::string& path) {
 
 // The flag that leaves kernels out. Asks the sanitizer, as it was renamed during CUDA 12.
 std::string exclusion_flag(const std::string& sanitizer) {
-  const std::string help = output_of({sanitizer, "--help"});
-  const bool old = help.find("--kernel-name-exclude") == std::string::npos &&
-                   help.find("--kernel-regex-exclude") != std::string::npos;
+  const Capture help;
+  Supervisor().run({sanitizer, "--help"}, deadline_after(60), help.descriptor);
+  const bool old = !contains(help.text(), "--kernel-name-exclude") &&
+                   contains(help.text(), "--kernel-regex-exclude");
   return old ? "--kernel-regex-exclude" : "--kernel-name-exclude";
 }
 

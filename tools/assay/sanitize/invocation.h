@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "tools/assay/command.h"
 #include "tools/assay/sanitize/allocation.h"
-#include "tools/assay/triage/triage_command.h"
 
 namespace assay::sanitize {
 

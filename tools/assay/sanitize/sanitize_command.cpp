@@ -1,8 +1,4 @@
-#include "tools/assay/sanitize/sanitize_command.h"
-
 #include <cstdio>
-#include <cstring>
-#include <ctime>
 #include <fstream>
 #include <memory>
 
@@ -13,9 +9,9 @@
 #include "support/core/files.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
+#include "tools/assay/command.h"
 #include "tools/assay/sanitize/invocation.h"
 #include "tools/assay/sanitize/rendezvous.h"
-#include "tools/assay/sanitize/tool_log.h"
 #include "tools/assay/triage/triage.h"
 
 namespace assay::sanitize {
@@ -31,23 +27,47 @@ constexpr auto kWaitAfterFailure = 10s;
 fs::path default_folder(const Placement& placement) {
   const fs::path root = "sanitize-logs";
   if (placement.ranks > 1) return root / (placement.job.empty() ? "job" : placement.job);
-  const std::time_t now = std::time(nullptr);
-  std::tm local{};
-  localtime_r(&now, &local);
-  return root / fmt::format("{}{:02}{:02}-{:02}{:02}{:02}-{}", local.tm_year + 1900,
-                            local.tm_mon + 1, local.tm_mday, local.tm_hour, local.tm_min,
-                            local.tm_sec, getpid());
+  return root / fmt::format("{}-{}", local_time("%Y%m%d-%H%M%S"), getpid());
 }
 
-Clock::time_point deadline_after(double seconds) {
-  constexpr auto kNever = 24h * 365 * 10;
-  const std::chrono::duration<double> limit(seconds);
-  return Clock::now() + (seconds > 0 ? std::chrono::duration_cast<Clock::duration>(limit) : kNever);
-}
+// The log of one tool on one rank. What only the supervisor knows is added to it, so that
+// `assay triage` comes to the same verdict later.
+class ToolLog {
+ public:
+  ToolLog(const fs::path& folder, std::string tool, std::optional<int> rank)
+      : tool_(std::move(tool)),
+        path_(folder / (rank ? fmt::format("{}.rank{}.log", tool_, *rank) : tool_ + ".log")) {}
 
-std::string signal_name(int signal) {
-  return fmt::format("signal {} ({})", signal, strsignal(signal));
-}
+  const std::string& path() const { return path_; }
+  const std::string& tool() const { return tool_; }
+
+  // Stands for the tool until it starts, in case the job is killed first.
+  void mark_not_started() const {
+    remove();
+    note(Stop::unchecked, tool_ + " did not start");
+  }
+
+  void remove() const {
+    std::error_code ignored;
+    fs::remove(path_, ignored);
+  }
+
+  // Both throw WriteError.
+  void note(Stop stop, std::string_view evidence) const { note(name_of(stop), evidence); }
+  void note(std::string_view key, std::string_view value) const {
+    std::ifstream old(path_);
+    const bool mid_line = old.seekg(-1, std::ios::end) && old.get() != '\n';
+    std::ofstream file(path_, std::ios::app);
+    file << fmt::format("{}{} {}{}: {}\n", mid_line ? "\n" : "", triage::kMarker,
+                        triage::kNotePrefix, key, value);
+    file.close();
+    if (!file) throw WriteError(fmt::format("cannot write '{}'", path_));
+  }
+
+ private:
+  std::string tool_;
+  std::string path_;
+};
 
 // One rank's part in the job.
 class Session {
@@ -157,8 +177,8 @@ class Session {
         try {
           LineReader reader(log.path());
           triage.read(reader);
-        } catch (
-            const UsageError& error) {  // a rank that is still running may have written nothing
+        } catch (const UsageError& error) {
+          // A rank that is still running may have written nothing.
           triage.add_cause(Stop::no_summary, error.what());
         }
       }

@@ -1,14 +1,18 @@
 #include "tools/assay/sanitize/supervisor.h"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdio>
+#include <cstring>
+#include <ctime>
 #include <filesystem>
 #include <fstream>
 #include <map>
-#include <memory>
 #include <system_error>
 
+#include <fmt/core.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -163,16 +167,34 @@ Ending Supervisor::run(const std::vector<std::string>& command, Clock::time_poin
   return ending;
 }
 
-std::string output_of(const std::vector<std::string>& command) {
-  const auto close = [](std::FILE* open) { std::fclose(open); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(std::tmpfile());
-  if (!file)
-    throw std::system_error(errno, std::generic_category(), "cannot make a temporary file");
-  Supervisor().run(command, Clock::now() + 60s, fileno(file.get()));
-  std::string text(256 * kKiB, '\0');
-  const ssize_t length = pread(fileno(file.get()), text.data(), text.size(), 0);
-  text.resize(static_cast<std::size_t>(std::max<ssize_t>(length, 0)));
-  return text;
+Capture::Capture() : descriptor(memfd_create("output", MFD_CLOEXEC)) {
+  if (descriptor < 0) throw std::system_error(errno, std::generic_category(), "memfd_create");
+}
+
+Capture::~Capture() { close(descriptor); }
+
+std::string Capture::text(std::size_t from) const {
+  std::string text(static_cast<std::size_t>(lseek(descriptor, 0, SEEK_CUR)) - from, '\0');
+  const ssize_t length = pread(descriptor, text.data(), text.size(), static_cast<off_t>(from));
+  return text.substr(0, static_cast<std::size_t>(std::max<ssize_t>(length, 0)));
+}
+
+Clock::time_point deadline_after(double seconds) {
+  constexpr auto kNever = 24h * 365 * 10;
+  const std::chrono::duration<double> limit(seconds);
+  return Clock::now() + (seconds > 0 ? std::chrono::duration_cast<Clock::duration>(limit) : kNever);
+}
+
+std::string signal_name(int signal) {
+  return fmt::format("signal {} ({})", signal, strsignal(signal));
+}
+
+std::string local_time(const char* format) {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 40> text{};
+  std::strftime(text.data(), text.size(), format, localtime_r(&now, &parts));
+  return text.data();
 }
 
 }  // namespace assay::sanitize

@@ -52,7 +52,20 @@ class Supervisor {
   int stop_request_ = 0;
 };
 
-// What a short command prints on its standard output.
-std::string output_of(const std::vector<std::string>& command);
+// A child's output. It is kept in memory, so that it can still say that the disk is full.
+struct Capture {
+  Capture();
+  ~Capture();
+  Capture(const Capture&) = delete;
+  Capture& operator=(const Capture&) = delete;
+
+  std::string text(std::size_t from = 0) const;
+
+  const int descriptor;
+};
+
+Clock::time_point deadline_after(double seconds);  // 0 for none
+std::string signal_name(int signal);               // "signal 9 (Killed)"
+std::string local_time(const char* format);        // now, by strftime
 
 }  // namespace assay::sanitize

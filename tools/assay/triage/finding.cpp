@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "support/core/lists.h"
 #include "support/core/text.h"
 
 namespace assay::triage {
@@ -30,11 +31,8 @@ std::vector<std::string> Outcome::kernels() const {
 
 std::string Outcome::cause() const {
   constexpr std::size_t kMostParts = 4;
-  std::vector<std::string> parts;
-  for (const Cause& each : causes) {
-    if (parts.size() == kMostParts) break;
-    parts.push_back(each.evidence);
-  }
+  std::vector<std::string> parts = transformed(causes, &Cause::evidence);
+  parts.resize(std::min(parts.size(), kMostParts));
   return parts.empty() ? "" : in_words(causes.front().stop) + ": " + join(parts, "; ");
 }
 

@@ -94,4 +94,9 @@ std::string_view name_of(Verdict verdict);
 // "out of memory".
 std::string in_words(Stop stop);
 
+// At most 24 lines of 100 columns, unless `everything` is asked for.
+std::string render_text(const Outcome& outcome, bool everything = false);
+
+std::string render_json(const Outcome& outcome);
+
 }  // namespace assay::triage

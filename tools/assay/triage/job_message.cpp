@@ -1,5 +1,3 @@
-#include "tools/assay/triage/job_message.h"
-
 #include <algorithm>
 #include <array>
 #include <numeric>
@@ -7,6 +5,7 @@
 #include "support/core/scan.h"
 #include "support/core/text.h"
 #include "tools/assay/logs/bare_line.h"
+#include "tools/assay/triage/messages.h"
 
 namespace assay::triage {
 namespace {

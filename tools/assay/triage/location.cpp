@@ -1,7 +1,6 @@
-#include "tools/assay/triage/location.h"
-
 #include "support/core/scan.h"
 #include "support/core/text.h"
+#include "tools/assay/triage/record.h"
 
 namespace assay::triage {
 namespace {

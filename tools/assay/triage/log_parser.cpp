@@ -1,5 +1,3 @@
-#include "tools/assay/triage/log_parser.h"
-
 #include <algorithm>
 #include <map>
 #include <utility>
@@ -9,7 +7,8 @@
 #include "support/core/scan.h"
 #include "support/core/text.h"
 #include "tools/assay/logs/bare_line.h"
-#include "tools/assay/triage/job_message.h"
+#include "tools/assay/triage/messages.h"
+#include "tools/assay/triage/triage.h"
 
 namespace assay::triage {
 namespace {

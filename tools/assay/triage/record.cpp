@@ -1,7 +1,6 @@
 #include "tools/assay/triage/record.h"
 
-#include <algorithm>
-
+#include "support/core/lists.h"
 #include "support/core/scan.h"
 #include "support/core/text.h"
 
@@ -86,7 +85,7 @@ void Record::add_other(Site other) {
     site = std::move(other);
     return;
   }
-  if (std::ranges::find(others, other) != others.end()) return;
+  if (contains(others, other)) return;
   // A new function displaces a mere further offset, as it may be the one that is the user's.
   if (others.size() == kMostOthers && other.function != site.function) others.pop_back();
   if (others.size() < kMostOthers) others.push_back(std::move(other));

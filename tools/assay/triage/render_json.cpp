@@ -1,20 +1,8 @@
-#include <nlohmann/json.hpp>
 
-#include "tools/assay/triage/render.h"
+#include "tools/assay/results/json_output.h"
+#include "tools/assay/triage/finding.h"
 
 namespace assay::triage {
-namespace {
-
-using Json = nlohmann::ordered_json;
-
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
-template <class Value>
-Json or_null(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
-}
-
-}  // namespace
 
 // nlohmann finds these by the type's namespace.
 static void to_json(Json& json, const Finding& finding) {
@@ -51,17 +39,16 @@ static void to_json(Json& json, const Run& run) {
 }
 
 std::string render_json(const Outcome& outcome) {
-  const Json json{{"verdict", name_of(outcome.verdict())},
-                  {"kernels", outcome.kernels()},
-                  {"cause", or_null(outcome.cause())},
-                  {"causes", outcome.causes},
-                  {"findings", outcome.findings},
-                  {"notes", outcome.notes},
-                  {"logs", outcome.logs},
-                  {"runs", outcome.runs},
-                  {"peak_memory_bytes", or_null(outcome.peak_memory())},
-                  {"memory_limit_bytes", or_null(outcome.memory_limit())}};
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return dumped({{"verdict", name_of(outcome.verdict())},
+                 {"kernels", outcome.kernels()},
+                 {"cause", or_null(outcome.cause())},
+                 {"causes", outcome.causes},
+                 {"findings", outcome.findings},
+                 {"notes", outcome.notes},
+                 {"logs", outcome.logs},
+                 {"runs", outcome.runs},
+                 {"peak_memory_bytes", or_null(outcome.peak_memory())},
+                 {"memory_limit_bytes", or_null(outcome.memory_limit())}});
 }
 
 }  // namespace assay::triage

@@ -6,8 +6,8 @@
 
 #include "support/core/text.h"
 #include "support/core/units.h"
-#include "tools/assay/triage/location.h"
-#include "tools/assay/triage/render.h"
+#include "tools/assay/triage/finding.h"
+#include "tools/assay/triage/record.h"
 
 namespace assay::triage {
 namespace {

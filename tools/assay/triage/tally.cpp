@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "support/core/lists.h"
 #include "support/core/scan.h"
 
 namespace assay::triage {
@@ -101,8 +102,7 @@ std::size_t FindingTally::classify(const Record& record, const std::string& log)
   for (const Site& other : record.others) {
     if (finding.other_places.size() == kMostOtherPlaces) break;
     std::string place = place_of(other);
-    if (std::ranges::count(finding.other_places, place) > 0) continue;
-    finding.other_places.push_back(std::move(place));
+    if (!contains(finding.other_places, place)) finding.other_places.push_back(std::move(place));
   }
   return index;
 }

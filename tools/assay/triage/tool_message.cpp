@@ -1,11 +1,10 @@
-#include "tools/assay/triage/tool_message.h"
-
 #include <algorithm>
 #include <array>
 #include <optional>
 
 #include "support/core/scan.h"
 #include "support/core/text.h"
+#include "tools/assay/triage/messages.h"
 
 namespace assay::triage {
 namespace {

@@ -6,7 +6,6 @@
 
 #include "support/core/scan.h"
 #include "support/core/text.h"
-#include "tools/assay/triage/log_parser.h"
 
 namespace assay::triage {
 namespace {

@@ -1,8 +1,4 @@
-#include "tools/assay/triage/triage_command.h"
-
 #include <algorithm>
-#include <array>
-#include <cstdio>
 #include <filesystem>
 #include <memory>
 #include <set>
@@ -11,8 +7,10 @@
 #include <fmt/core.h>
 
 #include "support/core/files.h"
-#include "support/core/text.h"
-#include "tools/assay/triage/render.h"
+#include "support/core/scan.h"
+#include "tools/assay/command.h"
+#include "tools/assay/results/presentation.h"
+#include "tools/assay/triage/finding.h"
 #include "tools/assay/triage/triage.h"
 
 namespace assay {
@@ -22,11 +20,10 @@ namespace fs = std::filesystem;
 
 // Job systems end their files' names in .out, .err, .o4711 and more, so only these are left out.
 bool may_be_a_log(const fs::directory_entry& entry) {
-  constexpr auto kOthers = std::to_array<std::string_view>({".json", ".sh", ".sbatch", ".slurm"});
   std::error_code ignored;
   return !entry.is_directory(ignored) && !entry.is_other(ignored) &&
          !entry.path().filename().string().starts_with('.') &&
-         std::ranges::count(kOthers, entry.path().extension().string()) == 0;
+         !is_one_of(entry.path().extension().string(), {".json", ".sh", ".sbatch", ".slurm"});
 }
 
 std::vector<std::string> logs_in(const std::string& folder) {
@@ -96,7 +93,7 @@ ExitCode VerdictFlags::report(const triage::Outcome& outcome) const {
   try {
     output.write(output.format == "json" ? render_json(outcome) : render_text(outcome, all));
   } catch (const WriteError& error) {
-    std::fprintf(stderr, "assay: %s\n", printable(error.what()).c_str());
+    say(error.what());
     return worse(code, ExitCode::incomplete);
   }
   return code;

@@ -1,6 +1,5 @@
 #include "tools/assay/triage/vendor_code.h"
 
-#include <algorithm>
 #include <array>
 #include <cctype>
 
@@ -9,6 +8,7 @@
 
 #include "support/core/errors.h"
 #include "support/core/files.h"
+#include "support/core/lists.h"
 #include "support/core/scan.h"
 #include "support/core/text.h"
 
@@ -106,13 +106,12 @@ void VendorCode::add_line(std::string_view line, const std::string& where) {
   line = trim(line);
   if (line.empty() || line.front() == '#') return;
   const std::string_view word = take_word(line);
-  const auto* const known = std::ranges::find(kSubjects, word);
-  if (known == kSubjects.end()) {
+  const auto subject = enum_named<Subject>(kSubjects, word);
+  if (!subject) {
     throw UsageError(
         fmt::format("{}: '{}' is not one of kernel, closed_kernel, library, function and skip",
                     where, word.substr(0, 40)));
   }
-  const auto subject = static_cast<Subject>(known - kSubjects.begin());
   const std::string_view pattern = take_word(line);
   if (line.empty()) {
     throw UsageError(
@@ -121,7 +120,7 @@ void VendorCode::add_line(std::string_view line, const std::string& where) {
   if (subject == Subject::skip && pattern.find_first_of("*?[,=:<") != std::string_view::npos) {
     throw UsageError(fmt::format("{}: skip takes a plain part of a mangled name", where));
   }
-  entries_.push_back({subject, std::string(pattern),
+  entries_.push_back({*subject, std::string(pattern),
                       std::string(pattern.substr(0, pattern.find_first_of("*?[\\"))),
                       std::string(line)});
 }

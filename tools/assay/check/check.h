@@ -7,6 +7,10 @@
 
 namespace assay {
 
+// Slurm's topology.conf, or what `scontrol show topology` prints. Throws UsageError with the file,
+// the line and the cause.
+FabricTopology read_topology(const std::string& file);
+
 std::string to_text(const Assessment& assessment);
 std::string to_json(const Assessment& assessment);
 std::string to_prometheus(const Assessment& assessment);
@@ -27,7 +31,8 @@ struct BadNodes {
   std::vector<NodeProblem> problems;  // of the first node
 };
 
-std::vector<BadNodes> bad_nodes(const Assessment& assessment);  // the gravest first
+std::vector<BadNodes> bad_nodes(const Assessment& assessment);          // the gravest first
+std::vector<const Finding*> node_faults(const Assessment& assessment);  // each once, node by node
 std::vector<std::string> suspect_labels(const Assessment& assessment);
 std::string accepted_sentence(const Assessment& assessment);  // "59 of 64 nodes accepted"
 std::string verdict_sentence(const Assessment& assessment);

@@ -1,10 +1,21 @@
-#include "tools/assay/check/formats.h"
+// The verdicts for scripts, a scheduler and monitoring.
+
+#include <iomanip>
+#include <sstream>
+
+#include <fmt/core.h>
+
+#include "support/core/lists.h"
+#include "support/core/text.h"
+#include "support/judge/host_list.h"
+#include "tools/assay/check/check.h"
 #include "tools/assay/results/json_output.h"
 
 namespace assay {
 namespace {
 
-Json finding_json(const Finding& finding) {
+Json finding_json(const Finding* fault) {
+  const Finding& finding = *fault;
   const Place& place = *finding.place;
   return {{"host", or_null(place.host)},
           {"device", or_null(place.device)},
@@ -51,9 +62,10 @@ Json node_json(const NodeVerdict& node, const Assessment& assessment) {
 }  // namespace
 
 std::string to_json(const Assessment& assessment) {
+  const auto node = [&](const NodeVerdict& own) { return node_json(own, assessment); };
   Json whole{{"verdict", name_of(assessment.verdict)},
-             {"nodes", Json::array()},
-             {"suspects", Json::array()},
+             {"nodes", transformed(assessment.nodes, node)},
+             {"suspects", transformed(node_faults(assessment), finding_json)},
              {"fabric", Json::array()},
              {"findings_left_out", assessment.left_out},
              {"incomplete", assessment.texts(Severity::gap)},
@@ -73,17 +85,52 @@ std::string to_json(const Assessment& assessment) {
                                {"reason", first.reason()},
                                {"case", first.name}});
   }
-  std::vector<bool> listed(assessment.all.size());  // a job's finding is in all its nodes
+  return dumped(whole);
+}
+
+std::string to_host_list(const Assessment& assessment, std::vector<std::string>& left_out,
+                         Action action) {
+  std::set<std::string> files;  // a log that names no host goes by its file's name
+  for (const Finding& finding : assessment.all) {
+    if (finding.place) files.insert(finding.place->file);
+  }
+  std::vector<std::string> hosts;
   for (const NodeVerdict& node : assessment.nodes) {
-    whole["nodes"].push_back(node_json(node, assessment));
-    for (const NodeProblem& problem : node.problems) {
-      for (const std::size_t i : problem.findings) {
-        if (!listed[i]) whole["suspects"].push_back(finding_json(assessment.all[i]));
-        listed[i] = true;
-      }
+    if (action == Action::none ? !node.to_drain : node.action != action) continue;
+    const std::string name = fact_or(assessment.ordered_names, node.host, node.host);
+    (!files.contains(node.host) && is_plain_host_name(name) ? hosts : left_out).push_back(name);
+  }
+  return hosts.empty() ? "" : compress_host_list(hosts) + '\n';
+}
+
+std::string to_prometheus(const Assessment& assessment) {
+  std::map<std::string_view, std::string> samples;  // by metric
+  for (const NodeVerdict& node : assessment.nodes) {
+    const std::string host = (std::ostringstream() << std::quoted(printable(node.host))).str();
+    const auto add = [&](std::string_view name, std::size_t value, const std::string& labels = "") {
+      samples[name] += fmt::format("assay_{}{{host={}{}}} {}\n", name, host, labels, value);
+    };
+    add("node_healthy", node.verdict == NodeState::healthy);
+    add("node_verdict", 1,
+        fmt::format(R"(,verdict="{}",action="{}")", name_of(node.verdict), name_of(node.action)));
+    add("node_problems", node.problems.size());
+    for (std::size_t k = 0; k < kNodeComponents; ++k) {
+      add("component_status", 1,
+          fmt::format(R"(,component="{}",status="{}")", name_of(static_cast<NodeComponent>(k)),
+                      name_of(node.components[k])));
     }
   }
-  return dumped(whole);
+  samples["fabric_problems"] = fmt::format("assay_fabric_problems {}\n", assessment.fabric.size());
+  const auto gauge = [&](std::string_view name, std::string_view help) {
+    return fmt::format("# HELP assay_{0} {1}\n# TYPE assay_{0} gauge\n{2}", name, help,
+                       samples[name]);
+  };
+  return gauge("node_healthy", "1 if all that was tested on the node was judged and passed.") +
+         gauge("node_verdict", "Always 1. The labels give the verdict and what to do.") +
+         gauge("node_problems", "The number of distinct problems found on the node.") +
+         gauge("component_status",
+               "Always 1. The status is passed, failed, not judged or not tested.") +
+         gauge("fabric_problems", "The number of slow switches and rails.");
 }
 
 }  // namespace assay

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "tools/assay/command.h"
-
-namespace assay {
-
-Command add_run(CLI::App& app);
-
-}  // namespace assay
