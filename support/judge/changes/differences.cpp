@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <utility>
 
 #include "support/core/statistics.h"
 #include "support/judge/observations.h"

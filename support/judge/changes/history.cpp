@@ -26,6 +26,17 @@ bool settle_lengths(std::vector<const LaunchTime*>& times) {
   return false;
 }
 
+std::multimap<Id, const Observation*> gpus_by_launch(const CaseRecord& record,
+                                                     const Observations& table) {
+  std::multimap<Id, const Observation*> of_gpus;
+  for (const Id id : record.cohorts) {
+    if (table.cohorts[id].kind != Place::Kind::gpu) continue;
+    for (const Observation& own : table.cohorts[id].observations)
+      of_gpus.emplace(table.at(own).launch, &own);
+  }
+  return of_gpus;
+}
+
 // A job's time hides all but its slowest GPU, and a pool of hosts hides the one that changed, so
 // each of those has a series of its own too. The whole case is first.
 std::vector<CaseHistory> series_of(const CaseRecord& record, const Timeline& timeline) {
@@ -35,12 +46,7 @@ std::vector<CaseHistory> series_of(const CaseRecord& record, const Timeline& tim
                     [&](const LaunchTime* time) { return timeline.order[time->launch]; });
   const bool bursts = settle_lengths(times);
 
-  std::multimap<Id, const Observation*> of_gpus;  // by launch
-  for (const Id id : record.cohorts) {
-    if (table.cohorts[id].kind != Place::Kind::gpu) continue;
-    for (const Observation& own : table.cohorts[id].observations)
-      of_gpus.emplace(table.at(own).launch, &own);
-  }
+  const auto of_gpus = gpus_by_launch(record, table);
   std::vector<CaseHistory> all{{&record}};
   std::map<Id, std::size_t> by_slot;
   for (const LaunchTime* time : times) {

@@ -104,16 +104,25 @@ Pairing pairing_of(const Places& base, const Places& next, Match match) {
   return pairing;
 }
 
-// The places that a new launch lacks, if it had fewer than any launch of the base.
-void add_places_seen_less_often(const SideTimes& base, const SideTimes& next,
-                                std::vector<Place>& lost) {
+// The base's `free` places that the new side lacks. Failing those, the places that a new launch
+// lacks, if it had fewer than any launch of the base.
+std::vector<Place> lost_places(const SideTimes& base, const SideTimes& next, const Places& free) {
+  std::set<std::size_t> present;
+  for (const KeyedTimes& own : next.places) present.insert({own.keys[kHardware], own.keys[kSlot]});
+  std::vector<Place> lost;
+  for (const KeyedTimes* own : free) {
+    if (!present.contains(own->keys[kHardware]) && !present.contains(own->keys[kSlot]))
+      lost.push_back(own->place);
+  }
+  if (!lost.empty()) return lost;
   const auto [fewest, most] = std::ranges::minmax(next.places_in | std::views::values);
-  if (fewest >= std::min(most, std::ranges::min(base.places_in | std::views::values))) return;
+  if (fewest >= std::min(most, std::ranges::min(base.places_in | std::views::values))) return {};
   const auto launches = [](const KeyedTimes& own) { return own.times.size(); };
   const std::size_t usual = launches(std::ranges::max(next.places, {}, launches));
   for (const KeyedTimes& own : next.places) {
     if (launches(own) < usual) lost.push_back(own.place);
   }
+  return lost;
 }
 
 }  // namespace
@@ -146,16 +155,7 @@ Pairings pair_up(const Observations& base, const CaseRecord& before, const Obser
     }
     for (const auto& [key, own] : unused) std::ranges::copy(own, std::back_inserter(free));
   }
-  if (of_groups) return found;
-
-  std::set<std::size_t> present;
-  for (const KeyedTimes& own : new_side.places)
-    present.insert({own.keys[kHardware], own.keys[kSlot]});
-  for (const KeyedTimes* own : free) {
-    if (!present.contains(own->keys[kHardware]) && !present.contains(own->keys[kSlot]))
-      found.lost.push_back(own->place);
-  }
-  if (found.lost.empty()) add_places_seen_less_often(old_side, new_side, found.lost);
+  if (!of_groups) found.lost = lost_places(old_side, new_side, free);
   return found;
 }
 
