@@ -3,7 +3,7 @@
 #include "bench/compat/tool_command.h"
 #include "support/core/collectives/collective.h"
 #include "support/core/collectives/nccl_log.h"
-#include "support/core/collectives/split.h"
+#include "support/core/collectives/rounds.h"
 
 namespace assay::compat {
 

@@ -5,7 +5,6 @@
 
 #include "bench/compat/nccl_table.h"
 #include "support/comm/launcher.h"
-#include "support/comm/local_ranks.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
 

@@ -10,7 +10,7 @@
 #include "support/core/lists.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
-#include "support/harness/cli/option_values.h"
+#include "support/harness/cli/options.h"
 
 namespace assay::compat {
 namespace {

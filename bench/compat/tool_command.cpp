@@ -7,7 +7,6 @@
 #include "support/comm/launcher.h"
 #include "support/core/lists.h"
 #include "support/core/scan.h"
-#include "support/core/spelling.h"
 #include "support/core/text.h"
 
 namespace assay::compat {

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "support/core/errors.h"
 #include "support/core/results/result.h"
 
 // What mpirun or srun says through the environment, which is known before MPI starts.
@@ -22,5 +23,14 @@ Attributes launcher_facts();  // Slurm's job and step
 
 // True in a Slurm step that has no PMIx server, as with --mpi=none or --mpi=pmi2.
 bool launched_without_pmix();
+
+// For --gpus: runs this process's own command line under the mpiexec of its MPI library.
+// Returns Assay's exit code rather than mpiexec's. Throws Unavailable if there is no mpiexec.
+ExitCode run_local_ranks(int ranks);
+
+bool is_local_rank();  // true in the processes that run_local_ranks() started
+
+// mpiexec exits with 1 when it fails itself, so the ranks pass a bad verdict on by another way.
+void tell_parent(ExitCode code);
 
 }  // namespace assay

@@ -1,5 +1,3 @@
-#include "support/comm/local_ranks.h"
-
 #include <atomic>
 #include <csignal>
 #include <filesystem>
@@ -16,6 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "support/comm/launcher.h"
 #include "support/comm/mpi_library.h"
 #include "support/core/lists.h"
 #include "support/core/scan.h"

@@ -1,7 +1,10 @@
 #include "support/core/text.h"
 
+#include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <numeric>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -25,6 +28,20 @@ std::size_t printable_length(std::string_view text) {
   const bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
   const bool non_character = code == 0xfffe || code == 0xffff || code > 0x10ffff;
   return code < least || surrogate || reorders || non_character ? 0 : length;
+}
+
+// Levenshtein's, one row at a time.
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i < row.size(); ++i) {
+      const std::size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
+      diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
+    }
+  }
+  return row.back();
 }
 
 }  // namespace
@@ -134,6 +151,22 @@ std::string_view short_name(std::string_view case_name) {
   constexpr std::string_view kSuffix = "/manual_time";
   if (case_name.ends_with(kSuffix)) case_name.remove_suffix(kSuffix.size());
   return case_name;
+}
+
+std::string did_you_mean(std::string_view typed, const std::vector<std::string>& known) {
+  constexpr std::size_t kMostEdits = 3;
+  const std::string word = lower_case(typed);
+  std::size_t too_far = std::min(kMostEdits, (word.size() + 3) / 4) + 1;
+  std::string nearest;
+  for (const std::string& candidate : known) {
+    if (candidate == typed) return {};
+    if (word.size() > candidate.size() + kMostEdits) continue;
+    if (const std::size_t edits = edit_distance(word, lower_case(candidate)); edits < too_far) {
+      too_far = edits;
+      nearest = candidate;
+    }
+  }
+  return nearest.empty() ? "" : ". Did you mean '" + nearest + "'?";
 }
 
 }  // namespace assay

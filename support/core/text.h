@@ -50,4 +50,9 @@ std::optional<Number> parse_number(std::string_view text) {
   return value;
 }
 
+// The end of an error message that names the nearest known word, or nothing if none is near:
+//
+//   did_you_mean("nccl/allreduce", {"nccl/all_reduce"})  // ". Did you mean 'nccl/all_reduce'?"
+std::string did_you_mean(std::string_view typed, const std::vector<std::string>& known);
+
 }  // namespace assay

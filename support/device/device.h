@@ -57,4 +57,13 @@ void require_memory(const Device& device, std::uint64_t bytes);
 
 inline void* advanced(void* data, std::uint64_t bytes) { return static_cast<char*>(data) + bytes; }
 
+// Names a stretch of the run for Nsight, in a build that found NVTX.
+class ProfilerRange {
+ public:
+  explicit ProfilerRange(const std::string& name);
+  ~ProfilerRange();
+  ProfilerRange(const ProfilerRange&) = delete;
+  ProfilerRange& operator=(const ProfilerRange&) = delete;
+};
+
 }  // namespace assay

@@ -1,4 +1,4 @@
-#include "support/device/profiler_range.h"
+#include "support/device/device.h"
 
 #ifdef ASSAY_HAVE_NVTX
 #include <nvtx3/nvToolsExt.h>

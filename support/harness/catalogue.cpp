@@ -6,9 +6,8 @@
 #include <fmt/core.h>
 
 #include "support/core/collectives/link_matrix.h"
-#include "support/core/collectives/split.h"
+#include "support/core/collectives/rounds.h"
 #include "support/core/errors.h"
-#include "support/core/spelling.h"
 #include "support/core/text.h"
 
 namespace assay {

@@ -12,7 +12,6 @@
 #include "support/harness/fixture.h"
 #include "support/harness/report/reporter.h"
 #include "support/harness/startup/preflight.h"
-#include "support/harness/startup/resume.h"
 
 namespace assay {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "support/harness/report/previous_result.h"
-#include "support/harness/startup/gpu_choice.h"
+#include "support/harness/startup/placement.h"
 #include "support/harness/sync/lockstep.h"
 
 namespace assay {

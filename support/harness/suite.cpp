@@ -5,11 +5,10 @@
 #include <unistd.h>
 
 #include "support/comm/launcher.h"
-#include "support/comm/local_ranks.h"
 #include "support/comm/mpi_library.h"
 #include "support/core/files.h"
+#include "support/harness/report/display.h"
 #include "support/harness/report/previous_result.h"
-#include "support/harness/report/print_error.h"
 #include "support/harness/run.h"
 #include "support/harness/startup/discovery.h"
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "support/judge/usual.h"
+#include "support/judge/noise.h"
 
 namespace assay {
 

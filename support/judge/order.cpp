@@ -8,7 +8,6 @@
 #include "support/core/errors.h"
 #include "support/core/lists.h"
 #include "support/core/results/json_document.h"
-#include "support/core/spelling.h"
 #include "support/core/text.h"
 #include "support/judge/host_list.h"
 

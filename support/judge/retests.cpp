@@ -1,4 +1,3 @@
-#include "support/judge/retests.h"
 
 #include <algorithm>
 #include <numeric>

@@ -6,7 +6,7 @@
 
 #include "support/core/lists.h"
 #include "support/core/statistics.h"
-#include "support/judge/usual.h"
+#include "support/judge/noise.h"
 
 namespace assay {
 namespace {

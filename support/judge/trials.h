@@ -7,7 +7,6 @@
 #include <cstddef>
 #include <deque>
 #include <map>
-#include <tuple>
 #include <vector>
 
 #include "support/judge/finding.h"

@@ -1,10 +1,10 @@
-#include "support/judge/usual.h"
-
 #include <algorithm>
 #include <cmath>
 #include <functional>
 #include <map>
 #include <utility>
+
+#include "support/judge/noise.h"
 
 namespace assay {
 

@@ -1,6 +1,6 @@
 // The acceptance script on a Slurm of four nodes with modelled GPUs, one of which may be broken.
 
-#include "support/core/results/result_reader.h"
+#include "support/core/results/result_json.h"
 #include "tests/cluster/slurm_cluster.h"
 
 namespace assay::test {

@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "support/core/results/result_reader.h"
+#include "support/core/results/result_json.h"
 #include "support/core/text.h"
 #include "tests/cluster/model_node.h"
 

@@ -1,6 +1,6 @@
 // Assay under a Slurm of one node.
 
-#include "support/core/results/result_reader.h"
+#include "support/core/results/result_json.h"
 #include "tests/cluster/slurm_cluster.h"
 
 namespace assay::test {

@@ -8,7 +8,6 @@
 #include <nlohmann/json.hpp>
 
 #include "support/core/results/result_json.h"
-#include "support/core/results/result_reader.h"
 #include "support/core/text.h"
 
 namespace assay::test {

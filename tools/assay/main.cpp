@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "support/core/lists.h"
-#include "support/core/spelling.h"
+#include "support/core/text.h"
 #include "support/core/version.h"
 #include "tools/assay/command.h"
 #include "tools/assay/results/presentation.h"

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 // Splits a job into groups of ranks, to find the slow one.
@@ -37,5 +39,20 @@ std::vector<Round> paired_up(const std::vector<Round>& rounds);
 // `cores` is indexed by rank: those of its host that the job may use.
 std::vector<Round> in_turns(const std::vector<Round>& rounds, const std::vector<std::string>& hosts,
                             const std::vector<int>& cores);
+
+// An expression of nccl-tests' NCCL_TESTS_SPLIT. Ranks for which it has one value form a group:
+//
+//   Split("MOD 2").groups(4)  // {{0, 2}, {1, 3}}
+class Split {
+ public:
+  explicit Split(std::string_view expression);  // throws UsageError
+
+  std::uint32_t colour(int rank) const;
+  Round groups(int ranks) const;  // rank 0's comes first, and some may have one rank
+
+ private:
+  char operator_ = 0;
+  std::uint32_t operand_ = 0;
+};
 
 }  // namespace assay

@@ -1,10 +1,9 @@
-#include "support/core/collectives/split.h"
-
 #include <array>
 #include <map>
 
 #include <fmt/core.h>
 
+#include "support/core/collectives/rounds.h"
 #include "support/core/errors.h"
 #include "support/core/text.h"
 

@@ -179,4 +179,7 @@ struct CaseRows {
 // In the order of the file.
 std::vector<CaseRows> rows_by_case(const Result& result);
 
+// The entries of a null-ended NAME=VALUE list that can change a figure and are safe to publish.
+Attributes tuning_variables(const char* const* environment);
+
 }  // namespace assay

@@ -1,4 +1,3 @@
-#include "support/core/results/result_csv.h"
 
 #include <cmath>
 #include <set>

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
+#include <string_view>
 
 #include "support/core/results/result.h"
 
@@ -30,5 +32,16 @@ struct JsonFrame {
 JsonFrame json_frame(const Result& result);
 
 std::string row_name(const Row& row);
+
+// Google Benchmark's CSV columns, then every counter that any row has.
+std::string to_csv(const Result& result);
+
+// It also reads the JSON of any Google Benchmark program. There, times become ns, an error becomes
+// a failure, and a skipped case is unavailable. A file that is cut off keeps its whole rows and is
+// incomplete. Throws UsageError, which names the file and the cause.
+Result read_result(const std::filesystem::path& path);
+
+// Throws UsageError with the cause alone.
+Result parse_result(std::string_view text);
 
 }  // namespace assay

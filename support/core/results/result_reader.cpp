@@ -1,5 +1,3 @@
-#include "support/core/results/result_reader.h"
-
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -10,6 +8,7 @@
 #include "support/core/errors.h"
 #include "support/core/results/inference.h"
 #include "support/core/results/json_document.h"
+#include "support/core/results/result_json.h"
 
 namespace assay {
 namespace {

@@ -1,8 +1,7 @@
-#include "support/core/results/tuning_variables.h"
-
 #include <algorithm>
 #include <cctype>
 
+#include "support/core/results/result.h"
 #include "support/core/scan.h"
 #include "support/core/text.h"
 

@@ -1,5 +1,3 @@
-#include "support/harness/cli/option_values.h"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -9,6 +7,7 @@
 #include "support/core/errors.h"
 #include "support/core/lists.h"
 #include "support/core/text.h"
+#include "support/harness/cli/options.h"
 
 namespace assay {
 namespace {

@@ -6,13 +6,11 @@
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
-#include "support/core/collectives/split.h"
+#include "support/core/collectives/rounds.h"
 #include "support/core/errors.h"
 #include "support/core/lists.h"
-#include "support/core/spelling.h"
 #include "support/core/text.h"
 #include "support/core/version.h"
-#include "support/harness/cli/option_values.h"
 
 namespace assay {
 namespace {

@@ -11,7 +11,7 @@
 #include "support/core/collectives/nccl_log.h"
 #include "support/core/lists.h"
 #include "support/harness/measure/clock.h"
-#include "support/harness/report/print_error.h"
+#include "support/harness/report/display.h"
 
 namespace assay {
 namespace {

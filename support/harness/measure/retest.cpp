@@ -4,8 +4,8 @@
 
 #include "support/core/files.h"
 #include "support/harness/report/reporter.h"
+#include "support/judge/assessment.h"
 #include "support/judge/order.h"
-#include "support/judge/retests.h"
 
 namespace assay {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "support/device/profiler_range.h"
+#include "support/device/device.h"
 #include "support/harness/measure/case_run.h"
 
 namespace assay {

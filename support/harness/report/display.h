@@ -1,12 +1,15 @@
 #pragma once
 
+#include <cstdio>
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "support/core/errors.h"
 #include "support/core/results/result.h"
+#include "support/core/text.h"
 
 namespace assay {
 
@@ -44,5 +47,10 @@ Verdict verdict_on(const Result& result);
 
 // "rank 2 (node7, GPU 2)"
 std::string rank_label(const Result& result, int rank);
+
+// One line on standard error.
+inline void print_error(std::string_view text) {
+  std::fprintf(stderr, "assay_bench: %s\n", printable(text).c_str());
+}
 
 }  // namespace assay

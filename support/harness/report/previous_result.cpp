@@ -9,14 +9,13 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "support/comm/local_ranks.h"
+#include "support/comm/launcher.h"
 #include "support/core/errors.h"
 #include "support/core/files.h"
 #include "support/core/results/result_json.h"
-#include "support/core/results/result_reader.h"
-#include "support/harness/report/print_error.h"
+#include "support/harness/report/display.h"
 #include "support/harness/startup/environment.h"
-#include "support/harness/startup/resume.h"
+#include "support/harness/startup/preflight.h"
 
 namespace assay {
 

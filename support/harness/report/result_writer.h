@@ -8,7 +8,7 @@
 #include "support/harness/report/display.h"
 #include "support/harness/report/result_file.h"
 #include "support/harness/sync/node_heartbeats.h"
-#include "support/judge/retests.h"
+#include "support/judge/assessment.h"
 
 namespace assay {
 

@@ -14,7 +14,7 @@
 #include "support/comm/mpi_library.h"
 #include "support/comm/nccl.h"
 #include "support/core/collectives/rounds.h"
-#include "support/core/results/tuning_variables.h"
+#include "support/core/results/result.h"
 #include "support/core/text.h"
 #include "support/core/version.h"
 

@@ -1,5 +1,3 @@
-#include "support/harness/startup/gpu_choice.h"
-
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -9,6 +7,7 @@
 #include "support/comm/launcher.h"
 #include "support/core/text.h"
 #include "support/device/health.h"
+#include "support/harness/startup/placement.h"
 
 namespace assay {
 namespace {

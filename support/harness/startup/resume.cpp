@@ -1,4 +1,3 @@
-#include "support/harness/startup/resume.h"
 
 #include <algorithm>
 #include <set>
@@ -7,7 +6,7 @@
 
 #include "support/core/errors.h"
 #include "support/core/files.h"
-#include "support/core/results/result_reader.h"
+#include "support/core/results/result_json.h"
 #include "support/core/text.h"
 #include "support/harness/startup/preflight.h"
 

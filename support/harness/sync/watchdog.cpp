@@ -10,10 +10,10 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "support/comm/local_ranks.h"
+#include "support/comm/launcher.h"
 #include "support/core/text.h"
 #include "support/harness/measure/clock.h"
-#include "support/harness/report/print_error.h"
+#include "support/harness/report/display.h"
 
 namespace assay {
 namespace {

@@ -6,7 +6,6 @@
 
 #include <fmt/core.h>
 
-#include "support/core/spelling.h"
 #include "support/core/text.h"
 #include "support/judge/rules/rules.h"
 

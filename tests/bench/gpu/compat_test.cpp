@@ -1,4 +1,4 @@
-#include "support/core/results/result_reader.h"
+#include "support/core/results/result_json.h"
 #include "support/core/text.h"
 #include "tests/bench/gpu/gpu_bench.h"
 

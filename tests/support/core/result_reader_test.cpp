@@ -1,4 +1,3 @@
-#include "support/core/results/result_reader.h"
 
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>

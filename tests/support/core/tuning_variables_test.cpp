@@ -1,6 +1,6 @@
-#include "support/core/results/tuning_variables.h"
-
 #include <gmock/gmock.h>
+
+#include "support/core/results/result.h"
 
 namespace assay {
 namespace {

@@ -5,8 +5,6 @@
 
 #include <gtest/gtest.h>
 
-#include "support/judge/usual.h"
-
 namespace assay::test {
 namespace {
 

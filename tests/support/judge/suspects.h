@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "support/core/results/inference.h"
-#include "support/judge/retests.h"
+#include "support/judge/assessment.h"
 
 namespace assay::test {
 

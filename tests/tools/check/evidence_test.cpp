@@ -6,7 +6,6 @@
 #include <gmock/gmock.h>
 
 #include "support/core/results/result_json.h"
-#include "support/core/results/result_reader.h"
 #include "tests/tools/check/checked.h"
 #include "tests/tools/check/modelled_node.h"
 

@@ -2,7 +2,6 @@
 
 #include "support/core/errors.h"
 #include "tests/common/scratch.h"
-#include "tools/assay/logs/bare_line.h"
 #include "tools/assay/logs/line_reader.h"
 
 namespace assay {

@@ -10,7 +10,7 @@
 #include "support/core/results/inference.h"
 #include "support/core/results/json_document.h"
 #include "tools/assay/import/stream_run.h"
-#include "tools/assay/logs/bare_line.h"
+#include "tools/assay/logs/line_reader.h"
 
 namespace assay {
 namespace logs {

@@ -1,9 +1,8 @@
-#include "tools/assay/logs/bare_line.h"
-
 #include <array>
 
 #include "support/core/scan.h"
 #include "support/core/text.h"
+#include "tools/assay/logs/line_reader.h"
 
 namespace assay {
 namespace {

@@ -11,7 +11,6 @@
 #include "support/core/files.h"
 #include "support/core/results/inference.h"
 #include "support/core/results/result_json.h"
-#include "support/core/results/result_reader.h"
 #include "support/core/scan.h"
 #include "support/core/text.h"
 #include "support/core/units.h"

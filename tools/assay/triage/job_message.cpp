@@ -4,7 +4,7 @@
 
 #include "support/core/scan.h"
 #include "support/core/text.h"
-#include "tools/assay/logs/bare_line.h"
+#include "tools/assay/logs/line_reader.h"
 #include "tools/assay/triage/messages.h"
 
 namespace assay::triage {
