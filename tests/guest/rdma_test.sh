@@ -28,8 +28,6 @@ expect_exit 0 on_both "${bench[@]}" --benchmark_filter=rdma/.*host --sizes=1,700
 expect_text output 'PASSED: 14 cases measured and validated, '
 expect_text all.json '"nic": ?"rxe0:1"'
 expect_text all.json '"gid_index": ?"1"'
-expect_exit 3 check all.json # a software port has no rate to be held to
-expect_text output 'Verdict: no reference'
 
 step "the prolog has loopback, and pairs follow the rails"
 expect_exit 0 on vm1 assay_bench --preset=prolog --benchmark_list_tests
@@ -53,9 +51,12 @@ expect_exit 1 check slow.json
 expect_text output '^vm2: port rxe0:1: slow network.* 1 of 2 nodes accepted'
 
 step "perftest's tables"
-expect_exit 0 on_both assay_bench --as=ib_read_bw -d rxe0 -x 1 -F -n 50 -q 2 -b --report_gbits
+expect_exit 0 on_both assay_bench --as=ib_read_bw -d rxe0 -x 1 -F -n 50 -q 2 -b --report_gbits \
+  --benchmark_out=read.json
 expect_text output 'BW average\[Gb/sec\]'
 expect_text output '^ 65536 +50( +[0-9]+\.[0-9]+){3}$'
+expect_exit 3 check read.json # a software port has no rate to be held to
+expect_text output 'Verdict: no reference'
 expect_exit 0 on_both assay_bench --as=ib_write_lat -n 50
 expect_text output '^ 2 +50( +[0-9]+\.[0-9]+){7} *$'
 
