@@ -320,11 +320,8 @@ class VerbsConnection final : public RdmaConnection {
     ibv_qp_attr broken{.qp_state = IBV_QPS_ERR, .path_mtu = IBV_MTU_256};
     for (const auto& each : queue_pairs_) verbs().modify_qp(each.get(), &broken, IBV_QP_STATE);
     if (port_state().state != IBV_PORT_ACTIVE)
-      throw std::runtime_error(port_ +
-                               " went down during the case: check its cable and switch port");
-    const std::string text = fmt::format("{} cannot reach {}: {}", port_, peer_name_, cause);
-    if (may_be_peers) throw PeerError(text);
-    throw std::runtime_error(text);
+      throw LinkError(port_ + " went down during the case: check its cable and switch port", false);
+    throw LinkError(fmt::format("{} cannot reach {}: {}", port_, peer_name_, cause), may_be_peers);
   }
 
   std::string port_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 // What a fixture or a family throws, and the exit code that it leads to. Any other exception fails
 // the case with exit 3.
@@ -28,9 +29,12 @@ struct Unavailable : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// An error that another rank may have caused. If that rank has an error too, it is the one named.
-struct PeerError : std::runtime_error {
-  using std::runtime_error::runtime_error;
+// A connection has failed. Its other end finds that out too, but only after all its retries.
+struct LinkError : std::runtime_error {
+  LinkError(const std::string& text, bool elsewhere)
+      : runtime_error(text), may_be_peers(elsewhere) {}
+
+  bool may_be_peers;  // so if the other end has an error of its own, it is the one named
 };
 
 // Output was lost: exit 3.

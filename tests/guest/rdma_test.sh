@@ -73,10 +73,10 @@ expect_text output "no RDMA port 'mlx5_9': choose from rxe0:1"
 expect_exit 3 on vm1 "ulimit -l 256; setpriv --bounding-set=-ipc_lock ${loopback[*]}"
 expect_text output 'memlock limit is 256 KiB'
 
-# cut_link FILE [MPIRUN_FLAG...] takes vm2's link down in the second of two cases, which would run for hours.
+# cut_link FILE TIMEOUT [MPIRUN_FLAG...] takes vm2's link down in the second of two cases, which would run for hours.
 cut_link() {
-  on_both "${@:2}" assay_bench '--benchmark_filter="rdma/write/host/u8/bytes:[0-9]+/ranks"' --sizes=2,4M \
-    --benchmark_min_time=2000x --benchmark_out="$1" &
+  on_both "${@:3}" assay_bench '--benchmark_filter="rdma/write/host/u8/bytes:[0-9]+/ranks"' --sizes=2,4M \
+    --benchmark_min_time=2000x --benchmark_out="$1" --timeout="$2" &
   local job=$!
   until grep -qs '"run_name"' "$1" || [[ ! -d /proc/$job ]]; do sleep 0.2; done
   # shellcheck disable=SC2016 # the guest expands it
@@ -86,10 +86,7 @@ cut_link() {
 }
 
 step "a link goes down in mid-case"
-# An idle guest's clock runs in real time, so vm2 is kept busy, or it would not wait for a slowed vm1.
-on vm2 'touch /run/busy; while [[ -e /run/busy ]]; do :; done &'
-expect_exit 3 cut_link down.json
-on vm2 rm /run/busy
+expect_exit 3 cut_link down.json 600
 expect_text down.json 'rank 1: rxe0:1 went down during the case'
 expect_text down.json '"run_name": ?"rdma/write/host/u8/bytes:2/'
 expect_exit 1 check down.json
@@ -101,7 +98,7 @@ expect_text output 'rxe0:1 is down: check its cable'
 
 step "the link goes down with MPI on it too"
 on vm2 ip link set eth1 up
-expect_exit 3 cut_link both.json --mca btl_tcp_if_include eth1
+expect_exit 3 cut_link both.json 30 --mca btl_tcp_if_include eth1
 expect_text output 'rxe0:1 (went down|cannot reach vm2 rxe0:1)'
 expect_text both.json '"run_name": ?"rdma/write/host/u8/bytes:2/'
 step "done"

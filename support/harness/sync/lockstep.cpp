@@ -14,6 +14,7 @@ void Lockstep::attempt(const char* phase, const std::function<void()>& step, boo
   int severity = 0;
   std::string reason;
   std::optional<Mismatch> mismatch;
+  bool others_find_out = false;
   const auto note = [&](Kind kind, const char* text) {
     severity = static_cast<int>(kind);
     reason = text;
@@ -28,14 +29,15 @@ void Lockstep::attempt(const char* phase, const std::function<void()>& step, boo
     note(Kind::usage, error.what());
   } catch (const Unavailable& error) {
     note(Kind::unavailable, error.what());
-  } catch (const PeerError& error) {
-    note(Kind::peer_error, error.what());
+  } catch (const LinkError& error) {
+    note(error.may_be_peers ? Kind::peer_error : Kind::error, error.what());
+    others_find_out = true;
   } catch (const std::bad_alloc&) {
     note(Kind::unavailable, "out of host memory");
   } catch (const std::exception& error) {
     note(Kind::error, error.what());
   }
-  if (communicates && severity > 0) watchdog_.note_error(reason);
+  if (communicates && severity > 0) watchdog_.note_error(reason, others_find_out);
   agree(severity, reason, mismatch);
 }
 

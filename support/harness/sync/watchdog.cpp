@@ -149,9 +149,10 @@ void Watchdog::note_meeting() {
   note_progress();
 }
 
-void Watchdog::note_error(std::string error) {
+void Watchdog::note_error(std::string error, bool others_find_out) {
   const std::lock_guard lock(mutex_);
   error_ = std::move(error);
+  waits_in_vain_ = !error_.empty() && !others_find_out;
 }
 
 void Watchdog::abandon(const std::string& error) {
@@ -200,7 +201,7 @@ std::optional<Stop> Watchdog::find_death() const {
 std::optional<Stop> Watchdog::find_hang(std::int64_t awake_since) const {
   const NodeHeartbeats::Slot& own = heartbeats_->own();
   std::int64_t last = std::max<std::int64_t>(own.progress_ns, awake_since);
-  double patience = error_.empty() ? timeout_ns_ : std::min(timeout_ns_, kAfterError);
+  double patience = waits_in_vain_ ? std::min(timeout_ns_, kAfterError) : timeout_ns_;
   if (ranks_ == 0) patience += kStartUpGrace;
   if (own.waiting) {
     for (int i = 0; i < heartbeats_->size(); ++i)

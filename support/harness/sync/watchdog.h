@@ -49,8 +49,8 @@ class Watchdog {
   [[nodiscard]] Waiting waiting(bool waits = true) { return {heartbeats_->own(), waits}; }
   void note_wrong_data() { exit_code_ = ExitCode::bad_verdict; }
 
-  // This rank left an operation that others may never leave, so it waits only briefly for them.
-  void note_error(std::string error);
+  // This rank left an operation. If the others may never leave it, it waits only briefly for them.
+  void note_error(std::string error, bool others_find_out = false);
 
   // For an error that the ranks cannot agree on.
   [[noreturn]] void abandon(const std::string& error);
@@ -68,6 +68,7 @@ class Watchdog {
   std::unique_ptr<NodeHeartbeats> heartbeats_;
   std::string case_name_;
   std::string error_;
+  bool waits_in_vain_ = false;
   std::atomic<const char*> phase_{"start-up"};
   std::atomic<ExitCode> exit_code_{ExitCode::incomplete};
   OnAbort on_abort_;
