@@ -163,6 +163,19 @@ void Catalogue::add(CaseName name, CaseTraits traits, MakeFixture make) {
   keep_if_selected(std::move(name), std::move(traits), std::move(make));
 }
 
+std::shared_ptr<const std::vector<Round>> Catalogue::plan_rounds(CaseTraits& traits) const {
+  auto rounds = traits.in_pairs ? pair_rounds_ : group_rounds_;
+  if (rounds && rounds->empty()) traits.impossible = too_few_for(options_.selection.groups);
+  if (traits.uses_rdma) rounds = network_rounds_;
+  if (traits.uses_rdma && rounds && rounds->empty())
+    traits.impossible = "its pairs need ranks on 2 or more nodes";
+  if (traits.turns != Turns::none) {
+    rounds = rounds_of(traits.turns, job_);
+    if (rounds->empty()) traits.impossible = "it needs 2 or more ranks on one node: add --gpus=all";
+  }
+  return rounds;
+}
+
 void Catalogue::keep_if_selected(CaseName name, CaseTraits traits, MakeFixture make) {
   const Selection& selection = options_.selection;
   if (selection.network_only && !traits.uses_nccl) return;
@@ -178,15 +191,7 @@ void Catalogue::keep_if_selected(CaseName name, CaseTraits traits, MakeFixture m
     }
     return;
   }
-  auto rounds = traits.in_pairs ? pair_rounds_ : group_rounds_;
-  if (rounds && rounds->empty()) traits.impossible = too_few_for(selection.groups);
-  if (traits.uses_rdma) rounds = network_rounds_;
-  if (traits.uses_rdma && rounds && rounds->empty())
-    traits.impossible = "its pairs need ranks on 2 or more nodes";
-  if (traits.turns != Turns::none) {
-    rounds = rounds_of(traits.turns, job_);
-    if (rounds->empty()) traits.impossible = "it needs 2 or more ranks on one node: add --gpus=all";
-  }
+  const auto rounds = plan_rounds(traits);
   std::string text = name.str();
   if (!traits.impossible.empty()) {
     if (first_refusal_.empty())

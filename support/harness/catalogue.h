@@ -102,6 +102,8 @@ class Catalogue {
   void complete(const CaseName& name, CaseTraits& traits) const;
   void offer_to_soak(const CaseName& name, const CaseTraits& traits, const MakeFixture& make);
   void add_soak_cases();
+  // Marks the case as impossible where the job is too small for a round.
+  std::shared_ptr<const std::vector<Round>> plan_rounds(CaseTraits& traits) const;
   void keep_if_selected(CaseName name, CaseTraits traits, MakeFixture make);
   bool selects(const CaseName& name, const CaseTraits& traits) const;
 

@@ -100,6 +100,17 @@ void mark_shared(std::vector<Trial>& trials, const Observations& table) {
     trial.is_shared = is_slow(trial) && trial.with_others.basis != Basis::siblings;
 }
 
+// One pair shows what a port can do. Its other pairs may share links of the fabric.
+std::set<Id> ports_in_range(const Cohort& cohort, const Ranges& ranges) {
+  std::set<Id> ports;
+  if (!crosses_hosts(cohort) || !cohort.port.is_rated) return ports;
+  for (const Observation& own : cohort.observations) {
+    if (own.limit.required > 0 && ranges.excess_over(own.limit) <= 0)
+      ports.insert({own.participant, own.partner});
+  }
+  return ports;
+}
+
 }  // namespace
 
 References::References(const Fleet& fleet, const Criteria& criteria)
@@ -301,14 +312,7 @@ void References::against_baseline_and_range(std::vector<Trial>& trials, double n
   }
   const bool waives_chip =
       like != nullptr && std::ranges::any_of(like->observations, has_locked_clock);
-
-  // One pair shows what a port can do. Its other pairs may share links of the fabric.
-  std::set<Id> fast_ports;
-  for (const Observation& own : cohort.observations) {
-    if (crosses_hosts(cohort) && cohort.port.is_rated && own.limit.required > 0 &&
-        fleet_.ranges.excess_over(own.limit) <= 0)
-      fast_ports.insert({own.participant, own.partner});
-  }
+  const std::set<Id> fast_ports = ports_in_range(cohort, fleet_.ranges);
 
   for (Trial& trial : trials) {
     const Observation& own = *trial.observation;

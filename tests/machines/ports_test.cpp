@@ -116,10 +116,10 @@ TEST_F(PortChoices, TcpCountsAsOtherTraffic) {
   build(R"({"files": {"sys/class/infiniband/mlx5_0/device/net/eth0/statistics/rx_bytes": "0"}})");
   EXPECT_EQ(port_load_pct("mlx5_0:1"), 0);
   const std::jthread storage([](const std::stop_token& stop) {
-    const auto file =
+    const auto counter =
         sysfs::root() / "sys/class/infiniband/mlx5_0/device/net/eth0/statistics/rx_bytes";
     for (std::uint64_t bytes = 0; !stop.stop_requested(); bytes += 1 << 30)
-      std::fstream(file) << bytes << '\n';
+      std::fstream(counter) << bytes << '\n';
   });
   int tries = 0;
   while (port_load_pct("mlx5_0:1") == 0 && tries < 500) ++tries;

@@ -81,7 +81,7 @@ std::vector<Id> ranks_outside_their_domain(const RunView& run) {
   }
   std::vector<Id> outside;
   std::ranges::copy_if(run.ranks(), std::back_inserter(outside), [&](Id rank) {
-    const std::string domain = run.domain_of(rank);
+    const std::string& domain = run.domain_of(rank);
     return 2 * joined.size() >= run.host_count() &&
            (domain.empty() || (!nodes_in.contains(domain) && racks.contains(rack_of(domain))));
   });
