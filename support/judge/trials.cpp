@@ -291,6 +291,13 @@ void References::among_siblings(std::vector<Trial>& trials, double noise) {
   }
 }
 
+void References::offer_range(Trial& trial, const Test& test, bool are_ends_cleared) {
+  if (!test.is_slow() || !are_ends_cleared) keep_closer(trial.alone, test);
+  keep_closer(trial.with_others, test);
+  trial.is_vouched_for = true;
+  ++figures_judged[Basis::range];
+}
+
 void References::against_baseline_and_range(std::vector<Trial>& trials, double noise) {
   const Cohort& cohort = *trials.front().cohort;
   const Fleet* baseline = criteria_.baseline;
@@ -301,8 +308,9 @@ void References::against_baseline_and_range(std::vector<Trial>& trials, double n
   float Observation::* time = &Observation::time_ns;
   if (like != nullptr) {
     spread = std::max(spread, like->spread);
-    const auto has_best = [](const Cohort& any) { return any.observations.front().best_ns > 0; };
-    if (like->load != cohort.load && has_best(cohort) && has_best(*like)) {
+    const float least_best =
+        std::min(cohort.observations.front().best_ns, like->observations.front().best_ns);
+    if (like->load != cohort.load && least_best > 0) {
       time = &Observation::best_ns;
     } else if (like->load != cohort.load && cohort.component == Component::compute) {
       spread = std::max(spread, Spread::loose);  // a mean is up to an eighth under the burst
@@ -331,13 +339,9 @@ void References::against_baseline_and_range(std::vector<Trial>& trials, double n
           (waives_chip || !range.is_of_the_chip(cohort.component))) {
         trial.misses_waived_range = test.is_slow();
       } else {
-        const bool is_cleared = test.is_slow() && range.is_built_in() &&
-                                fast_ports.contains(own.participant) &&
-                                fast_ports.contains(own.partner);
-        if (!is_cleared) keep_closer(trial.alone, test);
-        keep_closer(trial.with_others, test);
-        trial.is_vouched_for = true;
-        ++figures_judged[Basis::range];
+        offer_range(trial, test,
+                    range.is_built_in() && fast_ports.contains(own.participant) &&
+                        fast_ports.contains(own.partner));
       }
     }
     // Only its siblings tell a slow end of a path from a slow fabric.

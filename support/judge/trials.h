@@ -64,6 +64,7 @@ class References {
                                                      float Observation::* time);
   void offer(Trial& trial, Basis basis, const Usual& usual, Spread spread, double noise,
              float Observation::* time = &Observation::time_ns) const;
+  void offer_range(Trial& trial, const Test& test, bool are_ends_cleared);
 
   void among_siblings(std::vector<Trial>& trials, double noise);
   void inside_each_host(std::vector<Trial>& trials, const std::map<Position, Usual>& across,

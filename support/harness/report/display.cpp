@@ -51,4 +51,8 @@ std::string rank_label(const Result& result, int rank) {
                      info.device ? fmt::format(", GPU {}", *info.device) : "");
 }
 
+void print_error(std::string_view text) {
+  std::fprintf(stderr, "assay_bench: %s\n", printable(text).c_str());
+}
+
 }  // namespace assay

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdio>
 #include <functional>
 #include <memory>
 #include <string>
@@ -9,7 +8,6 @@
 
 #include "support/core/errors.h"
 #include "support/core/results/result.h"
-#include "support/core/text.h"
 
 namespace assay {
 
@@ -49,8 +47,6 @@ Verdict verdict_on(const Result& result);
 std::string rank_label(const Result& result, int rank);
 
 // One line on standard error.
-inline void print_error(std::string_view text) {
-  std::fprintf(stderr, "assay_bench: %s\n", printable(text).c_str());
-}
+void print_error(std::string_view text);
 
 }  // namespace assay
