@@ -14,19 +14,22 @@ std::string to_csv(const Result& result) {
   for (const Row& row : result.rows) {
     for (const auto& [name, value] : row.counters) counters.insert(name);
   }
+  for (const char* has_column : {"bytes_per_second", "items_per_second"})
+    counters.erase(has_column);
   std::string text =
       "name,iterations,real_time,cpu_time,time_unit,bytes_per_second,items_per_second,label,"
       "error_occurred,error_message";
   for (const std::string& name : counters) text += fmt::format(",{}", csv_text(name));
   text += '\n';
   for (const Row& row : result.rows) {
-    text += fmt::format("{0},{1},{2},{2},ns,,,,,", csv_text(row_name(row)), row.iterations,
-                        row.time_ns);
-    for (const std::string& name : counters) {
+    const auto cell = [&](const std::string& name) {
       const auto found = row.counters.find(name);
       const bool present = found != row.counters.end() && std::isfinite(found->second);
-      text += present ? fmt::format(",{}", found->second) : ",";
-    }
+      return present ? fmt::format(",{}", found->second) : ",";
+    };
+    text += fmt::format("{0},{1},{2},{2},ns{3}{4},,,", csv_text(row_name(row)), row.iterations,
+                        row.time_ns, cell("bytes_per_second"), cell("items_per_second"));
+    for (const std::string& name : counters) text += cell(name);
     text += '\n';
   }
   for (const Failure& failure : result.failures) {

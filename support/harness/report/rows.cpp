@@ -59,16 +59,19 @@ Timing combined(const std::vector<const Timing*>& members, bool by_mean) {
 }
 
 void add_headline(Row& row, const Timing& timing, const CaseTraits& traits) {
+  const Amount& amount = timing.amount;
   row.iterations = static_cast<std::int64_t>(timing.launches);
   row.time_ns = timing.mean_ns;
   row.counters = rates_of(timing, traits);
   row.counters.insert(timing.extras.begin(), timing.extras.end());
+  if (amount.bytes > 0) row.counters["bytes_per_second"] = 1e9 * amount.bytes / timing.mean_ns;
+  if (amount.flops > 0) row.counters["items_per_second"] = 1e9 * amount.flops / timing.mean_ns;
   row.counters["samples"] = static_cast<double>(timing.samples);
   row.counters["best_time"] = timing.best_ns;
   if (timing.samples > 1) row.counters["sample_cv"] = timing.sample_cv;
   for (const std::string load : {"burst_", "sustained_"}) {
     if (const auto time = row.counters.extract(load + "time"))
-      add_rate(row.counters, load, timing.amount, time.mapped());
+      add_rate(row.counters, load, amount, time.mapped());
   }
 }
 

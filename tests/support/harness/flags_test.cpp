@@ -140,6 +140,22 @@ TEST_F(Flags, CsvKeepsCountersThatDifferBetweenCases) {
                                                   HasSubstr("triad"), HasSubstr("gemm")));
 }
 
+TEST_F(Flags, RowsHaveGoogleBenchmarksRatesInTheirOwnCsvColumns) {
+  const Finished finished = bench(1, {"--benchmark_filter=(triad|gemm/nn)/host/f32", "--sizes=4K",
+                                      "--shapes=8", "--benchmark_format=csv"});
+  const Result all = result();
+  const double bytes = all.rows.at(0).counters.at("bytes_per_second");
+  const double items = all.rows.at(1).counters.at("items_per_second");
+  EXPECT_DOUBLE_EQ(bytes, 3 * 4096 * 1e9 / all.rows[0].time_ns);
+  EXPECT_DOUBLE_EQ(items, 2 * 8 * 8 * 8 * 1e9 / all.rows[1].time_ns);
+  const auto lines = split(trim(finished.out), '\n');
+  const auto heading = split(lines.at(0), ',');
+  EXPECT_THAT(heading, Not(Contains(HasSubstr("per_second\""))));
+  EXPECT_THAT(split(lines.at(1), ','), SizeIs(heading.size()));
+  EXPECT_EQ(parse_number<double>(split(lines.at(1), ',').at(5)), bytes);
+  EXPECT_EQ(parse_number<double>(split(lines.at(2), ',').at(6)), items);
+}
+
 TEST_F(Flags, TheConsoleCanGoToAFileAndTakesATimeUnit) {
   const Finished finished =
       bench(1, triad + Arguments{"--benchmark_out_format=console", "--benchmark_time_unit=s"});
