@@ -394,6 +394,7 @@ Comparison compare(const Observations& base_table, const Observations& next_tabl
 Comparison compare(const Launches& base, const Launches& next, const ChangeCriteria& criteria) {
   Comparison comparison = compare(base.table, next.table, criteria);
   comparison.environment_changes = next.environment.changes_since(base.environment);
+  comparison.has_environments = base.environment.is_recorded() && next.environment.is_recorded();
   return comparison;
 }
 

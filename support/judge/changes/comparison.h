@@ -57,7 +57,8 @@ struct Comparison : Findings {
   std::string new_commit;
   std::vector<CaseChange> cases;
   std::vector<EnvironmentChange> environment_changes;
-  std::string advice;  // what more launches would add
+  bool has_environments = false;  // both sides recorded one
+  std::string advice;             // what more launches would add
 
   std::size_t count(Outcome wanted) const;
 };

@@ -87,6 +87,7 @@ std::string describe(const EnvironmentChange& change) {
 
 void Environment::add(const Result& result) {
   ++files_;
+  is_recorded_ |= !result.environment.empty() || result.context.num_cpus > 0;
   for (const auto& [key, value] : settings_of(result)) ++files_with_[key][value];
   if (result.context.mhz_per_cpu > 0) clocks_["mhz_per_cpu"].add(result.context.mhz_per_cpu);
   for (const std::string key : {"sm_clock_mhz", "memory_clock_mhz"}) {

@@ -28,6 +28,8 @@ class Environment {
  public:
   void add(const Result& result);
 
+  bool is_recorded() const { return is_recorded_; }  // by any of the results
+
   // Each key's values in one line, the most common first.
   Attributes summary() const;
 
@@ -38,6 +40,7 @@ class Environment {
   std::map<std::string, std::map<std::string, std::size_t>> files_with_;  // by key, then value
   std::map<std::string, RunningStatistics> clocks_;
   std::size_t files_ = 0;
+  bool is_recorded_ = false;
 };
 
 }  // namespace assay

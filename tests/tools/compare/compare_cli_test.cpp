@@ -100,6 +100,20 @@ TEST_F(CompareCommand, NamesStayTextInEveryFormat) {
   EXPECT_EQ(json.at("cases").at(0).at("name").get<std::string>(), kHostileName);
 }
 
+TEST_F(CompareCommand, MarkdownKeepsAnApostrophe) {
+  const std::string file = save("a.json", launch({{"Ada's", 1}}));
+  EXPECT_THAT(run_assay({"compare", file, file, "--format=markdown"}).out, HasSubstr("| Ada's |"));
+}
+
+TEST_F(CompareCommand, OnlyARecordedEnvironmentIsCalledUnchanged) {
+  const std::string rows = R"("benchmarks": [{"name": "a", "real_time": 2}]})";
+  const auto against_itself = [&](const std::string& text) {
+    return run_assay({"compare", scratch.write("a.json", text), scratch.write("b.json", text)}).out;
+  };
+  EXPECT_THAT(against_itself("{" + rows), AllOf(HasSubstr("passed"), Not(HasSubstr("unchanged"))));
+  EXPECT_THAT(against_itself(R"({"context": {"num_cpus": 2}, )" + rows), HasSubstr("unchanged"));
+}
+
 TEST_F(CompareCommand, JunitShowsAnIncompleteInputAsAnError) {
   Result next = launch({{"a", 1}});
   const std::string base = save("a.json", next);

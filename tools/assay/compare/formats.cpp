@@ -163,7 +163,7 @@ Outline outline_of(const Comparison& comparison) {
                   headline(comparison),
                   {case_table(comparison.cases), environment_table(comparison)},
                   remarks(comparison)};
-  if (comparison.environment_changes.empty())
+  if (comparison.has_environments && comparison.environment_changes.empty())
     outline.remarks.insert(outline.remarks.begin(), "The recorded environment is unchanged.");
   return outline;
 }

@@ -59,7 +59,6 @@ std::string markup_text(std::string_view text) {
       case '<':  safe += "&lt;"; break;
       case '>':  safe += "&gt;"; break;
       case '"':  safe += "&quot;"; break;
-      case '\'': safe += "&#39;"; break;
       default:   safe += c;
     }  // clang-format on
   }

@@ -14,7 +14,7 @@ double parse_threshold(std::string_view text);
 // Shortened to about `length` bytes, between characters.
 std::string clipped(std::string_view text, std::size_t length);
 
-// Text that stays text in an element or a quoted attribute of HTML or XML.
+// Text that stays text in an element or a double-quoted attribute of HTML or XML.
 std::string markup_text(std::string_view text);
 
 // Cells are plain text, made safe for each format. The first row is the heading.
