@@ -20,7 +20,9 @@ export LD_LIBRARY_PATH=/run FAKE_NVML=/run/nvml.txt
 bench=("$(<build)/bin/assay_bench" --preset=health)
 logged() { timeout 120 bash -c "until dmesg | grep -q $1; do sleep 0.2; done" || { dmesg | grep -i aer; exit 1; }; }
 
-(ulimit -l 64 && mount -o remount,size=64m /dev/shm && "${bench[@]}" --benchmark_out=sound.json)
+ulimit -l 64
+mount -o remount,size=64m /dev/shm
+"${bench[@]}" --benchmark_out=sound.json
 # By a descriptor, since the build's folder may be closed to others.
 setpriv --reuid=65534 /proc/self/fd/3 --preset=health --benchmark_format=json >user.json 3<"${bench[0]}"
 
@@ -51,11 +53,12 @@ expect_reading sound.json acs_bridges 1
 expect_reading sound.json iommu_translates 1
 expect_reading sound.json virtual 1
 expect_reading sound.json kernel_log_read 1
-expect_reading sound.json memlock_bytes 65536
+! grep -q memlock_bytes sound.json || fail "the limit does not bind root, so it must be left out"
 expect_reading sound.json shm_bytes 67108864
 expect_exit 0 "$build/bin/assay" check sound.json
 
 expect_reading user.json kernel_log_read 0
+expect_reading user.json memlock_bytes 65536
 expect_reading user.json iommu_translates 1
 ! grep -q acs_bridges user.json || fail "a user cannot read ACS, so it must be left out"
 
