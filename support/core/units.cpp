@@ -24,7 +24,7 @@ std::vector<std::uint64_t> parse_range(std::string_view text) {
   };
   if (parts.size() > 3) throw bad("write FIRST:LAST:xFACTOR or FIRST:LAST:+STEP");
   const std::uint64_t first = parse_bytes(parts[0]);
-  const std::uint64_t last = parse_bytes(parts[1]);
+  const std::uint64_t last = parts.size() > 1 ? parse_bytes(parts[1]) : first;
   if (first > last) throw bad("it ends before it starts");
   std::string_view step = parts.size() == 3 ? parts[2] : "x2";
   if (step.starts_with('x')) {
@@ -65,12 +65,8 @@ std::uint64_t parse_bytes(std::string_view text) {
 std::vector<std::uint64_t> parse_sizes(std::string_view text) {
   std::vector<std::uint64_t> sizes;
   for (const std::string_view item : split(text, ',')) {
-    if (item.find(':') == std::string_view::npos) {
-      sizes.push_back(parse_bytes(item));
-    } else {
-      const auto range = parse_range(item);
-      sizes.insert(sizes.end(), range.begin(), range.end());
-    }
+    const auto more = parse_range(item);
+    sizes.insert(sizes.end(), more.begin(), more.end());
   }
   return sizes;
 }
