@@ -25,6 +25,7 @@
 namespace assay {
 namespace {
 
+using Clock = std::chrono::steady_clock;
 template <class Object>
 using VerbsObject = std::unique_ptr<Object, int (*)(Object*)>;
 
@@ -289,6 +290,8 @@ class VerbsConnection final : public RdmaConnection {
     std::array<ibv_wc, 16> done;  // NOLINT(*-member-init): the library fills it
     const int count = ibv_poll_cq(completions_.get(), done.size(), done.data());
     if (count < 0) fail("its completion queue failed", false);
+    if (count == 0 && std::ranges::max(in_flight_) > 0) return bear_silence();
+    silent_since_.reset();
     for (const ibv_wc& one : std::span(done).first(count)) {
       const bool is_remote =
           one.status == IBV_WC_WR_FLUSH_ERR || one.status > IBV_WC_LOC_ACCESS_ERR;
@@ -297,10 +300,16 @@ class VerbsConnection final : public RdmaConnection {
     }
   }
 
+  // A stuck port never runs out of retries. This outlasts those, and a message a queue at 10 MB/s.
+  void bear_silence() {
+    const std::chrono::microseconds longest(10'000'000 + message_.bytes * in_flight_.size() / 10);
+    if (!silent_since_) silent_since_ = Clock::now();
+    if (Clock::now() - *silent_since_ > longest) fail("no answer", true);
+  }
+
   // Only a sender learns that a link has failed, so a side that waits long sends something. It also
   // leaves its core to a software port, for so short a share of the wait that no time is disturbed.
   void await(const auto& has_come) {
-    using Clock = std::chrono::steady_clock;
     using std::chrono::milliseconds;
     for (int spins = 0; spins < 1 << 16; ++spins) {
       if (has_come()) return;
@@ -353,6 +362,7 @@ class VerbsConnection final : public RdmaConnection {
   std::vector<ibv_send_wr> requests_;
   int held_back_ = 0;
   std::size_t turn_ = 0;
+  std::optional<Clock::time_point> silent_since_;  // with messages in flight
 };
 
 }  // namespace
