@@ -19,7 +19,7 @@ for program in qemu-system-x86_64 busybox modprobe cpio rdma tc apt-get; do
 done
 grep -q '^ASSAY_HAVE_VERBS:.*=1' "$build/CMakeCache.txt" || skip "the build lacks libibverbs-dev"
 
-# A guest's clock counts its instructions, so neither a drill nor a time-out depends on this host's load.
+# A busy guest's clock counts its instructions, so a drill does not depend on this host's load.
 start_hosts "$build" -icount shift=0
 bench=(assay_bench --benchmark_min_time=20x --timeout=600)
 
@@ -32,7 +32,8 @@ expect_text all.json '"gid_index": ?"1"'
 step "the prolog has loopback, and pairs follow the rails"
 expect_exit 0 on vm1 assay_bench --preset=prolog --benchmark_list_tests
 expect_text output '^rdma/write/host/u8/bytes:4194304/via:loopback/'
-expect_exit 0 on vm1 mpirun --host vm1:2,vm2:2 --bind-to none "${bench[@]}" --groups=pairs \
+# Two ranks share each guest's core, so the pairs' times must not be judged.
+expect_exit 0 on vm1 mpirun --host vm1:2,vm2:2 --bind-to none "${bench[@]}" --groups=pairs --sanitizer_mode \
   --benchmark_filter=rdma/write/host.*4096/ranks --sizes=4K --benchmark_out=pairs.json
 expect_text pairs.json '"groups":\[\{"ranks":\[0,2\][^}]*\},\{"ranks":\[1,3\][^}]*\}\]'
 
