@@ -304,7 +304,9 @@ class VerbsConnection final : public RdmaConnection {
   void bear_silence() {
     const std::chrono::microseconds longest(10'000'000 + message_.bytes * in_flight_.size() / 10);
     if (!silent_since_) silent_since_ = Clock::now();
-    if (Clock::now() - *silent_since_ > longest) fail("no answer", true);
+    const Clock::duration silence = Clock::now() - *silent_since_;
+    if (silence > longest) fail("no answer", true);
+    if (silence > std::chrono::seconds(1)) std::this_thread::sleep_for(silence / 64);
   }
 
   // Only a sender learns that a link has failed, so a side that waits long sends something. It also

@@ -91,7 +91,7 @@ expect_exit 3 cut_link down.json 600
 expect_text down.json 'rank 1: rxe0:1 went down during the case'
 expect_text down.json '"run_name": ?"rdma/write/host/u8/bytes:2/'
 expect_exit 1 check down.json
-expect_text output '^vm2: .*RDMA port down. Action: drain.* 1 of 2 nodes accepted'
+expect_text output '^vm2: RDMA port down.* Action: drain.* 2 suspects: vm2, vm2 port rxe0:1\.'
 
 step "a port that is down"
 expect_exit 3 on vm2 "${loopback[@]}" --nic=rxe0
