@@ -82,7 +82,7 @@ cut_link() {
   until grep -qs '"run_name"' "$1" || [[ ! -d /proc/$job ]]; do sleep 0.2; done
   # shellcheck disable=SC2016 # the guest expands it
   on vm2 'f=/sys/class/net/eth1/statistics/rx_bytes; n=$(<$f); until (($(<$f) > n + 20000000)); do sleep 0.1; done'
-  on vm2 ip link set eth1 down
+  cable off
   wait "$job"
 }
 
@@ -98,7 +98,8 @@ expect_exit 3 on vm2 "${loopback[@]}" --nic=rxe0
 expect_text output 'rxe0:1 is down: check its cable'
 
 step "the link goes down with MPI on it too"
-on vm2 ip link set eth1 up
+cable on
+on vm2 'until grep -q ACTIVE /sys/class/infiniband/rxe0/ports/1/state; do sleep 0.2; done'
 expect_exit 3 cut_link both.json 30 --mca btl_tcp_if_include eth1
 expect_text output 'rxe0:1 (went down|cannot reach vm2 rxe0:1)'
 expect_text both.json '"run_name": ?"rdma/write/host/u8/bytes:2/'

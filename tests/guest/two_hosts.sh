@@ -11,7 +11,8 @@ start_hosts() {
   # shellcheck disable=SC2154 # common/shell.sh sets it
   trap 'touch stop; wait "${guests[@]}" || true; rm -rf "$scratch"' EXIT
   for own in 1 2; do
-    cards=()
+    mkfifo "monitor$own".{in,out}
+    cards=(-monitor "pipe:monitor$own")
     for link in 0 1; do
       cards+=(-device "virtio-net-pci,netdev=n$link,mac=52:54:00:00:0$link:0$own,romfile=" -netdev
         "dgram,id=n$link,local.type=unix,local.path=s$link$own,remote.type=unix,remote.path=s$link$((3 - own))")
@@ -40,3 +41,7 @@ on() {
 
 # on_both COMMAND... starts one rank on each host.
 on_both() { on vm1 mpirun --host vm1,vm2 "$@"; }
+
+# cable on|off plugs or pulls the cable of vm2's port. A link that the guest itself took down would stop
+# draining the other guest's queue, which no real network does.
+cable() { echo "set_link n1 $1" 1<>monitor2.in; }
