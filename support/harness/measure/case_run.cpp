@@ -100,6 +100,9 @@ void CaseRun::open() {
 // Also finds the wall time of a launch, from which every rank sizes its samples and slices alike.
 void CaseRun::warm_up() {
   const TimingOptions& pace = context_.options.pace;
+  // Sized by a connection's slow first message, samples would be too short to fill its queues.
+  const auto least =
+      std::max<std::uint64_t>(pace.warm_up_launches, case_.traits.uses_rdma ? 17 : 0);
   double spent = 0;
   for (std::uint64_t launches = 1, done = 0;;) {
     double wall = 0;
@@ -116,9 +119,8 @@ void CaseRun::warm_up() {
     const double planned = pace.iterations > 0 ? launch_ns_ * static_cast<double>(pace.iterations)
                                                : pace.min_seconds * kSecond / 10;
     const double wanted = std::max(pace.warm_up_seconds * kSecond, std::min(kWarmUp, planned));
-    if (spent >= wanted && done >= pace.warm_up_launches) break;
-    const std::uint64_t left = std::max(
-        launches_in(wanted - spent), pace.warm_up_launches - std::min(done, pace.warm_up_launches));
+    if (spent >= wanted && done >= least) break;
+    const std::uint64_t left = std::max(launches_in(wanted - spent), least - std::min(done, least));
     launches = std::min({left, 8 * launches, launches_in(kSlice)});
   }
   if (sampler_) sampler_->discard();
