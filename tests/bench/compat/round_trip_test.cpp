@@ -7,7 +7,9 @@
 
 #include "bench/compat/tool_command.h"
 #include "support/core/collectives/collective.h"
+#include "support/core/name_filter.h"
 #include "support/core/text.h"
+#include "support/harness/cli/options.h"
 #include "tests/common/process.h"
 #include "tests/common/scratch.h"
 #include "tools/assay/import/import_log.h"
