@@ -16,7 +16,7 @@ TEST(ImportCommand, WritesTheResultFormat) {
   const std::string log = scratch.write("log", sample("nccl") + sample("nvidia-stream"));
   const Finished printed = run_assay({"import", log});
   EXPECT_EQ(printed.status, 0) << printed;
-  EXPECT_EQ(printed.out, to_json(import_log(log)));
+  EXPECT_EQ(printed.out, to_json(import_log(LineReader(log))));
   EXPECT_EQ(Process({build_path("bin/assay"), "import", "-"}, {}, log).wait().out, printed.out);
   EXPECT_EQ(run_assay({"import", log, "--format=text", "-o", scratch.path("out")}).out, "");
   EXPECT_EQ(read_file(scratch.path("out")), printed.out);

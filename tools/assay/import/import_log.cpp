@@ -9,8 +9,7 @@
 #include "support/core/errors.h"
 #include "support/core/results/inference.h"
 #include "support/core/results/json_document.h"
-#include "tools/assay/import/stream_run.h"
-#include "tools/assay/logs/line_reader.h"
+#include "tools/assay/import/import_context.h"
 
 namespace assay {
 namespace logs {
@@ -97,10 +96,10 @@ bool is_chatter(std::string_view line) {
          !contains_any(line.substr(start), {"#", "nranks", "version", "by environment", "     "});
 }
 
-// Not so in "12[a000]" or "3/4".
-bool may_be_a_cell(std::string_view text) {
+// As in "12[a000]" or "3/4", which start like a figure but are no cell of a table.
+bool is_other_number(std::string_view text) {
   const std::size_t i = leading_digits(text).size();
-  return i > 0 && (i == text.size() || is_blank(text[i]) || text[i] == '.');
+  return i > 0 && i < text.size() && !is_blank(text[i]) && text[i] != '.';
 }
 
 // The lines of one rank or host. Several may print their tables at once.
@@ -109,10 +108,6 @@ class Source {
   Source(ImportContext& log, std::string_view host, std::optional<int> task)
       : readers_{nccl_reader(log, task), osu_reader(log), stream_reader(log, host),
                  cublas_reader(log, host)} {}
-
-  void add_openings(Openings& openings) const {
-    for (const auto& reader : readers_) reader->add_openings(openings);
-  }
 
   bool read(Cursor& at) {
     for (const auto& reader : readers_) {
@@ -137,12 +132,7 @@ class Source {
 
 class Importer {
  public:
-  explicit Importer(const ImportHints& hints) : log_(hints) {
-    log_.add_openings(openings_);
-    log_.commands.add_openings(openings_);
-    add_kernels(openings_);
-    Source(log_, "", std::nullopt).add_openings(openings_);
-  }
+  explicit Importer(const ImportHints& hints) : log_(hints) {}
 
   void read(const Line& line) {
     std::string_view text = line.text;
@@ -190,10 +180,9 @@ class Importer {
 
     bool understood = false;
     for (skip_to_word(at); at.rest().size() > left_over; skip_to_word(at)) {
-      const bool opening = openings_.admit(at.rest());
-      if ((opening || may_be_a_cell(at.rest())) && source_->read(at)) {
+      if (!is_other_number(at.rest()) && source_->read(at)) {
         understood = true;
-      } else if (!opening || !(log_.read_phrase(at) || log_.commands.read_phrase(at))) {
+      } else if (!log_.read_phrase(at) && !log_.commands.read_phrase(at)) {
         skip_word(at, line.number == 1);
       }
     }
@@ -204,7 +193,6 @@ class Importer {
   }
 
   ImportContext log_;
-  Openings openings_;
   std::deque<Source> sources_;
   std::map<std::pair<std::string, int>, std::size_t> labels_;
   Source* source_ = nullptr;
@@ -242,10 +230,6 @@ Result import_log(LineReader lines, const ImportHints& hints) {
   result.rows.reserve(findings.rows().size());
   findings.rows().for_each(host_count(result), [&](const Row& row) { result.rows.push_back(row); });
   return result;
-}
-
-Result import_log(const std::string& path, const ImportHints& hints) {
-  return import_log(LineReader(path), hints);
 }
 
 }  // namespace assay

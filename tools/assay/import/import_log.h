@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "support/core/results/result.h"
 #include "tools/assay/import/findings.h"
 #include "tools/assay/logs/line_reader.h"
@@ -10,7 +8,6 @@
 // All throw UsageError, naming the known formats, if the input holds none of them.
 namespace assay {
 
-Result import_log(const std::string& path, const ImportHints& hints = {});  // "-": standard input
 Result import_log(LineReader lines, const ImportHints& hints = {});
 
 // The same with the rows still packed, for a caller that needs only one at a time.

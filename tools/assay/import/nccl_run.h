@@ -41,7 +41,7 @@ struct NcclLayout {
   static std::optional<NcclLayout> read(Cursor& at);  // from behind "size count type"
 
   std::optional<NcclWork> read_work(Cursor& at) const;
-  std::optional<NcclFigures> read_half(Cursor& at, std::size_t half) const;
+  std::optional<NcclFigures> read_half(Cursor& at, std::size_t half) const;  // may move if it fails
 };
 
 // Whether algbw is what this size and time give, in any version's definition.

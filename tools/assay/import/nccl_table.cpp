@@ -142,22 +142,20 @@ std::optional<NcclWork> NcclLayout::read_work(Cursor& at) const {
 }
 
 std::optional<NcclFigures> NcclLayout::read_half(Cursor& at, std::size_t half) const {
-  Cursor ahead = at;
   NcclFigures figures{.in_place = half == 1};
   for (const Column column : halves[half]) {
     bool good = true;
     if (column == Column::time) {
-      good = read_figure(ahead, figures.time_ns, oldest ? 1e6 : 1e3);
+      good = read_figure(at, figures.time_ns, oldest ? 1e6 : 1e3);
     } else if (column == Column::algbw || column == Column::busbw) {
-      good = read_figure(ahead, column == Column::algbw ? figures.algbw : figures.busbw);
+      good = read_figure(at, column == Column::algbw ? figures.algbw : figures.busbw);
     } else if (column == Column::wrong || column == Column::error) {
-      good = read_check(ahead, column, figures);
+      good = read_check(at, column, figures);
     } else {
-      ahead.word();
+      at.word();
     }
     if (!good) return std::nullopt;
   }
-  at = ahead;
   return figures;
 }
 

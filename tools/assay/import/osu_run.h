@@ -10,8 +10,6 @@ struct OsuTitle {
   std::string operation;       // the program's name without osu_
   std::string where = "host";
   std::string version;
-
-  static std::optional<OsuTitle> read(Cursor& at);  // from behind "OSU"
 };
 
 struct OsuRow {
@@ -22,22 +20,6 @@ struct OsuRow {
   std::optional<bool> valid;
   Metrics counters;
   int decimals = 0;
-};
-
-struct OsuLayout {
-  struct Column {
-    enum class Kind { time, bandwidth, other_time, figure, count, iterations, validation };
-    Kind kind;
-    std::string counter;  // empty for a column that is not kept
-  };
-  bool has_size = true;
-  std::vector<Column> columns;
-
-  static std::optional<OsuLayout> read(Cursor& at);
-
-  // A row cut off by the end of the input is known by having fewer than `decimals`.
-  // Moves the cursor even if it fails.
-  std::optional<OsuRow> read_row(Cursor& at, int decimals) const;
 };
 
 // What one launch of an OSU program says of itself above its rows.

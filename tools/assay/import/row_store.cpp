@@ -10,8 +10,6 @@
 
 namespace assay::logs {
 
-constexpr std::string_view kAlwaysZero = "wrong";
-
 bool RowStore::FormOrder::operator()(const Row& a, const Row& b) const {
   const auto order = std::tie(a.iterations, a.device, a.statistic, a.details) <=>
                      std::tie(b.iterations, b.device, b.statistic, b.details);
@@ -42,9 +40,7 @@ void RowStore::add(const Row& row) {
   append(named->second.index);
   append(form->second);
   append(row.time_ns);
-  for (const auto& [key, value] : row.counters) {
-    if (key != kAlwaysZero) append(value);
-  }
+  for (const auto& [key, value] : row.counters) append(value);
 }
 
 void RowStore::for_each(std::size_t hosts, const std::function<void(const Row&)>& visit) const {
@@ -74,9 +70,7 @@ void RowStore::for_each(std::size_t hosts, const std::function<void(const Row&)>
     row.repetitions = its_case.rows;
     row.repetition_index = seen[case_index]++;
     row.time_ns = next();
-    for (auto& [key, value] : row.counters) {
-      if (key != kAlwaysZero) value = next();
-    }
+    for (auto& [key, value] : row.counters) value = next();
     visit(row);
   }
 }

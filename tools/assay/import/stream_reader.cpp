@@ -1,14 +1,16 @@
+#include <deque>
 #include <utility>
 
 #include <fmt/core.h>
 
-#include "tools/assay/import/stream_run.h"
+#include "tools/assay/import/stream_table.h"
 
 namespace assay::logs {
 namespace {
 
 using Tool = StreamRun::Tool;
 constexpr std::uint64_t kMostDevices = 1024;
+constexpr std::size_t kMostUnfinished = 1024;
 
 std::optional<std::uint64_t> read_precision(Cursor& at) {
   if (at.take("double")) return 8;
@@ -23,7 +25,7 @@ class StreamReader final : public Reader {
 
   void close() override {
     end_run(std::nullopt);
-    unfinished_.hand_over_all();
+    for (const StreamRun& run : std::exchange(unfinished_, {})) hand_over(run, log_);
   }
 
  private:
@@ -60,19 +62,49 @@ class StreamReader final : public Reader {
     if (!run_) return;
     run_->last_line = last_line_;
     run_->faults.merge(late_);
-    unfinished_.share_with(*run_);
-    unfinished_.hand_over_finished();
+    share_with_unfinished(*run_);
+    std::erase_if(unfinished_, [&](const StreamRun& run) {
+      const bool finished = run.what_is_missing().empty();
+      if (finished) hand_over(run, log_);
+      return finished;
+    });
     const bool may_go_on =
         next == run_->tool && next != Tool::unknown && !log_.died_since(run_->first_line);
     if (may_go_on && !run_->what_is_missing().empty()) {
-      unfinished_.add(std::move(*run_));
+      unfinished_.push_back(std::move(*run_));
     } else {
       hand_over(*run_, log_);
+    }
+    if (unfinished_.size() > kMostUnfinished) {
+      hand_over(unfinished_.front(), log_);
+      unfinished_.pop_front();
     }
     run_.reset();
     in_table_ = false;
     listed_.clear();
     late_ = {};
+  }
+
+  // A setting or a fault may be that of any run that was printing.
+  void share_with_unfinished(StreamRun& newest) {
+    const bool lost_its_size = newest.has_table && !newest.elements && !newest.rounded_size;
+    if (lost_its_size && !unfinished_.empty()) newest.overlapped = true;
+    if (!newest.overlapped) return;
+    for (const StreamRun& run : unfinished_) newest.take_settings_of(run);
+    for (StreamRun& run : unfinished_) {
+      if (!run.overlapped) continue;
+      run.take_settings_of(newest);
+      run.faults.merge(newest.faults);
+    }
+  }
+
+  // A line that the current run has no place for goes to the latest unfinished run that has.
+  StreamRun& owner(const auto& has_place) {
+    const auto found = std::find_if(unfinished_.rbegin(), unfinished_.rend(), has_place);
+    if (found == unfinished_.rend() || has_place(*run_)) return *run_;
+    found->last_line = log_.line;
+    found->overlapped = run_->overlapped = true;
+    return *found;
   }
 
   StreamRun& open(Tool tool) {
@@ -88,11 +120,10 @@ class StreamReader final : public Reader {
   // The run that a line above the table belongs to. Excerpts lack the banner.
   StreamRun& preamble() {
     if (!run_) return open(Tool::unknown);
-    StreamRun& run = unfinished_.owner(*run_, [](const StreamRun& r) { return !r.has_table; });
+    StreamRun& run = owner([](const StreamRun& r) { return !r.has_table; });
     return run.has_table ? open(Tool::unknown) : run;
   }
   bool in_preamble() const { return run_ && !run_->has_table; }
-  bool had_table() const { return run_ && run_->has_table; }
 
   bool stream_banner(Cursor& /*at*/) {
     if (!in_preamble() || run_->tool != Tool::nvidia) open(Tool::stream);
@@ -286,8 +317,7 @@ class StreamReader final : public Reader {
     const auto lacks_it = [&](const StreamRun& r) {
       return r.has_table && !r.has(kernel->operation);
     };
-    (unfinished_.empty() ? *run_ : unfinished_.owner(*run_, lacks_it))
-        .measurements.push_back(*measurement);
+    owner(lacks_it).measurements.push_back(*measurement);
     at = ahead;
     return true;
   }
@@ -307,8 +337,7 @@ class StreamReader final : public Reader {
 
   bool validates(Cursor& /*at*/) {
     if (!run_) return false;
-    StreamRun& run =
-        unfinished_.owner(*run_, [](const StreamRun& r) { return r.has_table && !r.validated; });
+    StreamRun& run = owner([](const StreamRun& r) { return r.has_table && !r.validated; });
     if (!run.has_table) return false;
     run.validated = true;
     in_table_ = false;
@@ -325,13 +354,14 @@ class StreamReader final : public Reader {
   bool babel_fault(Cursor& at) {
     const bool sum = at.take("sum");
     if (!sum && !at.take_any({"a[", "b[", "c["})) return false;
-    StreamRun::Faults& faults = had_table() ? late_ : preamble().faults;
+    StreamRun::Faults& faults = run_ && run_->has_table ? late_ : preamble().faults;
     (sum ? faults.sum_line : faults.arrays_line) = log_.line;
     return true;
   }
 
   std::optional<StreamRun> run_;
-  UnfinishedRuns unfinished_{log_};
+  // Runs that were unfinished when another began: they died, or several print without labels.
+  std::deque<StreamRun> unfinished_;
   std::optional<StreamLayout> layout_;      // of the latest table
   std::map<std::uint64_t, double> listed_;  // pin bandwidth by ordinal
   std::optional<std::pair<std::string, std::string>> before_csv_;

@@ -47,7 +47,7 @@ std::string where_of(const StreamRun& run, ImportContext& log) {
 class Arrays {
  public:
   Arrays(const StreamRun& run, const StreamRun::Measurement& measurement, ImportContext& log)
-      : run_(run), measurement_(measurement) {
+      : run_(run), measurement_(measurement), where_(where_of(run, log)) {
     element_bytes_ = measurement.element_bytes ? measurement.element_bytes : run.element_bytes;
     if (const auto hint = data_type_named(log.hints.type); hint && !element_bytes_) {
       element_bytes_ = size_of(*hint);
@@ -73,15 +73,15 @@ class Arrays {
     }
   }
 
-  CaseName name(const std::string& where) const {
+  std::string name() const {
     const std::string_view operation =
         measurement_.kernel != nullptr ? measurement_.kernel->operation : kUnknown;
     const char* type = element_bytes_ == 4U ? "f32" : "f64";
-    CaseName name{"stream", std::string(operation), where, element_bytes_ ? type : kUnknown};
+    CaseName name{"stream", std::string(operation), where_, element_bytes_ ? type : kUnknown};
     name.with("bytes", bytes_ ? std::to_string(*bytes_) : kUnknown);
     if (!bytes_ && run_.rounded_size) name.with("about", run_.rounded_size->text);
     if (run_.ranks > 1U) name.with("ranks", *run_.ranks);  // the rate is then a sum over them
-    return name;
+    return name.str();
   }
 
   // The printed times have as little as one digit, so the rate gives a better one.
@@ -131,13 +131,15 @@ class Arrays {
 
   const StreamRun& run_;
   const StreamRun::Measurement& measurement_;
+  std::string where_;
   std::optional<std::uint64_t> element_bytes_;
   std::optional<std::uint64_t> bytes_;
 };
 
 Row row_of(const StreamRun& run, const StreamRun::Measurement& measurement, const Arrays& arrays) {
   const auto passes = measurement.passes ? measurement.passes : run.passes;
-  Row row{.iterations = std::max<std::int64_t>(static_cast<std::int64_t>(passes.value_or(1)), 1),
+  Row row{.run_name = arrays.name(),
+          .iterations = std::max<std::int64_t>(static_cast<std::int64_t>(passes.value_or(1)), 1),
           .time_ns = arrays.time_ns(),
           .statistic = measurement.is_mean ? statistic::kMean : statistic::kBest,
           .counters = {{"GBps", measurement.gbps}},
@@ -163,17 +165,6 @@ const StreamKernel* read_kernel(Cursor& at) {
   if (found == kKernels.end()) return nullptr;
   at.skip_blanks().advance(label.size());
   return found;
-}
-
-void add_kernels(Openings& openings) {
-  for (const StreamKernel& kernel : kKernels) {
-    std::string start(kernel.label.substr(0, 2));
-    openings.add(start);
-    for (char& letter : start) {
-      letter = static_cast<char>(letter - 'a' + 'A');
-      openings.add(start);
-    }
-  }
 }
 
 void StreamRun::take_settings_of(const StreamRun& other) {
@@ -223,26 +214,22 @@ void hand_over(const StreamRun& run, ImportContext& log) {
   } else if (run.device.device || !run.device.facts.empty()) {
     log.findings.note_device(run.device);
   }
-  const std::string where = where_of(run, log);
   bool blamed = false;
   for (const StreamRun::Measurement& measurement : run.measurements) {
     const Arrays arrays(run, measurement, log);
     // Each kernel feeds the next, so a wrong array cannot be laid at the door of one.
     const bool is_dot = measurement.kernel->operation == "dot";
     if (const std::uint64_t line = is_dot ? run.faults.sum_line : run.faults.arrays_line) {
-      log.findings.add_wrong(arrays.name(where).str(), line,
+      log.findings.add_wrong(arrays.name(), line,
                              is_dot ? "the sum failed validation" : "an array failed validation");
       blamed = true;
       continue;
     }
-    Row row = row_of(run, measurement, arrays);
-    row.run_name = arrays.name(where).str();
-    log.findings.add(std::move(row), run.validated);
+    log.findings.add(row_of(run, measurement, arrays), run.validated);
   }
   if (any_fault > 0 && !blamed) {
     const StreamRun::Measurement none;
-    log.findings.add_wrong(Arrays(run, none, log).name(where).str(), any_fault,
-                           "validation failed");
+    log.findings.add_wrong(Arrays(run, none, log).name(), any_fault, "validation failed");
   }
 }
 

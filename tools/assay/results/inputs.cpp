@@ -185,7 +185,7 @@ Result read_result_or_log(const std::string& file) {
     throw UsageError(
         fmt::format("cannot read '{}': it is compressed; unpack it, as with gunzip", file));
   return starts_as_json(head_of(file, 4096)) ? read_result(file)
-                                             : import_log(file, hints_for(file));
+                                             : import_log(LineReader(file), hints_for(file));
 }
 
 // Only `assay import` has the flags that its warnings advise.
