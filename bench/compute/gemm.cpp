@@ -1,12 +1,14 @@
 #include "kernels/gemm.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include <fmt/core.h>
 
 #include "bench/compute/gemm_problems.h"
 #include "bench/families.h"
+#include "bench/memory/copier.h"
 #include "bench/soak.h"
 #include "kernels/compute/unit_run.h"
 #include "support/core/errors.h"
@@ -18,7 +20,7 @@
 namespace assay {
 namespace {
 
-class Gemm final : public Fixture {
+class Gemm : public Fixture {
  public:
   explicit Gemm(const CaseName& name)
       : problem_(problem_of(name)), on_gpu_(name.on_gpu()), searches_(name.operation == "search") {}
@@ -116,6 +118,66 @@ class Gemm final : public Fixture {
   GemmCheck* check_ = nullptr;
 };
 
+// The load that heats a GPU most evenly. While it multiplies, one stream copies within its memory,
+// and another to the host and back. Only the product is timed, so a slow host link costs no rate.
+class GemmBesideCopies final : public Gemm {
+ public:
+  using Gemm::Gemm;
+
+  Work prepare() override {
+    Work work = Gemm::prepare();
+    const auto in_memory = allocate(gpu(), {kInMemory, kInMemory});
+    const auto by_host = allocate(gpu(), {kByHost, kByHost});
+    void* on_host = keep(gpu().allocate_pinned(kByHost));
+    routes_ = {{{keep(gpu().make_stream()), in_memory, kInMemory},
+                {keep(gpu().make_stream()), {by_host[0], on_host, by_host[1]}, kByHost}}};
+    for (int source = 0; const auto& [stream, stops, bytes] : routes_) {
+      input(copied_region(gpu(), stops.front(), bytes, own_seed(), source));
+      output(copied_region(gpu(), stops.back(), bytes, own_seed(), source++));
+    }
+    return work;
+  }
+
+  void launch() override {
+    for (const auto& [stream, stops, bytes] : routes_) {
+      stream->wait_for(gpu().main_stream());
+      for (std::size_t i = 1; i < stops.size(); ++i) stream->copy(stops[i], stops[i - 1], bytes);
+    }
+    Gemm::launch();
+  }
+
+  void poison_output() override {
+    await_copies();
+    Gemm::poison_output();
+    Workload::poison_output();  // NOLINT(bugprone-parent-virtual-call): that of the declared
+                                // regions
+  }
+
+  std::optional<Mismatch> find_mismatch_keeping_inputs() override {
+    await_copies();
+    std::optional<Mismatch> in_copy =
+        Workload::find_mismatch();  // NOLINT(bugprone-parent-virtual-call)
+    if (in_copy) in_copy->text = "in a copy beside the GEMM, " + in_copy->text;
+    return in_copy ? in_copy : Gemm::find_mismatch_keeping_inputs();
+  }
+
+ private:
+  static constexpr std::uint64_t kInMemory = kGiB;
+  static constexpr std::uint64_t kByHost = 64 * kMiB;
+
+  struct Route {
+    GpuStream* stream = nullptr;
+    std::vector<void*> stops;
+    std::uint64_t bytes = 0;
+  };
+
+  void await_copies() {
+    for (const Route& route : routes_) gpu().main_stream().wait_for(*route.stream);
+  }
+
+  std::array<Route, 2> routes_;
+};
+
 AxisValues shapes_of(const Catalogue& catalogue, const CaseName& outer) {
   const Options& options = catalogue.options();
   const Precision* precision = precision_of(outer);
@@ -139,6 +201,8 @@ AxisValues shapes_of(const Catalogue& catalogue, const CaseName& outer) {
   if (!shapes.empty()) return shapes;
   const auto unit = static_cast<std::uint64_t>(precision->alignment);
   if (options.sanitizer_mode) return {shape_value({67 * unit, 33 * unit, 19 * unit}, true)};
+  // One product then fills a soak's sample, so that every one is checked.
+  if (outer.operation == "mixed") return {shape_value({16384, 16384, 16384})};
   for (const std::uint64_t side : outer.on_gpu() ? size_range(1024, 16384) : size_range(256, 2048))
     shapes.push_back(shape_value({side, side, side}, side == (outer.on_gpu() ? 8192 : 1024)));
   return shapes;
@@ -207,6 +271,15 @@ void add_gemm(Catalogue& catalogue) {
   // f16 draws the most power of the types that every supported GPU has.
   catalogue.declare<Gemm>(
       as_soak(catalogue, gemm_family(catalogue, {"gemm"}), DataType::f16, DataType::f32));
+  if (!catalogue.options().selection.rotate) return;
+  FamilySpec heat = gemm_family(catalogue, {"mixed"});
+  heat.adjust = [adjust = heat.adjust](const CaseName& name, CaseTraits& traits) {
+    adjust(name, traits);
+    const bool draws_most = name.on_gpu() && name.data_type() == DataType::f16;
+    traits.soak_role = draws_most ? SoakRole::heat : SoakRole::none;
+    traits.presets = {};
+  };
+  catalogue.declare<GemmBesideCopies>(heat);
 }
 
 }  // namespace assay

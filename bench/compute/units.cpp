@@ -59,6 +59,7 @@ class ComputeUnit final : public Fixture {
     Metrics counters{{"sms_tested", seen_->tested}, {"sms_visible", run_->code().blocks}};
     if (const int whole = on_gpu_ ? sms_of_model(gpu().info().name) : 0)
       counters["sms_of_model"] = whole;
+    if (run_->code().capacity_pct > 0) counters["capacity_pct"] = run_->code().capacity_pct;
     if (seen_->median_cycles == 0) return counters;
     counters["slow_sms"] = static_cast<double>(seen_->slow.size());
     counters["slowest_sm"] = seen_->slowest.sm;
@@ -92,9 +93,14 @@ class ComputeUnit final : public Fixture {
     return warnings;
   }
 
-  // The highest bit of an f32's fraction, which no unit rounds away.
+  // Sound launches follow, so that the check has to find one bad launch among many.
   void corrupt_output() override {
-    run_->launch_with({.sm = run_->middle_sm(), .round = compute::kRounds / 2, .bits = 1U << 22});
+    constexpr std::uint64_t kBit = 1U << 22;  // the highest of an f32's fraction
+    const Drill::Kind kind = options().drill.kind;
+    const compute::Upset upset{.inverted = kind == Drill::Kind::word ? own_seed() | kBit : kBit,
+                               .cleared = kind == Drill::Kind::stuck ? kBit : 0};
+    run_->launch_with({.sm = run_->middle_sm(), .round = compute::kRounds / 2, .upset = upset});
+    for (int i = 0; i < 3; ++i) run_->launch();
   }
 
   bool slow_down() override {
@@ -125,8 +131,7 @@ class ComputeUnit final : public Fixture {
 bool is_offered(const Catalogue& catalogue, const compute::Unit& unit, const CaseName& outer) {
   const std::vector<DataType>& types = catalogue.options().selection.types.listed;
   if (!types.empty() && std::ranges::count(types, unit.type) == 0) return false;
-  return outer.on_gpu() ? !unit.on_tensor_cores() || catalogue.job().vendor == "cuda"
-                        : unit.on_host();
+  return outer.on_gpu() || unit.on_host();
 }
 
 // As measured on H100s. The others differ by 1 to 4% between launches of the program.

@@ -18,7 +18,8 @@ namespace {
 struct MemoryTest {
   std::string_view name;
   MemoryPattern pattern;
-  unsigned states;  // every other one is the inverse of the one before
+  unsigned states;        // every other one is the inverse of the one before
+  bool in_cache = false;  // it fills a GPU's L2, and not its memory
 
   // Only the walking bit moves: through the eight places of each byte, as a one and as a zero.
   MemoryState state(unsigned number) const {
@@ -31,6 +32,7 @@ constexpr auto kMemoryTests = std::to_array<MemoryTest>({
     {"moving_inversions", MemoryPattern::one_word, 3},
     {"random", MemoryPattern::random, 2},
     {"walking_bits", MemoryPattern::walking_bit, 16},
+    {"l2", MemoryPattern::random, 16, true},
 });
 
 constexpr std::uint64_t kWordBytes = sizeof(std::uint64_t);
@@ -46,7 +48,8 @@ class Memtest final : public Fixture {
 
   Work prepare() override {
     Device& where = device(on_gpu_);
-    const std::uint64_t evicted = options().sanitizer_mode ? 0 : 2 * where.cache_bytes();
+    const std::uint64_t evicted =
+        options().sanitizer_mode || test_.in_cache ? 0 : 2 * where.cache_bytes();
     const std::uint64_t eviction_count = evicted / kUnitBytes * 2 + 2;
     const auto buffers = allocate(where, {eviction_count * kWordBytes, sizeof(MemoryErrors)});
     errors_ = static_cast<MemoryErrors*>(buffers[1]);
@@ -60,6 +63,7 @@ class Memtest final : public Fixture {
                          static_cast<double>((2 * count_ + eviction_count) * kWordBytes);
     Attributes details{{"tested_bytes", std::to_string(count_ * kWordBytes)}};
     if (gpu_memory_.host_free) details["memory"] = "shared with the host";
+    if (test_.in_cache) details["cached"] = "it tests the L2, so its rate is not the memory's";
     return {.timed_on = where.gpu(),
             .amount = {.bytes = moved, .peak = on_gpu_ && evicted > 0 ? gpu().info().pin_gbps : 0},
             .launches_per_sample = 1,
@@ -86,13 +90,15 @@ class Memtest final : public Fixture {
   }
 
   Metrics counters() override {
-    const auto total =
-        static_cast<double>(on_gpu_ ? gpu().info().memory_bytes : host_total_bytes());
-    return {{"coverage_pct", 100.0 * static_cast<double>(count_ * kWordBytes) / total}};
+    const auto pct_of = [&](std::uint64_t total) {
+      return 100.0 * static_cast<double>(count_ * kWordBytes) / static_cast<double>(total);
+    };
+    if (test_.in_cache) return {{"capacity_pct", pct_of(gpu().cache_bytes())}};
+    return {{"coverage_pct", pct_of(on_gpu_ ? gpu().info().memory_bytes : host_total_bytes())}};
   }
 
   std::vector<std::string> warnings() override {
-    if (!on_gpu_ || bytes_asked_ > 0 || options().sanitizer_mode) return {};
+    if (!on_gpu_ || bytes_asked_ > 0 || options().sanitizer_mode || test_.in_cache) return {};
     const std::string shortfall = memtest_shortfall(gpu_memory_, count_ * kWordBytes);
     return shortfall.empty() ? std::vector<std::string>{} : std::vector{shortfall};
   }
@@ -118,6 +124,7 @@ class Memtest final : public Fixture {
   std::uint64_t bytes_to_test() {
     if (bytes_asked_ > 0) return bytes_asked_;
     if (options().sanitizer_mode) return 100'016;
+    if (test_.in_cache) return gpu().cache_bytes();
     if (!on_gpu_) return std::min(kUsualOnHost, host().free_bytes() / 2);
     const GpuInfo& info = gpu().info();
     gpu_memory_ = {
@@ -201,6 +208,8 @@ void add_memtest(Catalogue& catalogue) {
     for (const auto size : catalogue.sizes({.awkward = {}, .buffers = 1}, outer))
       values.emplace_back(size.bytes < kUnitBytes ? size.bytes
                                                   : size.bytes / kUnitBytes * kUnitBytes);
+    if (outer.operation == "l2")
+      return outer.on_gpu() && values.empty() ? AxisValues{""} : AxisValues{};
     return values.empty() ? AxisValues{""} : values;
   };
   const auto adjust = [&](const CaseName& name, CaseTraits& traits) {
@@ -208,6 +217,7 @@ void add_memtest(Catalogue& catalogue) {
     // Random data is a hash of the address, so it finds both wrong addresses and wrong bits.
     if (name.operation == "random" || catalogue.options().sanitizer_mode)
       traits.presets = {Preset::standard, Preset::prolog, Preset::acceptance};
+    if (name.operation == "l2") traits.presets.push_back(Preset::prolog);
     if (name.value("bytes") && name.bytes() < kUnitBytes)
       traits.impossible = "the memory test needs 16 bytes or more";
   };

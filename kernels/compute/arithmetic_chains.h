@@ -163,9 +163,7 @@ class RegisterChain {
     if constexpr (Step::kForgets) earlier_ = finish();
   }
 
-  ASSAY_PORTABLE void flip(std::uint64_t bits) {
-    x_[0] = Step::value(Step::bits(x_[0]) ^ static_cast<Word>(bits));
-  }
+  ASSAY_PORTABLE void suffer(Upset upset) { x_[0] = Step::value(upset.of(Step::bits(x_[0]))); }
 
   ASSAY_PORTABLE std::uint32_t finish() const {
     std::uint32_t signature = earlier_;

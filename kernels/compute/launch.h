@@ -3,11 +3,17 @@
 #include <cstdint>
 #include <type_traits>
 
+#ifdef __HIP__
+#include <hip/hip_runtime.h>
+#endif
+
 #include "support/core/numeric/number.h"
 
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#define ASSAY_DEVICE_CODE 1
 #define ASSAY_UNROLL _Pragma("unroll")
 #else
+#define ASSAY_DEVICE_CODE 0
 #define ASSAY_UNROLL
 #endif
 
@@ -23,7 +29,7 @@
 //   Chain(thread)
 //   start(seed, round)    draws inputs of that round's magnitude
 //   trip(phase)           the work; the same code each time
-//   flip(bits)            inverts these bits of a running value
+//   suffer(upset)         for drills: changes a running value
 //   finish()              32 bits that depend on all of the round's results
 namespace assay::compute {
 
@@ -53,19 +59,36 @@ struct SmRecord {
 inline constexpr int kSmRecords = 4096;
 inline constexpr int kUnknownSm = kSmRecords - 1;
 
-// Inverts bits in one thread, half-way through a round.
-struct BitFlip {
+// What a drill does to a value. A bit that is both cleared and inverted is stuck at 1.
+struct Upset {
+  std::uint64_t inverted = 0;
+  std::uint64_t cleared = 0;
+
+  template <class Word>
+  ASSAY_PORTABLE constexpr Word of(Word word) const {
+    return static_cast<Word>((word & ~cleared) ^ inverted);
+  }
+};
+
+// It strikes half-way through a round: once in one thread or, if it is stuck, in every round and in
+// all threads that use that lane of one of the SM's four schedulers.
+struct Fault {
   int sm = -1;
   std::uint32_t thread = 0;
   int round = 0;
-  std::uint64_t bits = 0;
+  Upset upset;
+
+  ASSAY_PORTABLE constexpr bool strikes(std::uint32_t index, int in_round) const {
+    const std::uint32_t compared = upset.cleared == 0 ? ~0U : 4 * kWarp - 1;
+    return ((index ^ thread) & compared) == 0 && (in_round == round || upset.cleared != 0);
+  }
 };
 
 struct Launch {
   std::uint32_t seed = 0;
   std::uint32_t trips = 1;  // in each round
   bool exact = false;       // inputs whose results the host can compute, exactly and quickly
-  BitFlip flip;
+  Fault fault;
   int slow_sm = -1;
   int slowdown = 1;  // of that SM
   SmRecord* records = nullptr;

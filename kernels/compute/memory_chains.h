@@ -1,9 +1,5 @@
 #pragma once
 
-#ifdef __HIP__
-#include <hip/hip_runtime.h>
-#endif
-
 #include "kernels/compute/launch.h"
 
 // Chains that pass data between the threads of a block. A thread folds all that it reads into its
@@ -21,7 +17,7 @@ class MemoryChain {
 
   ASSAY_PORTABLE explicit MemoryChain(const Thread& thread) : thread_(thread) {}
   ASSAY_PORTABLE void start(std::uint32_t seed, int /*round*/) { value_ = seed; }
-  ASSAY_PORTABLE void flip(std::uint64_t bits) { value_ ^= static_cast<std::uint32_t>(bits); }
+  ASSAY_PORTABLE void suffer(Upset upset) { value_ = upset.of(value_); }
   ASSAY_PORTABLE std::uint32_t finish() const { return value_; }
 
  protected:
@@ -126,7 +122,7 @@ class AtomicChain : public MemoryChain {
     for (std::uint32_t i = 0; i < kPairs; ++i) {
       std::uint32_t& sum = cell(below(kThreads, next()));
       std::uint32_t& parity = cell(kThreads + below(kThreads, next()));
-#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#if ASSAY_DEVICE_CODE
       atomicAdd(&sum, next());
       atomicXor(&parity, next());
 #else
@@ -165,6 +161,84 @@ class ScatterChain : public MemoryChain {
   // The same in all threads, and for every seed: some orders are 6% faster than others, and each
   // rank has a seed of its own. This start gives the rate that release 1.1 had on one rank.
   std::uint32_t order_ = 44;
+};
+
+// Exchanges words within a warp, and votes. The host passes them through memory.
+class ShuffleChain : public MemoryChain {
+  static constexpr std::uint32_t kExchanges = 16;
+
+ public:
+  static constexpr int kPhases = 2;
+  static constexpr Memory kMemory = Memory::shared;
+  static constexpr double work(std::uint32_t /*words*/) { return 3 * kExchanges; }
+
+  using MemoryChain::MemoryChain;
+
+  ASSAY_PORTABLE void trip(int phase) {
+    if (phase == 0) {
+      cell(index()) = own_ = next();
+      return;
+    }
+    ASSAY_UNROLL
+    for (std::uint32_t i = 0; i < kExchanges; ++i) {
+      take(from_lane(next() >> 27, i));
+      take(from_lane(index() % kWarp ^ (2 * i + 1), i));
+      take(ballot(2 * i + 1));
+    }
+  }
+
+ private:
+  // Each lane offers its word, rotated by one more than `bits`.
+  ASSAY_PORTABLE std::uint32_t from_lane(std::uint32_t lane, std::uint32_t bits) const {
+    const auto offered = [&](std::uint32_t word) {
+      return rotated(word, static_cast<int>(bits) + 1);
+    };
+#if defined(__CUDA_ARCH__)
+    return __shfl_sync(~0U, offered(own_), static_cast<int>(lane));
+#elif ASSAY_DEVICE_CODE
+    return __shfl(offered(own_), static_cast<int>(lane), kWarp);
+#else
+    return offered(cell(index() / kWarp * kWarp + lane));
+#endif
+  }
+
+  // That bit of each lane's word.
+  ASSAY_PORTABLE std::uint32_t ballot(std::uint32_t bit) const {
+#if defined(__CUDA_ARCH__)
+    return __ballot_sync(~0U, static_cast<int>(own_ >> bit & 1));
+#elif ASSAY_DEVICE_CODE
+    return static_cast<std::uint32_t>(__ballot(own_ >> bit & 1) >> (index() % warpSize & kWarp));
+#else
+    std::uint32_t votes = 0;
+    for (std::uint32_t lane = 0; lane < kWarp; ++lane)
+      votes |= (cell(index() / kWarp * kWarp + lane) >> bit & 1) << lane;
+    return votes;
+#endif
+  }
+
+  std::uint32_t own_ = 0;
+};
+
+// Hands 16 bytes to the same lane of the next warp. NVIDIA's units that move data do just this,
+// each by its own path, so that this is the reference of them all.
+class HandOverChain : public MemoryChain {
+ public:
+  static constexpr int kPhases = 2;
+  static constexpr Memory kMemory = Memory::shared;
+  static constexpr double work(std::uint32_t /*words*/) { return 2 * sizeof(Words); }
+
+  using MemoryChain::MemoryChain;
+
+  void trip(int phase) {
+    if (phase == 0) {
+      wide_cell(index()) = next_words();
+    } else {
+      take(wide_cell(giver()));
+    }
+  }
+
+ protected:
+  ASSAY_PORTABLE std::uint32_t giver() const { return (index() + kThreads - kWarp) % kThreads; }
 };
 
 }  // namespace assay::compute

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <vector>
 
+#include "kernels/compute/scalar_steps.h"
 #include "kernels/compute/tensor_operands.h"
 
 // The signature that a launch must give, computed on the host.
@@ -22,14 +22,7 @@ struct EmulatedHalves {
     return static_cast<std::uint32_t>(encode(kType, value[0]) | encode(kType, value[1]) << 16);
   }
   static Value fma(Value a, Value b, Value c) {
-    return {rounded(a[0] * b[0] + c[0]), rounded(a[1] * b[1] + c[1])};
-  }
-
- private:
-  static double rounded(double value) {
-    const int exponent = static_cast<int>(same_bits<std::uint64_t>(value) >> 52 & 0x7ff) - 1023;
-    const double rounder = 1.5 * power_of_two(std::max(exponent, -14) + 52 - 10);
-    return std::copysign(value + rounder - rounder, value);
+    return {rounded_to_f16(a[0] * b[0] + c[0]), rounded_to_f16(a[1] * b[1] + c[1])};
   }
 };
 
@@ -41,9 +34,9 @@ inline std::uint32_t block_signature(const std::vector<std::uint32_t>& signature
   return sum;
 }
 
-// Runs the threads of one block in turn, phase by phase. With `flips`, this is the drill's SM.
+// Runs the threads of one block in turn, phase by phase. With `is_faulty`, this is the drill's SM.
 template <class Chain>
-std::uint32_t replay(const Launch& launch, bool flips = false) {
+std::uint32_t replay(const Launch& launch, bool is_faulty = false) {
   const std::uint32_t count =
       launch.exact && Chain::kPhases == 0 ? std::min(kWarp, Chain::kThreads) : Chain::kThreads;
   std::vector<std::uint32_t> memory(
@@ -60,8 +53,8 @@ std::uint32_t replay(const Launch& launch, bool flips = false) {
     for (std::uint32_t i = 0; i < count; ++i)
       chains[i].start(seed_of(thread(i), round, Chain::kPhases), round);
     for (std::uint32_t step = 0; step < launch.trips * kPhases; ++step) {
-      if (flips && round == launch.flip.round && step == launch.trips / 2 * kPhases)
-        chains[launch.flip.thread % count].flip(launch.flip.bits);
+      if (is_faulty && step == launch.trips / 2 * kPhases && launch.fault.strikes(0, round))
+        chains.front().suffer(launch.fault.upset);
       for (Chain& chain : chains) chain.trip(static_cast<int>(step % kPhases));
     }
     for (std::uint32_t i = 0; i < count; ++i)
@@ -86,13 +79,15 @@ class TensorReference {
     for (int round = 0; round < kRounds; ++round) {
       const std::vector<Row> a = rows_of_a(launch, round);
       for (std::uint32_t lane = 0; lane < kWarp; ++lane) {
-        std::uint32_t parts[4]{};
-        for (int i = 0; i < 4 * panels; ++i) {
-          const Word sum = dot(a[lane / 4 + i % 4 / 2 * 8], b[i / 4 * 8 + lane % 4 * 2 + i % 2]);
-          parts[i % 4] = fold(parts[i % 4], sum);
-        }
         std::uint32_t trip = 0;
-        for (const std::uint32_t part : parts) trip = fold(trip * 5, part);
+        for (int passes = 1; passes <= kExactPasses; ++passes) {
+          std::uint32_t parts[4]{};
+          for (int i = 0; i < 4 * panels; ++i) {
+            const Row& column = b[i / 4 * 8 + lane % 4 * 2 + i % 2];
+            parts[i % 4] = fold(parts[i % 4], dot(a[lane / 4 + i % 4 / 2 * 8], column, passes));
+          }
+          for (const std::uint32_t part : parts) trip = fold(trip * 5, part);
+        }
         signatures[lane] = fold(signatures[lane], trip);
       }
     }
@@ -130,13 +125,13 @@ class TensorReference {
     return columns;
   }
 
-  static Word dot(const Row& a, const Row& b) {
+  static Word dot(const Row& a, const Row& b, int passes) {
     double sum = 0;
     for (std::size_t i = 0; i < a.size(); ++i) sum += a[i] * b[i];
     const DataType result = Type == DataType::f64 ? Type
                             : is_float(Type)      ? DataType::f32
                                                   : DataType::i32;
-    return static_cast<Word>(encode(result, kExactPasses * sum));
+    return static_cast<Word>(encode(result, passes * sum));
   }
 };
 

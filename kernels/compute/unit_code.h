@@ -4,8 +4,8 @@
 #include <optional>
 #include <stdexcept>
 
-#include "kernels/compute/arithmetic_chains.h"
-#include "kernels/compute/memory_chains.h"
+#include "kernels/compute/scalar_steps.h"
+#include "kernels/compute/thread_chains.h"
 #include "kernels/compute/units.h"
 #include "kernels/on_gpu.h"
 
@@ -18,6 +18,7 @@ struct UnitCode {
   std::uint32_t threads = 0;
   std::uint32_t shared_words = 0;
   double work_per_trip = 0;  // of a block: operations, or bytes
+  double capacity_pct = 0;   // of the storage that it tests, if it fills one
   bool uses_workspace = false;
   bool can_reach_peak = true;
   std::string_view instruction;  // of the tensor cores
@@ -27,6 +28,7 @@ struct UnitCode {
 // These throw Unavailable if the GPU or the build lacks the unit.
 ASSAY_ON_GPU UnitCode code_on_gpu(Gpu& gpu, const Unit& unit);
 UnitCode tensor_code_on_gpu(Gpu& gpu, const Unit& unit);
+UnitCode transfer_code_on_gpu(Gpu& gpu, const Unit& unit);
 
 UnitCode code_on_host(const Unit& unit);
 
@@ -40,7 +42,7 @@ struct ChainTag {
   using Chain = Of;
 };
 
-// The chain that a GPU runs for any unit but the tensor cores and special functions. An FMA trip is
+// The chain that a GPU runs for any unit but NVIDIA's own and special functions. An FMA trip is
 // long, because the loop's own instructions take issue slots.
 template <class Halves, class Visitor>
 auto visit_gpu_chain(const Unit& unit, Visitor visit) {
@@ -56,6 +58,20 @@ auto visit_gpu_chain(const Unit& unit, Visitor visit) {
     case UnitKind::modulo:
       if (wide) return visit(ChainTag<RegisterChain<ModuloStep<std::uint64_t>, 2, 2, 1024>>{});
       return visit(ChainTag<RegisterChain<ModuloStep<std::uint32_t>, 2, 2, 1024>>{});
+    case UnitKind::convert:
+      return visit(ChainTag<RegisterChain<ConvertStep, 2, 2, 1024>>{});
+    case UnitKind::bits:
+      return visit(ChainTag<RegisterChain<BitsStep, 1, 2, 1024>>{});
+    case UnitKind::uniform:
+      return visit(ChainTag<UniformChain>{});
+    case UnitKind::shuffle:
+      return visit(ChainTag<ShuffleChain>{});
+    case UnitKind::registers:
+      return visit(ChainTag<RegisterFileChain>{});
+    case UnitKind::local:
+      return visit(ChainTag<LocalChain>{});
+    case UnitKind::fetch_add:
+      return visit(ChainTag<FetchAddChain>{});
     case UnitKind::shared:
       return visit(ChainTag<SharedChain>{});
     case UnitKind::l1:

@@ -14,14 +14,14 @@ namespace {
 
 constexpr double kCyclesOfLaunch = 1 << 21;
 constexpr std::uint32_t kTripsOnHost = 256;
-constexpr int kBriefBlocks = 3;
+constexpr int kBriefBlocks = 4;  // enough for a vote, and whole clusters
 constexpr int kMostRetries = 24;
 constexpr std::uint64_t kRecordBytes = kSmRecords * sizeof(SmRecord);
 
 // An H100's SMs agree within 1% on work of their own. They get unequal shares of a busy L2, where
 // 1.4 times the median has been seen. AMD's compute units have not been measured.
 double slow_ratio_of(const Unit& unit, const Device& device) {
-  return unit.waits_for_l2() || device.where() != "cuda" ? 3 : 1.1;
+  return unit.leaves_the_sm() || device.where() != "cuda" ? 3 : 1.1;
 }
 
 // The same on every GPU of a model, so that their times compare. Most GPUs outside the data centre
@@ -154,10 +154,10 @@ void UnitRun::launch() {
   ++launch_.number;
 }
 
-void UnitRun::launch_with(const BitFlip& flip) {
-  Launch flipped = launch_;
-  flipped.flip = flip;
-  code_.launch(flipped, code_.blocks);  // a few blocks might miss that SM
+void UnitRun::launch_with(const Fault& fault) {
+  Launch faulty = launch_;
+  faulty.fault = fault;
+  code_.launch(faulty, code_.blocks);  // a few blocks might miss that SM
 }
 
 void UnitRun::slow_down(int sm) {

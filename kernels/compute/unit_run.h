@@ -67,9 +67,9 @@ class UnitRun {
   // Goes on with other inputs. A wrong result so far is kept for the next check().
   void restart();
 
-  // For drills: the SM that they strike, a launch with flipped bits, and slowness from now on.
+  // For drills: the SM that they strike, a launch with a fault, and slowness from now on.
   int middle_sm() const { return middle_sm_; }
-  void launch_with(const BitFlip& flip);
+  void launch_with(const Fault& fault);
   void slow_down(int sm);
 
  private:

@@ -14,9 +14,19 @@ enum class UnitKind {
   special,
   tensor,
   mma_sync,
-  shared,
+  convert,
+  bits,
+  uniform,
+  shuffle,
+  shared,  // the rates from here on are of bytes
+  registers,
+  local,
   l1,
   shared_atomic,
+  matrix,
+  cluster,
+  tma,
+  fetch_add,
   atomic,
   scatter
 };
@@ -37,16 +47,15 @@ struct Unit {
     return kind == UnitKind::tensor || kind == UnitKind::mma_sync;
   }
   constexpr bool counts_bytes() const { return kind >= UnitKind::shared; }
-  constexpr bool waits_for_l2() const {
-    return kind == UnitKind::atomic || kind == UnitKind::scatter;
-  }
+  constexpr bool transfers() const { return kind >= UnitKind::matrix && kind <= UnitKind::tma; }
+  constexpr bool leaves_the_sm() const { return kind >= UnitKind::cluster; }
 };
 
 // `tensor` is the fastest instruction that the GPU has, and `mma_sync` always that one.
 // They run in this order. Lighter units lie between the `tensor` ones, because the prolog has no
 // time to rest, and several in a row make the GPU lower its clock for the last by up to 9%.
 // clang-format off
-inline constexpr std::array<Unit, 23> kUnits{{
+inline constexpr std::array<Unit, 33> kUnits{{
     {"fma",           UnitKind::fma,           DataType::f32,  256,  true},
     {"fma",           UnitKind::fma,           DataType::f64,  128,  true},
     {"tensor",        UnitKind::tensor,        DataType::f64,  256,  false},
@@ -65,6 +74,16 @@ inline constexpr std::array<Unit, 23> kUnits{{
     {"atomic",        UnitKind::atomic,        DataType::u32,  0.5,  false},
     {"scatter",       UnitKind::scatter,       DataType::u32,  1,    false},
     {"tensor",        UnitKind::tensor,        DataType::i8,   8192, false},
+    {"convert",       UnitKind::convert,       DataType::f32,  4,    false},
+    {"bits",          UnitKind::bits,          DataType::u32,  8,    false},
+    {"uniform",       UnitKind::uniform,       DataType::u32,  16,   false},
+    {"shuffle",       UnitKind::shuffle,       DataType::u32,  8,    false},
+    {"registers",     UnitKind::registers,     DataType::u32,  64,   false},
+    {"local",         UnitKind::local,         DataType::u32,  8,    false},
+    {"matrix",        UnitKind::matrix,        DataType::u32,  16,   false},
+    {"cluster",       UnitKind::cluster,       DataType::u32,  4,    false},
+    {"tma",           UnitKind::tma,           DataType::u32,  4,    false},
+    {"fetch_add",     UnitKind::fetch_add,     DataType::u32,  1,    false},
     {"mma_sync",      UnitKind::mma_sync,      DataType::tf32, 1024, false},
     {"mma_sync",      UnitKind::mma_sync,      DataType::f16,  2048, false},
     {"mma_sync",      UnitKind::mma_sync,      DataType::bf16, 2048, false},

@@ -1,5 +1,4 @@
 #include "kernels/gpu/run_chain.h"
-#include "support/core/errors.h"
 
 // The units that CUDA and HIP share.
 namespace assay::compute {
@@ -35,7 +34,7 @@ class SpecialStep : public IntegerValues<std::uint32_t> {
   }
 
   ASSAY_PORTABLE Value next([[maybe_unused]] Value x, Value y, int /*step*/) const {
-#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#if ASSAY_DEVICE_CODE
     const auto small = same_bits<float>(Format::random(x, narrow_));
     const auto positive = same_bits<float>(Format::random(x >> 1, wide_));
     const float results[] = {__sinf(small),     __cosf(small),    __expf(small),
@@ -50,19 +49,33 @@ class SpecialStep : public IntegerValues<std::uint32_t> {
   int wide_ = 0;
 };
 
+// Words that the compiler has spilled to the stack do not count.
+double register_file_pct() {
+  using Chain = RegisterFileChain;
+  GPU(FuncAttributes) attributes{};
+  gpu::check(GPU(FuncGetAttributes)(&attributes, reinterpret_cast<const void*>(run_chain<Chain>)),
+             "loading a kernel");
+  const double words = Chain::kWords - static_cast<double>(attributes.localSizeBytes) / 4;
+  return 100 * words * Chain::kThreads / gpu::kRegisterFileWords;
+}
+
 }  // namespace
 
 UnitCode code_on_gpu(Gpu& gpu, const Unit& unit) {
-  if (unit.on_tensor_cores()) {
 #ifdef __HIP__
-    throw Unavailable("there is no kernel for AMD's matrix cores");
+  if (unit.on_tensor_cores()) throw Unavailable("there is no kernel for AMD's matrix cores");
+  if (unit.transfers()) throw Unavailable("only NVIDIA's GPUs have this unit");
 #else
-    return tensor_code_on_gpu(gpu, unit);
+  if (unit.on_tensor_cores()) return tensor_code_on_gpu(gpu, unit);
+  if (unit.transfers()) return transfer_code_on_gpu(gpu, unit);
 #endif
-  }
   if (unit.kind == UnitKind::special) return code_of<RegisterChain<SpecialStep, 2, 4, 1024>>(gpu);
-  return visit_gpu_chain<Halves>(
+  UnitCode code = visit_gpu_chain<Halves>(
       unit, [&](auto tag) { return code_of<typename decltype(tag)::Chain>(gpu); });
+  if (unit.kind == UnitKind::registers) code.capacity_pct = register_file_pct();
+  if (unit.kind == UnitKind::shared)
+    code.capacity_pct = 100.0 * 4 * code.shared_words / gpu.info().shared_bytes_per_multiprocessor;
+  return code;
 }
 
 }  // namespace assay::compute

@@ -1,11 +1,14 @@
 #pragma once
 
 #include "kernels/compute/unit_code.h"
+#include "support/core/errors.h"
 #include "support/device/gpu.h"
 #include "support/device/gpu_api.h"
 
 // The kernel of every unit. A block takes all of its SM's shared memory, so nothing runs beside it.
 namespace assay::compute {
+
+extern __shared__ __attribute__((aligned(128))) std::uint32_t shared[];
 
 __device__ inline int this_sm() {
 #if defined(__gfx940__) || defined(__gfx941__) || defined(__gfx942__) || defined(__gfx950__)
@@ -25,7 +28,7 @@ __device__ inline int this_sm() {
 
 template <class Chain>
 __device__ std::uint32_t run_rounds(Chain& chain, const Thread& thread, const Launch& launch) {
-  const bool flips = this_sm() == launch.flip.sm && thread.index == launch.flip.thread;
+  const bool is_faulty = this_sm() == launch.fault.sm;
   std::uint32_t signature = 0;
 #pragma unroll 1
   for (int round = 0; round < kRounds; ++round) {
@@ -33,7 +36,8 @@ __device__ std::uint32_t run_rounds(Chain& chain, const Thread& thread, const La
     if (Chain::kPhases > 0) __syncthreads();
 #pragma unroll 1
     for (std::uint32_t half = 0; half < 2; ++half) {
-      chain.flip(flips && half == 1 && round == launch.flip.round ? launch.flip.bits : 0);
+      const bool is_struck = is_faulty && half == 1 && launch.fault.strikes(thread.index, round);
+      chain.suffer(is_struck ? launch.fault.upset : Upset{});
 #pragma unroll 1
       for (std::uint32_t left = (launch.trips + half) / 2; left != 0; --left) {
         chain.trip(0);
@@ -52,7 +56,7 @@ __device__ std::uint32_t run_rounds(Chain& chain, const Thread& thread, const La
 // The L2's speed depends on which addresses an SM uses. So each launch moves the blocks on through
 // the workspace, and a sample is a mean over many placements.
 template <class Chain>
-__device__ std::uint32_t* memory_of_block(const Launch& launch, std::uint32_t* shared) {
+__device__ std::uint32_t* memory_of_block(const Launch& launch) {
   if constexpr (Chain::kMemory == Memory::global) {
     constexpr std::uint64_t kStep = 317;  // a prime, and more than a GPU has SMs
     const std::uint32_t parts = gridDim.x * (kWorkspaceWords / Chain::kGlobalWords);
@@ -64,9 +68,8 @@ __device__ std::uint32_t* memory_of_block(const Launch& launch, std::uint32_t* s
 
 template <class Chain>
 __global__ void __launch_bounds__(Chain::kThreads, 1) run_chain(const Launch launch) {
-  extern __shared__ __attribute__((aligned(128))) std::uint32_t shared[];
-  const Thread thread{threadIdx.x, launch.seed, launch.exact,
-                      memory_of_block<Chain>(launch, shared), launch.shared_words};
+  const Thread thread{threadIdx.x, launch.seed, launch.exact, memory_of_block<Chain>(launch),
+                      launch.shared_words};
   Chain chain(thread);
   __syncthreads();
   const int sm = this_sm();
@@ -126,6 +129,22 @@ UnitCode code_of(Gpu& gpu) {
     gpu::check_launch("launching a compute kernel");
   };
   return code;
+}
+
+// For instructions that came with a compute capability. `subject` says which, for a message.
+template <class Chain>
+UnitCode code_needing(Gpu& gpu, int capability, const std::string& subject) {
+  const GpuInfo& info = gpu.info();
+  if (info.capability < capability) {
+    throw Unavailable(subject + " needs compute capability " + std::to_string(capability / 10) +
+                      "." + std::to_string(capability % 10) + ", which the " + info.name +
+                      " lacks");
+  }
+  if (!is_built<Chain>(capability)) {
+    throw Unavailable(subject + " is not in this build: configure with " + gpu::kArchitectureFlag +
+                      "=" + info.architecture);
+  }
+  return code_of<Chain>(gpu);
 }
 
 }  // namespace assay::compute

@@ -25,24 +25,25 @@ auto visit_host_chain(const Unit& unit, Visitor visit) {
 #ifdef __x86_64__
 template <class Chain>
 [[gnu::target("avx512f"), gnu::flatten]] std::uint32_t run_avx512(const Launch& launch,
-                                                                  bool flips) {
-  return replay<Chain>(launch, flips);
+                                                                  bool is_faulty) {
+  return replay<Chain>(launch, is_faulty);
 }
 
 template <class Chain>
-[[gnu::target("avx2,fma"), gnu::flatten]] std::uint32_t run_avx2(const Launch& launch, bool flips) {
-  return replay<Chain>(launch, flips);
+[[gnu::target("avx2,fma"), gnu::flatten]] std::uint32_t run_avx2(const Launch& launch,
+                                                                 bool is_faulty) {
+  return replay<Chain>(launch, is_faulty);
 }
 #endif
 
 template <class Chain>
-std::uint32_t run_widest(const Launch& launch, bool flips) {
+std::uint32_t run_widest(const Launch& launch, bool is_faulty) {
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx512f")) return run_avx512<Chain>(launch, flips);
+  if (__builtin_cpu_supports("avx512f")) return run_avx512<Chain>(launch, is_faulty);
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-    return run_avx2<Chain>(launch, flips);
+    return run_avx2<Chain>(launch, is_faulty);
 #endif
-  return replay<Chain>(launch, flips);
+  return replay<Chain>(launch, is_faulty);
 }
 
 template <class Chain>
@@ -50,7 +51,7 @@ void launch_on_host(const Launch& launch, int blocks) {
 #pragma omp parallel for schedule(static, 1) num_threads(blocks)
   for (int block = 0; block < blocks; ++block) {
     const int thread = omp_get_thread_num();
-    const std::uint32_t signature = run_widest<Chain>(launch, thread == launch.flip.sm);
+    const std::uint32_t signature = run_widest<Chain>(launch, thread == launch.fault.sm);
     SmRecord& record = launch.records[thread];
     ++record.blocks;
     record.highest_signature = std::max(record.highest_signature, signature);
@@ -78,6 +79,7 @@ std::optional<std::uint32_t> reference_signature(const Unit& unit, const UnitCod
       return TensorReference<decltype(type)::value>::signature(launch, code.panels, code.threads);
     });
   }
+  if (unit.transfers()) return replay<HandOverChain>(launch);
   const auto follow = [&](auto tag) { return replay<typename decltype(tag)::Chain>(launch); };
   return on_gpu ? visit_gpu_chain<EmulatedHalves>(unit, follow) : visit_host_chain(unit, follow);
 }

@@ -99,6 +99,7 @@ inline void check_launch(const char* kernel) { check(GPU(GetLastError)(), kernel
 using Wide = uint4;
 
 #if defined(__HIP__)
+inline constexpr int kRegisterFileWords = 131072;  // of an Instinct's compute unit
 #if defined(__gfx900__) || defined(__gfx906__) || defined(__gfx908__) || defined(__gfx90a__)
 inline constexpr std::uint64_t kTickNs = 40;
 #else
@@ -112,6 +113,7 @@ __device__ inline Wide load_streaming(const Wide* from) { return *from; }
 __device__ inline Wide load_past_l1(const Wide* from) { return *from; }
 __device__ inline void store_streaming(Wide* to, Wide value) { *to = value; }
 #elif defined(__CUDACC__)
+inline constexpr int kRegisterFileWords = 65536;
 __device__ inline std::uint64_t now_ns() {
   std::uint64_t now;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));

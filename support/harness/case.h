@@ -20,9 +20,10 @@ class Fixture;
 
 using MakeFixture = std::function<std::unique_ptr<Fixture>()>;
 
-// How long a case is timed, unless --benchmark_min_time says.
+// How long a case is timed. --benchmark_min_time makes it the first.
 enum class Pacing {
-  min_time,  // Google Benchmark adds launches until they last 0.1 s
+  min_time,  // Google Benchmark adds launches until they last that long
+  precise,   // until the mean is known well enough, and for at most 0.1 s
   burst,     // a few launches, over before the GPU meets its power limit
   one_pass,  // one launch is the whole test, and has no warm-up
 };
@@ -32,6 +33,7 @@ enum class SoakRole {
   none,
   turn,            // takes a turn in it
   turn_and_pulse,  // and draws so much power that it is also the pulsed load
+  heat,            // comes first and has half of the time, so that the others meet a hot GPU
 };
 
 // How a node's ranks divide a case that keeps its buffers throughout. All nodes work at once.
@@ -59,7 +61,7 @@ struct CaseTraits {
 
   std::optional<Description> description{};  // inferred from the name and the rates, if absent
   std::vector<Preset> presets{Preset::standard, Preset::acceptance};
-  Pacing pacing = Pacing::min_time;
+  Pacing pacing = Pacing::precise;
   SoakRole soak_role = SoakRole::none;
   double pulse_seconds = 0;  // the period of a soak that idles for half of each
   bool uses_nccl = false;    // so NCCL's memory is freed after the last such case in a row

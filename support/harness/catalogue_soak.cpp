@@ -8,6 +8,12 @@
 #include "support/harness/catalogue.h"
 
 namespace assay {
+namespace {
+
+// A pulsed case needs room for two of its periods.
+double shares_of(const CaseTraits& traits) { return traits.pulse_seconds > 0 ? 3 : 1; }
+
+}  // namespace
 
 // The load is on the GPUs if the job has them.
 void Catalogue::offer_to_soak(const CaseName& name, const CaseTraits& traits,
@@ -19,7 +25,7 @@ void Catalogue::offer_to_soak(const CaseName& name, const CaseTraits& traits,
   soak_loads_.push_back({name, traits, make});
 }
 
-// The cases share the time equally, whichever of them the filter then takes.
+// The cases share the time, whichever of them the filter then takes.
 void Catalogue::add_soak_cases() {
   const Selection& selection = options_.selection;
   std::vector<SoakLoad> turns;
@@ -37,14 +43,21 @@ void Catalogue::add_soak_cases() {
     load.name.with("period_ms", fmt::format("{:g}", 1e3 * period));
     load.traits.pulse_seconds = period;
   }
+  const auto others = std::ranges::stable_partition(
+      turns, [](const SoakLoad& load) { return load.traits.soak_role == SoakRole::heat; });
+  const auto heaters = static_cast<double>(turns.size() - others.size());
+  double shares = 0;
+  for (const SoakLoad& load : others) shares += shares_of(load.traits);
   for (auto& [name, traits, make] : turns) {
-    traits.soak_seconds = selection.soak_seconds / static_cast<double>(turns.size());
+    const double part =
+        traits.soak_role == SoakRole::heat ? 1 / heaters : shares_of(traits) / shares;
+    traits.soak_seconds = selection.soak_seconds * part / (heaters > 0 ? 2 : 1);
     if (traits.soak_seconds < 2 * traits.pulse_seconds) {
       if (selection.preset == Preset::acceptance) continue;  // a short soak has the short periods
-      throw UsageError(
-          fmt::format("--pulse: each of the soak's {} cases lasts {:.3g} s, which is under two "
-                      "periods of {:g} s",
-                      turns.size(), traits.soak_seconds, traits.pulse_seconds));
+      throw UsageError(fmt::format(
+          "--pulse: a pulsed case, one of the soak's {}, lasts {:.3g} s, which is under "
+          "two periods of {:g} s",
+          turns.size(), traits.soak_seconds, traits.pulse_seconds));
     }
     traits.pacing = Pacing::min_time;
     traits.presets = {selection.preset};

@@ -35,7 +35,7 @@ void note_planned_time(const std::vector<Case>& cases, const Options& options,
   for (const auto& entry : cases) {
     if (!entry.traits.unavailable.empty() || finished.contains(entry.name)) continue;
     const double rounds = entry.rounds ? static_cast<double>(entry.rounds->size()) : 1;
-    const bool is_burst = entry.traits.pacing != Pacing::min_time || options.pace.iterations > 0;
+    const bool is_burst = entry.traits.pacing >= Pacing::burst || options.pace.iterations > 0;
     const double timed =
         std::max(entry.traits.soak_seconds, is_burst ? 0 : options.pace.min_seconds);
     seconds +=

@@ -14,7 +14,8 @@ constexpr std::array kRunRules{
     check_sms,               //
     check_bandwidth_curves,  //
     check_health,            //
-    check_telemetry,         //
+    check_telemetry,
+    check_settling,          //
     check_transport,         //
     check_peer_access,       //
     check_nvlink_domains,    //

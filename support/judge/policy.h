@@ -72,7 +72,10 @@ struct Policy {
   double settled_seconds = 5;  // an H100 settles in 1.5 s, so a mean this long is a sustained rate
   double self_confirming_seconds = 30;  // a soak this long outlasts a disturbance
   double host_link_stall_loss = 0.5;    // sound pinned copies kept 74% of their fastest sample
-  double deepest_dip = 0.3;  // a change of protocol at a larger size costs a sound link less
+  // An air-cooled GPU warms up for a minute or two, so only a longer soak must have settled.
+  double settling_seconds = 120;
+  double unsettled_celsius = 2;  // from its middle third to its last; readings are whole degrees
+  double deepest_dip = 0.3;      // a change of protocol at a larger size costs a sound link less
 
   // ---- Health and coverage
 

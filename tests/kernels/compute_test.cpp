@@ -2,6 +2,7 @@
 #include <set>
 #include <utility>
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "kernels/compute/reference.h"
@@ -85,7 +86,7 @@ class ComputeUnits : public test::DeviceTest {
         SCOPED_TRACE(run.name());
         test(unit, run);
       } catch (const Unavailable&) {
-        EXPECT_TRUE(unit.on_tensor_cores());
+        EXPECT_TRUE(unit.on_tensor_cores() || unit.transfers());
       }
     }
   }
@@ -99,32 +100,46 @@ TEST_P(ComputeUnits, PassAndKeepAnErrorOfTheWarmUp) {
     EXPECT_EQ(sound.sms_tested, run.blocks());
     EXPECT_THAT(sound.slow, IsEmpty());
 
-    run.launch_with({.sm = run.middle_sm(), .round = 3, .bits = 1U << 22});
+    run.launch_with({.sm = run.middle_sm(), .round = 3, .upset = {.inverted = 1U << 22}});
     run.restart();
     run.launch();
     EXPECT_THAT(run.check().mismatch, Optional(Field(&Mismatch::sm, run.middle_sm())));
   });
 }
 
-// Flips each bit of a running value in each round, and prints the table of docs/workloads.md.
-TEST_P(ComputeUnits, CatchSingleFlippedBits) {
+// How many of these upsets, each in another thread and round, name their SM.
+int caught_of(int count, UnitRun& run, const std::function<Upset(int)>& upset, int sound_launches) {
+  int caught = 0;
+  for (int i = 0; i < count; ++i) {
+    run.launch_with(
+        {run.middle_sm(), mix(0, i) % run.code().threads, (i + i / 32) % kRounds, upset(i)});
+    // Fewer than three SMs cannot outvote one.
+    for (int k = 0; k < std::max(sound_launches, run.blocks() < 3 ? 1 : 0); ++k) run.launch();
+    const std::optional<Mismatch> mismatch = run.check().mismatch;
+    caught += mismatch && mismatch->sm == run.middle_sm() ? 1 : 0;
+    run.restart();
+  }
+  return caught;
+}
+
+// Prints the table of docs/performance.md.
+TEST_P(ComputeUnits, CatchFlippedBitsStuckBitsAndRareWrongWords) {
   const bool on_host = device->gpu() == nullptr;
   for_each_unit(on_host, [&](const Unit& unit, UnitRun& run) {
     const int width = size_of(unit.type) == 8 ? 64 : 32;
+    const auto bit = [&](int i) { return std::uint64_t{1} << i % width; };
     const int flips = width * (on_host ? 1 : kRounds);
-    int caught = 0;
-    for (int i = 0; i < flips; ++i) {
-      if (run.blocks() < 3) run.launch();  // too few to outvote one
-      run.launch_with({run.middle_sm(), mix(0, i) % run.code().threads, (i + i / width) % kRounds,
-                       std::uint64_t{1} << i % width});
-      const std::optional<Mismatch> mismatch = run.check().mismatch;
-      caught += mismatch && mismatch->sm == run.middle_sm() ? 1 : 0;
-      run.restart();
-    }
-    std::cout << run.name() << ": " << caught << " of " << flips << " flipped bits caught\n";
-    // Sums round their lowest bits away, and f8's do not even keep the lowest 10.
-    const bool rounds = is_float(unit.type) && unit.kind != UnitKind::special;
-    EXPECT_GE(caught, flips * (unit.type == DataType::f8 ? 0.55 : rounds ? 0.9 : 1));
+    constexpr int kWords = 8;
+    const int flipped = caught_of(flips, run, [&](int i) { return Upset{bit(i)}; }, 0);
+    const int stuck = caught_of(width, run, [&](int i) { return Upset{bit(i), bit(i)}; }, 0);
+    const int words = caught_of(kWords, run, [](int i) { return Upset{hash_of(1, i)}; }, 15);
+    std::cout << fmt::format("{}: {} of {} flipped bits, {} of {} stuck bits, {} of {} words\n",
+                             run.name(), flipped, flips, stuck, width, words, kWords);
+    // A chain of FMAs can round a low bit away. A host's one thread can have a stuck bit set
+    // anyway.
+    EXPECT_GE(flipped, flips * (unit.kind == UnitKind::fma ? 0.95 : 1));
+    EXPECT_GE(stuck, width * (on_host ? 0.9 : 1));
+    EXPECT_EQ(words, kWords);
   });
 }
 

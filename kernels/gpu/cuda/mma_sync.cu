@@ -1,7 +1,4 @@
-#include <string>
-
 #include "kernels/gpu/cuda/tensor_chain.h"
-#include "support/core/errors.h"
 
 // The tensor cores through mma.sync, which every NVIDIA GPU has from compute capability 8.0 on.
 namespace assay::compute {
@@ -83,21 +80,12 @@ class MmaSync {
 template <DataType Type>
 UnitCode mma_sync_code(Gpu& gpu) {
   const GpuInfo& info = gpu.info();
-  const int least = Type == DataType::f8 ? 89 : 80;
-  const std::string subject = "the tensor kernel for " + std::string(name_of(Type));
-  if (info.capability < least) {
-    throw Unavailable(subject + " needs compute capability 8." + std::to_string(least % 10) +
-                      ", which the " + info.name + " lacks");
-  }
-  if (Type == DataType::f8 && !ASSAY_MMA_HAS_F8) throw Unavailable(subject + " needs CUDA 12.4");
-  std::optional<UnitCode> code = tensor_code<MmaSync<Type>>(gpu, "mma.sync", least);
-  if (!code) {
-    throw Unavailable(subject + " is not in this build: configure with " + gpu::kArchitectureFlag +
-                      "=" + info.architecture);
-  }
+  if (Type == DataType::f8 && !ASSAY_MMA_HAS_F8 && info.capability >= 89)
+    throw Unavailable("the tensor kernel for f8 needs CUDA 12.4");
+  UnitCode code = tensor_code<MmaSync<Type>>(gpu, "mma.sync", Type == DataType::f8 ? 89 : 80);
   // Hopper and data-centre Blackwell keep their full rate for instructions of their own.
-  code->can_reach_peak = Type == DataType::f64 || info.capability < 90 || info.capability >= 120;
-  return *code;
+  code.can_reach_peak = Type == DataType::f64 || info.capability < 90 || info.capability >= 120;
+  return code;
 }
 
 }  // namespace

@@ -41,23 +41,20 @@ class TensorChain {
     seed_ = mix(seed_, 0);
     Sum sums[kSums];
     multiplier_.begin(sums, a);
-    const int passes = exact_ ? kExactPasses : kPasses;
 #pragma unroll 1
-    for (int done = 0; done < passes;) {
-#pragma unroll 1
-      for (const int end = done + passes / 2; done < end; ++done)
-        multiplier_.pass(sums, a, done == 0);
-      sums[0] = same_bits<Sum>(same_bits<Word>(sums[0]) ^ flipped_);
-      flipped_ = 0;
-    }
-    std::uint32_t parts[4]{};
+    for (int pass = 0; pass < (exact_ ? kExactPasses : kPasses); ++pass) {
+      multiplier_.pass(sums, a, pass == 0);
+      sums[0] = same_bits<Sum>(upset_.of(same_bits<Word>(sums[0])));
+      upset_ = {};
+      std::uint32_t parts[4]{};
 #pragma unroll
-    for (int i = 0; i < kSums; ++i) parts[i % 4] = fold(parts[i % 4], same_bits<Word>(sums[i]));
-    for (const std::uint32_t part : parts) signature_ = fold(signature_ * 5, part);
+      for (int i = 0; i < kSums; ++i) parts[i % 4] = fold(parts[i % 4], same_bits<Word>(sums[i]));
+      for (const std::uint32_t part : parts) signature_ = fold(signature_ * 5, part);
+    }
   }
 
-  // Of a sum, half-way through the next trip.
-  __device__ void flip(std::uint64_t bits) { flipped_ = static_cast<Word>(bits); }
+  // It strikes a sum, as the next pass leaves it.
+  __device__ void suffer(Upset upset) { upset_ = upset; }
   __device__ std::uint32_t finish() const { return signature_; }
 
  private:
@@ -66,14 +63,14 @@ class TensorChain {
   int round_ = 0;
   std::uint32_t seed_ = 0;
   std::uint32_t signature_ = 0;
-  Word flipped_ = 0;
+  Upset upset_;
 };
 
-// Empty unless the build has the kernel, compiled for at least that compute capability.
 template <class Multiplier>
-std::optional<UnitCode> tensor_code(Gpu& gpu, const char* instruction, int capability) {
-  if (!is_built<TensorChain<Multiplier>>(capability)) return std::nullopt;
-  UnitCode code = code_of<TensorChain<Multiplier>>(gpu);
+UnitCode tensor_code(Gpu& gpu, const char* instruction, int capability) {
+  const std::string subject =
+      "the tensor kernel for " + std::string(name_of(Multiplier::Operands::kType));
+  UnitCode code = code_needing<TensorChain<Multiplier>>(gpu, capability, subject);
   code.instruction = instruction;
   code.panels = Multiplier::kPanels;
   return code;

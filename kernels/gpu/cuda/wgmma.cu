@@ -1,4 +1,3 @@
-
 #include "kernels/gpu/cuda/tensor_chain.h"
 
 // Hopper's tensor cores reach their peak only through wgmma. This file is compiled for sm_90a.
@@ -104,6 +103,7 @@ class Wgmma {
 
 template <DataType Type>
 std::optional<UnitCode> wgmma_code(Gpu& gpu) {
+  if (!is_built<TensorChain<Wgmma<Type>>>(90)) return std::nullopt;
   return tensor_code<Wgmma<Type>>(gpu, "wgmma", 90);
 }
 

@@ -27,6 +27,7 @@ constexpr auto kMetrics = std::to_array<Metric>({
     {"peak_pct",          "%",       higher,  mean,      minimum},
     {"best_peak_pct",     "%",       higher,  maximum,   minimum},  // for expected ranges
     {"coverage_pct",      "%",       higher,  minimum,   minimum},
+    {"capacity_pct",      "%",       higher,  minimum,   minimum},
     {"overlap_pct",       "%",       higher,  mean,      mean},
     {"gemm_slowdown_pct", "%",       lower,   mean,      maximum},
     {"collective_slowdown_pct", "%", lower,   mean,      maximum},

@@ -86,14 +86,15 @@ std::vector<int> parse_percentiles(std::string_view text) {
 }
 
 Drill parse_drill(std::string_view text) {
-  constexpr std::array kKinds{"none", "wrong", "omit", "slow", "hang", "crash"};
+  constexpr std::array kKinds{"none", "wrong", "stuck", "word", "omit", "slow", "hang", "crash"};
   const auto parts = split(text, ':');
   const auto kind = enum_named<Drill::Kind>(kKinds, parts[0]).value_or(Drill::Kind::none);
   const auto rank = parts.size() > 1 ? rank_named(parts[1]) : std::nullopt;
   if (kind == Drill::Kind::none || !rank) {
-    throw UsageError(fmt::format(
-        "bad drill '{}': expected wrong, omit, slow, hang or crash, then :RANK[:CASE_REGEX]",
-        text));
+    throw UsageError(
+        fmt::format("bad drill '{}': expected wrong, stuck, word, omit, slow, hang or crash, then "
+                    ":RANK[:CASE_REGEX]",
+                    text));
   }
   const std::size_t pattern = std::min(text.size(), parts[0].size() + parts[1].size() + 2);
   return {kind, *rank, NameFilter(std::string(text.substr(pattern))), std::string(text)};

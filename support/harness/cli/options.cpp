@@ -246,7 +246,8 @@ void add_job(Flags& flags, Options& options) {
              into(options.required, parse_required));
   flags.text("timeout", "SECONDS", "Without progress, before the job is ended. Default: 120",
              into(options.timeout_seconds, parse_positive_seconds));
-  flags.text("inject", "KIND:RANK[:REGEX]", "A drill: wrong, omit, slow, hang or crash",
+  flags.text("inject", "KIND:RANK[:REGEX]",
+             "A drill: wrong, stuck, word, omit, slow, hang or crash",
              into(options.drill, parse_drill));
   flags.group("", false);  // for --as
   flags.list("rdma", "", "", [&](const std::string& value) { parse_context(value, options.rdma); });
@@ -291,7 +292,7 @@ std::vector<std::string> for_cli11(const std::vector<std::string>& arguments, co
 void apply_preset(Options& options) {
   constexpr double kPrologSeconds = 0.01;
   constexpr double kCheckupSoakSeconds = 20;
-  constexpr double kAcceptanceSoakSeconds = 300;
+  constexpr double kAcceptanceSoakSeconds = 360;
   Selection& selection = options.selection;
   if (selection.preset == Preset::health &&
       (selection.soak_seconds > 0 || !selection.filter.empty() || !options.drill.text.empty() ||
@@ -330,7 +331,7 @@ void settle(Options& options, bool dry_run) {
     throw UsageError("--resume needs --benchmark_out=FILE, in JSON");
   }
   const Drill::Kind drill = options.drill.kind;
-  if (!options.validate && (drill == Drill::Kind::wrong || drill == Drill::Kind::omit)) {
+  if (!options.validate && drill >= Drill::Kind::wrong && drill <= Drill::Kind::omit) {
     options.drill.kind = Drill::Kind::none;  // no check would see it; the result is still a drill
   }
   Selection& selection = options.selection;

@@ -19,7 +19,7 @@ namespace assay {
 enum class Preset { standard, prolog, acceptance, checkup, health };
 
 struct Drill {
-  enum class Kind { none, wrong, omit, slow, hang, crash };
+  enum class Kind { none, wrong, stuck, word, omit, slow, hang, crash };
   Kind kind = Kind::none;
   int rank = 0;
   NameFilter cases;

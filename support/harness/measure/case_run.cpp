@@ -24,6 +24,9 @@ constexpr std::uint64_t kTurnLaunches = 3;
 constexpr double kTurnSample = 2 * kMillisecond;
 constexpr double kGpuSample = 4 * kMillisecond;
 constexpr double kHostSample = 1 * kMillisecond;
+constexpr double kFirstStretch = 20 * kMillisecond;
+constexpr double kFewestSamples = 4;
+constexpr double kPrecision = 0.002;  // the standard error of a mean: half of the least noise
 
 // Profilers, sanitizers and blocking launches wait for each kernel, the holding one too.
 bool launches_are_serialised() {
@@ -133,7 +136,8 @@ std::uint64_t CaseRun::launches_in(double nanoseconds) const {
 // Google Benchmark's short probes are never reported, so they need no rest.
 void CaseRun::rest_before(double nanoseconds) {
   const TimingOptions& pace = context_.options.pace;
-  const bool is_probe = pace.iterations == 0 && nanoseconds < pace.min_seconds * kSecond / 2;
+  const bool is_probe = pace.iterations == 0 && case_.traits.pacing != Pacing::precise &&
+                        nanoseconds < pace.min_seconds * kSecond / 2;
   if (!work_.needs_rest || is_probe || context_.options.sanitizer_mode) return;
   rest_after_load();
 }
@@ -186,7 +190,24 @@ Timing CaseRun::time_at_own_pace() {
   if (traits.soak_seconds > 0) return soak(traits.soak_seconds);
   if (traits.pacing == Pacing::one_pass) return time(1);
   if (traits.pacing == Pacing::burst) return time(std::max(kBurstLaunches, launches_in(kBurst)));
-  return time(pace.iterations > 0 ? pace.iterations : launches_in(pace.min_seconds * kSecond));
+  if (pace.iterations > 0) return time(pace.iterations);
+  const std::uint64_t most = launches_in(pace.min_seconds * kSecond);
+  return traits.pacing == Pacing::precise ? time_precisely(most) : time(most);
+}
+
+// A first stretch shows the noise. If its mean is not yet known well enough, it tells how many
+// launches that takes.
+Timing CaseRun::time_precisely(std::uint64_t most) {
+  const auto slowest = [&](double own) { return context_.lockstep.maximum({own}).front(); };
+  const double sample = slowest(idle_ ? 0 : static_cast<double>(sampler_->launches_per_sample()));
+  const std::uint64_t first =
+      std::max(launches_in(kFirstStretch), static_cast<std::uint64_t>(kFewestSamples * sample));
+  if (2 * first > most) return time(most);
+  const Timing timing = time(first);
+  const double error = slowest(idle_ ? 0 : timing.sample_cv / std::sqrt(timing.samples));
+  if (error <= kPrecision) return timing;
+  const double needed = static_cast<double>(first) * std::pow(error / kPrecision, 2);
+  return time(static_cast<std::uint64_t>(std::min(needed, static_cast<double>(most))));
 }
 
 // Pairs may differ tenfold, so each turn finds its own pace. The turns share the minimum time.
@@ -255,8 +276,9 @@ void CaseRun::inject_hang_or_crash() {
 }
 
 void CaseRun::inject_corruption() {
-  if (drill_ == Drill::Kind::wrong) workload_.corrupt_output();
-  if (drill_ == Drill::Kind::omit) workload_.poison_output();
+  using enum Drill::Kind;
+  if (drill_ == wrong || drill_ == stuck || drill_ == word) workload_.corrupt_output();
+  if (drill_ == omit) workload_.poison_output();
 }
 
 }  // namespace assay

@@ -49,13 +49,14 @@ class CaseRun {
   std::string choose_candidate();  // leaves the workload on its fastest, and says which that is
   double time_candidate();
   bool check_output();
+  Timing time_precisely(std::uint64_t most);
   Timing soak(double seconds);
   void warm_up();
   void rest_before(double nanoseconds);
   void sampling(const std::function<void()>& action);
   double checked_sample(double seconds_in, bool late);
   void inject_hang_or_crash();  // the hang and crash drills
-  void inject_corruption();     // the wrong and omit drills
+  void inject_corruption();     // the drills that spoil the output
 
   const RunContext& context_;
   const Case& case_;

@@ -33,6 +33,7 @@ void check_sms(const RunReport& report);
 void check_bandwidth_curves(const RunReport& report);
 void check_health(const RunReport& report);
 void check_telemetry(const RunReport& report);
+void check_settling(const RunReport& report);
 void check_transport(const RunReport& report);
 void check_peer_access(const RunReport& report);
 void check_nvlink_domains(const RunReport& report);

@@ -34,11 +34,21 @@ TEST_F(ComputeOnGpu, DrillsNameTheirSmOnEveryUnit) {
     EXPECT_THAT(row.details.at("warning"), HasSubstr(named + "is slow"));
   }
 
-  EXPECT_THAT(bench(1, units + Arguments{"--inject=wrong:0"}), ExitsWith(1));
-  EXPECT_THAT(
-      result().failures,
-      AllOf(SizeIs(slowed.rows.size()), Each(Field(&Failure::reason, HasSubstr(named))),
-            Each(Field(&Failure::mismatches, ElementsAre(Field(&Mismatch::sm, Optional(sm)))))));
+  for (const std::string kind : {"wrong", "stuck", "word"}) {
+    EXPECT_THAT(bench(1, units + Arguments{"--inject=" + kind + ":0"}), ExitsWith(1));
+    EXPECT_THAT(
+        result().failures,
+        AllOf(SizeIs(slowed.rows.size()), Each(Field(&Failure::reason, HasSubstr(named))),
+              Each(Field(&Failure::mismatches, ElementsAre(Field(&Mismatch::sm, Optional(sm)))))));
+  }
+}
+
+TEST_F(ComputeOnGpu, TheChipsOwnStorageIsNearlyAllCovered) {
+  const Result all =
+      passing(1, {"--benchmark_filter=(compute/(registers|shared)|memtest/l2)/cuda"});
+  EXPECT_THAT(all.rows, AllOf(SizeIs(3),
+                              Each(Field(&Row::counters, Contains(Pair("capacity_pct", Gt(90)))))));
+  expect_drills_caught(1, {"--benchmark_filter=memtest/l2/cuda"});
 }
 
 }  // namespace

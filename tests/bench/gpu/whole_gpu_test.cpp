@@ -17,7 +17,7 @@ class WholeGpu : public GpuBenchTest {
 };
 
 TEST_F(WholeGpu, TheMemoryTestCoversIt) {
-  const Result all = passing_at_own_pace({"--benchmark_filter=memtest/.*/cuda"});
+  const Result all = passing_at_own_pace({"--benchmark_filter=memtest/[^l].*/cuda"});
   EXPECT_THAT(all.rows, AllOf(SizeIs(4),
                               Each(Field(&Row::counters, Contains(Pair("coverage_pct", Gt(95)))))));
 }
@@ -68,8 +68,8 @@ TEST_F(WholeGpu, AWrongProductIsTheLibrarysAsLikelyAsTheCardsWhileOurOwnKernelPa
 TEST_F(WholeGpu, TheRotatingAndPulsedSoakStaysChecked) {
   const Arguments soak{"--soak=2s", "--rotate", "--pulse=10ms", "--shapes=1024", "--sizes=256M"};
   EXPECT_THAT(row_names(passing(1, soak)),
-              IsSupersetOf({StartsWith("soak/memtest_"), StartsWith("soak/gemm_"),
-                            StartsWith("soak/pulse/")}));
+              IsSupersetOf({StartsWith("soak/memtest_"), StartsWith("soak/gemm_tn"),
+                            StartsWith("soak/gemm_mixed"), StartsWith("soak/pulse/")}));
   expect_drills_caught(1, soak);
 }
 
