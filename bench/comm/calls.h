@@ -85,8 +85,8 @@ inline FamilySpec collective_family(const Catalogue& catalogue, const Collective
 // The call that a case of that family makes.
 inline Call call_of(const Collective& collective, const CaseName& name) {
   return {&collective,
-          data_type_named(name.type).value_or(DataType::i8),  // a barrier has none
-          reduce_op_named(name.value("op").value_or("")).value_or(ReduceOp::sum),
+          enum_named<DataType>(name.type).value_or(DataType::i8),  // a barrier has none
+          enum_named<ReduceOp>(name.value("op").value_or("")).value_or(ReduceOp::sum),
           !collective.out_of_place || name.value("place") == "in",
           static_cast<int>(name.number("root").value_or(0)),
           name.bytes()};

@@ -80,7 +80,7 @@ void add_nccl_keys(const Catalogue& catalogue, FamilySpec& family) {
 void add_nccl(Catalogue& catalogue) {
   const Job& job = catalogue.job();
   const CallRange range{{"where", AxisValues{job.vendor}},
-                        all_data_types(),
+                        enumerators<DataType>(),
                         {DataType::f32},
                         {size_range(8, 16 * kGiB), usual_nccl_sizes(catalogue), {100'004}}};
   const auto needs = std::make_shared<WorkspaceNeeds::element_type>();

@@ -82,7 +82,7 @@ void set_nccl_operands(ToolCommand& command) {
   command.set("types", join(types, ","));
 
   const std::string op = command.text('o', "sum");
-  if (op != "all" && !reduce_op_named(op))
+  if (op != "all" && !enum_named<ReduceOp>(op))
     throw command.refusal('o', "use sum, prod, max, min, avg or all");
   command.set("ops", op == "all" ? "sum,prod,max,min,avg" : op);
 

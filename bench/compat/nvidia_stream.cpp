@@ -34,7 +34,7 @@ class StreamTable final : public ToolTable {
     for (const CaseName& name : cases) tests += " " + upper_case(name.operation);
     constexpr std::uint64_t kArrays = 3;
     const std::uint64_t bytes = cases.at(0).number("bytes").value();
-    const std::uint64_t element = size_of(data_type_named(cases.at(0).type).value());
+    const std::uint64_t element = size_of(enum_named<DataType>(cases.at(0).type).value());
     return text + fmt::format(
                       "STREAM Benchmark implementation in {}\n"
                       "Array size ({})={}*{}*{} ({} MB)\n"

@@ -22,13 +22,7 @@ struct Outcome {
   std::uint64_t wrong_elements = 0;
 
   bool has_cells() const { return row || wrong_elements > 0; }
-
-  // 0 if there is none.
-  double figure(std::string_view counter) const {
-    if (!row) return 0;
-    const auto found = row->counters.find(counter);
-    return found == row->counters.end() ? 0 : found->second;
-  }
+  double figure(std::string_view key) const { return row ? figure_or_zero(row->counters, key) : 0; }
 };
 
 // What the tools' tables share: whatever Assay has to add is a comment line.

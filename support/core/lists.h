@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <concepts>
 #include <functional>
-#include <optional>
-#include <string_view>
 #include <vector>
 
 namespace assay {
@@ -21,14 +19,6 @@ auto transformed(Items&& items, const Function& function) {
 template <class Items, std::equality_comparable_with<typename Items::value_type> Item>
 bool contains(const Items& items, const Item& item) {
   return std::find(items.begin(), items.end(), item) != items.end();
-}
-
-// `names` are in the order of the enumerators.
-template <class Enum, class Names>
-std::optional<Enum> enum_named(const Names& names, std::string_view name) {
-  const auto found = std::find(names.begin(), names.end(), name);
-  if (found == names.end()) return std::nullopt;
-  return static_cast<Enum>(found - names.begin());
 }
 
 }  // namespace assay

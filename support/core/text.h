@@ -40,12 +40,12 @@ std::string printable(std::string_view text);
 // A quoted CSV field that a spreadsheet does not take for a formula.
 std::string csv_text(std::string_view text);
 
-// The whole text must be the number.
-template <class Number>
-std::optional<Number> parse_number(std::string_view text) {
+// The whole text must be the number. A whole number may be given its base.
+template <class Number, class... Base>
+std::optional<Number> parse_number(std::string_view text, Base... base) {
   Number value{};
   const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(end - text.size(), end, value);
+  const auto [stop, error] = std::from_chars(end - text.size(), end, value, base...);
   if (error != std::errc{} || stop != end) return std::nullopt;
   return value;
 }

@@ -13,9 +13,8 @@ constexpr double kSecondsOfEnergy = 0.5;
 
 // NVML still names the power cap for a while after the load that met it has ended.
 bool is_at_full_clock(const Metrics& gauges, const Metrics& limits) {
-  const auto clock = gauges.find("sm_clock_mhz");
-  const auto most = limits.find("max_sm_clock_mhz");
-  return clock != gauges.end() && most != limits.end() && clock->second >= 0.98 * most->second;
+  const double most = figure_or_zero(limits, "max_sm_clock_mhz");
+  return most > 0 && figure_or_zero(gauges, "sm_clock_mhz") >= 0.98 * most;
 }
 
 }  // namespace

@@ -97,8 +97,7 @@ double operations_per_cycle(const GpuInfo& gpu, Pipe pipe, DataType type) {
 
 double peak_tflops(const GpuInfo& gpu, const Metrics& limits, Pipe pipe, DataType type) {
   // A GeForce card reports its nominal clock to CUDA, and runs above it.
-  const auto limit = limits.find("max_sm_clock_mhz");
-  const double clock_mhz = std::max(gpu.clock_mhz, limit == limits.end() ? 0 : limit->second);
+  const double clock_mhz = std::max(gpu.clock_mhz, figure_or_zero(limits, "max_sm_clock_mhz"));
   return 1e-6 * clock_mhz * gpu.multiprocessors * operations_per_cycle(gpu, pipe, type);
 }
 

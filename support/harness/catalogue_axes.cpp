@@ -56,7 +56,7 @@ Axis Catalogue::type_axis(const std::vector<DataType>& known,
 }
 
 Axis Catalogue::op_axis() const {
-  return axis_of("op", options_.selection.ops, all_reduce_ops(), {ReduceOp::sum});
+  return axis_of("op", options_.selection.ops, enumerators<ReduceOp>(), {ReduceOp::sum});
 }
 
 Axis Catalogue::size_axis(SizeRange range) const {

@@ -23,10 +23,14 @@ namespace assay {
 
 // In both, the later outranks the earlier.
 enum class Status { not_tested, passed, not_judged, failed };
-enum class NodeState { healthy, no_reference, incomplete, suspect };
+constexpr auto spellings(Status) {
+  return std::array{"not tested", "passed", "not judged", "failed"};
+}
 
-std::string_view name_of(Status status);      // "not tested"
-std::string_view name_of(NodeState verdict);  // "no reference"
+enum class NodeState { healthy, no_reference, incomplete, suspect };
+constexpr auto spellings(NodeState) {
+  return std::array{"healthy", "no reference", "incomplete", "suspect"};
+}
 
 // Of a component's judged figures, the one that is nearest to its limit or furthest past it.
 struct ClosestFigure {

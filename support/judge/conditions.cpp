@@ -61,11 +61,6 @@ void narrow(const Metrics& figures, std::string_view key, Small& into) {
 
 }  // namespace
 
-double figure_or(const Metrics& figures, std::string_view key, double otherwise) {
-  const auto found = figures.find(key);
-  return found == figures.end() ? otherwise : found->second;
-}
-
 bool reads_only_health(const Result& result) {
   return fact_or(result.configuration, "preset") == "health" && !result.health.empty();
 }

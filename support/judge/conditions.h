@@ -11,11 +11,6 @@
 
 namespace assay {
 
-double figure_or(const Metrics& figures, std::string_view key, double otherwise);
-inline double figure_or_zero(const Metrics& figures, std::string_view key) {
-  return figure_or(figures, key, 0);
-}
-
 inline constexpr double kActivePortState = 4;
 
 bool reads_only_health(const Result& result);

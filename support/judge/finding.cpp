@@ -16,19 +16,6 @@ std::string_view words_for(NodeComponent component) {
   return kWords.at(static_cast<std::size_t>(component));
 }
 
-std::string_view name_of(Action action) {
-  constexpr auto kNames = std::to_array<std::string_view>(
-      {"none", "retest", "reconfigure", "reset", "drain", "return to vendor"});
-  return kNames.at(static_cast<std::size_t>(action));
-}
-
-std::string_view name_of(Basis basis) {
-  constexpr auto kNames = std::to_array<std::string_view>(
-      {"", "failure", "health", "telemetry", "sms", "transport", "equipment", "groups", "siblings",
-       "baseline", "range", "sustained"});
-  return kNames.at(static_cast<std::size_t>(basis));
-}
-
 Finding warning(std::string text, std::optional<Place> place, std::string problem) {
   return {.severity = Severity::warning,
           .place = std::move(place),

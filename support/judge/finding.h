@@ -26,6 +26,9 @@ constexpr NodeComponent node_component(Component component) {
 
 // What a finding calls for, mildest first.
 enum class Action { none, retest, reconfigure, reset, drain, return_to_vendor };
+constexpr auto spellings(Action) {
+  return std::array{"none", "retest", "reconfigure", "reset", "drain", "return to vendor"};
+}
 
 // A gap is something that was not tested or not judged, so that the results cannot pass.
 enum class Severity { warning, gap, fault };
@@ -45,11 +48,13 @@ enum class Basis {
   range,
   sustained
 };
+constexpr auto spellings(Basis) {
+  return std::array{"",          "failure", "health",   "telemetry", "sms",   "transport",
+                    "equipment", "groups",  "siblings", "baseline",  "range", "sustained"};
+}
 
 std::string_view name_of(NodeComponent component);    // "gpu_links"
 std::string_view words_for(NodeComponent component);  // "GPU links"
-std::string_view name_of(Action action);              // "return to vendor"
-std::string_view name_of(Basis basis);
 
 struct Finding {
   Severity severity = Severity::fault;

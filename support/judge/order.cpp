@@ -1,7 +1,6 @@
 #include "support/judge/order.h"
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/core.h>
 
@@ -40,9 +39,8 @@ Range range_of(const json::Value& entry) {
               .min_ranks = count("min_ranks"),
               .assay_only = json::flag_at(entry, "assay_only"),
               .is_guess = json::flag_at(entry, "guess")};
-  constexpr std::array kLinks{"", "nvlinks", "pcie", "gpu_nics", "node_nics", "port"};
   const std::string link_name = json::text_at(entry, "percent_of");
-  const auto link = enum_named<Range::Link>(kLinks, link_name);
+  const auto link = enum_named<Range::Link>(link_name);
   if (!link) throw UsageError(fmt::format("no link is '{}'", link_name));
   range.percent_of = *link;
   if (metric_named(range.counter).better == Better::neither) {
@@ -58,7 +56,7 @@ Range range_of(const json::Value& entry) {
     throw UsageError(fmt::format("{} to {} is not a range", range.low, range.high));
   range.low_when_shared = json::optional_at(entry, "low_when_shared", json::as_number);
   if (const auto component = json::optional_at(entry, "component", json::as_text)) {
-    range.component = component_named(*component);
+    range.component = enum_named<Component>(*component);
     if (!range.component) throw UsageError(fmt::format("no component is '{}'", *component));
   }
   return range;

@@ -22,6 +22,9 @@ struct Range {
   // of the node's RDMA ports, or of the shares of all the node's ranks, which a ring adds up.
   // `port` is what one RDMA port should carry in a case of the rdma family.
   enum class Link { none, nvlinks, pcie, gpu_nics, node_nics, port };
+  friend constexpr auto spellings(Link) {
+    return std::array{"", "nvlinks", "pcie", "gpu_nics", "node_nics", "port"};
+  }
 
   std::vector<std::string> devices;  // names or PCI ids; empty for any
   std::vector<std::string> cases;    // how their names start

@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 # Under support/. Each opens with what it is for and an example, and compiles as C++17 for nvcc.
 set(public_headers
   comm/communicator comm/nccl
-  core/errors core/name_filter core/units
+  core/enum_names core/errors core/name_filter core/units
   core/collectives/collective core/collectives/exchange core/collectives/rounds
   core/numeric/data_type core/numeric/number core/numeric/pattern core/numeric/portable
   core/numeric/reduction

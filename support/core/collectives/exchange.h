@@ -9,7 +9,8 @@
 // The data of a collective, so that a fixture can fill and check its buffers:
 //
 //   const Call call{find_collective(Library::nccl, "all_reduce"), DataType::f32, ReduceOp::sum,
-//   false, 0, kMiB}; const Exchange exchange = exchange_of(call, rank, ranks, shared_seed());
+//                   false, 0, kMiB};
+//   const Exchange exchange = exchange_of(call, rank, ranks, shared_seed());
 //   output({&gpu(), to, exchange.received.count, exchange.received.pattern});
 namespace assay {
 

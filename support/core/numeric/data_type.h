@@ -1,20 +1,24 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
-#include <string_view>
-#include <vector>
 
+#include "support/core/enum_names.h"
 #include "support/core/numeric/portable.h"
 
 // The element types and reductions, as case names and flags spell them.
 //
-//   size_of(data_type_named("bf16").value())  // 2
+//   size_of(enum_named<DataType>("bf16").value())  // 2
 namespace assay {
 
 // `f8` is E4M3. `tf32` is stored as f32.
 enum class DataType { i8, u8, i32, u32, i64, u64, f8, f8e5m2, f16, bf16, tf32, f32, f64 };
+constexpr auto spellings(DataType) {
+  return std::array{"i8",     "u8",  "i32",  "u32",  "i64", "u64", "f8",
+                    "f8e5m2", "f16", "bf16", "tf32", "f32", "f64"};
+}
+
 enum class ReduceOp { sum, prod, min, max, avg };
+constexpr auto spellings(ReduceOp) { return std::array{"sum", "prod", "min", "max", "avg"}; }
 
 struct NumberFormat {
   int bytes;
@@ -46,12 +50,5 @@ ASSAY_PORTABLE constexpr std::size_t size_of(DataType type) {
   return static_cast<std::size_t>(format_of(type).bytes);
 }
 ASSAY_PORTABLE constexpr bool is_float(DataType type) { return format_of(type).exponent_bits > 0; }
-
-std::string_view name_of(DataType type);
-std::string_view name_of(ReduceOp op);
-std::optional<DataType> data_type_named(std::string_view name);
-std::optional<ReduceOp> reduce_op_named(std::string_view name);
-std::vector<DataType> all_data_types();
-std::vector<ReduceOp> all_reduce_ops();
 
 }  // namespace assay

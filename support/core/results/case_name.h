@@ -27,7 +27,7 @@ struct CaseName {
   std::optional<std::string_view> value(std::string_view key) const;
   std::optional<std::uint64_t> number(std::string_view key) const;
   std::uint64_t bytes() const { return number("bytes").value_or(0); }
-  DataType data_type() const { return data_type_named(type).value(); }
+  DataType data_type() const { return enum_named<DataType>(type).value(); }
   bool on_gpu() const { return where == "cuda" || where == "rocm"; }
   std::string str() const;
 

@@ -79,6 +79,13 @@ Description description_without_a_row(const std::string& case_name, const Result
 
 }  // namespace
 
+Component component_between(std::string_view where, std::size_t ranks, std::size_t hosts) {
+  if (hosts > 1) return Component::network;
+  if (where == "host") return Component::cpu;
+  if (where == "staged" || where == "mixed") return Component::host_link;
+  return ranks == 1 ? Component::memory : Component::gpu_links;  // one rank only copies
+}
+
 Description infer_description(std::string_view case_name, const Metrics& counters,
                               std::size_t hosts) {
   using enum Component;
@@ -128,7 +135,7 @@ bool takes_free_memory(const CaseName& name) {
 }
 
 bool is_on_integers(std::string_view case_name) {
-  const auto type = data_type_named(CaseName::parse(case_name).value_or(CaseName{}).type);
+  const auto type = enum_named<DataType>(CaseName::parse(case_name).value_or(CaseName{}).type);
   return type && !is_float(*type);
 }
 

@@ -10,6 +10,7 @@
 
 #include <fmt/core.h>
 
+#include "support/core/scan.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
 
@@ -68,11 +69,8 @@ std::string with_null_for_non_finite(std::string_view text) {
 
 // Without the library's error code, and without the token, which may be megabytes long.
 std::string cause_of(std::string_view message) {
-  if (const auto code = message.find("] "); code != std::string_view::npos) {
-    message.remove_prefix(code + 2);
-  }
   constexpr std::size_t kLongest = 200;
-  return std::string(message.substr(0, std::min(message.find("; last read"), kLongest)));
+  return std::string(before(after(message, "] "), "; last read").substr(0, kLongest));
 }
 
 // The library's destructor allocates, and so would abort the program when memory has run out.

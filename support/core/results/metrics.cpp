@@ -82,6 +82,11 @@ constexpr auto kMetrics = std::to_array<Metric>({
 
 }  // namespace
 
+double figure_or(const Metrics& figures, std::string_view key, double otherwise) {
+  const auto found = figures.find(key);
+  return found == figures.end() ? otherwise : found->second;
+}
+
 const Metric& metric_named(std::string_view key) {
   static constexpr Metric kUnknown;
   const bool is_percentile = key.starts_with('p') && key.ends_with("_time") &&
@@ -99,15 +104,11 @@ double reduce(Reduce how, const std::vector<double>& values) {
 }
 
 std::string_view headline_rate(const Metrics& counters, Component component) {
-  const auto has = [&](std::string_view key) {
-    const auto found = counters.find(key);
-    return found != counters.end() && found->second > 0;
-  };
   // A kernel that counts both bytes and operations is judged by what limits it.
-  if (component == Component::memory && has("GBps")) return "GBps";
+  if (component == Component::memory && figure_or_zero(counters, "GBps") > 0) return "GBps";
   for (const std::string_view key :
        {"busbw_GBps", "algbw_GBps", "TFLOPS", "GBps", "sustained_TFLOPS", "sustained_GBps"}) {
-    if (has(key)) return key;
+    if (figure_or_zero(counters, key) > 0) return key;
   }
   return {};
 }

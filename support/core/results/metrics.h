@@ -18,6 +18,11 @@ namespace assay {
 // Values by key. What was not measured is absent, never zero.
 using Metrics = std::map<std::string, double, std::less<>>;
 
+double figure_or(const Metrics& figures, std::string_view key, double otherwise);
+inline double figure_or_zero(const Metrics& figures, std::string_view key) {
+  return figure_or(figures, key, 0);
+}
+
 enum class Better { higher, lower, neither };
 
 enum class Reduce {

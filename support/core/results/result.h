@@ -102,6 +102,7 @@ inline constexpr const char* kBest = "best";
 
 struct Failure {
   enum class Kind { wrong, error, hang };
+  friend constexpr auto spellings(Kind) { return std::array{"wrong", "error", "hang"}; }
   std::string name;
   std::optional<int> rank;
   std::string reason;
@@ -123,6 +124,7 @@ struct Skipped {
 // What the slow groups of one case have in common.
 struct Suspect {
   enum class Kind { rank, host, link };
+  friend constexpr auto spellings(Kind) { return std::array{"rank", "host", "link"}; }
   std::string name;
   Kind kind = Kind::rank;
   std::vector<int> ranks;

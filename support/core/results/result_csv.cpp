@@ -23,9 +23,8 @@ std::string to_csv(const Result& result) {
   text += '\n';
   for (const Row& row : result.rows) {
     const auto cell = [&](const std::string& name) {
-      const auto found = row.counters.find(name);
-      const bool present = found != row.counters.end() && std::isfinite(found->second);
-      return present ? fmt::format(",{}", found->second) : ",";
+      const double figure = figure_or(row.counters, name, NAN);
+      return std::isfinite(figure) ? fmt::format(",{}", figure) : ",";
     };
     text += fmt::format("{0},{1},{2},{2},ns{3}{4},,,", csv_text(row_name(row)), row.iterations,
                         row.time_ns, cell("bytes_per_second"), cell("items_per_second"));

@@ -1,12 +1,13 @@
 #include "support/core/results/result_json.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <utility>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "support/core/lists.h"
 #include "support/core/results/case_name.h"
 #include "support/core/text.h"
 
@@ -39,24 +40,17 @@ Json object_with_room(std::size_t members) {
 }
 
 Json with_facts(Json object, const Attributes& facts) {
-  for (const auto& [key, value] : facts) object[key] = value;
+  object.update(facts);
   return object;
 }
 
-template <class Item>
-Json array_of(const std::vector<Item>& items, const auto& convert) {
-  Json array = Json::array();
-  for (const Item& item : items) array.push_back(convert(item));
-  return array;
-}
-
 Json context_json(const Context& context) {
-  Json object = with_facts(Json::object(), context.facts);
+  Json object = context.facts;
   if (context.num_cpus == 0) return object;
   object["num_cpus"] = context.num_cpus;
   object["mhz_per_cpu"] = context.mhz_per_cpu;
   object["cpu_scaling_enabled"] = context.cpu_scaling_enabled;
-  object["caches"] = array_of(context.caches, [](const Context::Cache& cache) {
+  object["caches"] = transformed(context.caches, [](const Context::Cache& cache) {
     return Json{{"type", cache.type},
                 {"level", cache.level},
                 {"size", cache.size},
@@ -73,10 +67,7 @@ Json rank_json(const RankInfo& rank) {
 }
 
 Json suspect_json(const Suspect& suspect) {
-  constexpr std::array kKinds{"rank", "host", "link"};
-  Json object{{"name", suspect.name},
-              {"kind", kKinds.at(static_cast<std::size_t>(suspect.kind))},
-              {"ranks", suspect.ranks}};
+  Json object{{"name", suspect.name}, {"kind", name_of(suspect.kind)}, {"ranks", suspect.ranks}};
   if (!suspect.host.empty()) object["host"] = suspect.host;
   object["reason"] = suspect.reason;
   return object;
@@ -143,19 +134,19 @@ void add_rank_data(Json& object, const Row& row) {
   }
   if (!row.rank_best_times_ns.empty()) object["rank_best_times"] = row.rank_best_times_ns;
   if (!row.rank_counters.empty())
-    object["rank_counters"] = array_of(row.rank_counters, metrics_json);
-  if (!row.telemetry.empty()) object["telemetry"] = array_of(row.telemetry, telemetry_json);
-  if (!row.retests.empty()) object["retests"] = array_of(row.retests, retest_json);
+    object["rank_counters"] = transformed(row.rank_counters, metrics_json);
+  if (!row.telemetry.empty()) object["telemetry"] = transformed(row.telemetry, telemetry_json);
+  if (!row.retests.empty()) object["retests"] = transformed(row.retests, retest_json);
   if (!row.groups.empty()) {
-    object["groups"] = array_of(row.groups, [](const GroupFigure& group) {
+    object["groups"] = transformed(row.groups, [](const GroupFigure& group) {
       return with_figures(
           {{"ranks", group.ranks}, {"time", group.time_ns}, {"best_time", group.best_ns}},
           group.counters);
     });
   }
   if (!row.series.empty()) {
-    object["series"] = array_of(row.series, [](const Series& series) {
-      return Json{{"rank", series.rank}, {"points", array_of(series.points, metrics_json)}};
+    object["series"] = transformed(row.series, [](const Series& series) {
+      return Json{{"rank", series.rank}, {"points", transformed(series.points, metrics_json)}};
     });
   }
 }
@@ -165,8 +156,8 @@ Json health_json(const Health& health) {
   if (!health.name.empty()) object["name"] = health.name;
   if (health.rank) object["rank"] = *health.rank;
   object = with_facts(std::move(object), health.facts);
-  object["before"] = with_figures(Json::object(), health.before);
-  if (!health.after.empty()) object["after"] = with_figures(Json::object(), health.after);
+  object["before"] = metrics_json(health.before);
+  if (!health.after.empty()) object["after"] = metrics_json(health.after);
   return object;
 }
 
@@ -183,21 +174,33 @@ Json assay_json(const Result& result) {
   if (result.timings_meaningless) object["timings_meaningless"] = true;
   if (!result.stopped.empty()) object["stopped"] = result.stopped;
   if (result.planned) object["planned"] = *result.planned;
-  object["ranks"] = array_of(result.ranks, rank_json);
-  if (!result.health.empty()) object["health"] = array_of(result.health, health_json);
-  object["environment"] = with_facts(Json::object(), result.environment);
-  object["configuration"] = with_facts(Json::object(), result.configuration);
+  object["ranks"] = transformed(result.ranks, rank_json);
+  if (!result.health.empty()) object["health"] = transformed(result.health, health_json);
+  object["environment"] = result.environment;
+  object["configuration"] = result.configuration;
   object["warnings"] = result.warnings;
-  object["suspects"] = array_of(result.suspects, suspect_json);
+  object["suspects"] = transformed(result.suspects, suspect_json);
   return object;
 }
 
-template <class Item>
-void append_entries(std::string& text, const std::vector<Item>& items) {
-  for (std::size_t i = 0; i < items.size(); ++i) {
-    text += i == 0 ? "\n    " : ",\n    ";
-    text += to_json(items[i]);
-  }
+std::string failure_json(const Failure& failure) {
+  Json object{{"name", failure.name},
+              {"rank", failure.rank ? Json(*failure.rank) : Json()},
+              {"kind", name_of(failure.kind)},
+              {"reason", failure.reason}};
+  add_description(object, failure.description);
+  if (!failure.mismatches.empty())
+    object["mismatches"] = transformed(failure.mismatches, mismatch_json);
+  if (!failure.telemetry.empty())
+    object["telemetry"] = transformed(failure.telemetry, telemetry_json);
+  return dump(object);
+}
+
+std::string skipped_json(const Skipped& skipped) {
+  Json object{{"name", skipped.name}, {"reason", skipped.reason}};
+  if (skipped.rank) object["rank"] = *skipped.rank;
+  add_description(object, skipped.description);
+  return dump(object);
 }
 
 }  // namespace
@@ -235,54 +238,39 @@ std::string to_json(const Row& row, std::string its_case) {
   if (!row.statistic.empty()) object["statistic"] = row.statistic;
   object = with_figures(std::move(object), row.counters);
   if (row.device) object["device"] = *row.device;
-  if (!row.details.empty()) object["details"] = with_facts(Json::object(), row.details);
+  if (!row.details.empty()) object["details"] = row.details;
   add_rank_data(object, row);
   its_case.back() = ',';  // joins the two objects
   return its_case.append(dump(object), 1);
 }
 
-std::string to_json(const Row& row) { return to_json(row, case_json(row)); }
-
-std::string to_json(const Failure& failure) {
-  constexpr std::array kKinds{"wrong", "error", "hang"};
-  Json object{{"name", failure.name},
-              {"rank", failure.rank ? Json(*failure.rank) : Json()},
-              {"kind", kKinds.at(static_cast<std::size_t>(failure.kind))},
-              {"reason", failure.reason}};
-  add_description(object, failure.description);
-  if (!failure.mismatches.empty())
-    object["mismatches"] = array_of(failure.mismatches, mismatch_json);
-  if (!failure.telemetry.empty()) object["telemetry"] = array_of(failure.telemetry, telemetry_json);
-  return dump(object);
-}
-
-std::string to_json(const Skipped& skipped) {
-  Json object{{"name", skipped.name}, {"reason", skipped.reason}};
-  if (skipped.rank) object["rank"] = *skipped.rank;
-  add_description(object, skipped.description);
-  return dump(object);
-}
-
-JsonFrame json_frame(const Result& result) {
-  std::string head =
-      fmt::format("{{\n  \"context\": {},\n  \"assay\": {{", dump(context_json(result.context)));
+// One line for each failure, skipped case and row.
+void write_json(const Result& result, const AddText& write,
+                const std::function<void(const AddText&)>& more_rows) {
+  write(fmt::format("{{\n  \"context\": {},\n  \"assay\": {{", dump(context_json(result.context))));
   const Json assay = assay_json(result);
-  for (const auto& [key, value] : assay.items()) {
-    head += fmt::format("\n    \"{}\": {},", key, dump(value));
-  }
-  return {head + "\n    \"failures\": [", "],\n    \"unavailable\": [",
-          "]\n  },\n  \"benchmarks\": [", "\n  ]\n}\n"};
+  for (const auto& [key, value] : assay.items())
+    write(fmt::format("\n    \"{}\": {},", key, dump(value)));
+  const char* gap = nullptr;
+  const auto start_list = [&](const char* opening) {
+    write(opening);
+    gap = "\n    ";
+  };
+  const auto add = [&](const std::string& entry) { write(std::exchange(gap, ",\n    ") + entry); };
+  start_list("\n    \"failures\": [");
+  for (const Failure& failure : result.failures) add(failure_json(failure));
+  start_list("],\n    \"unavailable\": [");
+  for (const Skipped& skipped : result.unavailable) add(skipped_json(skipped));
+  start_list("]\n  },\n  \"benchmarks\": [");
+  for (const Row& row : result.rows) add(to_json(row, case_json(row)));
+  if (more_rows) more_rows(add);
+  write("\n  ]\n}\n");
 }
 
 std::string to_json(const Result& result) {
-  const JsonFrame frame = json_frame(result);
-  std::string text = frame.before_failures;
-  append_entries(text, result.failures);
-  text += frame.before_unavailable;
-  append_entries(text, result.unavailable);
-  text += frame.before_rows;
-  append_entries(text, result.rows);
-  return text + frame.end;
+  std::string text;
+  write_json(result, [&](const std::string& piece) { text += piece; }, {});
+  return text;
 }
 
 }  // namespace assay

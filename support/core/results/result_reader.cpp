@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <set>
 
@@ -9,6 +8,7 @@
 #include "support/core/results/inference.h"
 #include "support/core/results/json_document.h"
 #include "support/core/results/result_json.h"
+#include "support/core/text.h"
 
 namespace assay {
 namespace {
@@ -99,11 +99,8 @@ std::optional<std::uint64_t> count_at(const Value& object, std::string_view key)
 std::optional<std::uint64_t> hex_at(const Value& object, std::string_view key) {
   const std::string text = text_at(object, key);
   if (text.empty()) return std::nullopt;
-  std::uint64_t bits = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] =
-      std::from_chars(text.data() + (text.starts_with("0x") ? 2 : 0), end, bits, 16);
-  if (error == std::errc{} && stop == end) return bits;
+  const std::size_t start = text.starts_with("0x") ? 2 : 0;
+  if (const auto bits = parse_number<std::uint64_t>(text.substr(start), 16)) return bits;
   throw UsageError(fmt::format("expected a hexadecimal number in \"{}\"", key));
 }
 
@@ -137,9 +134,9 @@ std::optional<Description> description_in(const Value& entry, const auto& infer)
     const Value* member = json::find(entry, key);
     return member != nullptr && member->is_string() ? as_text(*member) : std::string();
   };
-  const auto scope = scope_named(word("scope"));
-  const auto component = component_named(word("component"));
-  const auto steadiness = steadiness_named(word("steadiness"));
+  const auto scope = enum_named<Scope>(word("scope"));
+  const auto component = enum_named<Component>(word("component"));
+  const auto steadiness = enum_named<Steadiness>(word("steadiness"));
   if (scope && component && steadiness) return Description{*scope, *component, *steadiness};
   const std::optional<Description> inferred = infer();
   if (!inferred) return std::nullopt;
@@ -161,14 +158,13 @@ Retest retest_of(const Value& entry) {
 }
 
 Failure failure_of(const Value& entry) {
-  Failure failure{text_at(entry, "name"), int_at(entry, "rank"), text_at(entry, "reason")};
-  const std::string kind = text_at(entry, "kind");
-  if (kind == "error") failure.kind = Failure::Kind::error;
-  if (kind == "hang") failure.kind = Failure::Kind::hang;
-  failure.mismatches = list_at(entry, "mismatches", mismatch_of);
-  failure.telemetry = list_at(entry, "telemetry", telemetry_of);
-  failure.description = description_in(entry);
-  return failure;
+  return {text_at(entry, "name"),
+          int_at(entry, "rank"),
+          text_at(entry, "reason"),
+          enum_named<Failure::Kind>(text_at(entry, "kind")).value_or(Failure::Kind::wrong),
+          list_at(entry, "mismatches", mismatch_of),
+          list_at(entry, "telemetry", telemetry_of),
+          description_in(entry)};
 }
 
 Skipped skipped_of(const Value& entry) {
@@ -177,12 +173,9 @@ Skipped skipped_of(const Value& entry) {
 }
 
 Suspect suspect_in(const Value& entry) {
-  Suspect suspect{text_at(entry, "name"), Suspect::Kind::rank, list_at(entry, "ranks", as_int),
-                  text_at(entry, "host"), text_at(entry, "reason")};
-  const std::string kind = text_at(entry, "kind");
-  if (kind == "host") suspect.kind = Suspect::Kind::host;
-  if (kind == "link") suspect.kind = Suspect::Kind::link;
-  return suspect;
+  const auto kind = enum_named<Suspect::Kind>(text_at(entry, "kind"));
+  return {text_at(entry, "name"), kind.value_or(Suspect::Kind::rank),
+          list_at(entry, "ranks", as_int), text_at(entry, "host"), text_at(entry, "reason")};
 }
 
 GroupFigure group_of(const Value& group) {

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include <fmt/core.h>
@@ -45,11 +44,13 @@ bool is_among(std::string_view word, std::initializer_list<std::string_view> wor
 }  // namespace
 
 Choice<DataType> parse_types(std::string_view text) {
-  return parse_choice<DataType>(text, "type", names_of(all_data_types()), data_type_named);
+  return parse_choice<DataType>(text, "type", names_of(enumerators<DataType>()),
+                                enum_named<DataType>);
 }
 
 Choice<ReduceOp> parse_ops(std::string_view text) {
-  return parse_choice<ReduceOp>(text, "reduction", names_of(all_reduce_ops()), reduce_op_named);
+  return parse_choice<ReduceOp>(text, "reduction", names_of(enumerators<ReduceOp>()),
+                                enum_named<ReduceOp>);
 }
 
 Choice<int> parse_roots(std::string_view text) {
@@ -86,9 +87,8 @@ std::vector<int> parse_percentiles(std::string_view text) {
 }
 
 Drill parse_drill(std::string_view text) {
-  constexpr std::array kKinds{"none", "wrong", "stuck", "word", "omit", "slow", "hang", "crash"};
   const auto parts = split(text, ':');
-  const auto kind = enum_named<Drill::Kind>(kKinds, parts[0]).value_or(Drill::Kind::none);
+  const auto kind = enum_named<Drill::Kind>(parts[0]).value_or(Drill::Kind::none);
   const auto rank = parts.size() > 1 ? rank_named(parts[1]) : std::nullopt;
   if (kind == Drill::Kind::none || !rank) {
     throw UsageError(

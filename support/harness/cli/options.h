@@ -20,6 +20,9 @@ enum class Preset { standard, prolog, acceptance, checkup, health };
 
 struct Drill {
   enum class Kind { none, wrong, stuck, word, omit, slow, hang, crash };
+  friend constexpr auto spellings(Kind) {
+    return std::array{"none", "wrong", "stuck", "word", "omit", "slow", "hang", "crash"};
+  }
   Kind kind = Kind::none;
   int rank = 0;
   NameFilter cases;

@@ -1,7 +1,6 @@
 #include "support/judge/changes/comparison.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <map>
 #include <numeric>
@@ -357,12 +356,6 @@ std::vector<std::string> chosen_cases(const Side& base, const Side& next,
 }
 
 }  // namespace
-
-std::string_view name_of(Outcome outcome) {
-  constexpr std::array kNames{"failed",      "regression", "missing", "inconclusive",
-                              "improvement", "new",        "same"};
-  return kNames.at(static_cast<std::size_t>(outcome));
-}
 
 std::size_t Comparison::count(Outcome wanted) const {
   return static_cast<std::size_t>(std::ranges::count(cases, wanted, &CaseChange::outcome));

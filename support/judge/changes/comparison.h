@@ -23,8 +23,10 @@ struct Launches {
 
 // What became of a case, the most urgent first.
 enum class Outcome { failed, regression, missing, inconclusive, improvement, added, same };
-
-std::string_view name_of(Outcome outcome);
+constexpr auto spellings(Outcome) {
+  return std::array{"failed",      "regression", "missing", "inconclusive",
+                    "improvement", "new",        "same"};
+}
 
 struct PlaceChange {
   Place place;

@@ -254,16 +254,6 @@ void require_reference(const NodeEquipment& equipment, const Criteria& criteria,
 
 }  // namespace
 
-std::string_view name_of(Status status) {
-  constexpr std::array kNames{"not tested", "passed", "not judged", "failed"};
-  return kNames.at(static_cast<std::size_t>(status));
-}
-
-std::string_view name_of(NodeState verdict) {
-  constexpr std::array kNames{"healthy", "no reference", "incomplete", "suspect"};
-  return kNames.at(static_cast<std::size_t>(verdict));
-}
-
 void judge_nodes(const Fleet& fleet, const Criteria& criteria, Assessment& assessment) {
   Nodes nodes;
   add_coverage(fleet, assessment, nodes);

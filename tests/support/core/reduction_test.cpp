@@ -37,7 +37,7 @@ Exact combined(ReduceOp op, Exact a, Exact b) {
 }
 
 std::vector<DataType> reducible_types() {
-  std::vector<DataType> types = all_data_types();
+  std::vector<DataType> types = enumerators<DataType>();
   std::erase(types, DataType::tf32);
   return types;
 }
@@ -64,7 +64,7 @@ TEST(Reduction, IsExactInAnyOrderAndNeverOverflowsUpTo65536Ranks) {
     std::iota(order.begin(), order.end(), 0);
     std::shuffle(order.begin(), order.end(), random);
     for (const DataType type : reducible_types()) {
-      for (const ReduceOp op : all_reduce_ops()) {
+      for (const ReduceOp op : enumerators<ReduceOp>()) {
         if (op == ReduceOp::avg && is_float(type)) continue;
         SCOPED_TRACE(std::string(name_of(type)) + " " + std::string(name_of(op)) + " " +
                      std::to_string(ranks));

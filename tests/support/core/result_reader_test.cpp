@@ -101,9 +101,9 @@ TEST(ResultReader, OpensARealFileOfRelease11Whole) {
 
 TEST(ResultWriter, WritesParametersAsNumbersAndBitsAsHex) {
   const Row row{"a/b/host/f32/op:sum/bytes:17179869184/root:-1/share:0.5/x:nan/manual_time"};
-  EXPECT_EQ(nlohmann::json::parse(to_json(row))["parameters"],
+  EXPECT_EQ(nlohmann::json::parse(to_json(row, case_json(row)))["parameters"],
             R"({"op": "sum", "bytes": 17179869184, "root": -1, "share": 0.5, "x": "nan"})"_json);
-  EXPECT_EQ(nlohmann::json::parse(to_json(everything().failures[0]))["mismatches"],
+  EXPECT_EQ(nlohmann::json::parse(to_json(everything()))["assay"]["failures"][0]["mismatches"],
             R"([{"rank": 1, "device": 3, "sm": 131, "index": 4, "count": 2, "text": "element 4",
                  "address": "0x7f0000000010", "expected": "0xffffffffffffffff", "actual": "0x0"},
                 {"rank": 0}])"_json);

@@ -43,10 +43,10 @@ class Regions : public DeviceTest {
 std::vector<Pattern> every_pattern() {
   std::vector<Pattern> patterns{Linear<float>{1, 21, 1, 3}, Linear<double>{1, 30, 1, 3},
                                 Constant{DataType::f64, 0}};
-  for (const DataType type : all_data_types()) {
+  for (const DataType type : enumerators<DataType>()) {
     if (type == DataType::tf32) continue;
     patterns.emplace_back(TransferPattern{type, 1, 0, 5, 1000});
-    for (const ReduceOp op : all_reduce_ops())
+    for (const ReduceOp op : enumerators<ReduceOp>())
       patterns.emplace_back(ReductionOutput{type, Reduction(type, op, 3, 1), 9});
   }
   return patterns;

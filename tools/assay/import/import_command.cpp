@@ -1,4 +1,5 @@
 #include <memory>
+#include <utility>
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
@@ -25,34 +26,21 @@ struct ImportOptions {
   Output output;
 };
 
-void write_json(const Result& summary, const logs::RowStore& rows, int descriptor,
-                const std::string& name) {
-  const JsonFrame frame = json_frame(summary);
+void write_result(const Result& summary, const logs::RowStore& rows, int descriptor,
+                  const std::string& name) {
   std::string text;
-  bool first = true;
-  const auto start = [&](const std::string& heading) {
-    text += heading;
-    first = true;
+  const auto write = [&](const std::string& piece) {
+    text += piece;
+    if (text.size() >= kBlock) write_all(descriptor, std::exchange(text, {}), name);
   };
-  const auto add = [&](const std::string& entry) {
-    text += first ? "\n    " : ",\n    ";
-    text += entry;
-    first = false;
-    if (text.size() < kBlock) return;
-    write_all(descriptor, text, name);
-    text.clear();
-  };
-  start(frame.before_failures);
-  for (const Failure& failure : summary.failures) add(to_json(failure));
-  start(frame.before_unavailable);
-  for (const Skipped& skipped : summary.unavailable) add(to_json(skipped));
-  start(frame.before_rows);
   std::vector<std::string> cases;
-  rows.for_each(host_count(summary), [&](const Row& row) {
-    if (row.repetition_index == 0) cases.push_back(case_json(row));
-    add(to_json(row, cases[static_cast<std::size_t>(row.family_index)]));
+  write_json(summary, write, [&](const AddText& add) {
+    rows.for_each(host_count(summary), [&](const Row& row) {
+      if (row.repetition_index == 0) cases.push_back(case_json(row));
+      add(to_json(row, cases[static_cast<std::size_t>(row.family_index)]));
+    });
   });
-  write_all(descriptor, text + frame.end, name);
+  write_all(descriptor, text, name);
 }
 
 void tell(const Result& summary, std::size_t rows) {
@@ -73,9 +61,9 @@ ExitCode run_import(const ImportOptions& options) {
   const Result summary = findings.summary();
   const std::string& path = options.output.path;
   if (path.empty()) {
-    write_json(summary, findings.rows(), STDOUT_FILENO, "standard output");
+    write_result(summary, findings.rows(), STDOUT_FILENO, "standard output");
   } else {
-    write_file_with(path, [&](int file) { write_json(summary, findings.rows(), file, path); });
+    write_file_with(path, [&](int file) { write_result(summary, findings.rows(), file, path); });
   }
   tell(summary, findings.rows().size());
   if (!summary.failures.empty()) return ExitCode::bad_verdict;
@@ -87,14 +75,13 @@ void add_hints(CLI::App& command, ImportHints& hints) {
   std::vector<std::string> names;
   for (const Collective& collective : collectives(Library::nccl))
     names.emplace_back(collective.name);
-  std::vector<std::string> types;
-  for (const DataType type : all_data_types()) types.emplace_back(name_of(type));
   CLI::App& group = *command.add_option_group("Where the log does not say");
   group.add_option("--collective", hints.collective, "What an nccl-tests table measured")
       ->check(CLI::IsMember(names));
   group.add_option("--ranks", hints.ranks, "The number of ranks")
       ->check(CLI::Range(1, static_cast<int>(kMostRanks)).description(""));
-  group.add_option("--type", hints.type, "The data type")->check(CLI::IsMember(types));
+  group.add_option("--type", hints.type, "The data type")
+      ->check(CLI::IsMember(spellings(DataType{})));
   group.add_option("--where", hints.where, "Where the buffers were")
       ->check(CLI::IsMember({"host", "cuda", "rocm"}));
   group.add_option("--elements", hints.elements, "The elements of one STREAM array")

@@ -49,7 +49,7 @@ class Arrays {
   Arrays(const StreamRun& run, const StreamRun::Measurement& measurement, ImportContext& log)
       : run_(run), measurement_(measurement), where_(where_of(run, log)) {
     element_bytes_ = measurement.element_bytes ? measurement.element_bytes : run.element_bytes;
-    if (const auto hint = data_type_named(log.hints.type); hint && !element_bytes_) {
+    if (const auto hint = enum_named<DataType>(log.hints.type); hint && !element_bytes_) {
       element_bytes_ = size_of(*hint);
     }
     if (element_bytes_ != 4U && element_bytes_ != 8U) {
@@ -147,9 +147,8 @@ Row row_of(const StreamRun& run, const StreamRun::Measurement& measurement, cons
           .device = run.device.device};
   if (run.overlapped) row.device.reset();
   if (!measurement.is_mean) row.counters["best_GBps"] = measurement.gbps;
-  if (const auto pin = run.device.figures.find("pin_GBps"); pin != run.device.figures.end()) {
-    row.counters["peak_pct"] = 100 * measurement.gbps / pin->second;
-  }
+  if (const double pin = figure_or_zero(run.device.figures, "pin_GBps"); pin > 0)
+    row.counters["peak_pct"] = 100 * measurement.gbps / pin;
   if (!run.implementation.empty()) row.details["implementation"] = run.implementation;
   if (!run.device.host.empty()) row.details["host"] = run.device.host;
   return row;

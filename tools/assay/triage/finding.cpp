@@ -1,7 +1,6 @@
 #include "tools/assay/triage/finding.h"
 
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include "support/core/lists.h"
@@ -48,23 +47,6 @@ std::optional<std::uint64_t> Outcome::memory_limit() const {
     if (run.memory_limit && (!smallest || run.memory_limit < smallest)) smallest = run.memory_limit;
   }
   return smallest;
-}
-
-std::string_view name_of(Kind kind) {
-  constexpr std::array kNames{"invalid_access", "race", "barrier",   "uninitialized",
-                              "unused_memory",  "leak", "api_error", "other"};
-  return kNames.at(static_cast<std::size_t>(kind));
-}
-
-std::string_view name_of(Stop stop) {
-  constexpr std::array kNames{"out_of_memory", "timed_out", "not_attached", "killed",    "crashed",
-                              "unchecked",     "failed",    "cancelled",    "no_summary"};
-  return kNames.at(static_cast<std::size_t>(stop));
-}
-
-std::string_view name_of(Verdict verdict) {
-  constexpr std::array kNames{"errors", "incomplete", "library_only", "clean"};
-  return kNames.at(static_cast<std::size_t>(verdict));
 }
 
 std::string in_words(Stop stop) {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "support/core/enum_names.h"
 #include "support/core/errors.h"
 
 namespace assay::triage {
@@ -20,6 +21,10 @@ enum class Kind {
   api_error,
   other,
 };
+constexpr auto spellings(Kind) {
+  return std::array{"invalid_access", "race", "barrier",   "uninitialized",
+                    "unused_memory",  "leak", "api_error", "other"};
+}
 
 // Every report of one kind at one place in one kernel.
 struct Finding {
@@ -51,6 +56,10 @@ enum class Stop {
   cancelled,
   no_summary,
 };
+constexpr auto spellings(Stop) {
+  return std::array{"out_of_memory", "timed_out", "not_attached", "killed",    "crashed",
+                    "unchecked",     "failed",    "cancelled",    "no_summary"};
+}
 
 struct Cause {
   Stop stop = Stop::no_summary;
@@ -69,6 +78,9 @@ struct Run {
 };
 
 enum class Verdict { errors, incomplete, library_only, clean };
+constexpr auto spellings(Verdict) {
+  return std::array{"errors", "incomplete", "library_only", "clean"};
+}
 
 struct Outcome {
   std::vector<Finding> findings;  // failing ones first, then in the order of the logs
@@ -85,11 +97,6 @@ struct Outcome {
   std::optional<std::uint64_t> peak_memory() const;   // the largest of any run
   std::optional<std::uint64_t> memory_limit() const;  // the smallest of any run
 };
-
-// The names used in JSON.
-std::string_view name_of(Kind kind);
-std::string_view name_of(Stop stop);
-std::string_view name_of(Verdict verdict);
 
 // "out of memory".
 std::string in_words(Stop stop);

@@ -248,10 +248,7 @@ class LogParser {
     if (key == "libraries") run.skipped_libraries = value == "skipped";
     if (key == "peak_memory_bytes") run.peak_memory = parse_number<std::uint64_t>(value);
     if (key == "memory_limit_bytes") run.memory_limit = parse_number<std::uint64_t>(value);
-    for (int stop = 0; stop <= static_cast<int>(Stop::no_summary); ++stop) {
-      if (key == name_of(static_cast<Stop>(stop)))
-        facts_.causes.add(static_cast<Stop>(stop), value);
-    }
+    if (const auto stop = enum_named<Stop>(key)) facts_.causes.add(*stop, value);
   }
 
   void close_record(Stream& stream) {

@@ -1,6 +1,5 @@
 #include "tools/assay/triage/vendor_code.h"
 
-#include <array>
 #include <cctype>
 
 #include <fmt/core.h>
@@ -8,7 +7,6 @@
 
 #include "support/core/errors.h"
 #include "support/core/files.h"
-#include "support/core/lists.h"
 #include "support/core/scan.h"
 #include "support/core/text.h"
 
@@ -101,12 +99,10 @@ void VendorCode::add(LineReader list) {
 }
 
 void VendorCode::add_line(std::string_view line, const std::string& where) {
-  constexpr std::array<std::string_view, 5> kSubjects{"kernel", "closed_kernel", "library",
-                                                      "function", "skip"};
   line = trim(line);
   if (line.empty() || line.front() == '#') return;
   const std::string_view word = take_word(line);
-  const auto subject = enum_named<Subject>(kSubjects, word);
+  const auto subject = enum_named<Subject>(word);
   if (!subject) {
     throw UsageError(
         fmt::format("{}: '{}' is not one of kernel, closed_kernel, library, function and skip",

@@ -25,6 +25,9 @@ class VendorCode {
 
  private:
   enum class Subject { kernel, closed_kernel, library, function, skip };
+  friend constexpr auto spellings(Subject) {
+    return std::array{"kernel", "closed_kernel", "library", "function", "skip"};
+  }
   struct Entry {
     Subject subject;
     std::string pattern;
