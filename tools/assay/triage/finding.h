@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,8 +40,8 @@ struct Finding {
   std::uint64_t count = 0;
   std::uint64_t hazards = 0;
   std::uint64_t leaked_bytes = 0;
-  std::vector<int> ranks;  // sorted
-  std::string log;         // where the first report is
+  std::set<int> ranks;
+  std::string log;  // where the first report is
   std::uint64_t line = 0;
 };
 
@@ -89,13 +90,13 @@ struct Outcome {
   std::vector<std::string> logs;
   std::vector<std::string> notes;
   std::uint64_t summaries = 0;
+  std::optional<std::uint64_t> peak_memory;   // the largest of any run
+  std::optional<std::uint64_t> memory_limit;  // the smallest of any run
 
   Verdict verdict() const;
   ExitCode exit_code(bool strict) const;
   std::vector<std::string> kernels() const;
-  std::string cause() const;                          // one line; empty if every run finished
-  std::optional<std::uint64_t> peak_memory() const;   // the largest of any run
-  std::optional<std::uint64_t> memory_limit() const;  // the smallest of any run
+  std::string cause() const;  // one line; empty if every run finished
 };
 
 // "out of memory".

@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
+#include "support/core/control_groups.h"
 #include "support/core/scan.h"
 #include "support/core/text.h"
-#include "tools/assay/logs/line_reader.h"
 #include "tools/assay/triage/messages.h"
 #include "tools/assay/triage/triage.h"
 
@@ -35,11 +35,34 @@ Marker find_marker(std::string_view line, std::size_t from) {
   }
 }
 
-class LogParser {
- public:
-  LogParser(FindingTally& findings, Run run) : findings_(findings), facts_{.run = std::move(run)} {}
+// rank3.log, memcheck.rank_3.log, and mpirun's out/1/rank.3/stdout.
+std::optional<int> rank_in_name(std::string_view path) {
+  const std::string_view file = file_name(path);
+  const bool by_folder = (file == "stdout" || file == "stderr") && path.size() > file.size();
+  const std::string name =
+      lower_case(by_folder ? file_name(path.substr(0, path.size() - file.size() - 1)) : file);
+  std::string_view rest = after(name, "rank");
+  if (rest.find_first_of("._-") == 0) rest.remove_prefix(1);
+  return parse_number<int>(leading_digits(rest));
+}
 
-  LogAttributes read(LineReader& reader) {
+std::string tool_in_name(std::string_view path) {
+  for (const char* tool : {"memcheck", "racecheck", "initcheck", "synccheck"}) {
+    if (contains(file_name(path), tool)) return tool;
+  }
+  return {};
+}
+
+}  // namespace
+
+// Adds one log to the job. The lines of several ranks may alternate in it.
+class Triage::LogParser {
+ public:
+  LogParser(Triage& job, const std::string& name)
+      : job_(job), run_{.log = name, .rank = rank_in_name(name)} {}
+
+  // False if it is no log.
+  bool read(LineReader& reader) {
     constexpr std::size_t kLongestMessage = 64 * 1024;
     std::string carried;  // the last message of a piece, whose end is in the next piece
     bool continued = false;
@@ -58,8 +81,15 @@ class LogParser {
       continued = line->continues;
     }
     take_line(carried, continued);
-    finish();
-    return std::move(facts_);
+    for (auto& [key, stream] : streams_) close_record(stream);
+    // A program may hold a launcher's phrases, but no summary.
+    if (!recognised_ || (reader.binary() && counts_.summaries == 0)) return false;
+    check_counts();
+    job_.causes_.add(since_summary_);
+    (counts_.reports == 0 ? job_.causes_ : job_.explanations_).add(statuses_);
+    note_ranks();
+    note_log(job_.partial_);
+    return true;
   }
 
  private:
@@ -74,6 +104,7 @@ class LogParser {
 
   // To check the summaries against, over the whole log.
   struct Counts {
+    std::uint64_t summaries = 0;
     std::uint64_t summarised = 0;
     std::uint64_t reports = 0;
     std::uint64_t hazards = 0;
@@ -112,24 +143,24 @@ class LogParser {
     std::pair key{label.rank, std::string(label.rank ? "" : label.host)};
     if (streams_.size() >= kMostStreams && !streams_.contains(key)) key = {};
     current_ = &streams_[key];
-    current_->rank = key.first ? key.first : facts_.run.rank;
+    current_->rank = key.first ? key.first : run_.rank;
     current_prefix_ = prefix;
     return *current_;
   }
 
   void take_job_message(std::string_view line) {
-    if (const auto ranks = ranks_launched(line)) facts_.job_ranks = *ranks;
+    if (const auto ranks = ranks_launched(line)) job_ranks_ = *ranks;
     const auto message = parse_job_message(line);
     if (!message) return;
-    facts_.recognised = true;
+    recognised_ = true;
     if (message->weight == Weight::decides) {
-      facts_.causes.add(message->stop, message->evidence);
+      job_.causes_.add(message->stop, message->evidence);
     } else if (message->weight == Weight::decides_at_end) {
       since_summary_.add(message->stop, message->evidence);
     } else if (message->weight == Weight::exit_status) {
       statuses_.add(message->stop, message->evidence);
     } else {
-      facts_.explanations.add(message->stop, message->evidence);
+      job_.explanations_.add(message->stop, message->evidence);
     }
   }
 
@@ -144,7 +175,7 @@ class LogParser {
         stream.unknown_title.clear();
         return;
       case Type::warning:
-        facts_.warnings.add(Stop::unchecked, message.text);
+        warnings_.add(Stop::unchecked, message.text);
         [[fallthrough]];
       case Type::unknown:
         stream.unknown_title = message.text.substr(0, 200);
@@ -161,7 +192,7 @@ class LogParser {
         break;
       case Type::stop:
         close_record(stream);  // a backtrace may follow, which is not that record's
-        facts_.causes.add(message.stop, message.text);
+        job_.causes_.add(message.stop, message.text);
         if (message.stop != Stop::failed) ++counts_.tool_messages;
         break;
       case Type::note:
@@ -175,7 +206,7 @@ class LogParser {
         return;
     }
     stream.unknown_title.clear();
-    facts_.recognised = true;
+    recognised_ = true;
   }
 
   void take_title(const ToolMessage& title, Stream& stream) {
@@ -220,7 +251,7 @@ class LogParser {
     }
     stream.unknown_title.clear();
     if (!record) return;
-    facts_.recognised = true;
+    recognised_ = true;
     record->add(detail);
   }
 
@@ -228,40 +259,39 @@ class LogParser {
     if (stream.open_runs > 0) --stream.open_runs;
     if (stream.open_runs == 0) close_record(stream);
     stream.awaits_summary = false;
-    ++facts_.summaries;
+    ++counts_.summaries;
     counts_.summarised += summary.count;
     if (summary.unprinted > 0) {
       ++counts_.tool_messages;
-      facts_.causes.add(Stop::unchecked,
-                        fmt::format("{} not displayed; run again with --print-limit 0",
-                                    counted(summary.unprinted, "hazard")));
+      job_.causes_.add(Stop::unchecked,
+                       fmt::format("{} not displayed; run again with --print-limit 0",
+                                   counted(summary.unprinted, "hazard")));
     }
-    facts_.explanations.add(std::exchange(since_summary_, {}));
+    job_.explanations_.add(std::exchange(since_summary_, {}));
   }
 
   void take_note(std::string_view note) {
     const std::string_view key = before(note, ": ");
     const std::string_view value = after(note, ": ");
-    Run& run = facts_.run;
-    if (key == "tool") run.tool = value.substr(0, 20);
-    if (key == "ranks") facts_.job_ranks = parse_number<int>(value).value_or(0);
-    if (key == "libraries") run.skipped_libraries = value == "skipped";
-    if (key == "peak_memory_bytes") run.peak_memory = parse_number<std::uint64_t>(value);
-    if (key == "memory_limit_bytes") run.memory_limit = parse_number<std::uint64_t>(value);
-    if (const auto stop = enum_named<Stop>(key)) facts_.causes.add(*stop, value);
+    if (key == "tool") run_.tool = value.substr(0, 20);
+    if (key == "ranks") job_ranks_ = parse_number<int>(value).value_or(0);
+    if (key == "libraries") run_.skipped_libraries = value == "skipped";
+    if (key == "peak_memory_bytes") run_.peak_memory = parse_number<std::uint64_t>(value);
+    if (key == "memory_limit_bytes") run_.memory_limit = parse_number<std::uint64_t>(value);
+    if (const auto stop = enum_named<Stop>(key)) job_.causes_.add(*stop, value);
   }
 
   void close_record(Stream& stream) {
     if (!stream.record) return;
     if (stream.record->kind == Kind::race) counts_.hazards += stream.record->amount;
-    findings_.add(*stream.record, facts_.run.log, stream.rank);
+    job_.findings_.add(*stream.record, run_.log, stream.rank);
     stream.record.reset();
   }
 
   void add_unlisted(Kind kind, std::string_view what, std::uint64_t count) {
     Record record({.text = what, .kind = kind}, line_);
     record.count = count;
-    findings_.add(record, facts_.run.log, facts_.run.rank);
+    job_.findings_.add(record, run_.log, run_.rank);
   }
 
   // What a summary counts and the log does not show may be anybody's, so it never passes.
@@ -271,32 +301,48 @@ class LogParser {
     }
     const std::uint64_t listed = counts_.reports + counts_.tool_messages;
     if (counts_.summarised <= listed || counts_.summarised == counts_.hazards) return;
-    facts_.causes.add(facts_.warnings);
-    if (listed == 0 && facts_.warnings.empty()) {
+    job_.causes_.add(warnings_);
+    if (listed == 0 && warnings_.empty()) {
       add_unlisted(Kind::other, "Errors that only the summary mentions", counts_.summarised);
     } else if (counts_.tool_messages == 0) {
-      facts_.causes.add(Stop::unchecked,
-                        fmt::format("the summary counts {} but the log shows {}",
-                                    counted(counts_.summarised, "report"), counts_.reports));
+      job_.causes_.add(Stop::unchecked,
+                       fmt::format("the summary counts {} but the log shows {}",
+                                   counted(counts_.summarised, "report"), counts_.reports));
     }
   }
 
-  void finish() {
-    for (auto& [key, stream] : streams_) {
-      close_record(stream);
-      if (stream.rank) facts_.ranks.push_back(*stream.rank);
-      if (stream.open_runs == 0 && !stream.awaits_summary) continue;
-      facts_.unfinished = true;
-      if (stream.rank) facts_.unfinished_ranks.push_back(*stream.rank);
+  void note_ranks() {
+    bool unfinished = counts_.summaries == 0 && !run_.tool.empty();
+    for (const auto& [key, stream] : streams_) {
+      const bool is_open = stream.open_runs > 0 || stream.awaits_summary;
+      unfinished = unfinished || is_open;
+      if (!stream.rank) continue;
+      if (is_open) job_.unfinished_ranks_.insert(*stream.rank);
+      job_.ranks_[run_.tool.empty() ? tool_in_name(run_.log) : run_.tool].insert(*stream.rank);
+      job_.last_rank_ = std::max({job_.last_rank_, *stream.rank, std::max(job_ranks_, 0) - 1});
     }
-    if (facts_.summaries == 0 && !facts_.run.tool.empty()) facts_.unfinished = true;
-    check_counts();
-    facts_.causes.add(since_summary_);
-    (counts_.reports == 0 ? facts_.causes : facts_.explanations).add(statuses_);
+    job_.last_rank_ = std::max(job_.last_rank_, run_.rank.value_or(-1));
+    if (unfinished) job_.unfinished_logs_.push_back(run_.log);
   }
 
-  FindingTally& findings_;
-  LogAttributes facts_;
+  void note_log(Outcome& outcome) const {
+    constexpr std::size_t kMostNotes = 4;
+    outcome.logs.push_back(run_.log);
+    outcome.summaries += counts_.summaries;
+    for (const auto& [stop, warning, count] : warnings_.sorted()) {
+      if (outcome.notes.size() < kMostNotes && std::ranges::count(outcome.notes, warning) == 0)
+        outcome.notes.push_back(warning);
+    }
+    if (run_.tool.empty()) return;
+    outcome.runs.push_back(run_);
+    outcome.peak_memory = std::max(outcome.peak_memory, run_.peak_memory);
+    lower_to(outcome.memory_limit, run_.memory_limit);
+  }
+
+  Triage& job_;
+  Run run_;
+  bool recognised_ = false;
+  int job_ranks_ = 0;  // as `assay sanitize` or an echoed command gives it
   Counts counts_;
   std::map<std::pair<std::optional<int>, std::string>, Stream> streams_;
   Stream* current_ = nullptr;
@@ -304,12 +350,23 @@ class LogParser {
   std::uint64_t line_ = 0;
   CauseTally since_summary_;
   CauseTally statuses_;
+  CauseTally warnings_;
 };
 
-}  // namespace
+void Triage::read(LineReader& log) {
+  if (LogParser(*this, log.name()).read(log)) return;
+  const char* why = log.binary()
+                        ? "is a binary file, not a log (unpack it first if it is compressed)"
+                        : "holds no output of compute-sanitizer or cuda-memcheck, and no word of a "
+                          "job that ended early";
+  throw UsageError(fmt::format("'{}' {}", log.name(), log.empty() ? "is empty" : why));
+}
 
-LogAttributes parse_log(LineReader& log, Run run, FindingTally& findings) {
-  return LogParser(findings, std::move(run)).read(log);
+void Triage::read_if_log(LineReader& file) {
+  last_rank_ = std::max(last_rank_, rank_in_name(file.name()).value_or(-1));
+  if (file.empty()) return;
+  if (file.binary() || !LogParser(*this, file.name()).read(file))
+    other_files_.emplace_back(file_name(file.name()));
 }
 
 }  // namespace assay::triage

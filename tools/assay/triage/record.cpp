@@ -12,6 +12,114 @@ using Type = ToolMessage::Type;
 constexpr std::size_t kLongestTitle = 300;
 constexpr std::size_t kMostOthers = 8;
 constexpr std::size_t kMostOuterFrames = 8;
+constexpr std::size_t kLongestName = 1024;
+constexpr std::size_t kLongestPath = 300;
+constexpr std::size_t kLongestOffset = 20;
+
+// Keeps its end.
+std::string bounded_path(std::string_view path) {
+  return std::string(path.substr(path.size() - std::min(kLongestPath, path.size())));
+}
+
+// The '(' that matches the ')' at the end of the text.
+std::size_t opening_of_last_group(std::string_view text) {
+  int depth = 0;
+  for (std::size_t i = text.size(); text.ends_with(')') && i-- > 0;) {
+    if (text[i] == ')') ++depth;
+    if (text[i] == '(' && --depth == 0) return i;
+  }
+  return kNowhere;
+}
+
+std::string_view without_return_type(std::string_view name) {
+  // Only templates are printed with one.
+  if (consume(name, "void ") || !name.ends_with('>')) return name;
+  int depth = 0;
+  for (std::size_t i = name.size(); i-- > 0;) {
+    const char c = name[i];
+    if (c == '>' || c == ')' || c == ']') ++depth;
+    if (c == '<' || c == '(' || c == '[') --depth;
+    if (c == ' ' && depth == 0) return name.substr(i + 1);
+  }
+  return name;
+}
+
+std::string bare_function(std::string_view signature) {
+  signature = trim(signature);
+  if (signature.ends_with(") const")) signature.remove_suffix(6);
+  signature = signature.substr(0, opening_of_last_group(signature));
+  return std::string(without_return_type(signature).substr(0, kLongestName));
+}
+
+// "a.cu:6:scale(float*)", or only a function.
+Site source_then_function(std::string_view text) {
+  for (auto colon = text.find(':'); colon != kNowhere; colon = text.find(':', colon + 1)) {
+    const std::size_t end = colon + 1 + leading_digits(text.substr(colon + 1)).size();
+    if (end > colon + 1 && end < text.size() && text[end] == ':') {
+      return {.function = bare_function(text.substr(end + 1)),
+              .source = bounded_path(text.substr(0, end))};
+    }
+  }
+  return {.function = bare_function(text)};
+}
+
+// "scale(float *) in a.cu:6", or either of the older orders.
+Site function_and_source(std::string_view text) {
+  const auto in = text.rfind(" in ");
+  if (in == kNowhere || !is_digit(text.back())) return source_then_function(text);
+  return {.function = bare_function(text.substr(0, in)),
+          .source = bounded_path(text.substr(in + 4))};
+}
+
+bool names_a_module(std::string_view text) {
+  return starts_with_any(text, {"/", "./"}) || contains_any(text, {".so", ".dll", ".exe"});
+}
+
+// "0x70 in a.cu:6:scale(float*)" up to CUDA 12.2, "scale(float *)+0x70 in a.cu:6" since.
+Site parse_device_location(std::string_view text) {
+  text = trim(text);
+  if (text.starts_with("0x")) {
+    Site location = source_then_function(after(text, " in "));
+    location.offset = before(text, " ").substr(0, kLongestOffset);
+    return location;
+  }
+  auto plus = text.rfind('+');
+  if (plus != kNowhere && !text.substr(plus).starts_with("+0x")) plus = text.rfind("+0x");
+  if (plus == kNowhere) return function_and_source(text);
+  const std::string_view rest = text.substr(plus + 1);
+  return {.function = bare_function(text.substr(0, plus)),
+          .source = bounded_path(after(rest, " in ")),
+          .offset = std::string(before(rest, " ").substr(0, kLongestOffset))};
+}
+
+// What follows "Device Frame:" and "Host Frame:", in the layouts of both tools.
+Site parse_device_frame(std::string_view text) {
+  text = trim(text);
+  const auto group = opening_of_last_group(text);
+  if (group != kNowhere && contains(text.substr(group), " : 0x")) {  // "f (kernel : 0x3d0)"
+    return source_then_function(text.substr(0, group));
+  }
+  return parse_device_location(before(text, " [0x"));
+}
+
+Site parse_host_frame(std::string_view text) {
+  const auto bracket = text.find("[0x");
+  if (bracket == kNowhere) return function_and_source(trim(text));
+  const std::string_view head = trim(text.substr(0, bracket));
+  const std::string_view tail = text.substr(bracket + 1);
+  const auto group = opening_of_last_group(head);
+  Site frame;
+  if (group != kNowhere && contains(head.substr(group), " + 0x")) {  // "./app (main + 0xf3)"
+    frame.function = bare_function(before(head.substr(group + 1), " + 0x"));
+    frame.module = bounded_path(trim(head.substr(0, group)));
+  } else {
+    frame = function_and_source(head);
+    if (frame.source.empty() && names_a_module(head)) frame = {.module = bounded_path(head)};
+  }
+  if (contains(tail, "] in ")) frame.module = bounded_path(trim(after(tail, "] in ")));
+  frame.offset = before(tail, "]").substr(0, kLongestOffset);
+  return frame;
+}
 
 // cudaMalloc, cuLaunchKernel.
 bool is_api_name(std::string_view name) {
@@ -39,6 +147,36 @@ bool is_internal(std::string_view function) {
 }
 
 }  // namespace
+
+// Not the C++ runtime's demangler, whose output can grow exponentially with its input.
+std::string readable_name(std::string_view function) {
+  std::string_view rest = function;
+  if (!consume(rest, "_Z")) return std::string(function);
+  const bool nested = consume(rest, "N");
+  if (!consume(rest, "K")) consume(rest, "L");
+  const auto identifier = [&rest]() -> std::string_view {
+    const std::string_view digits = leading_digits(rest);
+    const std::size_t length = parse_number<std::size_t>(digits).value_or(0);
+    if (length == 0 || length > rest.size() - digits.size()) return {};
+    const std::string_view word = rest.substr(digits.size(), length);
+    rest.remove_prefix(digits.size() + length);
+    return word;
+  };
+  std::string name(identifier());
+  if (name.empty()) return std::string(function);
+  while (nested) {
+    const std::string_view part = identifier();
+    if (part.empty()) break;
+    name.append("::").append(part);
+  }
+  if (consume(rest, "I")) name.append("<").append(identifier()).append("...>");
+  return name;
+}
+
+std::string_view file_name(std::string_view path) {
+  const auto slash = path.find_last_of("/\\");
+  return slash == kNowhere ? path : path.substr(slash + 1);
+}
 
 Record::Record(const ToolMessage& title, std::uint64_t first_line)
     : kind(title.kind),

@@ -12,7 +12,6 @@ namespace {
 constexpr std::size_t kMostPlaces = 1000;
 constexpr std::size_t kMostKernels = 1500;
 constexpr std::size_t kMostOtherPlaces = 8;
-constexpr std::size_t kUsualKeyLength = 128;
 constexpr std::size_t kMostRecent = 1024;
 
 std::string place_of(const Site& site) {
@@ -37,24 +36,11 @@ bool may_be_the_callers_fault(Kind kind, bool libraries_skipped) {
   return kind == Kind::invalid_access || kind == Kind::other;
 }
 
-std::string key_of(const Finding& finding) {
-  std::string key{static_cast<char>(finding.kind),
-                  static_cast<char>(finding.vendor_reason.empty())};
-  key.reserve(kUsualKeyLength);
-  for (const std::string* part : {&finding.what, &finding.kernel, &finding.place}) {
-    key.append(*part).push_back('\n');
-  }
-  // A file and line name one place; an offset does so only with its function.
-  if (finding.place.starts_with("0x")) key += finding.function;
-  return key;
-}
-
-void append_site(std::string& text, const Site& site) {
-  text.push_back('\n');
-  if (site.empty()) return;
-  for (const std::string* part : {&site.function, &site.source, &site.offset, &site.module}) {
-    text.append(*part).push_back('\n');
-  }
+// A file and line name one place; an offset does so only with its function.
+FindingKey key_of(const Finding& finding) {
+  const std::string function = finding.place.starts_with("0x") ? finding.function : "";
+  return {finding.kind, finding.vendor_reason.empty(), finding.what, finding.kernel, finding.place,
+          function};
 }
 
 bool same_but_for_numbers(std::string_view a, std::string_view b) {
@@ -65,20 +51,16 @@ bool same_but_for_numbers(std::string_view a, std::string_view b) {
 }  // namespace
 
 std::size_t FindingTally::find_or_add(Finding&& finding) {
-  std::string key = key_of(finding);
   std::size_t& size = sizes_.at(finding.vendor_reason.empty() ? 1 : 0);
-  if (const auto known = index_.find(key); known != index_.end()) return known->second;
-  if (size >= kMostPlaces) {
+  if (size >= kMostPlaces && !index_.contains(key_of(finding))) {
     finding.place = "further places";
     finding.function.clear();
-    key = key_of(finding);
   }
-  if (size >= kMostKernels && !index_.contains(key)) {
+  if (size >= kMostKernels && !index_.contains(key_of(finding))) {
     finding.what = "Further reports";
     finding.kernel.clear();
-    key = key_of(finding);
   }
-  const auto [entry, added] = index_.try_emplace(std::move(key), findings_.size());
+  const auto [entry, added] = index_.try_emplace(key_of(finding), findings_.size());
   if (added) {
     findings_.push_back(std::move(finding));
     ++size;
@@ -109,25 +91,18 @@ std::size_t FindingTally::classify(const Record& record, const std::string& log)
 
 void FindingTally::add(const Record& record, const std::string& log, std::optional<int> rank) {
   // A large log repeats a few reports, which need not be classified again.
-  signature_.assign(1, static_cast<char>(record.kind)).append(record.what);
-  for (const Site* site : {&record.site, &record.outermost, &record.caller()}) {
-    append_site(signature_, *site);
-  }
-  for (const Site& other : record.others) append_site(signature_, other);
-  for (const Site& frame : record.outer_frames) append_site(signature_, frame);
-  auto seen = recent_.find(signature_);
+  const auto report = std::tie(record.kind, record.what, record.site, record.outermost,
+                               record.caller(), record.others, record.outer_frames);
+  auto seen = recent_.find(report);
   if (seen == recent_.end()) {
     if (recent_.size() == kMostRecent) recent_.clear();
-    seen = recent_.emplace(signature_, classify(record, log)).first;
+    seen = recent_.emplace(report, classify(record, log)).first;
   }
   Finding& finding = findings_[seen->second];
   finding.count += record.count;
   if (record.kind == Kind::race) finding.hazards += record.amount;
   if (record.kind == Kind::leak) finding.leaked_bytes += record.amount;
-  if (rank) {
-    const auto at = std::ranges::lower_bound(finding.ranks, *rank);
-    if (at == finding.ranks.end() || *at != *rank) finding.ranks.insert(at, *rank);
-  }
+  if (rank) finding.ranks.insert(*rank);
 }
 
 std::vector<Finding> FindingTally::judged(bool libraries_skipped) const {

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <string>
-#include <unordered_map>
+#include <tuple>
 #include <vector>
 
 #include "tools/assay/triage/finding.h"
@@ -11,6 +12,10 @@
 #include "tools/assay/triage/vendor_code.h"
 
 namespace assay::triage {
+
+// What sets findings apart: the kind, whether it is the user's, what, the kernel, place and
+// function.
+using FindingKey = std::tuple<Kind, bool, std::string, std::string, std::string, std::string>;
 
 // Folds reports into findings. Its memory is bounded: past a limit it stops telling places apart,
 // and then kernels, but never the user from a vendor.
@@ -29,9 +34,10 @@ class FindingTally {
   std::size_t find_or_add(Finding&& finding);
 
   const VendorCode* vendor_;
-  std::string signature_;
-  std::unordered_map<std::string, std::size_t> recent_;
-  std::unordered_map<std::string, std::size_t> index_;
+  using Sites = std::vector<Site>;
+  std::map<std::tuple<Kind, std::string, Site, Site, Site, Sites, Sites>, std::size_t, std::less<>>
+      recent_;
+  std::map<FindingKey, std::size_t> index_;
   std::vector<Finding> findings_;
   std::array<std::size_t, 2> sizes_{};  // in vendors' code, in the user's
 };

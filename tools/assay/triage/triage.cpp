@@ -4,29 +4,11 @@
 
 #include <fmt/core.h>
 
-#include "support/core/scan.h"
+#include "support/core/lists.h"
 #include "support/core/text.h"
 
 namespace assay::triage {
 namespace {
-
-// rank3.log, memcheck.rank_3.log, and mpirun's out/1/rank.3/stdout.
-std::optional<int> rank_in_name(std::string_view path) {
-  const std::string_view file = file_name(path);
-  const bool by_folder = (file == "stdout" || file == "stderr") && path.size() > file.size();
-  const std::string name =
-      lower_case(by_folder ? file_name(path.substr(0, path.size() - file.size() - 1)) : file);
-  std::string_view rest = after(name, "rank");
-  if (rest.find_first_of("._-") == 0) rest.remove_prefix(1);
-  return parse_number<int>(leading_digits(rest));
-}
-
-std::string tool_in_name(std::string_view path) {
-  for (const char* tool : {"memcheck", "racecheck", "initcheck", "synccheck"}) {
-    if (contains(file_name(path), tool)) return tool;
-  }
-  return {};
-}
 
 // "1, 4-7": the numbers up to `last` that are absent.
 std::string gaps_in(const std::set<int>& present, int last) {
@@ -42,50 +24,7 @@ std::string gaps_in(const std::set<int>& present, int last) {
   return join(gaps, ", ");
 }
 
-std::string why_unusable(const LineReader& log) {
-  if (log.empty()) return "is empty";
-  if (log.binary()) return "is a binary file, not a log (unpack it first if it is compressed)";
-  return "holds no output of compute-sanitizer or cuda-memcheck, and no word of a job that ended "
-         "early";
-}
-
 }  // namespace
-
-void Triage::read(LineReader& log) {
-  if (!try_read(log)) throw UsageError(fmt::format("'{}' {}", log.name(), why_unusable(log)));
-}
-
-bool Triage::try_read(LineReader& log) {
-  constexpr std::size_t kMostNotes = 4;
-  const LogAttributes facts =
-      parse_log(log, {.log = log.name(), .rank = rank_in_name(log.name())}, findings_);
-  // A program may hold a launcher's phrases, but no summary.
-  if (!facts.recognised || (log.binary() && facts.summaries == 0)) return false;
-  partial_.logs.push_back(log.name());
-  partial_.summaries += facts.summaries;
-  if (!facts.run.tool.empty()) partial_.runs.push_back(facts.run);
-  for (const auto& [stop, warning, count] : facts.warnings.sorted()) {
-    if (partial_.notes.size() == kMostNotes) break;
-    if (std::ranges::count(partial_.notes, warning) == 0) partial_.notes.push_back(warning);
-  }
-  for (const int rank : facts.ranks) {
-    ranks_[facts.run.tool.empty() ? tool_in_name(log.name()) : facts.run.tool].insert(rank);
-    last_rank_ = std::max({last_rank_, rank, std::max(facts.job_ranks, 0) - 1});
-  }
-  last_rank_ = std::max(last_rank_, facts.run.rank.value_or(-1));
-  causes_.add(facts.causes);
-  explanations_.add(facts.explanations);
-  if (!facts.unfinished) return true;
-  unfinished_logs_.push_back(log.name());
-  unfinished_ranks_.insert(facts.unfinished_ranks.begin(), facts.unfinished_ranks.end());
-  return true;
-}
-
-void Triage::read_if_log(LineReader& file) {
-  last_rank_ = std::max(last_rank_, rank_in_name(file.name()).value_or(-1));
-  if (file.empty()) return;
-  if (file.binary() || !try_read(file)) other_files_.emplace_back(file_name(file.name()));
-}
 
 void Triage::require_every_rank(bool all_there_are) {
   std::set<int> seen;
@@ -126,6 +65,40 @@ Outcome Triage::outcome() const {
   }
   outcome.causes = causes.sorted();
   return outcome;
+}
+
+Verdict Outcome::verdict() const {
+  if (std::ranges::any_of(findings, &Finding::fails)) return Verdict::errors;
+  if (!causes.empty() || summaries == 0) return Verdict::incomplete;
+  return findings.empty() ? Verdict::clean : Verdict::library_only;
+}
+
+ExitCode Outcome::exit_code(bool strict) const {
+  if (verdict() == Verdict::errors || (strict && !findings.empty())) return ExitCode::bad_verdict;
+  return verdict() == Verdict::incomplete ? ExitCode::incomplete : ExitCode::passed;
+}
+
+std::vector<std::string> Outcome::kernels() const {
+  std::vector<std::string> names;
+  std::set<std::string_view> seen{""};
+  for (const Finding& finding : findings) {
+    if (seen.insert(finding.kernel).second) names.push_back(finding.kernel);
+  }
+  return names;
+}
+
+std::string Outcome::cause() const {
+  constexpr std::size_t kMostParts = 4;
+  std::vector<std::string> parts = transformed(causes, &Cause::evidence);
+  parts.resize(std::min(parts.size(), kMostParts));
+  return parts.empty() ? "" : in_words(causes.front().stop) + ": " + join(parts, "; ");
+}
+
+std::string in_words(Stop stop) {
+  if (stop == Stop::no_summary) return "cut short";
+  std::string words(name_of(stop));
+  std::ranges::replace(words, '_', ' ');
+  return words;
 }
 
 }  // namespace assay::triage

@@ -13,23 +13,6 @@
 
 namespace assay::triage {
 
-// What one log says, apart from its findings.
-struct LogAttributes {
-  bool recognised = false;
-  std::uint64_t summaries = 0;
-  bool unfinished = false;
-  std::vector<int> ranks;  // that the tool's lines come from
-  int job_ranks = 0;       // as `assay sanitize` records it
-  std::vector<int> unfinished_ranks;
-  CauseTally causes;
-  CauseTally explanations;  // causes only if some run is unfinished
-  CauseTally warnings;
-  Run run;
-};
-
-// Reads one log, in which the lines of several ranks may alternate.
-LogAttributes parse_log(LineReader& log, Run run, FindingTally& findings);
-
 // Turns the logs of one job into a verdict, in memory that does not grow with their size.
 class Triage {
  public:
@@ -51,12 +34,13 @@ class Triage {
   Outcome outcome() const;
 
  private:
-  bool try_read(LineReader& log);
+  class LogParser;
+
   std::string where_summaries_lack() const;
 
   FindingTally findings_;
   CauseTally causes_;
-  CauseTally explanations_;
+  CauseTally explanations_;  // causes only if some run is unfinished
   Outcome partial_;
   std::map<std::string, std::set<int>> ranks_;  // by tool, where the log or its name tells that
   int last_rank_ = -1;

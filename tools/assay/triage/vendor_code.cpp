@@ -1,5 +1,6 @@
 #include "tools/assay/triage/vendor_code.h"
 
+#include <algorithm>
 #include <cctype>
 
 #include <fmt/core.h>
@@ -17,6 +18,22 @@ std::string_view take_word(std::string_view& text) {
   const std::string_view word = text.substr(0, text.find_first_of(" \t"));
   text = trim(text.substr(word.size()));
   return word;
+}
+
+// Adds what a shell makes of "volta_{s,d}gemm". False unless that is a few plain names.
+bool add_alternatives(const std::string& pattern, std::vector<std::string>& names) {
+  constexpr std::size_t kMostNames = 10'000;
+  if (names.size() > kMostNames || std::ranges::count(pattern, '{') > 4) return false;
+  const std::size_t open = pattern.find('{');
+  const std::size_t close = pattern.find('}', open);
+  if (close == kNowhere) {
+    names.push_back(pattern);
+    return !pattern.empty() && pattern.find_first_of("*?[,=:<{}") == kNowhere;
+  }
+  const std::string choices = pattern.substr(open + 1, close - open - 1);
+  return std::ranges::all_of(split(choices, ','), [&](std::string_view choice) {
+    return add_alternatives(std::string(pattern).replace(open, close + 1 - open, choice), names);
+  });
 }
 
 // cuda-memcheck prints a module without a path as other versions print a function.
@@ -94,31 +111,25 @@ VendorCode VendorCode::load(const std::vector<std::string>& extra_files) {
 }
 
 void VendorCode::add(LineReader list) {
-  while (const auto line = list.next())
-    add_line(line->text, fmt::format("{}:{}", list.name(), line->number));
-}
-
-void VendorCode::add_line(std::string_view line, const std::string& where) {
-  line = trim(line);
-  if (line.empty() || line.front() == '#') return;
-  const std::string_view word = take_word(line);
-  const auto subject = enum_named<Subject>(word);
-  if (!subject) {
-    throw UsageError(
-        fmt::format("{}: '{}' is not one of kernel, closed_kernel, library, function and skip",
-                    where, word.substr(0, 40)));
+  while (const auto line = list.next()) {
+    const auto bad = [&](const std::string& why) {
+      return UsageError(fmt::format("{}:{}: {}", list.name(), line->number, why));
+    };
+    std::string_view rest = trim(line->text);
+    if (rest.empty() || rest.front() == '#') continue;
+    const std::string word(take_word(rest).substr(0, 40));
+    const std::string pattern(take_word(rest));
+    const auto subject = enum_named<Subject>(word);
+    if (!subject)
+      throw bad("'" + word + "' is not one of kernel, closed_kernel, library, function and skip");
+    if (rest.empty()) throw bad("write '" + word + " PATTERN REASON'; each entry needs its reason");
+    if (subject != Subject::skip) {
+      const std::string start = pattern.substr(0, pattern.find_first_of("*?[\\"));
+      entries_.push_back({*subject, pattern, start, std::string(rest)});
+    } else if (!add_alternatives(pattern, names_to_skip_)) {
+      throw bad("skip takes a plain part of a mangled name");
+    }
   }
-  const std::string_view pattern = take_word(line);
-  if (line.empty()) {
-    throw UsageError(
-        fmt::format("{}: write '{} PATTERN REASON'; each entry needs its reason", where, word));
-  }
-  if (subject == Subject::skip && pattern.find_first_of("*?[,=:<") != std::string_view::npos) {
-    throw UsageError(fmt::format("{}: skip takes a plain part of a mangled name", where));
-  }
-  entries_.push_back({*subject, std::string(pattern),
-                      std::string(pattern.substr(0, pattern.find_first_of("*?[\\"))),
-                      std::string(line)});
 }
 
 std::string_view VendorCode::reason(Subject subject, const std::string& name) const {
@@ -153,14 +164,6 @@ std::string_view VendorCode::reason_for(const Record& record) const {
     if (kernel_reason(other).empty()) return {};
   }
   return kernel_reason(record.site);
-}
-
-std::vector<std::string> VendorCode::names_to_skip() const {
-  std::vector<std::string> names;
-  for (const Entry& entry : entries_) {
-    if (entry.subject == Subject::skip) names.push_back(entry.pattern);
-  }
-  return names;
 }
 
 }  // namespace assay::triage

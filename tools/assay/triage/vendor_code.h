@@ -21,7 +21,7 @@ class VendorCode {
   std::string_view reason_for(const Record& record) const;
 
   // Parts of mangled names, for compute-sanitizer's kernel filter.
-  std::vector<std::string> names_to_skip() const;
+  const std::vector<std::string>& names_to_skip() const { return names_to_skip_; }
 
  private:
   enum class Subject { kernel, closed_kernel, library, function, skip };
@@ -35,11 +35,11 @@ class VendorCode {
     std::string reason;
   };
 
-  void add_line(std::string_view line, const std::string& where);
   std::string_view reason(Subject subject, const std::string& name) const;  // the first entry's
   std::string_view kernel_reason(const Site& site) const;
 
   std::vector<Entry> entries_;
+  std::vector<std::string> names_to_skip_;
 };
 
 }  // namespace assay::triage

@@ -6,6 +6,7 @@
 
 #include "support/core/text.h"
 #include "support/core/units.h"
+#include "tools/assay/results/json_output.h"
 #include "tools/assay/triage/finding.h"
 #include "tools/assay/triage/record.h"
 
@@ -63,7 +64,7 @@ Lines describe(const Finding& finding, bool everything) {
   if (finding.leaked_bytes > 0) facts.push_back(counted(finding.leaked_bytes, "byte"));
   if (!finding.ranks.empty()) {
     facts.push_back((finding.ranks.size() == 1 ? "rank " : "ranks ") +
-                    number_ranges(finding.ranks));
+                    number_ranges({finding.ranks.begin(), finding.ranks.end()}));
   }
   if (!finding.vendor_reason.empty()) facts.push_back(finding.vendor_reason);
   if (everything || facts.empty()) facts.push_back(fmt::format("{}:{}", finding.log, finding.line));
@@ -102,8 +103,8 @@ Lines footer_of(const Outcome& outcome, std::size_t most_notes) {
   for (std::size_t i = 0; i < std::min(most_notes, outcome.notes.size()); ++i) {
     lines.push_back("Note: " + outcome.notes[i]);
   }
-  if (const auto peak = outcome.peak_memory()) {
-    const auto limit = outcome.memory_limit();
+  if (const auto peak = outcome.peak_memory) {
+    const auto limit = outcome.memory_limit;
     const bool skipped = std::ranges::any_of(outcome.runs, &Run::skipped_libraries);
     lines.push_back(
         fmt::format("Peak host memory {}; {}.{}", format_bytes(*peak),
@@ -148,6 +149,53 @@ std::string render_text(const Outcome& outcome, bool everything) {
     text += shortened(printable(line), everything ? kUnlimited : kScreenColumns) + "\n";
   }
   return text;
+}
+
+// nlohmann finds these by the type's namespace.
+static void to_json(Json& json, const Finding& finding) {
+  json = {{"kind", name_of(finding.kind)},
+          {"what", finding.what},
+          {"kernel", or_null(finding.kernel)},
+          {"function", or_null(finding.function)},
+          {"place", or_null(finding.place)},
+          {"origin", finding.vendor_reason.empty() ? "user" : "library"},
+          {"reason", or_null(finding.vendor_reason)},
+          {"fails", finding.fails},
+          {"count", finding.count},
+          {"ranks", finding.ranks},
+          {"log", finding.log},
+          {"line", finding.line}};
+  if (finding.kind == Kind::race) {
+    json["hazards"] = finding.hazards;
+    json["other_places"] = finding.other_places;
+  }
+  if (finding.kind == Kind::leak) json["leaked_bytes"] = finding.leaked_bytes;
+}
+
+static void to_json(Json& json, const Cause& cause) {
+  json = {{"kind", name_of(cause.stop)}, {"evidence", cause.evidence}, {"count", cause.count}};
+}
+
+static void to_json(Json& json, const Run& run) {
+  json = {{"tool", run.tool},
+          {"rank", or_null(run.rank)},
+          {"log", run.log},
+          {"skipped_libraries", run.skipped_libraries},
+          {"peak_memory_bytes", or_null(run.peak_memory)},
+          {"memory_limit_bytes", or_null(run.memory_limit)}};
+}
+
+std::string render_json(const Outcome& outcome) {
+  return dumped({{"verdict", name_of(outcome.verdict())},
+                 {"kernels", outcome.kernels()},
+                 {"cause", or_null(outcome.cause())},
+                 {"causes", outcome.causes},
+                 {"findings", outcome.findings},
+                 {"notes", outcome.notes},
+                 {"logs", outcome.logs},
+                 {"runs", outcome.runs},
+                 {"peak_memory_bytes", or_null(outcome.peak_memory)},
+                 {"memory_limit_bytes", or_null(outcome.memory_limit)}});
 }
 
 }  // namespace assay::triage
