@@ -28,11 +28,11 @@ struct MemoryTest {
 };
 
 constexpr auto kMemoryTests = std::to_array<MemoryTest>({
+    {"l2", MemoryPattern::random, 16, true},
     {"own_address", MemoryPattern::own_address, 2},
     {"moving_inversions", MemoryPattern::one_word, 3},
     {"random", MemoryPattern::random, 2},
     {"walking_bits", MemoryPattern::walking_bit, 16},
-    {"l2", MemoryPattern::random, 16, true},
 });
 
 constexpr std::uint64_t kWordBytes = sizeof(std::uint64_t);

@@ -179,9 +179,10 @@ FamilySpec stream_family(const Catalogue& catalogue, AxisValues operations) {
       traits.impossible = "STREAM has f32 and f64 only";
   };
   const std::vector types{DataType::f32, DataType::f64};
+  // The host goes first, while the driver clears what the memory test has freed.
   return {.name = {"stream"},
           .description = {Scope::device, Component::memory, Steadiness::steady},
-          .axes = {catalogue.where_axis(),
+          .axes = {{"where", AxisValues{"host", catalogue.job().vendor}},
                    catalogue.type_axis(types, types),
                    {"operation", std::move(operations)},
                    {"bytes", whole_elements}},

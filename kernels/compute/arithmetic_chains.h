@@ -28,8 +28,9 @@ struct NativeFloat {
 // With |b| < 1/2 the values stay about 1. Each round scales them all by a power of two.
 //
 // a and b differ from step to step, but are constants in the code: an SM cannot read three
-// registers a cycle.
-template <class Float>
+// registers a cycle. In f16 it cannot even read two, so there x is first scaled up and down by FMAs
+// that read only one.
+template <class Float, int Scalings = Float::kType == DataType::f16 ? 12 : 0>
 class FmaStep {
   using Format = Floats<Float::kType>;
   static constexpr int kBias = exponent_bias(Float::kType);
@@ -42,7 +43,7 @@ class FmaStep {
  public:
   using Value = typename Float::Value;
   using Word = typename Format::Word;
-  static constexpr int kOperations = 4 * 2 * Format::kCount;
+  static constexpr int kOperations = (4 + Scalings) * 2 * Format::kCount;
   static constexpr bool kForgets = Float::kType == DataType::f16;
 
   ASSAY_PORTABLE void start(std::uint32_t /*seed*/, int round) {
@@ -56,6 +57,11 @@ class FmaStep {
 
   // It rounds a quarter of a x, because a compiler turns a product with -1 into a subtraction.
   ASSAY_PORTABLE Value next(Value x, Value y, int step) const {
+    ASSAY_UNROLL
+    for (int i = 0; i < Scalings; ++i) {  // by 1.5 to 2, and by 0.5 to 0.75
+      const Word size = Format::random(constant(Scalings * step + i), -1 - i % 2) & ~Format::kSign;
+      x = Float::fma(x, value(i % 2 == 0 ? size : size | Format::kSign), x);
+    }
     const Word random = constant(2 * step);
     const Value quarter_a = value(Format::random(random, kExponentOfA - 2));
     const Value a = value(Format::random(random, kExponentOfA));

@@ -9,8 +9,7 @@
 //   the sums, 16 by 8         sum s of lane l is at (l / 4 + 8 (s / 2), 2 (l % 4) + s % 2)
 //
 // B has several panels of 8 columns. A pass adds the product of each tile of A with each tile of B
-// to the sums. The sums join the signature after every pass, since the next may round a small error
-// away. A trip draws new tiles of A and starts from zero.
+// to the sums. A trip draws new tiles of A and starts from zero, since long sums lose small errors.
 namespace assay::compute {
 
 inline constexpr int kTiles = 4;

@@ -50,7 +50,7 @@ auto visit_gpu_chain(const Unit& unit, Visitor visit) {
   switch (unit.kind) {
     case UnitKind::fma:
       if (unit.type == DataType::f16)
-        return visit(ChainTag<RegisterChain<FmaStep<Halves>, 4, 32, 512>>{});
+        return visit(ChainTag<RegisterChain<FmaStep<Halves>, 4, 16, 1024>>{});
       if (wide) return visit(ChainTag<RegisterChain<FmaStep<NativeFloat<double>>, 4, 32, 1024>>{});
       return visit(ChainTag<RegisterChain<FmaStep<NativeFloat<float>>, 2, 128, 1024>>{});
     case UnitKind::integer:

@@ -104,7 +104,7 @@ class NcclCommunicator final : public Nccl {
       gpu_.allocate(bytes);  // throws Unavailable if memory is what it lacked
       throw nccl_error(result, "ncclMemAlloc");
     }
-    return waiting_until_cleared({data, ncclMemFree}, gpu_.info(), bytes);
+    return noting_its_clearing({data, ncclMemFree}, gpu_.info(), bytes);
 #else
     return gpu_.allocate(bytes);
 #endif

@@ -18,14 +18,20 @@ inline double seconds_to_clear(const GpuInfo& gpu, std::uint64_t bytes) {
   return static_cast<double>(bytes) / 1e9 / gbps;
 }
 
-// The same memory of that GPU. Freeing it then waits until the driver has cleared it.
-inline Buffer waiting_until_cleared(Buffer buffer, const GpuInfo& gpu, std::uint64_t bytes) {
-  const std::chrono::duration<double> wait(seconds_to_clear(gpu, bytes));
-  auto release_and_wait = [release = buffer.get_deleter(), wait](void* data) {
+// When the driver will have cleared all that this process has freed.
+inline std::chrono::steady_clock::time_point cleared_at;
+
+// The same memory of that GPU. Freeing it then puts off `cleared_at`.
+inline Buffer noting_its_clearing(Buffer buffer, const GpuInfo& gpu, std::uint64_t bytes) {
+  const auto length = std::chrono::ceil<std::chrono::nanoseconds>(
+      std::chrono::duration<double>(seconds_to_clear(gpu, bytes)));
+  auto release_and_note = [release = buffer.get_deleter(), length](void* data) {
     release(data);
-    std::this_thread::sleep_for(wait);
+    cleared_at = std::max(cleared_at, std::chrono::steady_clock::now()) + length;
   };
-  return {buffer.release(), std::move(release_and_wait)};
+  return {buffer.release(), std::move(release_and_note)};
 }
+
+inline void await_clearing() { std::this_thread::sleep_until(cleared_at); }
 
 }  // namespace assay

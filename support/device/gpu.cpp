@@ -166,8 +166,7 @@ class RuntimeGpu final : public Gpu {
   }
 
   Buffer allocate(std::uint64_t bytes) override {
-    return waiting_until_cleared(allocate_with(GPU(Malloc), GPU(Free), bytes, kVendor), info_,
-                                 bytes);
+    return noting_its_clearing(allocate_with(GPU(Malloc), GPU(Free), bytes, kVendor), info_, bytes);
   }
 
   Buffer allocate_pinned(std::uint64_t bytes) override {

@@ -207,9 +207,12 @@ void Catalogue::keep_if_selected(CaseName name, CaseTraits traits, MakeFixture m
 std::vector<Case> Catalogue::take() {
   if (options_.selection.preset == Preset::health) return {};
   add_soak_cases();
-  // A soak heats the GPU, which would slow the bursts after it.
-  std::ranges::stable_partition(cases_,
-                                [](const Case& entry) { return entry.traits.soak_seconds == 0; });
+  // A soak heats the GPU, which would slow the bursts after it. A prolog ends with the memory test,
+  // so that nothing waits for the driver to clear that memory.
+  const bool hurries = options_.selection.preset == Preset::prolog;
+  std::ranges::stable_partition(cases_, [&](const Case& entry) {
+    return entry.traits.soak_seconds == 0 && !(hurries && entry.traits.pacing == Pacing::one_pass);
+  });
   for (std::int64_t index = 0; Case& entry : cases_) entry.index = index++;
   const auto possible = [](const Case& entry) { return entry.traits.impossible.empty(); };
   if (std::any_of(cases_.begin(), cases_.end(), possible)) return std::move(cases_);

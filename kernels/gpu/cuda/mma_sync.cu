@@ -46,6 +46,7 @@ class MmaSync {
  public:
   using Operands = TensorOperands<Type>;
   static constexpr int kPanels = Type == DataType::f8 ? 2 : 4;  // some GPUs widen f8 to f16 first
+  static constexpr int kPassesBetweenFolds = kPasses / 2;
   static constexpr std::uint32_t kThreads = 256;
   using Sums = typename Operands::Sum[4 * kPanels];
   using Tiles = typename Operands::Word[kTiles][4];

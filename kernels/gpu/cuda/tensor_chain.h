@@ -7,6 +7,7 @@ namespace assay::compute {
 
 // What does not depend on the instruction. The multiplier holds B, and has these members:
 //
+//   kPassesBetweenFolds    of the sums into the signature, which costs time and power
 //   begin(sums, a)         before a trip's first pass
 //   pass(sums, a, first)
 template <class Multiplier>
@@ -41,9 +42,12 @@ class TensorChain {
     seed_ = mix(seed_, 0);
     Sum sums[kSums];
     multiplier_.begin(sums, a);
+    const int between_folds = exact_ ? 1 : Multiplier::kPassesBetweenFolds;
 #pragma unroll 1
-    for (int pass = 0; pass < (exact_ ? kExactPasses : kPasses); ++pass) {
-      multiplier_.pass(sums, a, pass == 0);
+    for (int done = 0; done < (exact_ ? kExactPasses : kPasses);) {
+#pragma unroll 1
+      for (const int end = done + between_folds; done < end; ++done)
+        multiplier_.pass(sums, a, done == 0);
       sums[0] = same_bits<Sum>(upset_.of(same_bits<Word>(sums[0])));
       upset_ = {};
       std::uint32_t parts[4]{};
@@ -53,7 +57,7 @@ class TensorChain {
     }
   }
 
-  // It strikes a sum, as the next pass leaves it.
+  // It strikes a sum, as the tensor cores next hand it over.
   __device__ void suffer(Upset upset) { upset_ = upset; }
   __device__ std::uint32_t finish() const { return signature_; }
 

@@ -26,6 +26,8 @@ class Wgmma {
  public:
   using Operands = TensorOperands<Type>;
   static constexpr int kPanels = 32;
+  // In f8, each product drops the lowest 10 bits of the sum that it adds to.
+  static constexpr int kPassesBetweenFolds = Type == DataType::f8 ? 1 : kPasses / 2;
   static constexpr std::uint32_t kThreads = 256;
   using Sums = typename Operands::Sum[4 * kPanels];
   using Tiles = std::uint32_t[kTiles][4];

@@ -10,8 +10,10 @@
 
 #include "support/core/collectives/nccl_log.h"
 #include "support/core/lists.h"
+#include "support/device/clearing.h"
 #include "support/harness/measure/clock.h"
 #include "support/harness/report/display.h"
+#include "support/judge/policy.h"
 
 namespace assay {
 namespace {
@@ -26,7 +28,6 @@ constexpr double kGpuSample = 4 * kMillisecond;
 constexpr double kHostSample = 1 * kMillisecond;
 constexpr double kFirstStretch = 20 * kMillisecond;
 constexpr double kFewestSamples = 4;
-constexpr double kPrecision = 0.002;  // the standard error of a mean: half of the least noise
 
 // Profilers, sanitizers and blocking launches wait for each kernel, the holding one too.
 bool launches_are_serialised() {
@@ -34,6 +35,14 @@ bool launches_are_serialised() {
   const auto set = [](const char* name) { return std::getenv(name) != nullptr; };
   return (blocking != nullptr && *blocking == '1') || set("CUDA_INJECTION64_PATH") ||
          set("NV_COMPUTE_PROFILER_PERFWORKS_DIR") || set("NV_SANITIZER_INJECTION_PORT_BASE");
+}
+
+// The standard error that a mean needs. Well under what whole runs differ by, more buys nothing.
+double precision_for(const CaseTraits& traits) {
+  const Steadiness steadiness =
+      traits.description ? traits.description->steadiness : Steadiness::steady;
+  if (steadiness == Steadiness::steady) return kPolicy.noise_of(Spread::steady) / 2;
+  return kPolicy.noise_of(steadiness == Steadiness::noisy ? Spread::noisy : Spread::variable) / 4;
 }
 
 Drill::Kind drill_for(const RunContext& context, const Case& its_case) {
@@ -83,6 +92,7 @@ void CaseRun::open() {
   }
   step("set-up", [&] {
     work_ = workload_.prepare();
+    if (case_.traits.description.value_or(Description{}).scope != Scope::host) await_clearing();
     const bool alone = context_.resources.ranks_on_gpu == 1 || case_.traits.takes_turns();
     const bool may_hold = !options.sanitizer_mode && alone && !launches_are_serialised();
     const bool doubled = drill_ == Drill::Kind::slow && !workload_.slow_down();
@@ -205,8 +215,9 @@ Timing CaseRun::time_precisely(std::uint64_t most) {
   if (2 * first > most) return time(most);
   const Timing timing = time(first);
   const double error = slowest(idle_ ? 0 : timing.sample_cv / std::sqrt(timing.samples));
-  if (error <= kPrecision) return timing;
-  const double needed = static_cast<double>(first) * std::pow(error / kPrecision, 2);
+  const double wanted = precision_for(case_.traits);
+  if (error <= wanted) return timing;
+  const double needed = static_cast<double>(first) * std::pow(error / wanted, 2);
   return time(static_cast<std::uint64_t>(std::min(needed, static_cast<double>(most))));
 }
 

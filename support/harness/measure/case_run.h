@@ -47,7 +47,7 @@ class CaseRun {
   void joint_step(const char* phase, const std::function<void()>& action);  // may communicate
   std::uint64_t launches_in(double nanoseconds) const;
   std::string choose_candidate();  // leaves the workload on its fastest, and says which that is
-  double time_candidate();
+  double time_candidate(double to_beat);
   bool check_output();
   Timing time_precisely(std::uint64_t most);
   Timing soak(double seconds);

@@ -13,19 +13,23 @@ constexpr double kBudget = 0.45 * kSecond;
 constexpr double kSample = 1 * kMillisecond;
 constexpr double kPerCandidate = 4 * kMillisecond;
 constexpr double kMostLaunches = 32;
+constexpr double kAgreement = 0.005;  // of two samples
+constexpr double kHopeless = 1.1;     // times the best candidate's time
 
 }  // namespace
 
 // The fastest of a few short samples, so that each candidate meets a cool GPU.
-double CaseRun::time_candidate() {
+double CaseRun::time_candidate(double to_beat) {
   sampler_->complete([&] { workload_.launch(); });
   double spent = sampler_->agreed(sampler_->time(1));
   double best = spent;
   const double launches = std::clamp(std::floor(kSample / best), 1.0, kMostLaunches);
   for (int samples = 0; samples < 5 && spent < kPerCandidate; ++samples) {
     const double elapsed = sampler_->agreed(sampler_->time(static_cast<std::uint64_t>(launches)));
+    const bool agrees = std::abs(elapsed / launches / best - 1) < kAgreement;
     best = std::min(best, elapsed / launches);
     spent += elapsed;
+    if (agrees || best > kHopeless * to_beat) break;
   }
   if (work_.needs_rest) rest_after_load(spent + best);
   return best;
@@ -48,7 +52,7 @@ std::string CaseRun::choose_candidate() {
        tried < work_.candidates && sampler_->agreed(ns_since(start) + last) < kBudget; ++tried) {
     const std::int64_t began = now_ns();
     workload_.choose(tried);
-    if (const double time = time_candidate(); time < best) {
+    if (const double time = time_candidate(best); time < best) {
       best = time;
       fastest = tried;
     }

@@ -25,11 +25,12 @@ TEST(Clearing, TheWaitFollowsTheFree) {
     EXPECT_EQ(data, &memory);
     frees.push_back(Clock::now());
   };
-  Buffer buffer = waiting_until_cleared({&memory, note_free}, {}, kGiB);
+  Buffer buffer = noting_its_clearing({&memory, note_free}, {}, kGiB);
   EXPECT_EQ(buffer.get(), &memory);
   EXPECT_THAT(frees, testing::IsEmpty());
   buffer.reset();
   ASSERT_THAT(frees, testing::SizeIs(1));
+  await_clearing();
   EXPECT_GE(std::chrono::duration<double>(Clock::now() - frees[0]).count(),
             seconds_to_clear({}, kGiB));
 }
