@@ -8,12 +8,6 @@
 #include "support/harness/catalogue.h"
 
 namespace assay {
-namespace {
-
-// A pulsed case needs room for two of its periods.
-double shares_of(const CaseTraits& traits) { return traits.pulse_seconds > 0 ? 3 : 1; }
-
-}  // namespace
 
 // The load is on the GPUs if the job has them.
 void Catalogue::offer_to_soak(const CaseName& name, const CaseTraits& traits,
@@ -46,6 +40,10 @@ void Catalogue::add_soak_cases() {
   const auto others = std::ranges::stable_partition(
       turns, [](const SoakLoad& load) { return load.traits.soak_role == SoakRole::heat; });
   const auto heaters = static_cast<double>(turns.size() - others.size());
+  // In what the heating leaves, a pulsed case needs more than the rest to fit two of its periods.
+  const auto shares_of = [&](const CaseTraits& traits) {
+    return heaters > 0 && traits.pulse_seconds > 0 ? 3 : 1;
+  };
   double shares = 0;
   for (const SoakLoad& load : others) shares += shares_of(load.traits);
   for (auto& [name, traits, make] : turns) {

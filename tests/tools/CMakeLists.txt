@@ -9,6 +9,7 @@ assay_test(verdicts
   SOURCES check/check_cli_test.cpp check/check_test.cpp check/host_list_test.cpp
           check/completeness_test.cpp check/evidence_test.cpp check/mixed_evidence_test.cpp
           check/fleet_rules_test.cpp check/rules_test.cpp check/switches_test.cpp
+          check/settling_test.cpp
           check/ports_test.cpp history/history_test.cpp compare/compare_cli_test.cpp
           compare/compare_revisions_test.cpp compare/compare_test.cpp report/report_test.cpp
   LIBRARIES assay_check assay_compare assay_history assay_report assay_sample_results

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <fstream>
+#include <thread>
 
 #include "support/comm/communicator.h"
 #include "support/harness/fixture.h"
@@ -46,6 +47,7 @@ class Modelled final : public Fixture {
     held_launches_ += model_state().held ? 1 : 0;
     *cell_ = fate_ == 'w' ? 7 : 6;
     if (kind_ == "waits") gpu().synchronize();
+    if (kind_ == "sleeps") std::this_thread::sleep_for(std::chrono::milliseconds(1));
     ++launches_;
     if (kind_ == "together" && communicator().maximum({launches_}).front() != launches_)
       throw std::runtime_error("the ranks are out of step");
@@ -81,6 +83,8 @@ void add_modelled(Catalogue& catalogue) {
        .description = {Scope::device, Component::memory, Steadiness::steady},
        .axes = {{"operation", AxisValues{"waits",
                                          "fill",
+                                         {"heats", std::getenv("MODEL_HEATS") != nullptr},
+                                         {"sleeps", false},
                                          {"together", false},
                                          {"collective", false},
                                          {"ecc_in_check", false},
@@ -91,6 +95,7 @@ void add_modelled(Catalogue& catalogue) {
          if (name.operation == "together") traits.soak_seconds = soak_seconds;
          if (name.operation == "fill") traits.soak_role = SoakRole::turn_and_pulse;
          if (name.operation == "fill") traits.presets.push_back(Preset::prolog);
+         if (name.operation == "heats") traits.soak_role = SoakRole::heat;
          if (name.operation == "waits") traits.soak_role = SoakRole::turn;
        }});
 }

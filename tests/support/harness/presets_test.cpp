@@ -70,5 +70,25 @@ TEST_F(Presets, TheSoakRotatesPulsesAndStaysChecked) {
               AllOf(SizeIs(3), Each(Field(&Failure::reason, HasSubstr(" s of load")))));
 }
 
+TEST_F(Presets, AcceptanceFirstHeatsForThreeMinutesUnbroken) {
+  use_model_gpus();
+  variables["MODEL_HEATS"] = "1";
+  const auto soak = listed(1, {"--preset=acceptance", "--benchmark_filter=^soak/(model|pulse)"});
+  EXPECT_EQ(soak.at(0), "soak/model_heats/cuda/u32/bytes:1000000/seconds:180/manual_time");
+  EXPECT_THAT(soak, Contains(HasSubstr("period_ms:4000")));
+}
+
+TEST_F(Presets, ASteadyCaseStopsEarlyUnlessItIsGivenATime) {
+  use_model_gpus();
+  const auto launches = [&](const Arguments& flags) {
+    const Arguments millisecond{program, "--benchmark_filter=model/sleeps", "--sizes=100000000",
+                                "--benchmark_out=" + file};
+    EXPECT_THAT(run(millisecond + flags, variables), ExitsWith(0));
+    return result().rows.at(0).iterations;
+  };
+  EXPECT_LE(launches({}), 40);
+  EXPECT_EQ(launches({"--benchmark_min_time=100x"}), 100);
+}
+
 }  // namespace
 }  // namespace assay::test
