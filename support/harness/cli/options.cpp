@@ -198,7 +198,7 @@ void add_nccl_calls(Flags& flags, Selection& selection) {
 void add_measurement(Flags& flags, Options& options, bool& dry_run) {
   TimingOptions& pace = options.pace;
   flags.group("How it is measured", true);
-  flags.text("benchmark_min_time", "TIME", "For each case: 0.5, 0.5s or 20x. Default: 0.1s",
+  flags.text("benchmark_min_time", "TIME", "For each case: 0.5, 0.5s or 20x. Default: up to 0.1s",
              [&](const std::string& value) { parse_min_time(value, pace); });
   flags.text("benchmark_min_warmup_time", "TIME", "Untimed, before each case",
              into(pace.warm_up_seconds, parse_seconds));
