@@ -34,13 +34,14 @@ int count_gpus(int driver, int runtime) {
     throw Unavailable("no GPU is visible");
   }
   if (error == GPU(Success)) return count;
-  if (driver == 0 || error == kNoDriver) throw Unavailable("no GPU driver is installed");
+  if (driver == 0 || error == kNoDriver)
+    throw Unavailable(
+        fmt::format("no GPU driver is installed (GPUs need {})", driver_for(runtime)));
   if (error == GPU(ErrorInsufficientDriver)) {
     constexpr int kOldestToolkit = 12000;  // that Gpu.cmake accepts
     throw GpuFault(fmt::format(
-        "the driver supports CUDA {} and is too old for this build's runtime, {}: upgrade the "
-        "driver{}",
-        version_text(driver), version_text(runtime),
+        "the driver supports CUDA {} and is too old for this build's runtime, {}: install {}{}",
+        version_text(driver), version_text(runtime), driver_for(runtime),
         driver >= kOldestToolkit ? ", or build against CUDA " + version_text(driver) : ""));
   }
   throw GpuFault(fmt::format("the GPU driver does not start: {} ({}); see nvidia-smi or rocm-smi",

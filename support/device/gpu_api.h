@@ -54,6 +54,7 @@ inline std::string uuid_bytes(const Properties& /*gpu*/, int ordinal) {
 inline std::string version_text(int version) {
   return std::to_string(version / 10'000'000) + "." + std::to_string(version / 100'000 % 100);
 }
+inline const char* driver_for(int /*runtime*/) { return "AMD's driver"; }
 #else
 inline constexpr const char* kVendor = "cuda";
 inline constexpr const char* kRuntime = "cuda";
@@ -83,6 +84,9 @@ inline std::string uuid_bytes(const Properties& gpu, int /*ordinal*/) {
 }
 inline std::string version_text(int version) {
   return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
+}
+inline const char* driver_for(int runtime) {
+  return runtime < 13000 ? "NVIDIA's driver 525 or later" : "NVIDIA's driver 580 or later";
 }
 #endif
 

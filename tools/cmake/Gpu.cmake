@@ -3,6 +3,7 @@
 
 set(ASSAY_GPU auto CACHE STRING "The GPU back end: auto, cuda, hip or none")
 set_property(CACHE ASSAY_GPU PROPERTY STRINGS auto cuda hip none)
+option(ASSAY_ANY_GPU "Compile for the data-centre GPUs, whichever this machine has" OFF)
 option(ASSAY_NCCL "Use NCCL if it is found" ON)
 if(NOT ASSAY_GPU MATCHES "^(auto|cuda|hip|none)$")
   message(FATAL_ERROR "ASSAY_GPU is '${ASSAY_GPU}'; expected auto, cuda, hip or none")
@@ -11,8 +12,10 @@ endif()
 # The GPUs that are present; or else the data-centre ones that this nvcc knows, with PTX for later.
 function(assay_default_architectures result nvcc)
   execute_process(COMMAND "${nvcc}" --list-gpu-arch OUTPUT_VARIABLE known ERROR_QUIET)
-  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
-                  OUTPUT_VARIABLE present ERROR_QUIET)
+  if(NOT ASSAY_ANY_GPU)
+    execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                    OUTPUT_VARIABLE present ERROR_QUIET)
+  endif()
   string(REGEX MATCHALL "[0-9]+\\.[0-9]" present "${present}")
   string(REPLACE "." "" present "${present}")
   foreach(wanted IN ITEMS "${present}" "70;75;80;90;100;120")

@@ -1,11 +1,14 @@
 # What cmake --install and CPack deliver. bin and share/assay are fixed, since the programs find
 # their data from their own path.
 
+set(prefix "")
+if(SKBUILD) # under pip, the programs go into the package, and the scripts beside pip's commands
+  set(prefix "${SKBUILD_DATA_DIR}/")
+endif()
 set(programs assay)
 if(ASSAY_BENCH)
   list(APPEND programs assay_bench)
-  install(PROGRAMS tools/slurm/accept-nodes.sbatch tools/slurm/prolog.sh DESTINATION share/assay)
-  include(Export)
+  install(PROGRAMS tools/slurm/accept-nodes.sbatch tools/slurm/prolog.sh DESTINATION "${prefix}share/assay")
 endif()
 
 # The programs keep using the MPI and GPU libraries that they were linked with, wherever those are.
@@ -14,8 +17,21 @@ if(NOT DEFINED CMAKE_INSTALL_RPATH_USE_LINK_PATH)
 endif()
 install(TARGETS ${programs} DESTINATION bin)
 
-install(FILES LICENSE README.md DESTINATION "${CMAKE_INSTALL_DOCDIR}" OPTIONAL)
-install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+install(FILES LICENSE README.md DESTINATION "${prefix}${CMAKE_INSTALL_DOCDIR}" OPTIONAL)
+install(DIRECTORY docs DESTINATION "${prefix}${CMAKE_INSTALL_DOCDIR}")
+
+if(SKBUILD)
+  # Each line has one of NVIDIA's wheels, its library, and the wheel for the other major version of CUDA.
+  set(wheels_12 "nvidia-cublas-cu12>=12,<13 libcublasLt.so.12 nvidia-cublas
+                 nvidia-nccl-cu12>=2.19,<3 libnccl.so.2 nvidia-nccl-cu13\n")
+  set(wheels_13 "nvidia-cublas>=13,<14 libcublasLt.so.13 nvidia-cublas-cu12
+                 nvidia-nccl-cu13>=2.19,<3 libnccl.so.2 nvidia-nccl-cu12\n")
+  file(WRITE "${PROJECT_BINARY_DIR}/nvidia_wheels.txt" "${wheels_${CUDAToolkit_VERSION_MAJOR}}")
+  install(FILES "${PROJECT_BINARY_DIR}/nvidia_wheels.txt" DESTINATION .)
+  return()
+elseif(ASSAY_BENCH)
+  include(Export)
+endif()
 
 # Man pages come from --help at install time, so an ordinary build never has to run what it made.
 set(man_folder "${PROJECT_BINARY_DIR}/man1")

@@ -10,6 +10,11 @@ TEST_JOBS=$(($(nproc) + 2))
 
 say() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }
 
+refuse() {
+  say "$1"
+  exit 2
+}
+
 has_program() { command -v "$1" >/dev/null; }
 
 has_header() { printf '#include <%s>\n' "$1" | "${CXX:-c++}" -std=c++20 -E -x c++ - >/dev/null 2>&1; }

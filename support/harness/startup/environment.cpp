@@ -8,7 +8,6 @@
 
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include "support/comm/launcher.h"
 #include "support/comm/mpi_library.h"
@@ -113,12 +112,6 @@ Attributes build_versions() {
   if (const std::string nccl = nccl_version(); !nccl.empty()) versions["nccl"] = nccl;
   if (project_commit != nullptr) versions["project_commit"] = project_commit();
   return versions;
-}
-
-std::string host_name() {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
 }
 
 Result describe_unstarted_run(const Options& options) {

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "support/core/host_name.h"
 #include "support/harness/job.h"
 
 namespace assay {
@@ -16,8 +17,6 @@ struct RankMetadata {
 
 // This process's own build, and the libraries that the harness loads.
 Attributes build_versions();
-
-std::string host_name();
 
 // What one process knows before MPI has started: enough to name the host and the time.
 Result describe_unstarted_run(const Options& options);

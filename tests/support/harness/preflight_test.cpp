@@ -145,12 +145,13 @@ TEST_F(Preflight, AnOldDriverStopsAllButHostCasesAndNamesAFixThatWorks) {
       build_path("tests/old-driver") + (libraries == nullptr ? "" : std::string(":") + libraries);
   if (ASSAY_TEST_CUDA > 12) {
     variables["OLD_DRIVER_VERSION"] = "12040";
-    expect_failed_start(bench(1, {}), "upgrade the driver, or build against CUDA 12.4\n");
+    expect_failed_start(bench(1, {}),
+                        "install NVIDIA's driver 580 or later, or build against CUDA 12.4\n");
   }
   variables["OLD_DRIVER_VERSION"] = "11040";
   const Finished finished = bench(1, {});
   expect_failed_start(finished, "the driver supports CUDA 11.4 and is too old");
-  EXPECT_THAT(finished.err, HasSubstr("upgrade the driver\n"));
+  EXPECT_THAT(finished.err, ContainsRegex("install NVIDIA's driver (525|580) or later\n"));
   EXPECT_THAT(passing(1, {"--benchmark_filter=stream/copy/host/f32", "--sizes=64"}).unavailable,
               Contains(Field(&Skipped::reason, HasSubstr("too old"))));
 }

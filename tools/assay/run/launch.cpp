@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <iterator>
 #include <sstream>
 
@@ -9,6 +8,7 @@
 #include <unistd.h>
 
 #include "support/core/files.h"
+#include "support/core/host_name.h"
 #include "support/core/results/inference.h"
 #include "support/core/results/result_json.h"
 #include "support/core/scan.h"
@@ -109,14 +109,16 @@ class Progress {
   std::chrono::steady_clock::time_point start_;
 };
 
-// Beside this program as it was called, or beside its real file, or else on PATH.
+// Beside the command that pip installed, this program as it was called, or its real file; or else
+// on PATH.
 std::string bench_program() {
   std::error_code ignored;
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   const fs::path called = fs::absolute(reinterpret_cast<const char*>(getauxval(AT_EXECFN)));
-  for (const fs::path& own : {called, fs::read_symlink("/proc/self/exe", ignored)}) {
+  for (const fs::path& own :
+       {fs::path(program_invocation_name), called, fs::read_symlink("/proc/self/exe", ignored)}) {
     const fs::path bench = own.parent_path() / "assay_bench";
-    if (access(bench.c_str(), X_OK) == 0) return bench;
+    if (bench.is_absolute() && access(bench.c_str(), X_OK) == 0) return bench;
   }
   return "assay_bench";
 }
@@ -197,7 +199,7 @@ Measurement not_started(const BenchCommand& command, const std::string& reason,
   Measurement measurement{.error = reason, .log = std::move(log)};
   Result& result = measurement.result;
   for (const std::string& host :
-       command.hosts.empty() ? std::vector{own_host_name()} : expand_host_list(command.hosts)) {
+       command.hosts.empty() ? std::vector{host_name()} : expand_host_list(command.hosts)) {
     result.ranks.push_back({static_cast<int>(result.ranks.size()), host});
   }
   result.context.facts = {{"date", sanitize::local_time("%FT%T%z")},
@@ -298,12 +300,6 @@ bool write_or_say(const fs::path& path, const std::string& content) {
 
 fs::path beside(fs::path result, const char* extension) {
   return result.extension() == ".json" ? result.replace_extension(extension) : result += extension;
-}
-
-std::string own_host_name() {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
 }
 
 }  // namespace assay

@@ -38,7 +38,6 @@ Measurement measure(const BenchCommand& command);
 bool write_or_say(const std::filesystem::path& path, const std::string& content);
 
 std::filesystem::path beside(std::filesystem::path result, const char* extension);
-std::string own_host_name();
 
 // The verdict on one node, for someone who has never seen Assay: a line for each component, then
 // the cause and the next step. With the lines of progress it fits a screen of 24 lines.

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "support/core/files.h"
+#include "support/core/host_name.h"
 #include "support/core/units.h"
 #include "tools/assay/check/check.h"
 #include "tools/assay/check/check_command.h"
@@ -132,7 +133,7 @@ class NodeRun {
 
   ExitCode test_node() {
     const fs::path folder = bench_.folder;
-    if (bench_.file.empty()) bench_.file = folder / (new_result_stem(own_host_name()) + ".json");
+    if (bench_.file.empty()) bench_.file = folder / (new_result_stem(host_name()) + ".json");
     const Measurement measurement = measure(bench_);
     judge(measurement);
 
@@ -148,7 +149,7 @@ class NodeRun {
 
   ExitCode test_gpus_of_job() {
     const char* name = std::getenv("SLURMD_NODENAME");
-    const Prolog prolog{name == nullptr ? own_host_name() : name, job_gpus(), bench_.folder};
+    const Prolog prolog{name == nullptr ? host_name() : name, job_gpus(), bench_.folder};
     if (prolog.gpus.empty() && std::getenv("SLURM_JOB_ID") != nullptr) return ExitCode::passed;
     bench_.folder = prolog.folder / "failed";
     bench_.obstacle = make_visible(prolog.gpus, prolog.node);
