@@ -1,5 +1,6 @@
 # Checks one node. The pod's log ends with the verdict, and its exit code is Assay's.
 # Set the image, the node's name and its number of GPUs, then: kubectl create -f job.yaml
+# The script `fleet` runs this Job on every GPU node, and needs only the image to be set.
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -15,8 +16,6 @@ spec:
       tolerations:
         - {key: nvidia.com/gpu, operator: Exists}
         - {key: node.kubernetes.io/unschedulable, operator: Exists} # a cordoned node
-      # So that the result names the node, not the pod.
-      hostname: gpu-node-1
       automountServiceAccountToken: false
       containers:
         - name: assay
@@ -29,6 +28,9 @@ spec:
             - assay run --out=/tmp/assay "$@" || { code=$?; cat /tmp/assay/*.txt; assay check /tmp/assay; exit $code; }
             - assay
           args: [--gpus=all, "--require=cuda,nccl"]
+          env:
+            - name: ASSAY_NODE_NAME # so that the result names the node, not the pod
+              valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
           resources:
             limits:
               nvidia.com/gpu: 8
