@@ -56,9 +56,9 @@ def folder_of(library: str, requirement: str, rival: str) -> str:
 
 def use_own_open_mpi() -> None:
     """Keeps the folders and plug-ins of the machine's own MPI and hwloc out of the wheel's."""
-    for name in [name for name in os.environ if name.startswith("OPAL_")]:
-        del os.environ[name]
-    os.environ.update(dict.fromkeys(["OPAL_DESTDIR", "PMIX_DESTDIR"], str(OPEN_MPI)))
+    for layer in ("OPAL", "PMIX"):
+        for folder in ("PKGLIBDIR", "PKGDATADIR", "SYSCONFDIR"):
+            os.environ[f"{layer}_{folder}"] = str(OPEN_MPI / layer.lower())
     os.environ.update(OMPI_MCA_pml="ob1", HWLOC_PLUGINS_PATH="")
 
 
