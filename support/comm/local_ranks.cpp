@@ -74,12 +74,13 @@ void forget_outer_launcher() {
   const Wordings of_open_mpi{"OMPI_COMM_",      "OMPI_UNIVERSE_", "OMPI_APP_",    "OMPI_NUM_APP_",
                              "OMPI_FIRST_",     "OMPI_MCA_orte_", "OMPI_MCA_ess", "OMPI_MCA_pmix",
                              "OMPI_MCA_rmaps_", "PRTE_LAUNCHED"};
+  const Wordings settings{"PMIX_MCA_", "PMIX_PKG", "PMIX_SYSCONFDIR", "PMIX_PREFIX"};
   const bool under_mpirun = std::getenv("OMPI_COMM_WORLD_RANK") != nullptr;
   Words names;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view name = before(*entry, "=");
     const bool of_any_launch =
-        starts_with_any(name, {"PMI_", "PMIX_", "MPI_LOCAL"}) && !name.starts_with("PMIX_MCA_");
+        starts_with_any(name, {"PMI_", "PMIX_", "MPI_LOCAL"}) && !starts_with_any(name, settings);
     if (of_any_launch || (under_mpirun && starts_with_any(name, of_open_mpi)))
       names.emplace_back(name);
   }

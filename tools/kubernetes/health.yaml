@@ -35,7 +35,7 @@ spec:
                 sleep 300
               done
             - assay
-          args: [--preset=health, --time_limit=120]
+          args: [--preset=health, --require=cuda, --time_limit=120]
           env:
             - name: ASSAY_NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}

@@ -149,7 +149,7 @@ void leave_the_slurm_job() {
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     if (starts_with_any(text, {"PMI_", "PMIX_", "SLURM_"}) &&
-        !starts_with_any(text, {"PMIX_MCA_", "SLURM_CONF="}))
+        !starts_with_any(text, {"PMIX_MCA_", "PMIX_PREFIX=", "SLURM_CONF="}))
       names.emplace_back(before(text, "="));
   }
   for (const std::string& name : names) unsetenv(name.c_str());
