@@ -190,7 +190,7 @@ MakeDisplay translate_nccl(ToolCommand& command) {
   set_nccl_pace(command, settings);
   command.set("validate", command.number('c', 1) == 1 ? "true" : "false", 'c');
   command.set("rank_time", settings.over_ranks == OverRanks::most ? "max" : "mean");
-  return nccl_table(command, settings);
+  return ToolTable::make<NcclTable>(command, settings);
 }
 
 }  // namespace

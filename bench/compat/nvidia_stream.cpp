@@ -18,13 +18,8 @@ constexpr auto kStreamFlags = std::to_array<ToolFlag>({
 });
 constexpr auto kStreamLabels = std::to_array<std::string_view>({"Copy", "Scale", "Add", "Triad"});
 
-std::string_view label_of(const CaseName& name) {
-  return *std::ranges::find(kStreamLabels, name.operation, lower_case);
-}
-
 class StreamTable final : public ToolTable {
   std::string head(const Result& result, const std::vector<CaseName>& cases) override {
-    checked_ = result.checked;
     std::string text;
     if (const RankInfo& rank = result.ranks.at(0); rank.device) {
       text = fmt::format("Device Selected {}: \"{}\"\n", *rank.device,
@@ -33,8 +28,8 @@ class StreamTable final : public ToolTable {
     std::string tests;
     for (const CaseName& name : cases) tests += " " + upper_case(name.operation);
     constexpr std::uint64_t kArrays = 3;
-    const std::uint64_t bytes = cases.at(0).number("bytes").value();
-    const std::uint64_t element = size_of(enum_named<DataType>(cases.at(0).type).value());
+    const std::uint64_t bytes = cases.at(0).bytes();
+    const std::uint64_t element = size_of(cases.at(0).data_type());
     return text + fmt::format(
                       "STREAM Benchmark implementation in {}\n"
                       "Array size ({})={}*{}*{} ({} MB)\n"
@@ -47,21 +42,18 @@ class StreamTable final : public ToolTable {
 
   std::string body(const CaseName& name, const Outcome& outcome) override {
     if (!outcome.has_cells()) return {};
-    any_wrong_ = any_wrong_ || !outcome.row;
-    return fmt::format("{:<9}{:16.4f} {:12.6f} {:12.6f}\n", fmt::format("{}:", label_of(name)),
+    const std::string_view label = *std::ranges::find(kStreamLabels, name.operation, lower_case);
+    return fmt::format("{:<9}{:16.4f} {:12.6f} {:12.6f}\n", fmt::format("{}:", label),
                        outcome.figure("best_GBps") * 1e3,
                        outcome.row ? outcome.row->time_ns / 1e9 : 0,
                        outcome.figure("best_time") / 1e9);
   }
 
   // NVIDIA's program checks nothing, so these are the words of the original STREAM.
-  std::string foot(const Result& /*result*/, ExitCode code) override {
-    if (any_wrong_) return "Failed Validation\n";
-    return code == ExitCode::passed && checked_ ? "Solution Validates\n" : "";
+  std::string foot(const Result& result, ExitCode code) override {
+    if (wrong_cases(result) > 0) return "Failed Validation\n";
+    return code == ExitCode::passed && result.checked ? "Solution Validates\n" : "";
   }
-
-  bool checked_ = false;
-  bool any_wrong_ = false;
 };
 
 MakeDisplay translate_stream(ToolCommand& command) {

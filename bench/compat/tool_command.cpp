@@ -1,8 +1,10 @@
 #include "bench/compat/tool_command.h"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
+#include <getopt.h>
 
 #include "support/comm/launcher.h"
 #include "support/core/lists.h"
@@ -12,37 +14,25 @@
 namespace assay::compat {
 namespace {
 
-const Wordings kOwnSwitches{"benchmark_list_tests", "bind", "share_gpu", "telemetry", "validate"};
-const Wordings kOwnSettings{"benchmark_context",
-                            "benchmark_min_time",
-                            "benchmark_min_warmup_time",
-                            "benchmark_out",
-                            "benchmark_out_format",
-                            "device",
-                            "inject",
-                            "memory",
-                            "require",
-                            "seed",
-                            "timeout"};
-
-std::string_view next_word(std::span<const std::string>& rest) {
-  const std::string_view word = rest.front();
-  rest = rest.subspan(1);
-  return word;
-}
-
-std::string_view value_for(std::string_view flag, std::optional<std::string_view> joined,
-                           std::span<const std::string>& rest) {
-  if (joined) return *joined;
-  if (rest.empty()) throw UsageError(fmt::format("{} needs a value", flag));
-  return next_word(rest);
-}
+constexpr std::array kOwnSwitches{"benchmark_list_tests", "bind", "share_gpu", "telemetry",
+                                  "validate"};
+constexpr std::array kOwnSettings{"benchmark_context",
+                                  "benchmark_min_time",
+                                  "benchmark_min_warmup_time",
+                                  "benchmark_out",
+                                  "benchmark_out_format",
+                                  "device",
+                                  "inject",
+                                  "memory",
+                                  "require",
+                                  "seed",
+                                  "timeout"};
 
 std::string help_on(std::span<const ToolFlag> flags) {
   std::string text;
   for (const ToolFlag& flag : flags) {
     if (!flag.instead.empty()) continue;
-    std::string spelling = fmt::format("-{}{}{} {}", flag.letter, flag.name.empty() ? "" : ", --",
+    std::string spelling = fmt::format("-{}{}{} {}", flag.letter, *flag.name == '\0' ? "" : ", --",
                                        flag.name, flag.value);
     if (flag.letter < ' ') spelling.erase(0, spelling.find("--"));
     text += fmt::format("  {:<32}{}\n", spelling, flag.help);
@@ -53,30 +43,22 @@ std::string help_on(std::span<const ToolFlag> flags) {
   return text;
 }
 
+// After getopt_long has refused a letter, or else the whole of `word`.
+UsageError unknown_flag(std::string_view word, const std::string& program) {
+  const char* advice = optopt != 0 ? "leave it out, or see its --help"
+                                   : "see its --help, or run assay_bench under its own name";
+  const std::string flag =
+      optopt != 0 ? std::string{'-', static_cast<char>(optopt)} : std::string(before(word, "="));
+  return UsageError{fmt::format("{} is not supported as {}: {}", flag, program, advice)};
+}
+
 std::vector<Tool> all_tools() {
   return {nccl_tests(), osu(), nvidia_stream(), simple_cublas(), perftest()};
 }
 
-std::optional<std::string> take_as_flag(std::vector<std::string>& arguments) {
-  std::optional<std::string> name;
-  for (auto word = arguments.begin(); word != arguments.end();) {
-    if (word->starts_with("--as=")) {
-      name = word->substr(word->find('=') + 1);
-      word = arguments.erase(word);
-    } else if (*word == "--as") {
-      word = arguments.erase(word);
-      name = word == arguments.end() ? "" : *word;
-      if (word != arguments.end()) word = arguments.erase(word);
-    } else {
-      ++word;
-    }
-  }
-  return name;
-}
-
 CompatMode stand_in_as(const Tool& tool, const std::string& name,
-                       const std::vector<std::string>& arguments) {
-  const auto given = [&](const char* word) { return std::ranges::count(arguments, word) > 0; };
+                       const std::vector<std::string>& words) {
+  const auto given = [&](const char* word) { return std::ranges::count(words, word) > 0; };
   if (given("-h") || given("--help")) {
     return {.help = fmt::format(
                 "Assay in place of {0}: its flags and its table, Assay's method and exit codes.\n\n"
@@ -84,7 +66,7 @@ CompatMode stand_in_as(const Tool& tool, const std::string& name,
                 name, help_on(tool.flags), tool.example)};
   }
   if (given("-v") || given("--version")) return {{"--version"}};
-  ToolCommand command(name, tool.flags, arguments);
+  ToolCommand command(name, tool.flags, words);
   MakeDisplay display = tool.translate(command);
   command.set("benchmark_repetitions", "1");  // a table has one cell for a case
   return {command.own_arguments(), std::move(display)};
@@ -93,18 +75,34 @@ CompatMode stand_in_as(const Tool& tool, const std::string& name,
 }  // namespace
 
 ToolCommand::ToolCommand(std::string program, std::span<const ToolFlag> flags,
-                         const std::vector<std::string>& arguments)
+                         std::vector<std::string> words)
     : program_(std::move(program)), flags_(flags) {
-  for (Words rest = arguments; !rest.empty();) {
-    const std::string_view word = next_word(rest);
-    if (word.starts_with("--")) {
-      take_long(word, rest);
-    } else if (word.size() > 1 && word[0] == '-') {
-      take_letters(word, rest);
+  std::string letters = ":";  // getopt_long then prints nothing, and returns : for a missing value
+  std::vector<option> names;
+  for (const ToolFlag& flag : flags) {
+    const bool is_optional = flag.value.empty() || flag.value.starts_with("[=");
+    letters.append(1, flag.letter).append(flag.value.empty() ? "" : (is_optional ? "::" : ":"));
+    names.push_back(
+        {flag.name, is_optional ? optional_argument : required_argument, nullptr, flag.letter});
+  }
+  for (const char* name : kOwnSwitches) names.push_back({name, optional_argument});
+  for (const char* name : kOwnSettings) names.push_back({name, required_argument});
+  names.insert(names.end(), {{"as", required_argument}, {}});
+  auto argv = transformed(words, [](std::string& word) { return word.data(); });
+  optind = 0;
+  for (int letter = 0, index = 0;
+       (letter = getopt_long(static_cast<int>(argv.size()), argv.data(), letters.c_str(),
+                             names.data(), &index)) != -1;) {
+    if (letter == ':') throw UsageError(fmt::format("{} needs a value", argv[optind - 1]));
+    if (letter == '?') throw unknown_flag(argv[optind - 1], program_);
+    if (letter == 0) {
+      own_[names[index].name] = optarg == nullptr ? "true" : optarg;
     } else {
-      operands_.emplace_back(word);
+      take(static_cast<char>(letter), optarg);
     }
   }
+  own_.erase("as");
+  operands_.assign(argv.begin() + optind, argv.end());
 }
 
 std::string ToolCommand::spelling(char letter) const {
@@ -112,44 +110,12 @@ std::string ToolCommand::spelling(char letter) const {
   return fmt::format("--{}", std::ranges::find(flags_, letter, &ToolFlag::letter)->name);
 }
 
-void ToolCommand::take_long(std::string_view word, Words& rest) {
-  const std::string_view flag = before(word, "=");
-  const std::string name(flag.substr(2));
-  const auto joined = flag != word ? std::optional(after(word, "=")) : std::nullopt;
-  const auto known = std::ranges::find(flags_, name, &ToolFlag::name);
-  if (known != flags_.end() && !name.empty()) {
-    take(*known, joined, rest);
-  } else if (is_one_of(name, kOwnSwitches)) {
-    own_[name] = joined.value_or("true");
-  } else if (is_one_of(name, kOwnSettings)) {
-    own_[name] = value_for(flag, joined, rest);
-  } else {
-    throw UsageError(fmt::format(
-        "{} is not supported as {}: see its --help, or run assay_bench under its own name", flag,
-        program_));
-  }
-}
-
-void ToolCommand::take_letters(std::string_view word, Words& rest) {
-  for (std::size_t i = 1; i < word.size(); ++i) {
-    const auto known = std::ranges::find(flags_, word[i], &ToolFlag::letter);
-    if (known == flags_.end()) {
-      throw UsageError(fmt::format("-{} is not supported as {}: leave it out, or see its --help",
-                                   word[i], program_));
-    }
-    if (!known->value.empty() && i + 1 < word.size()) return take(*known, word.substr(i + 1), rest);
-    take(*known, std::nullopt, rest);
-  }
-}
-
-void ToolCommand::take(const ToolFlag& flag, std::optional<std::string_view> joined, Words& rest) {
-  std::string& value = values_[flag.letter];
-  value = flag.value.empty() || flag.value.starts_with("[=")
-              ? joined.value_or("")
-              : value_for(spelling(flag.letter), joined, rest);
-  if (flag.value.empty() && joined) throw refusal(flag.letter, "give it without a value");
-  if (!flag.instead.empty() && (flag.harmless.empty() || value != flag.harmless))
-    throw refusal(flag.letter, flag.instead);
+void ToolCommand::take(char letter, const char* value) {
+  const ToolFlag& flag = *std::ranges::find(flags_, letter, &ToolFlag::letter);
+  values_[letter] = value == nullptr ? "" : value;
+  if (flag.value.empty() && value != nullptr) throw refusal(letter, "give it without a value");
+  if (!flag.instead.empty() && (flag.harmless.empty() || values_[letter] != flag.harmless))
+    throw refusal(letter, flag.instead);
 }
 
 std::string ToolCommand::text(char letter, std::string_view otherwise) const {
@@ -211,11 +177,14 @@ std::vector<std::string> tool_names() {
 }
 
 std::optional<CompatMode> compat_mode_for(const std::vector<std::string>& command) {
-  std::vector<std::string> arguments(command.begin() + 1, command.end());
-  const auto asked = take_as_flag(arguments);
+  std::optional<std::string> asked;
+  for (std::size_t i = 1; i < command.size(); ++i) {
+    if (command[i].starts_with("--as=")) asked = after(command[i], "=");
+    if (command[i] == "--as") asked = i + 1 < command.size() ? command[i + 1] : "";
+  }
   const std::string name = asked.value_or(command[0].substr(command[0].rfind('/') + 1));
   for (const Tool& tool : all_tools()) {
-    if (std::ranges::count(tool.programs, name) > 0) return stand_in_as(tool, name, arguments);
+    if (std::ranges::count(tool.programs, name) > 0) return stand_in_as(tool, name, command);
   }
   if (!asked) return std::nullopt;
   const std::string hint = did_you_mean(name, tool_names());

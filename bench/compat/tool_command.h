@@ -16,7 +16,7 @@ namespace assay::compat {
 
 struct ToolFlag {
   char letter;             // a control character, if it has only a long form
-  std::string_view name;   // its long form, if it has one
+  const char* name;        // its long form, if it has one
   std::string_view value;  // as --help shows it; empty for a switch, and "[=...]" if optional
   std::string_view help;
   // With `instead`, the flag is refused unless its value is `harmless`.
@@ -28,9 +28,9 @@ struct ToolFlag {
 // Everything here throws UsageError.
 class ToolCommand {
  public:
-  // Takes flags as getopt_long does, and those of Assay's own that leave the table its shape.
-  ToolCommand(std::string program, std::span<const ToolFlag> flags,
-              const std::vector<std::string>& arguments);
+  // Takes the tool's flags, and those of Assay's own that leave the table its shape. `words` start
+  // with the program as it was called.
+  ToolCommand(std::string program, std::span<const ToolFlag> flags, std::vector<std::string> words);
 
   const std::string& program() const { return program_; }
   const std::vector<std::string>& operands() const { return operands_; }
@@ -49,12 +49,8 @@ class ToolCommand {
   std::string line() const;  // without Assay's own flags, and in one spelling
 
  private:
-  using Words = std::span<const std::string>;
-
   std::string spelling(char letter) const;
-  void take_long(std::string_view word, Words& rest);
-  void take_letters(std::string_view word, Words& rest);
-  void take(const ToolFlag& flag, std::optional<std::string_view> joined, Words& rest);
+  void take(char letter, const char* value);
 
   std::string program_;
   std::span<const ToolFlag> flags_;

@@ -11,6 +11,7 @@
 #include "bench/compat/tool_command.h"
 #include "support/core/lists.h"
 #include "support/core/results/case_name.h"
+#include "support/core/scan.h"
 #include "support/core/text.h"
 #include "support/core/version.h"
 
@@ -88,11 +89,10 @@ class ToolTable : public Display {
 
   // From "... (3 of 100 elements wrong)". A check that does not count has found at least one.
   static std::uint64_t wrong_elements_in(std::string_view reason) {
-    const std::size_t end = reason.rfind(" elements wrong)");
-    if (end == std::string_view::npos) return 1;
-    const std::string_view counts = reason.substr(reason.rfind('(', end) + 1);
-    return std::max<std::uint64_t>(
-        parse_number<std::uint64_t>(counts.substr(0, counts.find(' '))).value_or(1), 1);
+    const std::string_view counts = before(reason, " elements wrong)");
+    const auto count =
+        parse_number<std::uint64_t>(leading_digits(counts.substr(counts.rfind('(') + 1)));
+    return counts == reason ? 1 : std::max<std::uint64_t>(count.value_or(1), 1);
   }
 
   Print print_;

@@ -38,7 +38,7 @@ std::string on_path(const std::string& word) {
   return "";
 }
 
-std::string_view flag_name(std::string_view flag) { return flag.substr(0, flag.find('=')); }
+std::string_view flag_name(std::string_view flag) { return before(flag, "="); }
 
 // The tool expands % in the name of its log.
 std::string with_percent_doubled(std::string_view path) {
@@ -108,7 +108,7 @@ bool uses_mpi(const std::string& path) {
 }
 
 // The flag that leaves kernels out. Asks the sanitizer, as it was renamed during CUDA 12.
-std::string exclusion_flag(const std::string& sanitizer) {
+std::string find_exclusion_flag(const std::string& sanitizer) {
   const Capture help;
   Supervisor().run({sanitizer, "--help"}, deadline_after(60), help.descriptor);
   const bool old = !contains(help.text(), "--kernel-name-exclude") &&
@@ -135,29 +135,28 @@ void check_user_flags(const std::vector<std::string>& user_flags) {
 
 }  // namespace
 
-Invocation::Invocation(const Options& options, const Placement& placement,
-                       std::vector<std::string> vendor_kernels)
-    : options_(options),
-      placement_(placement),
-      vendor_kernels_(std::move(vendor_kernels)),
-      tools_(parse_tools(options.tools)),
-      sanitizer_(find_sanitizer(options.sanitizer)) {
+Invocation::Invocation(const Options& given, const Placement& place)
+    : options(given),
+      placement(place),
+      tools(parse_tools(options.tools)),
+      sanitizer(find_sanitizer(options.sanitizer)) {
   check_user_flags(options.sanitizer_flags);
-  program_ = find_command(options.command.front());
-  if (tools_.size() > 1 && placement_.ranks > 1 && uses_mpi(program_)) {
+  program = find_command(options.command.front());
+  if (tools.size() > 1 && placement.ranks > 1 && uses_mpi(program)) {
     throw UsageError(fmt::format(
         "an MPI program can start only once per launch, so launch it once per tool: for tool in "
         "{}; do mpirun ... assay sanitize --tool=$tool --log_dir=logs -- {} ...; done; assay "
         "triage logs",
-        join(tools_, " "), options.command.front()));
+        join(tools, " "), options.command.front()));
   }
-  exclusion_flag_ = exclusion_flag(sanitizer_);
+  exclusion_flag = find_exclusion_flag(sanitizer);
 }
 
-std::vector<std::string> Invocation::words(const std::string& tool, const std::string& log) const {
-  const std::vector<std::string>& user_flags = options_.sanitizer_flags;
-  const std::vector<std::string>& command = options_.command;
-  std::vector<std::string> all{sanitizer_};
+std::vector<std::string> Invocation::words(const std::string& tool, const std::string& log,
+                                           const std::vector<std::string>& vendor_kernels) const {
+  const std::vector<std::string>& user_flags = options.sanitizer_flags;
+  const std::vector<std::string>& command = options.command;
+  std::vector<std::string> all{sanitizer};
   const auto add = [&](std::string_view flag, const std::string& value) {
     if (std::ranges::count(user_flags, flag, flag_name) > 0) return;  // theirs replaces ours
     all.emplace_back(flag);
@@ -169,18 +168,18 @@ std::vector<std::string> Invocation::words(const std::string& tool, const std::s
   add("--launch-timeout", "0");  // a rank may be slow to reach CUDA; our own limit bounds it
   // At the default of 100, a library's reports crowd out the user's. Only racecheck folds its own.
   add("--print-limit", tool == "racecheck" ? "0" : "10000");
-  if (placement_.local_ranks > 1)
-    add("--max-connections", std::to_string(10LL * placement_.local_ranks));
+  if (placement.local_ranks > 1)
+    add("--max-connections", std::to_string(10LL * placement.local_ranks));
   if (tool == "memcheck") add("--leak-check", "full");
-  const int workers = racecheck_workers(Cpus::of_this_process({}), placement_, from_environment);
+  const int workers = racecheck_workers(Cpus::of_this_process({}), placement, from_environment);
   if (tool == "racecheck") add("--racecheck-num-workers", std::to_string(workers));
-  for (const std::string& kernel : vendor_kernels_) {
-    if (is_skipped(kernel, tool, options_.skip_libraries))
-      all.insert(all.end(), {exclusion_flag_, "kns=" + kernel});
+  for (const std::string& kernel : vendor_kernels) {
+    if (is_skipped(kernel, tool, options.skip_libraries))
+      all.insert(all.end(), {exclusion_flag, "kns=" + kernel});
   }
   all.insert(all.end(), user_flags.begin(), user_flags.end());
   // The tool knows no "--", so a program whose name starts with a dash needs its path.
-  all.push_back(command.front().starts_with('-') ? fs::absolute(program_).string()
+  all.push_back(command.front().starts_with('-') ? fs::absolute(program).string()
                                                  : command.front());
   all.insert(all.end(), command.begin() + 1, command.end());
   return all;

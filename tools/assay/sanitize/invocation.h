@@ -20,25 +20,19 @@ struct Options {
 };
 
 // How compute-sanitizer is called.
-class Invocation {
- public:
-  // `vendor_kernels` are parts of their names. Throws UsageError if the options cannot be met.
-  Invocation(const Options& options, const Placement& placement,
-             std::vector<std::string> vendor_kernels);
+struct Invocation {
+  Invocation(const Options& given, const Placement& place);  // throws UsageError
 
-  const std::vector<std::string>& tools() const { return tools_; }
-  const std::string& program() const { return program_; }  // the path of the command's first word
+  // `vendor_kernels` are parts of their names.
+  std::vector<std::string> words(const std::string& tool, const std::string& log,
+                                 const std::vector<std::string>& vendor_kernels) const;
 
-  std::vector<std::string> words(const std::string& tool, const std::string& log) const;
-
- private:
-  const Options& options_;
-  Placement placement_;
-  std::vector<std::string> vendor_kernels_;
-  std::vector<std::string> tools_;
-  std::string sanitizer_;
-  std::string program_;
-  std::string exclusion_flag_;
+  const Options& options;
+  const Placement& placement;
+  std::vector<std::string> tools;
+  std::string sanitizer;
+  std::string program;  // the path of the command's first word
+  std::string exclusion_flag;
 };
 
 }  // namespace assay::sanitize

@@ -1,4 +1,3 @@
-#include <cstdio>
 #include <fstream>
 #include <memory>
 
@@ -10,6 +9,7 @@
 #include "support/core/text.h"
 #include "support/core/units.h"
 #include "tools/assay/command.h"
+#include "tools/assay/results/presentation.h"
 #include "tools/assay/sanitize/invocation.h"
 #include "tools/assay/sanitize/rendezvous.h"
 #include "tools/assay/triage/triage.h"
@@ -30,44 +30,17 @@ fs::path default_folder(const Placement& placement) {
   return root / fmt::format("{}-{}", local_time("%Y%m%d-%H%M%S"), getpid());
 }
 
-// The log of one tool on one rank. What only the supervisor knows is added to it, so that
-// `assay triage` comes to the same verdict later.
-class ToolLog {
- public:
-  ToolLog(const fs::path& folder, std::string tool, std::optional<int> rank)
-      : tool_(std::move(tool)),
-        path_(folder / (rank ? fmt::format("{}.rank{}.log", tool_, *rank) : tool_ + ".log")) {}
-
-  const std::string& path() const { return path_; }
-  const std::string& tool() const { return tool_; }
-
-  // Stands for the tool until it starts, in case the job is killed first.
-  void mark_not_started() const {
-    remove();
-    note(Stop::unchecked, tool_ + " did not start");
-  }
-
-  void remove() const {
-    std::error_code ignored;
-    fs::remove(path_, ignored);
-  }
-
-  // Both throw WriteError.
-  void note(Stop stop, std::string_view evidence) const { note(name_of(stop), evidence); }
-  void note(std::string_view key, std::string_view value) const {
-    std::ifstream old(path_);
-    const bool mid_line = old.seekg(-1, std::ios::end) && old.get() != '\n';
-    std::ofstream file(path_, std::ios::app);
-    file << fmt::format("{}{} {}{}: {}\n", mid_line ? "\n" : "", triage::kMarker,
-                        triage::kNotePrefix, key, value);
-    file.close();
-    if (!file) throw WriteError(fmt::format("cannot write '{}'", path_));
-  }
-
- private:
-  std::string tool_;
-  std::string path_;
-};
+// What only the supervisor knows is added to a tool's log, so that `assay triage` comes to the same
+// verdict later. Throws WriteError.
+void note(const std::string& log, std::string_view key, const auto& value) {
+  std::ifstream old(log);
+  const bool mid_line = old.seekg(-1, std::ios::end) && old.get() != '\n';
+  std::ofstream file(log, std::ios::app);
+  file << fmt::format("{}{} {}{}: {}\n", mid_line ? "\n" : "", triage::kMarker, triage::kNotePrefix,
+                      key, value);
+  file.close();
+  if (!file) throw WriteError(fmt::format("cannot write '{}'", log));
+}
 
 // One rank's part in the job.
 class Session {
@@ -77,9 +50,9 @@ class Session {
         deadline_(deadline_after(parse_seconds(options.timeout))),
         vendor_(triage::VendorCode::load(options.verdict.vendor_files)),
         folder_(options.log_dir.empty() ? default_folder(placement_) : fs::path(options.log_dir)),
-        invocation_(options, placement_, vendor_.names_to_skip()) {
+        invocation_(options, placement_) {
     std::vector<std::string> inputs = options.verdict.vendor_files;
-    inputs.push_back(invocation_.program());
+    inputs.push_back(invocation_.program);
     // The report may be meant for the folder that is about to be made.
     const Output& output = options.verdict.output;
     const auto whole = [](const fs::path& path) { return fs::absolute(path).lexically_normal(); };
@@ -92,14 +65,15 @@ class Session {
 
   ExitCode run() {
     Supervisor supervisor;
-    std::vector<ToolLog> logs;
-    for (const std::string& tool : invocation_.tools()) {
-      logs.emplace_back(folder_, tool, placement_.rank).mark_not_started();
+    for (const std::string& tool : invocation_.tools) {
+      // Stands for the tool until it starts, in case the job is killed first.
+      unlink(log_of(tool, rank_).c_str());
+      note(log_of(tool, rank_), name_of(Stop::unchecked), tool + " did not start");
     }
     Rendezvous rendezvous(folder_, placement_);
     bool succeeded = true;
-    for (const ToolLog& log : logs) {
-      succeeded = run_tool(log, supervisor) && succeeded;
+    for (const std::string& tool : invocation_.tools) {
+      succeeded = run_tool(tool, supervisor) && succeeded;
       if (supervisor.stop_request() != 0 || Clock::now() >= deadline_) break;
     }
     const std::vector<int> ranks =
@@ -111,6 +85,10 @@ class Session {
   }
 
  private:
+  std::string log_of(const std::string& tool, int rank) const {
+    return folder_ / (placement_.rank ? fmt::format("{}.rank{}.log", tool, rank) : tool + ".log");
+  }
+
   void make_folder() const {
     std::error_code error;
     fs::create_directories(folder_, error);
@@ -118,64 +96,61 @@ class Session {
       throw UsageError(fmt::format("cannot make the folder '{}' for the logs: {} (see --log_dir)",
                                    folder_.string(), error.message()));
     }
-    require_writable(ToolLog(folder_, invocation_.tools().front(), placement_.rank).path());
+    require_writable(log_of(invocation_.tools.front(), rank_));
   }
 
-  bool note_failure(const ToolLog& log, const Ending& ending, int stop_request) const {
-    if (ending.timed_out) {
-      log.note(Stop::timed_out, fmt::format("{} reached the time limit (--timeout={})", log.tool(),
-                                            options_.timeout));
-    } else if (ending.interrupted) {
-      log.note(Stop::killed,
-               fmt::format("{} was stopped by {}", log.tool(), signal_name(stop_request)));
-    } else if (ending.signal != 0) {
-      log.note(ending.signal == SIGKILL || ending.signal == SIGTERM ? Stop::killed : Stop::crashed,
-               fmt::format("{} was ended by {}", log.tool(), signal_name(ending.signal)));
-    } else if (ending.status != 0) {
-      const bool killed = ending.status == 128 + SIGKILL || ending.status == 128 + SIGTERM;
-      log.note(killed ? Stop::killed : Stop::failed,
-               fmt::format("the command ended with status {} under {}", ending.status, log.tool()));
-    } else {
-      return false;
-    }
-    return true;
+  // Empty if the command succeeded.
+  std::optional<triage::Cause> failure_of(const std::string& tool, const Ending& ending,
+                                          int stop_request) const {
+    if (ending.timed_out)
+      return {{Stop::timed_out,
+               fmt::format("{} reached the time limit (--timeout={})", tool, options_.timeout)}};
+    if (ending.interrupted)
+      return {{Stop::killed, tool + " was stopped by " + signal_name(stop_request)}};
+    const int signal =
+        ending.signal != 0 ? ending.signal : ending.status - 128;  // as shells give it
+    const bool killed = signal == SIGKILL || signal == SIGTERM;
+    if (ending.signal != 0)
+      return {
+          {killed ? Stop::killed : Stop::crashed, tool + " was ended by " + signal_name(signal)}};
+    if (ending.status == 0) return std::nullopt;
+    return {{killed ? Stop::killed : Stop::failed,
+             fmt::format("the command ended with status {} under {}", ending.status, tool)}};
   }
 
   // Says whether the command succeeded.
-  bool run_tool(const ToolLog& log, Supervisor& supervisor) {
-    if (placement_.rank.value_or(0) == 0) {
-      std::fprintf(stderr, "assay: running %s, log in %s\n", log.tool().c_str(),
-                   printable(log.path()).c_str());
-    }
+  bool run_tool(const std::string& tool, Supervisor& supervisor) {
+    const std::string log = log_of(tool, rank_);
+    if (rank_ == 0) say(fmt::format("running {}, log in {}", tool, log));
     // The program's own output must not end up inside the JSON.
     const Output& output = options_.verdict.output;
     const bool json_on_stdout =
         output.format == "json" && (output.path.empty() || output.path == "/dev/stdout");
     const std::uint64_t earlier_kills = groups_.out_of_memory_kills();
-    log.remove();
-    const Ending ending = supervisor.run(invocation_.words(log.tool(), log.path()), deadline_,
-                                         json_on_stdout ? STDERR_FILENO : STDOUT_FILENO);
-    log.note("tool", log.tool());
-    if (placement_.rank) log.note("ranks", std::to_string(placement_.ranks));
-    if (options_.skip_libraries) log.note("libraries", "skipped");
-    log.note("peak_memory_bytes", std::to_string(ending.peak_memory));
-    if (const auto limit = job_memory_limit(groups_, from_environment)) {
-      log.note("memory_limit_bytes", std::to_string(*limit));
-    }
-    const bool failed = note_failure(log, ending, supervisor.stop_request());
-    if (failed && groups_.out_of_memory_kills() > earlier_kills) {
-      log.note(Stop::out_of_memory, "the kernel counted an oom_kill in this job's control group");
-    }
-    return !failed;
+    unlink(log.c_str());
+    const Ending ending = supervisor.run(invocation_.words(tool, log, vendor_.names_to_skip()),
+                                         deadline_, json_on_stdout ? STDERR_FILENO : STDOUT_FILENO);
+    note(log, "tool", tool);
+    if (placement_.rank) note(log, "ranks", placement_.ranks);
+    if (options_.skip_libraries) note(log, "libraries", "skipped");
+    note(log, "peak_memory_bytes", ending.peak_memory);
+    if (const auto limit = job_memory_limit(groups_, from_environment))
+      note(log, "memory_limit_bytes", *limit);
+    const auto failure = failure_of(tool, ending, supervisor.stop_request());
+    if (!failure) return true;
+    note(log, name_of(failure->stop), failure->evidence);
+    if (groups_.out_of_memory_kills() > earlier_kills)
+      note(log, name_of(Stop::out_of_memory),
+           "the kernel counted an oom_kill in this job's control group");
+    return false;
   }
 
   triage::Outcome triage_ranks(const std::vector<int>& ranks) const {
     triage::Triage triage(vendor_);
     for (const int rank : ranks) {
-      for (const std::string& tool : invocation_.tools()) {
-        const ToolLog log(folder_, tool, placement_.rank ? std::optional(rank) : std::nullopt);
+      for (const std::string& tool : invocation_.tools) {
         try {
-          LineReader reader(log.path());
+          LineReader reader(log_of(tool, rank));
           triage.read(reader);
         } catch (const UsageError& error) {
           // A rank that is still running may have written nothing.
@@ -207,6 +182,7 @@ class Session {
   const Options& options_;
   Clock::time_point deadline_;
   Placement placement_ = find_placement(from_environment);
+  int rank_ = placement_.rank.value_or(0);
   ControlGroups groups_;
   triage::VendorCode vendor_;
   fs::path folder_;
