@@ -52,6 +52,7 @@ TEST(ToolFlags, ComeToAssaysOwn) {
   const Options stream = translated("stream_test_fp32 -d 3 -n 50000000 -t T");
   EXPECT_THAT(stream.selection.sizes, ElementsAre(200'000'000));
   EXPECT_EQ(stream.device, 3);
+  EXPECT_EQ(translated("all_reduce_perf --iter 5 --as=gather_perf").pace.iterations, 5U);
   EXPECT_FALSE(compat::compat_mode_for({"assay_bench", "--sizes=8"}));
 }
 
@@ -107,6 +108,8 @@ TEST(ToolFlags, NoneIsIgnored) {
            {"all_reduce_perf 8", "no argument"},
            {"all_reduce_perf --sizes=8", "under its own name"},
            {"all_reduce_perf -n 5 --benchmark_min_time=1", "give one"},
+           {"osu_bw --full=1", "without a value"},
+           {"osu_bw -fQ", "-Q is not"},
            {"osu_bw -W 8", "64"},
            {"osu_bw -T all", "mpi_char"},
            {"osu_bw M M", "D D"},

@@ -271,10 +271,18 @@ TEST(VendorCode, CanBeExtendedButOnlyWithAReason) {
   const std::string log = race("acme::fft(float *)", "+0x10 in fft.cu:3") + race_summary(1);
   EXPECT_EQ(outcome_of(log, "kernel acme::* Acme's ticket 12").findings.at(0).vendor_reason,
             "Acme's ticket 12");
-  for (const char* entry : {"kernel acme::*", "kernal acme::* why", "skip acme* why"}) {
+  for (const char* entry : {"kernel acme::*", "kernal acme::* why", "skip acme* why",
+                            "skip {a,} why", "skip a{b why"}) {
     EXPECT_THAT([&] { outcome_of(log, std::string("# mine\n") + entry); },
                 testing::ThrowsMessage<UsageError>(HasSubstr("extra:2")));
   }
+}
+
+TEST(VendorCode, BracesInASkipEntryStandForEachAlternative) {
+  triage::VendorCode vendor;
+  vendor.add(LineReader::from_text("skip acme_{s,d}gemm_{32,64} why"));
+  EXPECT_THAT(vendor.names_to_skip(),
+              ElementsAre("acme_sgemm_32", "acme_sgemm_64", "acme_dgemm_32", "acme_dgemm_64"));
 }
 
 TEST(Flood, NeitherGrowsTheResultNorHidesTheUsersFinding) {

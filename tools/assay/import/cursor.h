@@ -82,7 +82,7 @@ class Cursor {
 
   // These two take a figure whatever follows it.
   std::optional<std::uint64_t> leading_integer() { return parse_number<std::uint64_t>(digits()); }
-  std::optional<Printed> leading_number(int most_decimals = 30) {
+  std::optional<Printed> leading_number(int most_decimals = kMostDecimals) {
     const std::string_view whole = digits();
     if (whole.empty()) return std::nullopt;
     int decimals = static_cast<int>(digits_behind(".", most_decimals).size());
@@ -95,18 +95,15 @@ class Cursor {
   }
 
   // A whole cell of a table, so that "1O.5" and "1,5" are not read as 1.
-  std::optional<std::uint64_t> integer() {
-    return cell([](Cursor& at) { return at.leading_integer(); });
-  }
-  std::optional<Printed> number() {
-    return cell([](Cursor& at) { return at.leading_number(); });
-  }
+  std::optional<std::uint64_t> integer() { return cell(&Cursor::leading_integer); }
+  std::optional<Printed> number() { return cell(&Cursor::leading_number, kMostDecimals); }
 
  private:
   // Bounds on every look ahead keep the time linear in the length of a line.
   static constexpr std::size_t kLongestWord = 256;
   static constexpr std::size_t kLongestText = 80;
   static constexpr std::size_t kMostDigits = 18;
+  static constexpr int kMostDecimals = 30;
 
   std::string_view next(std::size_t most) { return skip_blanks().rest_.substr(0, most); }
 
@@ -128,10 +125,10 @@ class Cursor {
     return pass(leading_digits(text.substr(0, most)));
   }
 
-  template <class Read>
-  std::invoke_result_t<Read, Cursor&> cell(Read read) {
+  template <class Figure, class... Limit>
+  Figure cell(Figure (Cursor::*read)(Limit...), Limit... limit) {
     Cursor ahead = *this;
-    const auto figure = read(ahead);
+    const auto figure = (ahead.*read)(limit...);
     if (!figure || !ahead.at_cell_end()) return std::nullopt;
     *this = ahead;
     return figure;

@@ -7,6 +7,7 @@
 
 #include "support/core/collectives/collective.h"
 #include "support/core/files.h"
+#include "support/core/lists.h"
 #include "support/core/results/inference.h"
 #include "support/core/results/result_json.h"
 #include "support/core/text.h"
@@ -72,9 +73,8 @@ ExitCode run_import(const ImportOptions& options) {
 
 void add_hints(CLI::App& command, ImportHints& hints) {
   constexpr std::int64_t kLargestCount = std::int64_t{1} << 50U;
-  std::vector<std::string> names;
-  for (const Collective& collective : collectives(Library::nccl))
-    names.emplace_back(collective.name);
+  const auto names =
+      transformed(collectives(Library::nccl), [](auto& one) { return std::string(one.name); });
   CLI::App& group = *command.add_option_group("Where the log does not say");
   group.add_option("--collective", hints.collective, "What an nccl-tests table measured")
       ->check(CLI::IsMember(names));

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <utility>
+
+#include <fmt/core.h>
 
 #include "support/core/collectives/nccl_log.h"
 #include "tools/assay/import/command_line.h"
@@ -12,7 +15,17 @@ struct NcclChoices {
   NcclTransports transports;
   std::map<std::uint64_t, Attributes> algorithms;  // by bytes; empty where calls differed
 
-  void read(std::string_view text);
+  void read(std::string_view text) {
+    constexpr std::size_t kMostSizes = 4096;
+    if (!contains(text, "NCCL INFO ")) return;
+    transports.read(text);
+    if (!contains(text, " Bytes -> ")) return;
+    for (const NcclAlgorithm& call : nccl_algorithms(text)) {
+      if (algorithms.size() == kMostSizes && !algorithms.contains(call.bytes)) continue;
+      Attributes& details = algorithms.try_emplace(call.bytes, call.details).first->second;
+      if (details != call.details) details.clear();  // types or operations that share a size
+    }
+  }
 };
 
 // What shells, launchers and NCCL print around the tables, from whichever rank.
@@ -20,20 +33,70 @@ class ImportContext : public PhraseReader {
  public:
   explicit ImportContext(ImportHints given) : PhraseReader(phrases()), hints(std::move(given)) {}
 
-  void start_line(std::uint64_t number, Cursor at);
+  void start_line(std::uint64_t number, Cursor at) {
+    line = number;
+    line_start = at.skip_blanks().rest().data();
+    commands.start_line(at.rest());
+    at.take("[");
+    if (at.name().empty() || at.peek() != '@') return;
+    at.advance(1);
+    const std::string_view host = at.text({":", " "});
+    if (at.find("$ ", 200) || at.find("# ", 200)) prompt_host = host;
+  }
 
   // Marks the log as cut short, with the last sign of death since `first_line` if there is one.
-  void cut_short(std::uint64_t first_line, std::uint64_t last_line, std::string_view what);
+  void cut_short(std::uint64_t first_line, std::uint64_t last_line, std::string_view what) {
+    if (died_since(first_line)) {
+      findings.cut_short(death_line_, fmt::format("{}: {}", what, death_));
+    } else {
+      findings.cut_short(last_line, what);
+    }
+  }
+
   bool died_since(std::uint64_t first_line) const { return last_death_line_ >= first_line; }
 
   // The count that the log states, or else that of --ranks. Warns if they differ, or both lack.
-  std::optional<int> rank_count(std::uint64_t first_line, std::optional<int> stated);
+  std::optional<int> rank_count(std::uint64_t first_line, std::optional<int> stated) {
+    const auto hint = hints.ranks;
+    if (stated && hint && stated != hint)
+      findings.warn(first_line, fmt::format("the log says {} ranks, so --ranks={} does not apply",
+                                            *stated, *hint));
+    if (!stated && !hint)
+      findings.warn(first_line, "the rank count is unknown; give it with --ranks");
+    return stated ? stated : hint;
+  }
 
-  void note_variables(const Attributes& variables);  // those of one nccl-tests run
+  // Those of one nccl-tests run.
+  void note_variables(const Attributes& variables) {
+    ++nccl_runs_;
+    for (const auto& [key, value] : variables) {
+      findings.note_environment(key, value);
+      ++runs_with_variable_[key];
+    }
+  }
 
   // What NCCL has logged since the last call. The environment keeps the sum of all runs.
-  NcclChoices take_nccl_choices();
-  Findings finish();
+  NcclChoices take_nccl_choices() {
+    all_transports_.merge(nccl_choices.transports.facts());
+    return std::exchange(nccl_choices, {});
+  }
+
+  Findings finish() {
+    take_nccl_choices();
+    for (const auto& [key, value] : all_transports_.facts()) findings.note_environment(key, value);
+    for (const auto& [key, runs] : runs_with_variable_) {
+      if (runs < nccl_runs_) findings.note_environment(key, "unset");
+    }
+    if (time_limit_line_ > 0)
+      findings.cut_short(time_limit_line_, "the job reached its time limit");
+    if (const std::string program = commands.unanswered();
+        failed_launch_line_ > 0 && !program.empty())
+      findings.cut_short(failed_launch_line_,
+                         fmt::format("{} did not start: {}", program, failed_launch_));
+    if (hints.is_error_stream && !findings.recognised() && !death_.empty())
+      findings.cut_short(death_line_, death_);
+    return std::move(findings);
+  }
 
   ImportHints hints;
   Findings findings;
@@ -47,14 +110,91 @@ class ImportContext : public PhraseReader {
   std::optional<std::pair<int, std::string>> last_table;  // its task, and its rank 0's host:pid
 
  private:
-  static const Phrases& phrases();
-  bool death(Cursor& at);
-  bool time_limit(Cursor& at);
-  bool failed_launch(Cursor& at);
-  bool test_failure(Cursor& at);
-  bool communicator(Cursor& at);
-  bool nccl_version(Cursor& at);
-  bool library_code(Cursor& at);
+  static const Phrases& phrases() {
+    using S = ImportContext;
+    static const Phrases table{
+        {&S::time_limit, {"DUE TO TIME LIMIT", "job killed: walltime", "TERM_RUNLIMIT"}},
+        {&S::death,
+         {"Segmentation fault", "Process received signal", "Caught signal", "exited on signal",
+          "exited with non-zero status", "non-zero exit code", "Bus error", "core dumped", "Killed",
+          "Terminated", "Out Of Memory", "Exited with exit code", "CANCELLED AT", "job killed",
+          "BAD TERMINATION", "MPI_ABORT was invoked", "MPI_ERRORS_ARE_FATAL", "Fatal error in",
+          "^C"}},
+        {&S::failed_launch,
+         {"command not found", "No such file or directory", "error while loading shared",
+          "not enough slots", "Unable to create step", "unable to launch"}},
+        {&S::test_failure,
+         {"Test NCCL failure", "Test CUDA failure", "Test HIP failure", "Test timeout ("}},
+        {&S::communicator, {"nranks", "world_size="}},
+        {&S::library_code, {"nccl-library=", "rccl-library="}},
+        {&S::nccl_version, {"NCCL version", "RCCL version"}}};
+    return table;
+  }
+
+  bool death(Cursor& at) {
+    if (is_letter(at.peek())) return false;
+    // The first message of a burst names the cause.
+    constexpr std::uint64_t kBurst = 20;
+    if (death_.empty() || line > last_death_line_ + kBurst) {
+      death_line_ = line;
+      death_ = phrase().text({"*", " ("});
+    }
+    last_death_line_ = line;
+    commands.end_command();
+    if (const std::string program = commands.unanswered(); !program.empty()) {
+      findings.cut_short(line, fmt::format("{} printed nothing: {}", program, death_));
+    }
+    return true;
+  }
+
+  // Whatever the job had still to run is missing, even if every table so far is whole.
+  bool time_limit(Cursor& /*at*/) {
+    time_limit_line_ = line;
+    return true;
+  }
+
+  // A shell's start-up files print these too, so one counts only if no table follows.
+  bool failed_launch(Cursor& /*at*/) {
+    if (commands.unanswered().empty()) return true;
+    failed_launch_line_ = line;
+    failed_launch_ = phrase().text({":"});
+    return true;
+  }
+
+  bool test_failure(Cursor& /*at*/) {
+    findings.recognise("nccl-tests");
+    findings.cut_short(line, phrase().text({" .. "}));
+    return true;
+  }
+
+  bool communicator(Cursor& at) {
+    constexpr std::size_t kReach = 60;
+    const auto count = at.integer();
+    if (!count || *count == 0 || *count > kMostRanks) return false;
+    const bool ending = Cursor(at).find("Destroy", kReach) || Cursor(at).find("Abort", kReach);
+    if (!ending) communicator_ranks = static_cast<int>(*count);
+    return true;
+  }
+
+  bool nccl_version(Cursor& at) {
+    rccl = rccl || phrase().sees("RCCL");
+    at.take(":");
+    const std::string_view version = at.word();
+    if (!starts_with_digit(version)) return false;
+    rccl = rccl || contains(version, "hip");
+    findings.note_environment("nccl", version.substr(0, version.find_first_not_of("0123456789.")));
+    return true;
+  }
+
+  // 22807 is 2.28.7. Before 2.9 the minor version had one digit.
+  bool library_code(Cursor& at) {
+    const auto code = at.leading_integer();
+    if (!code || *code < 2000 || at.at_cut()) return false;
+    const std::uint64_t major = *code < 10'000 ? 1000 : 10'000;
+    findings.note_environment(
+        "nccl", fmt::format("{}.{}.{}", *code / major, *code % major / 100, *code % 100));
+    return true;
+  }
 
   NcclTransports all_transports_;
   std::uint64_t nccl_runs_ = 0;

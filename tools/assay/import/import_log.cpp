@@ -18,17 +18,8 @@ namespace {
 constexpr std::size_t kLookAhead = 16384;  // more than any phrase, row or command line
 constexpr std::size_t kMostSources = 16384;
 
-// The readers are asked at the start of each word. A table, as this runs for every byte of a log.
-constexpr std::array<bool, 256> kInWord = [] {
-  std::array<bool, 256> table{};
-  for (std::size_t i = 0; i < 128; ++i) {
-    const auto c = static_cast<char>(i);
-    table[i] = is_name_character(c) || c == '.' || c == '-' || c == '^';
-  }
-  return table;
-}();
-
-bool in_word(char c) { return kInWord[static_cast<unsigned char>(c)]; }
+// The readers are asked at the start of each word.
+constexpr bool in_word(char c) { return is_name_character(c) || c == '.' || c == '-' || c == '^'; }
 
 // A rule of dashes is no part of the word behind it, but a minus sign is.
 void skip_to_word(Cursor& at) {
@@ -162,14 +153,11 @@ class Importer {
 
  private:
   Source& source_of(const Unprefixed& line) {
-    const auto [entry, is_new] =
-        labels_.try_emplace({std::string(line.host), line.rank.value_or(-1)}, sources_.size());
-    if (is_new && sources_.size() == kMostSources) {
-      labels_.erase(entry);
-      return sources_.back();
-    }
-    if (is_new) sources_.emplace_back(log_, line.host, line.rank);
-    return sources_[entry->second];
+    const std::pair label{std::string(line.host), line.rank.value_or(-1)};
+    if (const auto known = labels_.find(label); known != labels_.end()) return *known->second;
+    if (sources_.size() < kMostSources)
+      labels_[label] = &sources_.emplace_back(log_, line.host, line.rank);
+    return sources_.back();
   }
 
   // Returns the end of a piece, which waits for the next so that no row is split.
@@ -194,7 +182,7 @@ class Importer {
 
   ImportContext log_;
   std::deque<Source> sources_;
-  std::map<std::pair<std::string, int>, std::size_t> labels_;
+  std::map<std::pair<std::string, int>, Source*> labels_;
   Source* source_ = nullptr;
   std::string held_;
   std::string joined_;

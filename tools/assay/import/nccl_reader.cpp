@@ -2,7 +2,7 @@
 #include <tuple>
 #include <utility>
 
-#include "tools/assay/import/nccl_run.h"
+#include "tools/assay/import/nccl_table.h"
 
 namespace assay::logs {
 namespace {

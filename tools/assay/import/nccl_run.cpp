@@ -178,9 +178,24 @@ class Namer {
            !shape_.fits(static_cast<int>(launched), collective_);
   }
 
-  const Collective* collective() const { return collective_; }
   std::optional<int> ranks() const { return ranks_; }
   const Attributes& variables() const { return variables_; }
+
+  // The log has two decimals, so a rate below 1 GB/s comes from the size and the time.
+  Metrics rates(const Measurement& measurement) const {
+    const NcclFigures& figures = measurement.figures;
+    if (measurement.work.bytes == 0 || figures.time_ns <= 0) return {};
+    const double exact = static_cast<double>(measurement.work.bytes) / figures.time_ns;
+    const bool as_printed =
+        run_.cpu_time || (figures.algbw >= 1 && std::abs(figures.algbw / exact - 1) < 0.006);
+    Metrics rates{{"algbw_GBps", as_printed ? figures.algbw : exact}};
+    if (figures.busbw < 1 && collective_ != nullptr && ranks_ && !run_.split && !run_.cpu_time) {
+      rates["busbw_GBps"] = exact * bus_factor(collective_->flow, *ranks_);
+    } else if (figures.busbw > 0) {
+      rates["busbw_GBps"] = figures.busbw;
+    }
+    return rates;
+  }
 
   std::string statistic() const {
     if (run_.cpu_time) return "mean CPU time";
@@ -329,22 +344,6 @@ std::string fault_of(const Measurement& measurement, const NcclRun& run, std::op
   return fmt::format("the largest error is {}", figures.error);
 }
 
-// The log has two decimals, so a rate below 1 GB/s comes from the size and the time.
-void add_rates(Row& row, const Measurement& measurement, const NcclRun& run, const Namer& namer) {
-  const NcclFigures& figures = measurement.figures;
-  if (measurement.work.bytes == 0 || figures.time_ns <= 0) return;
-  const double exact = static_cast<double>(measurement.work.bytes) / figures.time_ns;
-  const bool as_printed =
-      run.cpu_time || (figures.algbw >= 1 && std::abs(figures.algbw / exact - 1) < 0.006);
-  row.counters["algbw_GBps"] = as_printed ? figures.algbw : exact;
-  if (figures.busbw < 1 && namer.collective() != nullptr && namer.ranks() && !run.split &&
-      !run.cpu_time) {
-    row.counters["busbw_GBps"] = exact * bus_factor(namer.collective()->flow, *namer.ranks());
-  } else if (figures.busbw > 0) {
-    row.counters["busbw_GBps"] = figures.busbw;
-  }
-}
-
 }  // namespace
 
 bool NcclRun::lists_one_host() const {
@@ -368,7 +367,6 @@ void hand_over(const NcclRun& run, ImportContext& log) {
                            "the footer says FAILED, though no row that was read does");
   }
   if (namer.is_one_task_of_several()) log.findings.note_separate_jobs(run.first_line);
-  const std::string statistic = namer.statistic();
   Attributes transport = run.choices.transports.facts();  // every row repeats two of these
   for (const char* key : {"nccl_network", "nccl_channels"}) transport.erase(key);
   const auto largest = std::ranges::max_element(run.measurements, {},
@@ -385,8 +383,8 @@ void hand_over(const NcclRun& run, ImportContext& log) {
     Row row{.run_name = namer.name(measurement),
             .iterations = static_cast<std::int64_t>(run.iterations),
             .time_ns = measurement.figures.time_ns,
-            .statistic = statistic};
-    add_rates(row, measurement, run, namer);
+            .statistic = namer.statistic(),
+            .counters = namer.rates(measurement)};
     const auto printed = run.algorithms.find(i);
     row.details = printed != run.algorithms.end()
                       ? printed->second

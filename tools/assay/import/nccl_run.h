@@ -26,27 +26,6 @@ struct NcclFigures {
   bool in_place = false;
 };
 
-struct NcclLayout {
-  enum class Column { op, root, time, algbw, busbw, wrong, error, other };
-  using Columns = std::vector<Column>;
-
-  Columns work;  // after size, count and type
-  std::vector<Columns> halves;
-  bool oldest = false;   // its times are in ms
-  bool guessed = false;  // the table has no header
-  bool cpu_time = false;
-  bool names_algorithm = false;
-
-  static NcclLayout usual();
-  static std::optional<NcclLayout> read(Cursor& at);  // from behind "size count type"
-
-  std::optional<NcclWork> read_work(Cursor& at) const;
-  std::optional<NcclFigures> read_half(Cursor& at, std::size_t half) const;  // may move if it fails
-};
-
-// Whether algbw is what this size and time give, in any version's definition.
-bool agree(const NcclWork& work, const NcclFigures& figures);
-
 // One launch of an nccl-tests program, as its log has it.
 struct NcclRun {
   struct Measurement {

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "tools/assay/import/osu_run.h"
+#include "tools/assay/import/osu_case.h"
 
 namespace assay::logs {
 namespace {

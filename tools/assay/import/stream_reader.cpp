@@ -268,14 +268,9 @@ class StreamReader final : public Reader {
   }
 
   bool header(Cursor& at) {
-    Cursor ahead = at;
-    if (!start_table(StreamLayout::read_csv(ahead)))
-      return start_table(StreamLayout::read_text(at));
-    at = ahead;
-    return true;
-  }
-
-  bool start_table(std::optional<StreamLayout> layout) {
+    const Cursor start = at;
+    auto layout = StreamLayout::read_csv(at);
+    if (!layout) layout = StreamLayout::read_text(at = start);
     if (!layout) return false;
     // BabelStream reports faults above their table.
     const StreamRun::Faults faults = std::exchange(late_, {});

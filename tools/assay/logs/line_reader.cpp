@@ -52,10 +52,6 @@ std::size_t escape_length(std::string_view text) {
 void clean(std::string_view text, std::string& cleaned) {
   cleaned.clear();
   while (!text.empty()) {
-    const std::string_view plain = leading(text, [](char c) { return c >= ' ' && c <= '~'; });
-    cleaned.append(plain);
-    text.remove_prefix(plain.size());
-    if (text.empty()) return;
     std::size_t length = 1;
     if (text.front() == '\x1b') {
       length = escape_length(text);

@@ -74,11 +74,4 @@ class ChartSection {
   std::size_t left_out_ = 0;
 };
 
-// What the kinds of chart are drawn with.
-inline constexpr double kChartWidth = 520;
-std::string svg_text(double x, double y, std::string_view style, std::string_view text);
-std::string with_hover(std::string_view hover, std::string_view marks);
-std::string figure(const Caption& caption, double height, std::string_view drawing,
-                   std::string_view legend = "");
-
 }  // namespace assay

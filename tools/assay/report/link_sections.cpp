@@ -10,7 +10,7 @@
 #include "support/core/units.h"
 #include "support/judge/host_list.h"
 #include "tools/assay/report/charts.h"
-#include "tools/assay/report/sections.h"
+#include "tools/assay/report/page.h"
 
 namespace assay {
 namespace {

@@ -5,7 +5,7 @@
 #include "support/core/text.h"
 #include "tools/assay/check/check.h"
 #include "tools/assay/report/html.h"
-#include "tools/assay/report/sections.h"
+#include "tools/assay/report/page.h"
 
 namespace assay {
 namespace {

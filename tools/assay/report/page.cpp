@@ -5,42 +5,11 @@
 #include <fmt/core.h>
 
 #include "support/core/text.h"
-#include "support/core/units.h"
 #include "tools/assay/check/check.h"
 #include "tools/assay/compare/formats.h"
 #include "tools/assay/report/html.h"
 
 namespace assay {
-namespace {
-
-constexpr std::size_t kMostWarnings = 6;
-
-std::string figures_section(const Fleet& fleet, const Assessment& assessment) {
-  Table table{"llrrrrr", {{"Case", "Model", "Figures", "Time", "Median", "Slowest", "Fastest"}}};
-  for (const Cohort& cohort : fleet.table.cohorts) {
-    const Summary summary = summarise(cohort, fleet.table);
-    table.rows.push_back({std::string(short_name(fleet.table.cases[cohort.case_id].name)) +
-                              (cohort.cached ? " (cache)" : "") +
-                              (cohort.load == Load::burst ? " (burst)" : ""),
-                          cohort.model, std::to_string(cohort.observations.size()),
-                          format_time(summary.middle.time_ns), summary.text_of(summary.middle),
-                          summary.text_of(summary.slowest), summary.text_of(summary.fastest)});
-  }
-  if (assessment.figures == fleet.table.cohorts.size()) {  // one figure each
-    table.alignment = "llrr";
-    table.rows.front()[4] = "Figure";
-    for (auto& row : table.rows) row = {row[0], row[1], row[3], row[4]};
-  }
-  Table sources{"l", {{"Source"}}};
-  std::set<std::string> used;
-  for (const Id range : fleet.ranges.applied) used.insert(fleet.ranges.all[range].source);
-  used.erase("");
-  for (const std::string& source : used) sources.rows.push_back({source});
-  return html::folding("Cases", table) +
-         html::folding("Where the expected ranges come from", sources);
-}
-
-}  // namespace
 
 void Page::add(const std::string& file, const Result& result, bool in_baseline) {
   (in_baseline ? baseline_ : results_).add(result);
@@ -51,6 +20,7 @@ void Page::add(const std::string& file, const Result& result, bool in_baseline) 
 }
 
 std::string Page::baseline_section(const Fleet& fleet, const Fleet& baseline) const {
+  constexpr std::size_t kMostWarnings = 6;
   if (baseline.table.launches.empty()) return {};
   Comparison comparison = compare(baseline.table, fleet.table, {});
   comparison.environment_changes = results_.changes_since(baseline_);
@@ -95,7 +65,7 @@ std::string Page::environment_section(const Fleet& fleet) const {
 
 std::string Page::html(const std::string& title, const Fleet& fleet, const Fleet& baseline,
                        const Assessment& assessment) const {
-  const std::vector<Panel> panels = panels_of(fleet.table);
+  const RateSections rates = rate_sections(fleet, assessment);
   std::string links;
   std::string sections;
   const auto section = [&](std::string_view id, std::string_view heading, const std::string& body) {
@@ -105,9 +75,9 @@ std::string Page::html(const std::string& title, const Fleet& fleet, const Fleet
   };
   section("suspects", "Suspects", suspects_section(assessment));
   section("groups", "Pairs and fabric", pairs_section(fleet, assessment));
-  section("sizes", "Against size", size_section(panels));
-  section("compute", "Compute by precision", compute_section(panels, assessment));
-  section("peak", "Against the peak", peak_section(panels, fleet, assessment));
+  section("sizes", "Against size", rates.sizes);
+  section("compute", "Compute by precision", rates.compute);
+  section("peak", "Against the peak", rates.peak);
   section("soak", "Soak", soak_section(soaks_));
   section("baseline", "Against the baseline", baseline_section(fleet, baseline));
   section("environment", "Environment", environment_section(fleet));

@@ -1,13 +1,38 @@
 #pragma once
 
-#include <optional>
+// The report and its sections. Each section is HTML, or empty with nothing to show.
+
 #include <string>
+#include <vector>
 
 #include "support/judge/assessment.h"
 #include "support/judge/changes/comparison.h"
-#include "tools/assay/report/sections.h"
 
 namespace assay {
+
+// The verdict, the bad nodes, and one node's components or a fleet's grid.
+std::string leading_section(const Fleet& fleet, const Assessment& assessment);
+std::string suspects_section(const Assessment& assessment);
+std::string pairs_section(const Fleet& fleet, const Assessment& assessment);
+
+struct RateSections {
+  std::string sizes;
+  std::string compute;
+  std::string peak;
+};
+RateSections rate_sections(const Fleet& fleet, const Assessment& assessment);
+std::string figures_section(const Fleet& fleet, const Assessment& assessment);
+
+// The time series of a fleet's soaks: for each case, those of the slowest few ranks.
+struct SoakSeries {
+  double rate;
+  std::string place;
+  std::vector<Metrics> points;
+};
+using Soaks = std::map<std::string, std::vector<SoakSeries>>;
+
+void add_soaks(const std::string& file, const Result& result, Soaks& soaks);
+std::string soak_section(const Soaks& soaks);
 
 // One HTML file with no script and no reference to anything outside it.
 class Page {
@@ -25,35 +50,6 @@ class Page {
   Environment baseline_;
   Soaks soaks_;
   Attributes unavailable_;
-};
-
-// A GPU's or an RDMA port's case for its vendor: which it is, the evidence, and the command that
-// repeats it. It names no other host, and no file.
-class VendorPage {
- public:
-  // `gpu` is a UUID, a serial number, HOST:N or HOST:PORT.
-  explicit VendorPage(std::string gpu) : wanted_(std::move(gpu)) {}
-
-  void add(const std::string& file, const Result& result);
-
-  // Throws UsageError unless exactly one GPU was the one wanted.
-  std::string html(const Assessment& assessment) const;
-
- private:
-  struct Run {
-    Attributes identity;
-    Health health;
-    Attributes flags;
-  };
-
-  void add_port(const std::string& file, const Result& result);
-  bool is_about_it(const Finding& finding) const;
-  std::string command_for(const Finding& finding) const;
-
-  std::string wanted_;
-  std::optional<Place> part_;
-  bool is_ambiguous_ = false;
-  std::map<std::string, Run> runs_;  // by file
 };
 
 }  // namespace assay

@@ -5,13 +5,137 @@
 #include <fmt/core.h>
 
 #include "support/core/lists.h"
+#include "support/core/results/case_name.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
 #include "tools/assay/report/charts.h"
-#include "tools/assay/report/sections.h"
+#include "tools/assay/report/html.h"
+#include "tools/assay/report/page.h"
 
 namespace assay {
 namespace {
+
+using Words = std::vector<std::string>;
+
+bool has_equal_sides(const CaseName& name) {
+  return name.value("m") && name.value("m") == name.value("n") &&
+         name.value("m") == name.value("k");
+}
+
+// One case over all the GPUs or jobs that ran it.
+struct Summary {
+  const Cohort* cohort = nullptr;
+  std::optional<CaseName> parts;
+  std::uint64_t size = 0;  // bytes, the side of a square GEMM, or 0
+  Observation fastest;
+  Observation middle;
+  Observation slowest;
+
+  // Its figure, with the unit.
+  std::string text_of(const Observation& own) const {
+    return figure_text(cohort->figure(own.time_ns), cohort->counter, cohort->is_on_integers);
+  }
+
+  // The middle figure, and the others if they differ.
+  std::string text() const {
+    if (cohort->observations.size() == 1) return text_of(middle);
+    return fmt::format("{} (median of {}; slowest {}, fastest {})", text_of(middle),
+                       cohort->observations.size(), text_of(slowest), text_of(fastest));
+  }
+
+  // A matrix product whose three sides are `size`.
+  bool is_square() const { return parts && has_equal_sides(*parts); }
+};
+
+// The cases that differ only in size, smallest first.
+struct Sweep {
+  std::string label;  // what sets it apart in its panel
+  std::vector<Summary> sizes;
+};
+
+// The sweeps that can share a chart: of one family, component, back end, model and unit.
+struct Panel {
+  std::string family;
+  Component component = Component::cpu;
+  std::string detail;  // what all its sweeps have in common
+  std::vector<Sweep> sweeps;
+};
+
+std::string size_text(const Summary& summary) {
+  if (summary.size == 0) return {};
+  return summary.is_square() ? fmt::format("{}³", summary.size) : format_bytes(summary.size);
+}
+
+// The name without its family, back end and size. Arithmetic leads with its precision.
+Words words_of(const Cohort& cohort, const CaseName& name) {
+  Words words{name.operation, name.type};
+  if (cohort.component == Component::compute) std::swap(words[0], words[1]);
+  for (const auto& [key, value] : name.keys) {
+    const bool side = key == "m" || key == "n" || key == "k";
+    if (key == "bytes" || (side && has_equal_sides(name))) continue;
+    words.push_back(fmt::format("{}:{}", key, value));
+  }
+  if (cohort.sharing > 1) {
+    words.push_back(cohort.kind == Place::Kind::job ? counted(cohort.sharing, "host")
+                                                    : fmt::format("{} at once", cohort.sharing));
+  }
+  if (cohort.load != Load::mean && cohort.spread != Spread::noisy)
+    words.emplace_back(cohort.load == Load::burst ? "burst" : "sustained");
+  if (cohort.medium > Medium::host) words.emplace_back("between hosts");
+  std::erase(words, "none");
+  return words;
+}
+
+using SweepsByWords = std::vector<std::pair<Words, std::vector<Summary>>>;
+
+Panel panel_of(SweepsByWords& sweeps) {
+  const Cohort& first = *sweeps.front().second.front().cohort;
+  const CaseName parts = *sweeps.front().second.front().parts;
+  Words common = sweeps.front().first;
+  if (!common.empty()) common.erase(common.begin());  // a label is never left empty
+  for (const auto& sweep : sweeps) {
+    std::erase_if(common, [&](const auto& word) { return !contains(sweep.first, word); });
+  }
+  Words detail{first.model, parts.where};
+  detail.insert(detail.end(), common.begin(), common.end());
+  std::erase(detail, "");
+  Panel panel{parts.family, first.component, join(detail, " · ")};
+  for (auto& [words, sizes] : sweeps) {
+    std::erase_if(words, [&](const auto& word) { return contains(common, word); });
+    std::ranges::stable_sort(sizes, {}, &Summary::size);
+    panel.sweeps.push_back({join(words, " "), std::move(sizes)});
+  }
+  return panel;
+}
+
+Summary summarise(const Cohort& cohort, const Observations& table) {
+  std::vector<Observation> all(cohort.observations.begin(), cohort.observations.end());
+  std::ranges::sort(all, {}, &Observation::time_ns);
+  const std::optional<CaseName> parts = CaseName::parse(table.cases[cohort.case_id].name);
+  const std::uint64_t size =
+      parts ? parts->number(has_equal_sides(*parts) ? "m" : "bytes").value_or(0) : 0;
+  return {&cohort, parts, size, all.front(), all[(all.size() - 1) / 2], all.back()};
+}
+
+std::vector<Panel> panels_of(const Observations& table) {
+  std::map<Words, std::size_t> panel_index;
+  std::map<std::pair<std::size_t, Words>, std::size_t> sweep_index;
+  std::vector<SweepsByWords> grouped;
+  for (const Cohort& cohort : table.cohorts) {
+    Summary summary = summarise(cohort, table);
+    if (!summary.parts || summary.parts->number("ranks") == 1) continue;  // one rank is no fabric
+    // Copies inside a GPU are a hundred times as fast as those over its link.
+    const Words key{summary.parts->family, summary.parts->where, cohort.model,
+                    std::string(cohort.counter), std::string(name_of(cohort.component))};
+    const std::size_t panel = panel_index.try_emplace(key, grouped.size()).first->second;
+    if (panel == grouped.size()) grouped.emplace_back();
+    const Words words = words_of(cohort, *summary.parts);
+    const auto [sweep, added] = sweep_index.try_emplace({panel, words}, grouped[panel].size());
+    if (added) grouped[panel].emplace_back(words, std::vector<Summary>());
+    grouped[panel][sweep->second].second.push_back(std::move(summary));
+  }
+  return transformed(grouped, panel_of);
+}
 
 using Scale = Axis::Scale;
 
@@ -165,8 +289,6 @@ std::string member_chart(const Panel& panel, const Sweep& sweep, const Summary& 
   return bar_chart({title, detail}, bars);
 }
 
-}  // namespace
-
 std::string size_section(const std::vector<Panel>& panels) {
   ChartSection section;
   for (const Panel& panel : panels) add_size_charts(panel, section);
@@ -214,6 +336,39 @@ std::string peak_section(const std::vector<Panel>& panels, const Fleet& fleet,
   return section.html(
       "An outline is the hardware's peak, where it is known, and the percentage is the share of "
       "it. ▲ marks a suspect. A GPU that ran a case several times is shown at its slowest.");
+}
+
+}  // namespace
+
+RateSections rate_sections(const Fleet& fleet, const Assessment& assessment) {
+  const std::vector<Panel> panels = panels_of(fleet.table);
+  return {size_section(panels), compute_section(panels, assessment),
+          peak_section(panels, fleet, assessment)};
+}
+
+std::string figures_section(const Fleet& fleet, const Assessment& assessment) {
+  Table table{"llrrrrr", {{"Case", "Model", "Figures", "Time", "Median", "Slowest", "Fastest"}}};
+  for (const Cohort& cohort : fleet.table.cohorts) {
+    const Summary summary = summarise(cohort, fleet.table);
+    table.rows.push_back({std::string(short_name(fleet.table.cases[cohort.case_id].name)) +
+                              (cohort.cached ? " (cache)" : "") +
+                              (cohort.load == Load::burst ? " (burst)" : ""),
+                          cohort.model, std::to_string(cohort.observations.size()),
+                          format_time(summary.middle.time_ns), summary.text_of(summary.middle),
+                          summary.text_of(summary.slowest), summary.text_of(summary.fastest)});
+  }
+  if (assessment.figures == fleet.table.cohorts.size()) {  // one figure each
+    table.alignment = "llrr";
+    table.rows.front()[4] = "Figure";
+    for (auto& row : table.rows) row = {row[0], row[1], row[3], row[4]};
+  }
+  Table sources{"l", {{"Source"}}};
+  std::set<std::string> used;
+  for (const Id range : fleet.ranges.applied) used.insert(fleet.ranges.all[range].source);
+  used.erase("");
+  for (const std::string& source : used) sources.rows.push_back({source});
+  return html::folding("Cases", table) +
+         html::folding("Where the expected ranges come from", sources);
 }
 
 }  // namespace assay

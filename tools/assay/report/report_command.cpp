@@ -6,6 +6,7 @@
 #include "tools/assay/check/check.h"
 #include "tools/assay/check/check_command.h"
 #include "tools/assay/report/page.h"
+#include "tools/assay/report/vendor_page.h"
 
 namespace assay {
 namespace {

@@ -9,7 +9,7 @@
 #include "support/core/text.h"
 #include "support/core/units.h"
 #include "tools/assay/report/charts.h"
-#include "tools/assay/report/sections.h"
+#include "tools/assay/report/page.h"
 
 namespace assay {
 namespace {

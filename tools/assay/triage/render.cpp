@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <limits>
+#include <ranges>
 
 #include <fmt/core.h>
 
@@ -75,9 +76,8 @@ void list(Lines& lines, std::string_view heading, const Findings& findings, std:
   if (findings.empty()) return;
   lines.emplace_back();
   lines.emplace_back(heading);
-  for (std::size_t i = 0; i < std::min(most, findings.size()); ++i) {
-    for (std::string& line : describe(*findings[i], most == kUnlimited)) lines.push_back(line);
-  }
+  for (const Finding* finding : findings | std::views::take(most))
+    std::ranges::move(describe(*finding, most == kUnlimited), std::back_inserter(lines));
   if (findings.size() > most) {
     lines.push_back(fmt::format("  and {} more (--all lists them)", findings.size() - most));
   }
@@ -87,8 +87,7 @@ Lines causes_of(const Outcome& outcome, std::size_t most) {
   if (outcome.causes.empty()) return {};
   const Stop first = outcome.causes.front().stop;
   Lines lines{"", fmt::format("Not finished ({}):", in_words(first))};
-  for (std::size_t i = 0; i < std::min(most, outcome.causes.size()); ++i) {
-    const Cause& cause = outcome.causes[i];
+  for (const Cause& cause : outcome.causes | std::views::take(most)) {
     lines.push_back("  " + cause.evidence +
                     (cause.count > 1 ? fmt::format(" (and {} alike)", cause.count - 1) : ""));
   }
@@ -100,9 +99,8 @@ Lines causes_of(const Outcome& outcome, std::size_t most) {
 
 Lines footer_of(const Outcome& outcome, std::size_t most_notes) {
   Lines lines;
-  for (std::size_t i = 0; i < std::min(most_notes, outcome.notes.size()); ++i) {
-    lines.push_back("Note: " + outcome.notes[i]);
-  }
+  for (const std::string& note : outcome.notes | std::views::take(most_notes))
+    lines.push_back("Note: " + note);
   if (const auto peak = outcome.peak_memory) {
     const auto limit = outcome.memory_limit;
     const bool skipped = std::ranges::any_of(outcome.runs, &Run::skipped_libraries);
