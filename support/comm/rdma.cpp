@@ -303,10 +303,11 @@ class VerbsConnection final : public RdmaConnection {
   // A stuck port never runs out of retries. This outlasts those, and a message a queue at 10 MB/s.
   void bear_silence() {
     const std::chrono::microseconds longest(10'000'000 + message_.bytes * in_flight_.size() / 10);
+    // By the time before the last poll, or a job that was suspended just after it would fail.
+    if (silent_since_ && silence_ > longest) fail("no answer", true);
     if (!silent_since_) silent_since_ = Clock::now();
-    const Clock::duration silence = Clock::now() - *silent_since_;
-    if (silence > longest) fail("no answer", true);
-    if (silence > std::chrono::seconds(1)) std::this_thread::sleep_for(silence / 64);
+    silence_ = Clock::now() - *silent_since_;
+    if (silence_ > std::chrono::seconds(1)) std::this_thread::sleep_for(silence_ / 64);
   }
 
   // Only a sender learns that a link has failed, so a side that waits long sends something. It also
@@ -365,6 +366,7 @@ class VerbsConnection final : public RdmaConnection {
   int held_back_ = 0;
   std::size_t turn_ = 0;
   std::optional<Clock::time_point> silent_since_;  // with messages in flight
+  Clock::duration silence_{};
 };
 
 }  // namespace
