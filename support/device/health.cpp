@@ -255,4 +255,16 @@ void add_health_after(Result& result, std::vector<std::vector<Health>> readings)
   }
 }
 
+void add_ports_gone_down(Result& result, const std::vector<Health>& ports) {
+  for (const Health& port : ports) {
+    if (port.after.empty()) continue;
+    if (result.health.empty()) add_health_before(result, {ports});  // it stopped during start-up
+    const auto entry = std::ranges::find(
+        result.health, HealthKey{result.ranks.front().host, port.kind, port.name, {}}, key_of);
+    if (entry == result.health.end()) continue;
+    entry->before["state"] = port.before.at("state");
+    entry->after = port.after;
+  }
+}
+
 }  // namespace assay

@@ -32,4 +32,8 @@ std::optional<std::vector<Health>> read_kernel_events(const sysfs::Path& root,
 void add_health_before(Result& result, std::vector<std::vector<Health>> readings);
 void add_health_after(Result& result, std::vector<std::vector<Health>> readings);
 
+// In place of the second, in a run that was stopped: the ports of the first rank's node, as
+// mark_ports_gone_down() gives them.
+void add_ports_gone_down(Result& result, const std::vector<Health>& ports);
+
 }  // namespace assay

@@ -175,6 +175,28 @@ Health read_rdma_port(const RdmaPort& port, const PciTree& tree) {
   return health;
 }
 
+std::vector<Health> read_active_ports() {
+  std::vector<Health> active;
+  for (const RdmaPort& port : find_rdma_ports(PciTree(sysfs::root()))) {
+    if (port.role == "management" || !is_port_active(port)) continue;
+    const double rate = sysfs::number_in(port.folder / "rate").value_or(0);
+    active.push_back({.kind = "port",
+                      .name = port.name,
+                      .facts = {{"role", port.role}},
+                      .before = {{"state", 4}, {"rate_Gbps", rate}}});
+  }
+  return active;
+}
+
+std::vector<Health> mark_ports_gone_down(std::vector<Health> ports) {
+  for (Health& port : ports) {
+    const auto state = sysfs::number_in(folder_of_port(port.name) / "state");
+    if (state && *state < 4) port.after = {{"state", *state}};
+    if (!sysfs::is_present(folder_of_port(port.name))) port.after = {{"lost", 1}};
+  }
+  return ports;
+}
+
 // GPUs that have the same nearest ports divide them, other jobs' GPUs too. So every port is tested,
 // and a job tests its own.
 PortChoice choose_ports(const PciTree& tree, const std::string& bus_id, const std::string& named,

@@ -17,6 +17,10 @@ std::vector<RdmaPort> find_rdma_ports(const PciTree& tree, bool with_all_functio
 // One reading, in `before`.
 Health read_rdma_port(const RdmaPort& port, const PciTree& tree);
 
+// A short reading of each active port, for a run that may be stopped before its last full one.
+std::vector<Health> read_active_ports();
+std::vector<Health> mark_ports_gone_down(std::vector<Health> ports);  // only those get `after`
+
 struct PortChoice {
   std::vector<std::string> names;
   std::string absence;       // why there is none

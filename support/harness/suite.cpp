@@ -31,9 +31,10 @@ ExitCode run_under_mpi(const Suite& suite, const Options& options, std::string u
   Watchdog watchdog(options.timeout_seconds, launcher_rank());
   // Until MPI has started, rank 0 may be the one that never came.
   watchdog.on_stop([&](const std::string& /*case_name*/, const Stop& stop) {
-    previous.record_failed_start(stop.reason);
+    previous.record_failed_start(stop.reason, {}, stop.ports);
     return ExitCode::incomplete;
   });
+  watchdog.watch_ports();
   watchdog.enter_phase(Watchdog::kGpuStartUp);
   std::optional<GpuChoice> early;
   if (usage_error.empty()) early = choose_gpu_before_mpi(suite, options);

@@ -1,4 +1,7 @@
+#include <thread>
+
 #include "tests/common/bench.h"
+#include "tests/common/fake_sysfs.h"
 
 namespace assay::test {
 namespace {
@@ -58,6 +61,19 @@ TEST_F(FourHosts, ARankThatHangsOnAnotherHostNamesItself) {
   EXPECT_THAT(finished, ExitsWith(3));
   EXPECT_THAT(finished.err, HasSubstr("rank 2 did not arrive"));
   EXPECT_FALSE(result().complete);
+}
+
+TEST_F(FourHosts, AnotherHostNamesItsLostPortBeforeRankZeroTimesOut) {
+  const FakeSysfs node;
+  node.add_port("ib0");
+  variables["ASSAY_SYSTEM_ROOT"] = node.root();
+  const std::jthread cable([&] {
+    eventually([&] { return std::filesystem::exists(file) && result().planned; });
+    node.write("sys/class/infiniband/ib0/ports/1/state", "1: DOWN");
+  });
+  const Finished finished = on_hosts(1, 0, {"--inject=hang:0", "--timeout=4"});
+  EXPECT_THAT(finished, ExitsWith(3));
+  EXPECT_THAT(finished.err, HasSubstr("assay_bench: on host3, ib0:1 went down during the run"));
 }
 
 }  // namespace

@@ -101,7 +101,6 @@ step "the link goes down with MPI on it too"
 cable on
 on vm2 'until grep -q ACTIVE /sys/class/infiniband/rxe0/ports/1/state; do sleep 0.2; done'
 expect_exit 3 cut_link both.json 30 --mca btl_tcp_if_include eth1
-# Ranks that the cut finds inside MPI can only time out.
-expect_text output 'rxe0:1 (went down|cannot reach vm2 rxe0:1)|timed out after 30 s without progress'
+expect_text output 'rxe0:1 (went down|cannot reach vm2 rxe0:1)'
 expect_text both.json '"run_name": ?"rdma/write/host/u8/bytes:2/'
 step "done"

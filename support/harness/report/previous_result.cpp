@@ -13,6 +13,7 @@
 #include "support/core/errors.h"
 #include "support/core/files.h"
 #include "support/core/results/result_json.h"
+#include "support/device/health.h"
 #include "support/harness/report/display.h"
 #include "support/harness/startup/environment.h"
 #include "support/harness/startup/preflight.h"
@@ -109,9 +110,11 @@ void PreviousResult::write_unstarted(Result result, const std::string& reason) c
   unlink(file_.c_str());
 }
 
-void PreviousResult::record_failed_start(const std::string& reason, std::optional<Result> known) {
+void PreviousResult::record_failed_start(const std::string& reason, std::optional<Result> known,
+                                         const std::vector<Health>& ports) {
   const Destination& destination = options_.destination;
   Result result = known ? std::move(*known) : describe_unstarted_run(options_);
+  add_ports_gone_down(result, ports);
   try {
     set_aside();
     if (!file_.empty() && content_of(file_).find(kNoReasonYet) != std::string::npos)

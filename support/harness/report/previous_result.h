@@ -23,7 +23,8 @@ class PreviousResult {
   void set_aside();
 
   // `known` is what start-up has found out so far. Only the first reason is recorded.
-  void record_failed_start(const std::string& reason, std::optional<Result> known = {});
+  void record_failed_start(const std::string& reason, std::optional<Result> known = {},
+                           const std::vector<Health>& ports = {});
 
   // Bad usage leaves the file as it was. Only a run that reached a verdict deletes the hidden one.
   void settle(ExitCode code);

@@ -279,6 +279,7 @@ ExitCode ResultWriter::end(const std::string& stopped, std::vector<std::vector<H
 ExitCode ResultWriter::stop(const std::string& case_name, const Stop& stop) {
   if (!mutex_.try_lock_for(std::chrono::seconds(1)) || ended_) return ExitCode::incomplete;
   result_.stopped = stop.reason;
+  add_ports_gone_down(result_, stop.ports);
   const bool has_row = !result_.rows.empty() && result_.rows.back().run_name == case_name;
   const bool has_failed = !result_.failures.empty() && result_.failures.back().name == case_name;
   if (stop.cause != Stop::Cause::signal && !case_name.empty() && !has_row && !has_failed) {

@@ -5,6 +5,9 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
+
+#include "support/core/results/result.h"
 
 namespace assay {
 
@@ -16,6 +19,7 @@ struct Stop {
   Cause cause = Cause::hang;
   std::optional<int> rank;  // the one at fault
   std::string reason;
+  std::vector<Health> ports{};  // of this node. Each rank reads them, so no alarm carries them
 };
 
 // Shared memory in which the ranks of a node see each other's state when MPI no longer answers.

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <csignal>
 #include <cstring>
+#include <future>
+#include <utility>
 #include <vector>
 
 #include <fmt/core.h>
@@ -12,8 +14,10 @@
 
 #include "support/comm/launcher.h"
 #include "support/core/text.h"
+#include "support/device/rdma_ports.h"
 #include "support/harness/measure/clock.h"
 #include "support/harness/report/display.h"
+#include "support/harness/startup/environment.h"
 
 namespace assay {
 namespace {
@@ -21,6 +25,7 @@ namespace {
 using std::chrono::milliseconds;
 
 constexpr milliseconds kPeriod(50);
+constexpr milliseconds kForPorts(500);
 // A waiting rank allows this much more, so that the one that is stuck speaks first.
 constexpr double kWaitersGrace = 1 * kSecond;
 // And rank 0, which has the file, speaks before another node's exit gets it killed.
@@ -89,6 +94,32 @@ std::vector<int> missing_ranks(const NodeHeartbeats& heartbeats, double timeout_
   return stuck.empty() ? behind : stuck;
 }
 
+// Empty if none has gone down.
+std::string lost_ports_text(const std::vector<Health>& ports) {
+  std::vector<std::string> names;
+  for (const Health& port : ports) {
+    if (!port.after.empty()) names.push_back(port.name);
+  }
+  if (names.empty()) return {};
+  return fmt::format("on {}, {} went down during the run: check the cable and switch port",
+                     host_name(), join(names, ", "));
+}
+
+// An adapter may never answer, and standard error may be full. So another thread does the work.
+std::vector<Health> read_ports_again(const std::vector<Health>& ports, bool prints) try {
+  if (ports.empty()) return {};
+  std::packaged_task reading([ports, prints] {
+    std::vector<Health> again = mark_ports_gone_down(ports);
+    if (const std::string lost = lost_ports_text(again); prints && !lost.empty()) print_error(lost);
+    return again;
+  });
+  auto answer = reading.get_future();
+  std::thread(std::move(reading)).detach();
+  return answer.wait_for(kForPorts) == std::future_status::ready ? answer.get() : ports;
+} catch (const std::system_error&) {
+  return ports;  // a memory limit has refused the thread
+}
+
 }  // namespace
 
 Watchdog::Watchdog(double timeout_seconds, int rank)
@@ -120,6 +151,12 @@ void Watchdog::join(const Communicator& node, int rank, int ranks) {
   const std::lock_guard lock(mutex_);
   ranks_ = ranks;
   if (shared) heartbeats_ = std::move(shared);
+}
+
+void Watchdog::watch_ports() {
+  std::vector<Health> active = read_active_ports();  // without the lock, since it may hang
+  const std::lock_guard lock(mutex_);
+  ports_ = std::move(active);
 }
 
 void Watchdog::on_stop(OnAbort on_abort) {
@@ -182,7 +219,16 @@ void Watchdog::watch() {
                            error_.empty() ? "" : ", after: " + error_)});
     }
     if (const auto stop = find_hang(awake_since)) end_job(*stop);
+    name_lost_ports_early();
   }
+}
+
+// Rank 0 times out first, and its exit may get another node's ranks killed before they have spoken.
+void Watchdog::name_lost_ports_early() {
+  const int rank = heartbeats_->own().rank;
+  const std::int64_t last = heartbeats_->own().progress_ns;
+  if (rank == 0 || rank != heartbeats_->slot(0).rank || ns_since(last) < timeout_ns_ / 2) return;
+  if (std::exchange(stall_seen_, last) != last) read_ports_again(ports_, true);
 }
 
 std::string Watchdog::position() const {
@@ -250,8 +296,11 @@ void Watchdog::end_job(const Stop& own_finding) {
   tell_parent(exit_code_);
   exit_after(kHardLimitSeconds, exit_code_, "");
   const bool first = heartbeats_->raise_alarm(own_finding);
-  const Stop stop = heartbeats_->alarm().value_or(own_finding);
+  Stop stop = heartbeats_->alarm().value_or(own_finding);
   for (int i = 0; i < heartbeats_->size(); ++i) heartbeats_->wake(i);
+  stop.ports = read_ports_again(ports_, false);
+  const std::string lost = lost_ports_text(stop.ports);
+  if (!lost.empty()) stop.reason += "; " + lost;
   const bool is_rank_zero = heartbeats_->own().rank == 0;
   const std::int64_t start = now_ns();
   while (!is_rank_zero && heartbeats_->slot(0).rank == 0 && heartbeats_->is_alive(0) &&
@@ -261,8 +310,8 @@ void Watchdog::end_job(const Stop& own_finding) {
   if (on_abort_) exit_code_ = worse(exit_code_, on_abort_(case_name_, stop));
   tell_parent(exit_code_);
   // Every node gets the same signal, which is worth one line only.
-  if (is_rank_zero ||
-      (first && stop.cause != Stop::Cause::signal && heartbeats_->reported_code() == 0)) {
+  const bool is_news = stop.cause != Stop::Cause::signal || !lost.empty();
+  if (is_rank_zero || (first && is_news && heartbeats_->reported_code() == 0)) {
     print_error(stop.reason);
     heartbeats_->reported_code() = static_cast<int>(exit_code_.load());
   }

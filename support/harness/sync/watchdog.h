@@ -11,7 +11,7 @@
 namespace assay {
 
 // Ends the job, from a thread of its own, when it stops making progress, when a rank of the node
-// dies, or on SIGINT, SIGTERM and SIGHUP.
+// dies, or on SIGINT, SIGTERM and SIGHUP. It names the node's RDMA ports that have gone down.
 class Watchdog {
  public:
   // Marks this rank as waiting for others, so that it is not taken for the one that is stuck.
@@ -39,6 +39,7 @@ class Watchdog {
   Watchdog& operator=(const Watchdog&) = delete;
 
   void join(const Communicator& node, int rank, int ranks);  // collective
+  void watch_ports();
   void on_stop(OnAbort on_abort);
 
   void enter_case(std::string name);
@@ -57,6 +58,7 @@ class Watchdog {
 
  private:
   void watch();
+  void name_lost_ports_early();
   std::string position() const;
   std::optional<Stop> find_death() const;
   std::optional<Stop> find_hang(std::int64_t awake_since) const;
@@ -66,6 +68,8 @@ class Watchdog {
   double timeout_ns_;
   int ranks_ = 0;  // 0 until MPI has started
   std::unique_ptr<NodeHeartbeats> heartbeats_;
+  std::vector<Health> ports_;    // that were active at the start
+  std::int64_t stall_seen_ = 0;  // the last progress before the latest long wait
   std::string case_name_;
   std::string error_;
   bool waits_in_vain_ = false;

@@ -4,9 +4,13 @@
 #include <set>
 #include <thread>
 
+#include <fcntl.h>
 #include <sched.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "tests/common/bench.h"
+#include "tests/common/fake_sysfs.h"
 
 namespace assay::test {
 namespace {
@@ -56,6 +60,72 @@ TEST_F(Interruption, AStoppedRankIsNamedAndDoesNotOutliveTheJob) {
     EXPECT_THAT(finished.err, HasSubstr("rank " + std::to_string(rank) + " did not arrive"));
     EXPECT_TRUE(eventually([&] { return job.living().empty(); }));
   }
+}
+
+class LostPort : public Interruption {
+ protected:
+  LostPort() {
+    for (const char* adapter : {"ib0", "ib1"}) node.add_port(adapter);
+    node.add_port("spare", "1: DOWN");
+    variables["ASSAY_SYSTEM_ROOT"] = node.root();
+  }
+
+  void expect_named(const Finished& finished) const {
+    EXPECT_THAT(finished, ExitsWith(3));
+    for (const std::string& text : {finished.err, result().stopped})
+      EXPECT_THAT(text, HasSubstr(", ib1:1 went down during the run"));
+    const Finished checked = run_assay({"check", file});
+    EXPECT_THAT(checked, ExitsWith(1));
+    EXPECT_THAT(checked.out, AllOf(HasSubstr("RDMA port down"), HasSubstr("port ib1:1"),
+                                   Not(HasSubstr("ib0")), Not(HasSubstr("spare"))));
+  }
+
+  FakeSysfs node;
+  std::string state = "sys/class/infiniband/ib1/ports/1/state";
+};
+
+TEST_F(LostPort, IsNamedByATimeOutInACaseThatUsesNoPort) {
+  Process job(command(2, endless() + Arguments{short_timeout()}), variables);
+  wait_for_rows(0);
+  node.write(state, "1: DOWN");
+  expect_named(job.wait());
+  EXPECT_THAT(result().rows, SizeIs(2));
+}
+
+TEST_F(LostPort, IsNamedWhenASchedulerEndsTheJobThoughItsAdapterHasGone) {
+  Process job(command(1, endless()), variables);
+  wait_for_rows(2);
+  std::filesystem::remove_all(node.root() + "/sys/class/infiniband/ib1");
+  kill(job.pid(), SIGTERM);
+  expect_named(job.wait());
+}
+
+TEST_F(LostPort, IsNamedByAHangDuringStartUp) {
+  const std::string uptime = node.root() + "/proc/uptime";
+  node.add_pci_device("0000:18:00.0", "nvme", "0x144d", "0x010802");
+  std::filesystem::create_directory(node.root() + "/proc");
+  ASSERT_EQ(mkfifo(uptime.c_str(), 0600), 0);
+  Process job(command(1, endless()), variables);
+  int pipe = -1;  // it opens once the job waits at the other end
+  ASSERT_TRUE(
+      eventually([&] { return (pipe = open(uptime.c_str(), O_WRONLY | O_NONBLOCK)) >= 0; }));
+  node.write(state, "1: DOWN");
+  kill(job.pid(), SIGTERM);
+  expect_named(job.wait());
+  close(pipe);
+  EXPECT_THAT(result().stopped, StartsWith("the run did not start"));
+}
+
+TEST_F(LostPort, AnAdapterThatNeverAnswersNeitherStopsTheWatchdogNorIsBlamed) {
+  Process job(command(1, endless()), variables);
+  wait_for_rows(2);
+  const std::string path = node.root() + "/" + state;
+  std::filesystem::remove(path);
+  ASSERT_EQ(mkfifo(path.c_str(), 0600), 0);
+  kill(job.pid(), SIGTERM);
+  EXPECT_THAT(job.wait(), ExitsWith(3));
+  EXPECT_THAT(result().stopped, AllOf(HasSubstr("SIGTERM"), Not(HasSubstr("went down"))));
+  EXPECT_THAT(run_assay({"check", file}), ExitsWith(3));
 }
 
 TEST_F(Interruption, AFullDiskIsExit3AndLeavesAValidFile) {
