@@ -7,6 +7,7 @@
 //   case ── times (one for each launch)
 //        └─ cohorts (like hardware) ── observations (one for each participant or path)
 
+#include <cmath>
 #include <cstdint>
 #include <deque>
 #include <limits>
@@ -26,6 +27,13 @@ namespace assay {
 using Id = std::uint32_t;  // an index into one of the table's lists
 inline constexpr Id kNoId = std::numeric_limits<Id>::max();
 
+// What a GPU said of itself in one launch. NaN if it was not read.
+struct GpuHealth {
+  float hottest_c = NAN;
+  float remapped_rows = NAN;      // in its life, after corrected and uncorrected errors
+  bool was_in_other_use = false;  // by another process
+};
+
 // A GPU, a rank without one, a host, a group of ranks or a whole job, in one launch.
 struct Participant {
   Place place;
@@ -37,6 +45,7 @@ struct Participant {
   int local = 0;          // its number among the ranks of its host
   Specs specs;
   std::size_t cpu = 0;  // a hash of its host's CPU model, or 0
+  GpuHealth health{};
 };
 
 // One result file.

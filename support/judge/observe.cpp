@@ -77,6 +77,10 @@ class CaseObserver {
     for (const Telemetry& telemetry : first_.telemetry) {
       const Conditions own = conditions_[run.rank(telemetry.rank)] = conditions_of(telemetry);
       conditions_[run.launch().job].events |= own.events;
+      if (run.rank(telemetry.rank) == kNoId || own.temperature_c == 0) continue;
+      GpuHealth& health = run.table.participants[run.rank(telemetry.rank)].health;
+      health.hottest_c = std::fmax(health.hottest_c, static_cast<float>(own.temperature_c));
+      health.was_in_other_use |= figure_or_zero(telemetry.figures, "other_processes") > 0;
     }
   }
 

@@ -102,6 +102,10 @@ struct Policy {
 
   double largest_unconfirmed_slowdown = 0.5;  // a larger one never passes, whatever the noise
   std::size_t fewest_results = 5;             // that tell a step from noise
+  // A sound room may range from 18 to 27 °C. One H100's prologs peaked at 51 to 60 °C, by what had
+  // run before them.
+  double warming_celsius = 20;
+  double many_remapped_rows = 8;  // a sound GPU replaces one now and then; a bank has eight spares
 
   double floor_multiple(Spread spread) const {
     return floor_multiples.at(static_cast<std::size_t>(spread));

@@ -160,6 +160,13 @@ void RunView::count_neighbours() {
     } else if (const Id id = rank(health.rank.value_or(-1)); id != kNoId) {
       table.participants[id].specs.default_power_limit_w =
           static_cast<float>(figure("default_power_limit_w"));
+      const auto last = [&](std::string_view key) {
+        return static_cast<float>(figure_or(health.after, key, figure_or(health.before, key, NAN)));
+      };
+      GpuHealth& own = table.participants[id].health;
+      own.hottest_c = std::fmax(own.hottest_c, last("temperature_c"));
+      own.remapped_rows = std::fmax(
+          own.remapped_rows, last("remapped_rows_corrected") + last("remapped_rows_uncorrected"));
     }
   }
 }

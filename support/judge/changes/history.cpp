@@ -57,7 +57,7 @@ std::vector<CaseHistory> series_of(const CaseRecord& record, const Timeline& tim
       if (i == all.size()) all.push_back({&record, &where->place});
       if (!all[i].points.empty() && all[i].points.back() == &launch) return;  // a shared GPU
       all[i].points.push_back(&launch);
-      all[i].log_times.push_back(std::log(bursts && best_ns > 0 ? best_ns : mean_ns));
+      all[i].values.push_back(std::log(bursts && best_ns > 0 ? best_ns : mean_ns));
     };
     add(nullptr, time->mean_ns, time->best_ns);
     const auto [first, last] = of_gpus.equal_range(time->launch);
@@ -82,13 +82,13 @@ void fit_all(std::vector<CaseHistory>& all, const ChangeCriteria& criteria) {
   for (const CaseHistory& own : all) {
     const Spread spread = own.record->is_described ? own.record->spread : Spread::loose;
     Noise& noise = noises.try_emplace(spread, kPolicy.noise_of(spread), false).first->second;
-    numbers.emplace_back(&noise, add_series(own.log_times, noise));
-    tests += own.log_times.size();
+    numbers.emplace_back(&noise, add_series(own.values, noise));
+    tests += own.values.size();
   }
   for (auto& [spread, noise] : noises) noise.fit();
   for (std::size_t i = 0; i < all.size(); ++i) {
     const auto [noise, number] = numbers[i];
-    all[i].fit = fit_series(all[i].log_times, std::sqrt(noise->scatter(number).variance),
+    all[i].fit = fit_series(all[i].values, std::sqrt(noise->scatter(number).variance),
                             std::max(noise->bound(number, tests), kLeastBound),
                             std::log1p(criteria.threshold_for(all[i].record->name)));
   }
@@ -133,7 +133,7 @@ void add_changes(const CaseHistory& own, const Timeline& timeline, History& hist
                              .changes_since(timeline.environment(&change.last_good()));
     std::erase_if(change.environment,
                   [](const EnvironmentChange& entry) { return entry.key.ends_with("commit"); });
-    if (shift.stands) history.add_for_case(Severity::fault, own.record->name);
+    if (shift.stands) history.add_for_case(Severity::fault, own.name());
   }
 }
 
@@ -204,7 +204,7 @@ void judge_latest(const Timeline& timeline, const std::vector<CaseHistory>& part
 }  // namespace
 
 std::string CaseHistory::label() const {
-  return std::string(short_name(record->name)) + (part.empty() ? "" : " on " + part);
+  return std::string(short_name(name())) + (part.empty() ? "" : " on " + part);
 }
 
 const Launch& HistoryChange::last_good() const {
@@ -231,12 +231,14 @@ History history_of(const Timeline& timeline, const ChangeCriteria& criteria) {
       (series.place == nullptr ? history.cases : history.parts).push_back(std::move(series));
   }
   for (const std::string& text : timeline.warnings) history.add(warning(text));
+  follow_health(timeline, criteria.filter, history);
+  for (const CaseHistory& own : history.health) names.push_back(own.name());
   criteria.check_against(names, history);
   find_lost_cases(timeline, history);
   const std::size_t too_short = std::erase_if(history.cases, [](const CaseHistory& own) {
     return own.points.size() < kPolicy.fewest_results;
   });
-  if (too_short > 0 || history.cases.empty()) {
+  if (too_short > 0 || (history.cases.empty() && history.health.empty())) {
     history.add((history.cases.empty() ? gap : warning)(
         fmt::format("too few results have {}: each needs {}", counted(too_short, "case"),
                     kPolicy.fewest_results),
@@ -250,7 +252,7 @@ History history_of(const Timeline& timeline, const ChangeCriteria& criteria) {
       history.parts, std::back_inserter(slow_in_pool),
       [&](const CaseHistory& own) { return timeline.is_pool && own.fit.last_excess > 0; });
   weigh_parts(history, timeline.is_pool);
-  for (const auto* all : {&history.cases, &history.parts}) {
+  for (const auto* all : {&history.cases, &history.parts, &history.health}) {
     for (const CaseHistory& own : *all) add_changes(own, timeline, history);
   }
   std::ranges::stable_sort(history.changes, std::greater{}, [](const HistoryChange& change) {

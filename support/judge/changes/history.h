@@ -30,6 +30,9 @@ class Timeline {
   Id host_of(const Launch* point) const { return table.participants[point->job].slot; }
   const Environment& environment(const Launch* point) const { return environments_[id_of(point)]; }
 
+  // Equal for runs with the same flags. Empty for one that broke off or failed, or ran no case.
+  std::optional<std::size_t> load_of(const Launch* point) const { return loads_[id_of(point)]; }
+
   Observations table;
   std::vector<const Launch*> points;
   std::vector<std::size_t> order;  // by launch: its place among the points
@@ -40,18 +43,29 @@ class Timeline {
   void order_by_date();
   void order_by_commits(const CommitList& list);
 
-  std::vector<Environment> environments_;  // by launch
+  std::vector<Environment> environments_;          // by launch
+  std::vector<std::optional<std::size_t>> loads_;  // likewise
 };
 
-// One case over time, as whole jobs or at one place. It points into the timeline.
-struct CaseHistory {
-  const CaseRecord* record = nullptr;
-  const Place* place = nullptr;  // null for the whole case
-  std::string part;              // the places that got slower, such as "n07 GPU 3"
-  std::vector<const Launch*> points;
-  Logs log_times;
-  SeriesFit fit;
+struct HealthMeasure {
+  const char* name;
+  const char* unit;
+};
+inline constexpr HealthMeasure kTemperature{"temperature", "°C"};
+inline constexpr HealthMeasure kRemappedRows{"remapped rows", "rows"};
 
+// One case over time, as whole jobs or at one place; or one measure of a GPU's health. It points
+// into the timeline.
+struct CaseHistory {
+  const CaseRecord* record = nullptr;  // null for health
+  const Place* place = nullptr;        // null for the whole case
+  std::string part;                    // the places that got slower, such as "n07 GPU 3"
+  std::vector<const Launch*> points;
+  std::vector<double> values;  // logarithms of times, or health in its unit
+  SeriesFit fit;
+  const HealthMeasure* measure = nullptr;
+
+  std::string name() const { return measure != nullptr ? measure->name : record->name; }
   std::string label() const;
 };
 
@@ -73,9 +87,13 @@ struct HistoryChange {
 struct History : Findings {
   std::size_t results = 0;
   std::vector<CaseHistory> cases;
-  std::vector<CaseHistory> parts;      // where only some hosts or GPUs got slower
+  std::vector<CaseHistory> parts;  // where only some hosts or GPUs got slower
+  std::vector<CaseHistory> health;
   std::vector<HistoryChange> changes;  // slowdowns that stand come first
 };
+
+// Fills in `health`, with the measures whose names the filter takes.
+void follow_health(const Timeline& timeline, const NameFilter& filter, History& history);
 
 // Throws UsageError if the filter leaves no case.
 History history_of(const Timeline& timeline, const ChangeCriteria& criteria);

@@ -29,6 +29,12 @@ void Timeline::add(const std::string& file, const Result& result) {
   }
   table.add(file, result);
   environments_.emplace_back().add(result);
+  std::string flags;  // without those that are off, of which each release has more
+  for (const auto& [flag, value] : result.configuration) {
+    if (value != "false") flags += fmt::format("{}={}\n", flag, value);
+  }
+  const bool is_whole = result.complete && result.failures.empty() && !result.rows.empty();
+  loads_.push_back(is_whole ? std::optional(std::hash<std::string>()(flags)) : std::nullopt);
 }
 
 void Timeline::order_by_date() {

@@ -163,6 +163,102 @@ TEST(History, TheLatestResultMustBeWholeAndRight) {
   EXPECT_EQ(Traced(results).history.exit_code(), ExitCode::bad_verdict);
 }
 
+// A result a week from two GPUs. The second has these readings, and the first is sound.
+std::vector<Result> weeks(
+    const Factor& celsius, const Factor& rows = [](int) { return 0; }, unsigned seed = 1) {
+  std::mt19937 random(seed);
+  std::normal_distribution<double> noise(0, 2);
+  std::vector<Result> results;
+  for (int week = 0; week < 52; ++week) {
+    Result& result = results.emplace_back(node("n", {100, 100}));
+    result.context.facts["date"] = fmt::format("2026-{:02}-{:02}", week / 5 + 1, week % 5 * 6 + 1);
+    result.environment["commit"] = "c0";
+    result.ranks[1].facts["bus_id"] = "0000:31:00.0";
+    result.rows[0].telemetry = {{0, {{"temperature_c", 55 + noise(random)}}},
+                                {1, {{"temperature_c", celsius(week) + noise(random)}}}};
+    const Metrics counts{{"remapped_rows_corrected", std::floor(rows(week))},
+                         {"remapped_rows_uncorrected", 0},
+                         {"ecc_corrected", 100 * (week % 9)}};  // since the driver loaded
+    result.health = {{"gpu", "n", "", 1, {}, counts, counts}};
+  }
+  return results;
+}
+
+TEST(History, FollowsAGpuThatWarmsAndRemapsRows) {
+  const Traced year(
+      weeks([](int i) { return 55 + 28.0 * i / 51; }, [](int i) { return 12.0 * i / 51; }));
+  EXPECT_EQ(year.history.exit_code(), ExitCode::bad_verdict);
+  EXPECT_THAT(outline_of(year.history).text(),
+              AllOf(ContainsRegex("temperature on n GPU 1 +drift +.2[6-9] °C +stands"),
+                    ContainsRegex("remapped rows on n GPU 1 +drift +.12 rows +stands"),
+                    HasSubstr("2 changes")));
+  EXPECT_THAT(to_json(year.history), HasSubstr(R"("unit": "rows")"));
+  EXPECT_THAT(to_html(year.history), HasSubstr("12 rows</title>"));
+  EXPECT_THAT(history_of(year.timeline, {.filter = NameFilter("triad")}).changes, IsEmpty());
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    EXPECT_EQ(
+        verdict_of(weeks([](int i) { return 55 + 28.0 * i / 51; }, [](int) { return 0; }, seed)),
+        ExitCode::bad_verdict)
+        << seed;
+  }
+}
+
+TEST(History, DatesAFailedFanAndItsRepair) {
+  EXPECT_THAT(outline_of(Traced(weeks([](int i) { return i < 30 ? 55 : 80; })).history).text(),
+              ContainsRegex("step +.2[4-6] °C +stands +at 2026-07-01, after 2026-06-25"));
+  const Traced mended(weeks([](int i) { return i >= 30 && i < 40 ? 80 : 55; }));
+  EXPECT_THAT(mended.history.changes, Contains(Property(&HistoryChange::status, "mended")));
+  EXPECT_EQ(mended.history.exit_code(), ExitCode::passed);
+}
+
+TEST(History, SeasonsHotStartsAndAFewRowsAreNoChange) {
+  for (unsigned seed = 0; seed < 60; ++seed) {
+    std::mt19937 random(seed);
+    const auto wanders = [&](int i) {
+      return 55 + 6 * std::sin((i + seed) / 8.3) + (random() % 6 == 0 ? 12 : 0);
+    };
+    const Traced sound(weeks(wanders, [](int i) { return 30 + i / 20; }, seed));
+    EXPECT_EQ(sound.history.exit_code(), ExitCode::passed) << seed;
+    EXPECT_THAT(sound.history.changes, IsEmpty()) << seed;
+    EXPECT_THAT(sound.history.texts(Severity::warning),
+                ElementsAre("the remapped rows of n GPU 1 rose from 30 to 32"));
+  }
+}
+
+TEST(History, AnotherLoadOrAnotherCardIsNoChangeOfHealth) {
+  const auto changes_with = [](const std::function<void(Result&)>& change) {
+    std::vector<Result> results = weeks([](int i) { return i < 30 ? 55 : 80; });
+    std::for_each(results.begin() + 30, results.end(), change);
+    return Traced(results).history.changes.size();
+  };
+  EXPECT_EQ(changes_with([](Result& any) { any.configuration["soak"] = "60s"; }), 0);
+  EXPECT_EQ(changes_with([](Result& any) { any.ranks[1].figures["power_limit_w"] = 900; }), 0);
+  EXPECT_EQ(
+      changes_with([](Result& any) { any.rows[0].telemetry[1].figures["other_processes"] = 1; }),
+      0);
+  EXPECT_EQ(changes_with([](Result& any) { any.ranks[1].facts["uuid"] = "GPU-new"; }), 0);
+  EXPECT_EQ(changes_with([](Result& any) { any.configuration["new_flag"] = "false"; }), 1);
+  EXPECT_EQ(changes_with([](Result& any) { any.ranks[1].facts["bus_id"] = "0000:18:00.0"; }), 1);
+
+  std::vector<Result> worn = weeks([](int) { return 55; }, [](int i) { return i < 50 ? i : 0; });
+  for (const int week : {50, 51}) worn[week].ranks[1].facts["uuid"] = "GPU-new";
+  EXPECT_EQ(verdict_of(worn), ExitCode::passed);
+}
+
+TEST(History, ReadingsOfHealthAloneShowRowsButHaveNoKnownLoad) {
+  std::vector<Result> results = weeks([](int) { return 55; }, [](int i) { return i < 51 ? 0 : 9; });
+  for (int i = 0; i < 52; ++i) {
+    results[i].rows.clear();
+    results[i].configuration["preset"] = "health";
+    results[i].health[0].after["temperature_c"] = i < 30 ? 30 : 70;
+  }
+  const Traced traced(results);
+  ASSERT_THAT(traced.history.changes, SizeIs(1));
+  EXPECT_EQ(traced.history.changes[0].series->name(), "remapped rows");
+  results.pop_back();
+  EXPECT_EQ(verdict_of(results), ExitCode::passed);
+}
+
 TEST(History, SaysWhatIsMissing) {
   const auto refusal = [](const std::function<void(std::vector<Result>&)>& damage,
                           const char* words) {

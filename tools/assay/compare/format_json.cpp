@@ -36,10 +36,12 @@ Json environment_json(const EnvironmentChange& change) {
 }
 
 Json history_json(const HistoryChange& change) {
-  return {{"name", change.series->record->name},
+  const HealthMeasure* health = change.series->measure;
+  return {{"name", change.series->name()},
           {"part", or_null(change.series->part)},
           {"kind", change.kind()},
-          {"change", change.fraction()},
+          {"change", health != nullptr ? change.shift.change : change.fraction()},
+          {"unit", or_null(health != nullptr ? health->unit : "")},
           {"status", change.status()},
           {"commit", or_null(change.first_bad().commit)},
           {"file", change.first_bad().file},

@@ -25,11 +25,15 @@ std::string place_of(const HistoryChange& change) {
 }
 
 Table changes_table(const History& history) {
-  Table table{"llrlll", {{"Case", "Kind", "Time", "Status", "Where", "Environment"}}};
+  Table table{"llrrlll", {{"Case", "Kind", "Time", "Health", "Status", "Where", "Environment"}}};
   for (const HistoryChange& change : history.changes) {
-    table.rows.push_back({change.series->label(), change.kind(), signed_percent(change.fraction()),
-                          std::string(change.status()), place_of(change),
-                          first_few(transformed(change.environment, describe))});
+    const HealthMeasure* health = change.series->measure;
+    table.rows.push_back(
+        {change.series->label(), change.kind(),
+         health != nullptr ? "" : signed_percent(change.fraction()),
+         health != nullptr ? fmt::format("{:+.0f} {}", change.shift.change, health->unit) : "",
+         std::string(change.status()), place_of(change),
+         first_few(transformed(change.environment, describe))});
   }
   table.drop_empty_columns();
   return table;
@@ -38,30 +42,39 @@ Table changes_table(const History& history) {
 // A long series is thinned to the median of each stretch, shaded from its fastest to its slowest.
 std::string history_chart(const CaseHistory& own) {
   constexpr std::size_t kMostPoints = 100;
-  const auto relative = [&](double log) { return 100 * std::exp(log - own.fit.levels.front()); };
+  const HealthMeasure* health = own.measure;
+  const auto relative = [&](double value) {
+    return health != nullptr ? value : 100 * std::exp(value - own.fit.levels.front());
+  };
+  const auto text = [&](double value) {
+    return health != nullptr ? fmt::format("{:.0f} {}", value, health->unit)
+                             : format_time(std::exp(value));
+  };
   const std::size_t stride = (own.points.size() + kMostPoints - 1) / kMostPoints;
   Curve measured{"measured"};
   Curve level{"level"};
   for (std::size_t i = 0; i < own.points.size(); i += stride) {
-    const auto first = own.log_times.begin() + static_cast<std::ptrdiff_t>(i);
-    const std::vector<double> logs(
+    const auto first = own.values.begin() + static_cast<std::ptrdiff_t>(i);
+    const std::vector<double> some(
         first, first + static_cast<std::ptrdiff_t>(std::min(stride, own.points.size() - i)));
     measured.points.push_back(
-        {static_cast<double>(i + 1), relative(median(logs)), relative(std::ranges::min(logs)),
-         relative(std::ranges::max(logs)),
+        {static_cast<double>(i + 1), relative(median(some)), relative(std::ranges::min(some)),
+         relative(std::ranges::max(some)),
          fmt::format("{}, {}: {}",
                      own.points[i]->commit.empty() ? own.points[i]->file : own.points[i]->commit,
-                     own.points[i]->date, format_time(std::exp(median(logs))))});
+                     own.points[i]->date, text(median(some)))});
   }
   const std::vector<double>& levels = own.fit.levels;
   for (std::size_t i = 0; i < levels.size(); ++i) {
     if (i > 0 && i + 1 < levels.size() && levels[i - 1] == levels[i + 1]) continue;
     const double y = relative(levels[i]);
-    level.points.push_back({static_cast<double>(i + 1), y, y, y, format_time(std::exp(levels[i]))});
+    level.points.push_back({static_cast<double>(i + 1), y, y, y, text(levels[i])});
   }
   return line_chart(
       {own.label(), fmt::format("{} to {}", own.points.front()->date, own.points.back()->date)},
-      {"result"}, {"time, in % of the first level", Axis::Scale::close_up}, {measured, level});
+      {"result"},
+      {health != nullptr ? health->unit : "time, in % of the first level", Axis::Scale::close_up},
+      {measured, level});
 }
 
 }  // namespace
@@ -72,7 +85,7 @@ Outline outline_of(const History& history) {
       verdict_of(history),
       fmt::format("{} over {}: {}, and {} still standing.", counted(history.cases.size(), "case"),
                   counted(history.results, "result"), counted(history.changes.size(), "change"),
-                  counted(static_cast<std::size_t>(standing), "slowdown")),
+                  standing),
       {changes_table(history)},
       remark_lines(history)};
   for (const std::string& failure : history.texts(Severity::fault))
@@ -89,6 +102,9 @@ std::string to_html(const History& history) {
                                        html::list(outline.remarks));
   if (!history.changes.empty()) body += html::bounded(outline.tables.front());
   ChartSection charts;
+  for (const CaseHistory& own : history.health) {
+    if (!own.fit.shifts.empty()) charts.add(history_chart(own));
+  }
   for (const CaseHistory& part : history.parts) charts.add(history_chart(part));
   for (const bool changed : {true, false}) {
     for (const CaseHistory& own : history.cases) {

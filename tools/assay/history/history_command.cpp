@@ -64,7 +64,9 @@ Command add_history(CLI::App& app) {
   options->criteria.add_flags(app);
   options->output.add_flags(app, {"text", "json", "markdown", "html"});
   app.footer(
-      "Exit 1: a slowdown still stands, or the latest result failed. Exit 3: it is incomplete.\n\n"
+      "It follows each case's time, and each GPU's temperature and remapped rows.\n"
+      "Exit 1: a change for the worse stands, or the latest result failed. Exit 3: it is "
+      "incomplete.\n\n"
       "Examples:\n"
       "  assay history nightly/ --threshold=3%\n"
       "  assay history runs/ --commits=<(git rev-list --reverse main) --format=html -o runs.html");
