@@ -77,7 +77,8 @@ struct Assessment : Findings {
   std::vector<NodeVerdict> nodes;   // by name
   std::vector<NodeProblem> fabric;  // the slow switches and rails, which drain no node
   NodeState verdict = NodeState::healthy;
-  std::map<Id, std::array<Coverage, kNodeComponents>> coverage;  // by slot
+  std::map<Id, std::array<Coverage, kNodeComponents>> coverage;            // by slot
+  std::map<std::pair<std::string, std::string>, ClosestFigure> loopbacks;  // by node and port
   std::set<const Observation*> accused;
   std::vector<std::string> drills;
   std::vector<std::string> without_reference;  // "n07: memory, compute"

@@ -78,6 +78,17 @@ TEST_F(Prolog, APassOnOneGpuHidesNoOthersFailure) {
   EXPECT_THAT(results_in("kept/passed"), SizeIs(2));
 }
 
+TEST_F(Prolog, AFileOfMetricsForEachSetOfGpusRepeatsNoSeries) {
+  const std::string others = scratch.write("other.prom", "other 1\n");
+  EXPECT_THAT(for_job("0", "--inject=wrong:0"), ExitsWith(1));
+  variables["ASSAY_METRICS"] = scratch.path("assay-1.prom");
+  EXPECT_THAT(for_job("1", "", {"--format=prometheus"}).out, HasSubstr("action=\"none\""));
+  EXPECT_THAT(read_file(scratch.path("assay-1.prom")),
+              ContainsRegex("assay_fault.host=[^\n]*wrong data"));
+  EXPECT_FALSE(std::filesystem::exists(scratch.path("assay.prom")));
+  EXPECT_TRUE(std::filesystem::exists(others));
+}
+
 TEST_F(Prolog, KeepsPassesForHistory) {
   for (int job = 0; job < 5; ++job) EXPECT_THAT(for_job("0"), ExitsWith(0));
   EXPECT_THAT(run_assay({"history", scratch.path("kept/passed")}), ExitsWith(0));

@@ -15,6 +15,8 @@ assay_test(verdicts
   LIBRARIES assay_check assay_compare assay_history assay_report assay_sample_results
   NEEDS assay)
 
+assay_test(monitoring SOURCES check/monitoring_test.cpp LIBRARIES assay_check assay_sample_results NEEDS assay)
+
 assay_test(inputs SOURCES results/inputs_test.cpp LIBRARIES assay_sample_results NEEDS assay)
 
 add_subdirectory(import)

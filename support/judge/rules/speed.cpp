@@ -250,6 +250,10 @@ class SpeedRule {
       fast_from_host_.insert(route_of(trial, record));
     // A loopback that nothing judges says no more of a network than no test does.
     if (record.in_loopback() && !trial.is_vouched_for) return;
+    if (record.in_loopback()) {
+      const Place port = port_place(table_.at(own).place, record);
+      keep_closer(trial, assessment_.loopbacks[{port.nodes().front(), port.name}]);
+    }
     const auto add_to = [&](Id slot) {
       Coverage& coverage = assessment_.coverage[slot].at(index);
       coverage.tested = std::max(coverage.tested, weight);

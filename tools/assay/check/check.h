@@ -13,7 +13,7 @@ FabricTopology read_topology(const std::string& file);
 
 std::string to_text(const Assessment& assessment);
 std::string to_json(const Assessment& assessment);
-std::string to_prometheus(const Assessment& assessment);
+std::string to_prometheus(const Fleet& fleet, const Assessment& assessment);
 
 // The hosts to drain, or those with that action, as scontrol takes them. A name that is not safe
 // there goes to `left_out`.

@@ -29,9 +29,10 @@ void put_newest_first(std::vector<std::string>& files, Findings& findings) {
 
 }  // namespace
 
-std::string formatted(const Assessment& assessment, const std::string& format, Action action) {
+std::string formatted(const Fleet& fleet, const Assessment& assessment, const std::string& format,
+                      Action action) {
   if (format == "json") return to_json(assessment);
-  if (format == "prometheus") return to_prometheus(assessment);
+  if (format == "prometheus") return to_prometheus(fleet, assessment);
   if (format == "text") return to_text(assessment);
   std::vector<std::string> left_out;
   std::string hosts = to_host_list(assessment, left_out, action);
@@ -126,7 +127,7 @@ Command add_check(CLI::App& app) {
           "'return to vendor'");
     }
     const Assessment assessment = check->run(*output);
-    output->write(formatted(assessment, output->format, wanted->second));
+    output->write(formatted(check->fleet, assessment, output->format, wanted->second));
     return assessment.exit_code();
   };
 }

@@ -9,7 +9,7 @@
 
 namespace assay {
 
-std::string formatted(const Assessment& assessment, const std::string& format,
+std::string formatted(const Fleet& fleet, const Assessment& assessment, const std::string& format,
                       Action action = Action::none);
 
 // The flags and the work that check and report share.

@@ -1,12 +1,6 @@
-// The verdicts for scripts, a scheduler and monitoring.
-
-#include <iomanip>
-#include <sstream>
-
-#include <fmt/core.h>
+// The verdicts for scripts and a scheduler.
 
 #include "support/core/lists.h"
-#include "support/core/text.h"
 #include "support/judge/host_list.h"
 #include "tools/assay/check/check.h"
 #include "tools/assay/results/json_output.h"
@@ -101,36 +95,6 @@ std::string to_host_list(const Assessment& assessment, std::vector<std::string>&
     (!files.contains(node.host) && is_plain_host_name(name) ? hosts : left_out).push_back(name);
   }
   return hosts.empty() ? "" : compress_host_list(hosts) + '\n';
-}
-
-std::string to_prometheus(const Assessment& assessment) {
-  std::map<std::string_view, std::string> samples;  // by metric
-  for (const NodeVerdict& node : assessment.nodes) {
-    const std::string host = (std::ostringstream() << std::quoted(printable(node.host))).str();
-    const auto add = [&](std::string_view name, std::size_t value, const std::string& labels = "") {
-      samples[name] += fmt::format("assay_{}{{host={}{}}} {}\n", name, host, labels, value);
-    };
-    add("node_healthy", node.verdict == NodeState::healthy);
-    add("node_verdict", 1,
-        fmt::format(R"(,verdict="{}",action="{}")", name_of(node.verdict), name_of(node.action)));
-    add("node_problems", node.problems.size());
-    for (std::size_t k = 0; k < kNodeComponents; ++k) {
-      add("component_status", 1,
-          fmt::format(R"(,component="{}",status="{}")", name_of(static_cast<NodeComponent>(k)),
-                      name_of(node.components[k])));
-    }
-  }
-  samples["fabric_problems"] = fmt::format("assay_fabric_problems {}\n", assessment.fabric.size());
-  const auto gauge = [&](std::string_view name, std::string_view help) {
-    return fmt::format("# HELP assay_{0} {1}\n# TYPE assay_{0} gauge\n{2}", name, help,
-                       samples[name]);
-  };
-  return gauge("node_healthy", "1 if all that was tested on the node was judged and passed.") +
-         gauge("node_verdict", "Always 1. The labels give the verdict and what to do.") +
-         gauge("node_problems", "The number of distinct problems found on the node.") +
-         gauge("component_status",
-               "Always 1. The status is passed, failed, not judged or not tested.") +
-         gauge("fabric_problems", "The number of slow switches and rails.");
 }
 
 }  // namespace assay

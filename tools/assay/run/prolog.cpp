@@ -1,11 +1,15 @@
 
 #include <algorithm>
+#include <fstream>
 #include <map>
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "support/core/files.h"
+#include "support/core/text.h"
 #include "tools/assay/check/check.h"
 #include "tools/assay/results/inputs.h"
 #include "tools/assay/results/presentation.h"
@@ -50,6 +54,19 @@ void replace_link(const fs::path& target, const fs::path& link, bool is_hard) {
   if (error) fs::remove(link, error);  // an old pass must not stand
 }
 
+// A site may name the file after the job or its GPUs. Each covers all GPUs, so an earlier one would
+// repeat every series, and the node exporter might serve its old verdict.
+void remove_other_metrics(const fs::path& own, const std::string& heading) {
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(link_target(own).parent_path(), ignored)) {
+    const bool is_metrics = entry.path().extension() == ".prom" && entry.is_regular_file(ignored);
+    if (!is_metrics || fs::equivalent(entry, own, ignored)) continue;
+    std::string first;
+    std::getline(std::ifstream(entry.path()), first);
+    if (first == heading) fs::remove(entry, ignored);
+  }
+}
+
 }  // namespace
 
 void Prolog::narrow(Order& order, const Result& result) const {
@@ -87,6 +104,11 @@ fs::path Prolog::keep(const fs::path& file, bool has_passed) const {
 
 void Prolog::write_metrics(const std::string& path, const fs::path& file, Fleet& fleet,
                            const Criteria& criteria) const {
+  // Two prologs at once take turns, or the one that read first could write last.
+  const int lock = open((folder / ".gpus" / node).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+  flock(lock, LOCK_EX);
+  const std::string heading = printable(
+      fmt::format("# From the prolog of {}, with {}", node, link_target(folder).string()));
   std::vector<std::string> others;
   for (const auto& entry : results_of(node, folder / ".gpus")) {
     const auto is_same = [&](const fs::path& other) {
@@ -98,11 +120,13 @@ void Prolog::write_metrics(const std::string& path, const fs::path& file, Fleet&
   try {
     for_each_result(others, fleet.findings,
                     [&](const std::string& other, const Result& its) { fleet.add(other, its); });
-    write_file(path, to_prometheus(assess(fleet, criteria)));
+    write_file(path, heading + '\n' + to_prometheus(fleet, assess(fleet, criteria)));
   } catch (const std::runtime_error& error) {
     say(error.what());
     unlink(path.c_str());  // no metric is better than an old pass
   }
+  if (!is_stream(path)) remove_other_metrics(path, heading);
+  close(lock);
 }
 
 ExitCode prolog_exit_code(const Measurement& measurement, const Assessment& assessment,

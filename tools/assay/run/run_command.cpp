@@ -89,7 +89,7 @@ class NodeRun {
       throw UsageError("the result must be a JSON file, or it cannot be judged: use assay_bench");
     if (bench_.folder.empty() && bench_.file.empty()) bench_.folder = "assay-results";
     const ExitCode code = is_prolog_ ? test_gpus_of_job() : test_node();
-    output_.write(output_.format == "text" ? screen_ : formatted(assessment_, output_.format));
+    output_.write(screen_);
     return code;
   }
 
@@ -131,6 +131,10 @@ class NodeRun {
     if (!is_the_jobs_log) write_or_say(log, measurement.log + '\n' + screen_);
   }
 
+  void apply_format() {
+    if (output_.format != "text") screen_ = formatted(check_.fleet, assessment_, output_.format);
+  }
+
   ExitCode test_node() {
     const fs::path folder = bench_.folder;
     if (bench_.file.empty()) bench_.file = folder / (new_result_stem(host_name()) + ".json");
@@ -144,6 +148,7 @@ class NodeRun {
     if (!has_report) unlink(report.c_str());  // an earlier run's
     if (fs::exists(bench_.file)) screen_ += "Result: " + printable(bench_.file) + '\n';
     if (has_report) screen_ += "Report: " + printable(report.string()) + '\n';
+    apply_format();
     return worse(assessment_.exit_code(), has_report ? ExitCode::passed : ExitCode::incomplete);
   }
 
@@ -167,6 +172,7 @@ class NodeRun {
       kept = prolog.keep(bench_.file, code == ExitCode::passed);
       if (code != ExitCode::passed || assessment_.verdict != NodeState::suspect) break;
     }
+    apply_format();  // the metrics add to the fleet, which the assessment points into
     if (!metrics_.empty()) prolog.write_metrics(metrics_, kept, check_.fleet, criteria_);
     return code;
   }
