@@ -1,5 +1,7 @@
 add_subdirectory(compat)
 
 file(GLOB families CONFIGURE_DEPENDS comm/*.cpp compute/*.cpp memory/*.cpp)
-add_executable(assay_bench main.cpp ${families})
-target_link_libraries(assay_bench PRIVATE assay_harness assay_kernels assay_compat OpenMP::OpenMP_CXX)
+add_library(assay_families STATIC ${families})
+target_link_libraries(assay_families PUBLIC assay_harness assay_kernels PRIVATE OpenMP::OpenMP_CXX)
+add_executable(assay_bench main.cpp)
+target_link_libraries(assay_bench PRIVATE assay_families assay_compat)

@@ -38,4 +38,10 @@ assay_library(harness harness/*.cpp harness/*/*.cpp)
 target_link_libraries(assay_harness
   PUBLIC assay_validation assay_comm benchmark::benchmark
   PRIVATE assay_judge "$<BUILD_INTERFACE:CLI11::CLI11>" OpenMP::OpenMP_CXX rt)
-target_compile_definitions(assay_harness PRIVATE ASSAY_BENCHMARK_VERSION="${benchmark_VERSION}")
+# For harness/measure/plain.cpp. The symbol differs between releases of Google Benchmark.
+get_target_property(benchmark_file benchmark::benchmark LOCATION)
+file(STRINGS "${benchmark_file}" register_symbol LIMIT_COUNT 1
+     REGEX "^_ZN9benchmark8internal25RegisterBenchmarkInternal[A-Za-z0-9_]+$")
+target_link_options(assay_harness INTERFACE "LINKER:--wrap=${register_symbol}")
+target_compile_definitions(assay_harness PRIVATE ASSAY_BENCHMARK_VERSION="${benchmark_VERSION}"
+                                                 ASSAY_REGISTER_SYMBOL="${register_symbol}")

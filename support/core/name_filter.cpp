@@ -77,6 +77,11 @@ void require_modest(std::string_view pattern) {
 
 NameFilter::NameFilter(std::string pattern) {
   if (pattern.empty() || pattern == "all") return;
+  std::string_view name = pattern;
+  for (const std::string_view suffix : {"_mean", "_median", "_stddev", "_cv", "$"}) {
+    if (pattern.ends_with(suffix)) name.remove_suffix(suffix.size());
+  }
+  whole_name_ = name.substr(name.starts_with('^') ? 1 : 0);
   negated_ = pattern.starts_with('-');
   if (negated_) pattern.erase(0, 1);
   if (pattern.find_first_of("\\.[]{}()*+?|^$") == std::string::npos) {
@@ -97,9 +102,15 @@ NameFilter::NameFilter(std::string pattern) {
 }
 
 bool NameFilter::matches(const std::string& name) const {
+  if (name == whole_name_ || short_name(name) == whole_name_) return true;
   const bool found = regex_ ? regexec(regex_.get(), name.c_str(), 0, nullptr, 0) == 0
                             : name.find(plain_text_) != std::string::npos;
   return found != negated_;
+}
+
+std::optional<CaseName> NameFilter::named_case() const {
+  if (negated_ || whole_name_.find_first_of("|([*?") != std::string::npos) return std::nullopt;
+  return CaseName::parse(std::string(short_name(whole_name_)) + "/manual_time");
 }
 
 }  // namespace assay

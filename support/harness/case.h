@@ -17,6 +17,7 @@
 namespace assay {
 
 class Fixture;
+struct PlainBenchmark;
 
 using MakeFixture = std::function<std::unique_ptr<Fixture>()>;
 
@@ -78,6 +79,7 @@ struct Case {
   MakeFixture make;
   std::shared_ptr<const std::vector<Round>> rounds;  // null if all ranks work as one
   std::int64_t index = 0;
+  std::shared_ptr<const PlainBenchmark> plain{};  // in place of a fixture
 
   // If so, Google Benchmark asks for one iteration, and the harness counts the launches.
   bool paces_itself() const {

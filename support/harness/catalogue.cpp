@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -204,6 +205,19 @@ void Catalogue::keep_if_selected(CaseName name, CaseTraits traits, MakeFixture m
       {std::move(text), std::move(traits), std::move(make), rounds, std::ssize(cases_)});
 }
 
+void Catalogue::add_plain(Case plain) {
+  const Selection& selection = options_.selection;
+  const bool asks_for_others =
+      selection.soak_seconds > 0 || selection.network_only || !selection.groups.empty();
+  if (selection.preset != Preset::standard || !filter_.matches(plain.name) ||
+      (asks_for_others && selection.filter.empty())) {
+    return;
+  }
+  if (!names_.insert(plain.name).second)
+    throw UsageError(fmt::format("two benchmarks are named '{}': rename one", plain.name));
+  cases_.push_back(std::move(plain));
+}
+
 std::vector<Case> Catalogue::take() {
   if (options_.selection.preset == Preset::health) return {};
   add_soak_cases();
@@ -224,6 +238,11 @@ std::vector<Case> Catalogue::take() {
         "no case of the preset fits these flags: see --benchmark_list_tests without them");
   if (filter.empty())
     throw UsageError("no case of the default run fits these flags: add --benchmark_filter");
+  const auto ranks = filter_.named_case().value_or(CaseName{}).number("ranks");
+  if (ranks && std::cmp_not_equal(*ranks, job_.ranks)) {
+    throw UsageError(fmt::format("'{}' needs a job of {}, as from mpirun -np {} or --gpus={}",
+                                 filter, counted(*ranks, "rank"), *ranks, *ranks));
+  }
   throw UsageError(
       fmt::format("no case matches '{}' with these flags: see --benchmark_list_tests "
                   "--benchmark_filter=all, and --sizes or --shapes for other sizes{}",

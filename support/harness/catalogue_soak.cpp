@@ -50,6 +50,7 @@ void Catalogue::add_soak_cases() {
     const double part =
         traits.soak_role == SoakRole::heat ? 1 / heaters : shares_of(traits) / shares;
     traits.soak_seconds = selection.soak_seconds * part / (heaters > 0 ? 2 : 1);
+    if (selection.soak_each > 0) traits.soak_seconds = selection.soak_each;
     if (traits.soak_seconds < 2 * traits.pulse_seconds) {
       if (selection.preset == Preset::acceptance) continue;  // a short soak has the short periods
       throw UsageError(fmt::format(

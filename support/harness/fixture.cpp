@@ -6,7 +6,7 @@
 namespace assay {
 namespace {
 
-// From 1.9.1 on Google Benchmark takes a unique_ptr. It has no version macro.
+// From 1.9.2 on Google Benchmark takes a unique_ptr. It has no version macro.
 template <class Benchmark>
 void register_benchmark(std::unique_ptr<Benchmark> fixture) {
   if constexpr (requires { benchmark::internal::RegisterBenchmarkInternal(fixture.get()); }) {
@@ -22,7 +22,7 @@ void Fixture::register_case(std::unique_ptr<Fixture> fixture, const Case& its_ca
                             const TimingOptions& pace) {
   fixture->case_ = &its_case;
   fixture->runner_ = &runner;
-  fixture->Name(its_case.name)->UseManualTime()->Repetitions(pace.repetitions);
+  fixture->UseManualTime()->Repetitions(pace.repetitions);
   if (its_case.paces_itself() || pace.iterations > 0) {
     fixture->Iterations(its_case.paces_itself() ? 1 : static_cast<std::int64_t>(pace.iterations));
   } else {

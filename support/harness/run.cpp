@@ -10,21 +10,12 @@
 #include "support/core/text.h"
 #include "support/device/health.h"
 #include "support/harness/fixture.h"
+#include "support/harness/measure/plain.h"
 #include "support/harness/report/reporter.h"
 #include "support/harness/startup/preflight.h"
 
 namespace assay {
 namespace {
-
-std::vector<Case> plan_cases(const Suite& suite, Catalogue& catalogue, Lockstep& lockstep) {
-  std::vector<Case> cases;
-  lockstep.attempt("start-up", [&] {
-    for (const Family family : suite.families) family(catalogue);
-    cases = catalogue.take();
-  });
-  require_same_cases(cases, lockstep);
-  return cases;
-}
 
 // An estimate, for those who wait. It has no value for a run without an end.
 void note_planned_time(const std::vector<Case>& cases, const Options& options,
@@ -57,11 +48,9 @@ std::vector<const Case*> cases_left(const std::vector<Case>& cases, const Result
 }
 
 // The library has read its BENCHMARK_* variables by now, so each flag that we act on is reset.
-void initialise_google_benchmark(const Options& options) {
-  // The filter matches every case. With "all" or ".", the library copies its list once a case.
+void initialise_google_benchmark(const Options& options, bool lists) {
   std::vector<std::string> words{"assay_bench",
-                                 "--benchmark_filter=^.",
-                                 "--benchmark_list_tests=false",
+                                 fmt::format("--benchmark_list_tests={}", lists),
                                  "--benchmark_out=",
                                  "--benchmark_min_warmup_time=0",
                                  "--benchmark_report_aggregates_only=false",
@@ -81,15 +70,43 @@ void initialise_google_benchmark(const Options& options) {
   });
 }
 
+std::vector<Case> plan_cases(const Suite& suite, Catalogue& catalogue, Lockstep& lockstep) {
+  const Options& options = catalogue.options();
+  std::vector<Case> cases;
+  lockstep.attempt("start-up", [&] {
+    for (const Family family : suite.families) family(catalogue);
+    initialise_google_benchmark(options, /*lists=*/true);
+    for (Case& plain : plain_cases(options.pace)) catalogue.add_plain(std::move(plain));
+    initialise_google_benchmark(options, /*lists=*/false);
+    cases = catalogue.take();
+  });
+  require_same_cases(cases, lockstep);
+  return cases;
+}
+
+// Each is registered once, since clearing the library's list would delete the plain benchmarks too.
+// The library's name for it shows in no row, and only says whether the first cycle runs it.
+void register_fixtures(const RunContext& context, Runner& runner,
+                       const std::vector<const Case*>& available,
+                       const std::set<const Case*>& first_cycle) {
+  for (const Case* entry : available) {
+    if (entry->plain) continue;
+    std::unique_ptr<Fixture> fixture = entry->make();
+    fixture->Name(first_cycle.contains(entry) ? "assay:first" : "assay:later");
+    Fixture::register_case(std::move(fixture), *entry, runner, context.options.pace);
+  }
+}
+
 void run_cycle(const RunContext& context, Runner& runner, const std::vector<const Case*>& cases,
-               ResultWriter* writer) {
-  if (cases.empty()) return;
-  benchmark::ClearRegisteredBenchmarks();
-  for (const Case* entry : cases)
-    Fixture::register_case(entry->make(), *entry, runner, context.options.pace);
+               ResultWriter* writer, const char* library_filter) {
+  std::vector<const Case*> fixtures = cases;
+  std::erase_if(fixtures, [](const Case* entry) { return entry->plain != nullptr; });
   // A second call is safe with a reporter of our own. It is the library's that is freed twice.
-  MpiReporter reporter(context, runner, cases, writer);
-  benchmark::RunSpecifiedBenchmarks(&reporter);
+  MpiReporter reporter(context, runner, fixtures, writer);
+  if (!fixtures.empty()) benchmark::RunSpecifiedBenchmarks(&reporter, library_filter);
+  for (const Case* entry : cases) {
+    if (entry->plain) reporter.run_plain(*entry);
+  }
 }
 
 // `cases` are those that are left of the first cycle. A later one has all of the `plan`.
@@ -116,8 +133,10 @@ void run_cases(const RunContext& context, const std::vector<Case>& plan,
   };
   Runner runner(context);
   try {
-    run_cycle(context, runner, cases, writer);
-    while (cycles != 1 && has_another_cycle()) run_cycle(context, runner, available, writer);
+    register_fixtures(context, runner, available, {cases.begin(), cases.end()});
+    run_cycle(context, runner, cases, writer, "^assay:first/");
+    while (cycles != 1 && has_another_cycle())
+      run_cycle(context, runner, available, writer, "^assay:(first|later)/");
     MpiReporter(context, runner, cases, writer).retest_slow_figures();
   } catch (const CaseError&) {
     throw;
@@ -150,7 +169,6 @@ ExitCode run_job(const Suite& suite, const Options& options, Lockstep& lockstep,
   const std::vector<Case> cases = plan_cases(suite, catalogue, lockstep);
   const std::vector<std::string> names = transformed(cases, &Case::name);
   lockstep.attempt("start-up", [&] {
-    initialise_google_benchmark(options);
     if (is_rank_zero && options.list)
       write_all(STDOUT_FILENO, join(names, "\n") + "\n", "standard output");
     if (is_rank_zero && !options.list && !destination.file.empty())
@@ -158,6 +176,10 @@ ExitCode run_job(const Suite& suite, const Options& options, Lockstep& lockstep,
   });
   if (options.list) return ExitCode::passed;
   warn_of_idle_flags(options.selection, cases, discovery.result);
+  for (const Case& entry : cases) {
+    if (entry.plain) discovery.result.plain.insert(entry.name);
+  }
+  discovery.result.checked &= discovery.result.plain.empty();
   add_health_before(discovery.result, gather_health(discovery.nvml.get(), lockstep, node));
   try {
     require_back_ends(options, discovery.job, cases, lockstep);

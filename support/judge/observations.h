@@ -182,6 +182,7 @@ struct CaseRecord {
   Description description;
   bool is_described = false;  // the rows of a stock Google Benchmark program are not
   bool is_assays = false;     // and not a user's own
+  bool is_plain = false;      // a plain BENCHMARK(), whose speed accuses no hardware
   bool takes_free_memory = false;
   std::optional<std::uint64_t> bytes;
   std::optional<PortUse> port_use;  // in the rdma family

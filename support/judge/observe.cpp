@@ -37,10 +37,16 @@ Component component_in_a_host(const CaseName& name, const RunView& run) {
   return uses_nics ? Component::network : component_between(name.where, 2, 1);
 }
 
-CaseRecord& describe(Id id, const Description& description, Observations& table) {
-  CaseRecord& record = table.cases[id];
+std::optional<CaseName> parsed_name(const std::string& name, const RunView& run) {
+  return run.result.plain.contains(name) ? std::nullopt : CaseName::parse(name);
+}
+
+CaseRecord& describe(Id id, const Description& description, RunView& run) {
+  CaseRecord& record = run.table.cases[id];
   record.description = description;
-  std::optional<CaseName> name = record.sweep.empty() ? CaseName::parse(record.name) : std::nullopt;
+  record.is_plain |= run.result.plain.contains(record.name);
+  std::optional<CaseName> name =
+      record.sweep.empty() ? parsed_name(record.name, run) : std::nullopt;
   if (!name) return record;
   record.is_assays = is_assays_family(name->family);
   record.takes_free_memory = takes_free_memory(*name);
@@ -61,7 +67,7 @@ class CaseObserver {
       : run_(run),
         rows_(rows),
         first_(*rows.rows.front()),
-        name_(CaseName::parse(first_.run_name).value_or(CaseName{})),
+        name_(parsed_name(first_.run_name, run).value_or(CaseName{})),
         description_(first_.description.value()),
         in_a_host_(component_in_a_host(name_, run)),
         id_(run.table.case_named(first_.run_name)),
@@ -85,8 +91,9 @@ class CaseObserver {
   }
 
   void observe() {
-    CaseRecord& record = describe(id_, description_, run_.table);
-    record.is_described = !first_.statistic.empty() || !run_.result.ranks.empty();
+    CaseRecord& record = describe(id_, description_, run_);
+    record.is_described =
+        !record.is_plain && (!first_.statistic.empty() || !run_.result.ranks.empty());
     record.counter = headline_rate(first_.counters, description_.component);
     record.work = figure_or_zero(first_.counters, record.counter) * first_.time_ns;
     record.spread = std::max(record.spread, spread_between_launches());
@@ -382,7 +389,7 @@ class CaseObserver {
 void add_lapse(RunView& run, const std::string& name, const Description& description, Lapse lapse,
                const Latest* latest) {
   const Id id = run.table.case_named(name);
-  if (run.table.cases[id].times.empty()) describe(id, description, run.table);
+  if (run.table.cases[id].times.empty()) describe(id, description, run);
   const bool on_host = description.component == Component::cpu && description.scope == Scope::host;
   lapse.participant = run.culprit(lapse.rank, on_host ? Scope::host : Scope::device);
   if (latest != nullptr) {

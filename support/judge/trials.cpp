@@ -381,6 +381,7 @@ std::vector<Trial> References::trials_of(const Cohort& cohort) {
   std::vector<Trial> trials = transformed(
       cohort.observations, [&](const Observation& own) { return Trial{&cohort, &own}; });
   const std::optional<std::uint64_t> bytes = fleet_.table.cases[cohort.case_id].bytes;
+  if (fleet_.table.cases[cohort.case_id].is_plain) return trials;
   if (cohort.cached || (cohort.is_directed && bytes.value_or(kMiB) < kPolicy.smallest_link_bytes))
     return trials;
 

@@ -1,9 +1,8 @@
-file(GLOB gemm_family "${PROJECT_SOURCE_DIR}/bench/compute/gemm*.cpp")
 assay_test(bench
   SOURCES groups_test.cpp links_test.cpp workloads_test.cpp memtest_test.cpp gemm_shapes_test.cpp
-          ${gemm_family}
+          names_as_filters_test.cpp
           compat/commands_test.cpp compat/round_trip_test.cpp
-  LIBRARIES assay_bench_test_support assay_import assay_compat assay_harness assay_kernels
+  LIBRARIES assay_bench_test_support assay_import assay_compat assay_families
   NEEDS assay assay_bench
   LONG ThirtyTwoRanks MemoryTest.Each
   REPEATS "Collectives.*/[257]$")

@@ -1,9 +1,11 @@
 # The example is also compiled in the tree, so that warnings and clang-tidy reach it.
-add_library(assay_example OBJECT "${PROJECT_SOURCE_DIR}/tools/example/ring_shift.cpp")
+file(GLOB examples "${PROJECT_SOURCE_DIR}/tools/example/*.cpp")
+add_library(assay_example OBJECT ${examples})
+set_target_properties(assay_example PROPERTIES UNITY_BUILD OFF) # each has a main()
 target_include_directories(assay_example PRIVATE "${PROJECT_SOURCE_DIR}/support")
 target_link_libraries(assay_example PRIVATE assay_harness)
 
-foreach(name IN ITEMS MovedPrefix TarPackage DebPackage Example FixtureOfTheManual)
+foreach(name IN ITEMS MovedPrefix TarPackage DebPackage Example GateOfAStockProject FixtureOfTheManual)
   add_test(NAME install.${name}
            COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/install_test.sh" ${name} "${PROJECT_BINARY_DIR}")
   set_tests_properties(install.${name} PROPERTIES

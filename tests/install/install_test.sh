@@ -109,6 +109,47 @@ runs_its_own_kernel() {
   expect_text output 'index 131072: expected .* within'
 }
 
+commit_all() {
+  git -C "$1" add .
+  git -C "$1" -c user.name=test -c user.email=test@example.com commit -qm Change
+}
+
+# A project that knows nothing of Assay, with a submodule, and a program in a folder of its choice.
+gates_a_stock_project() {
+  git init -q costs
+  echo 'constexpr double kSeconds = 1e-3;' >costs/cost.h
+  commit_all costs
+  git init -q stock
+  local -x GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=protocol.file.allow GIT_CONFIG_VALUE_0=always
+  git -C stock submodule -q add ../costs
+  cat >stock/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.22)
+project(Stock CXX)
+find_package(benchmark REQUIRED)
+add_executable(broken absent.c)
+set_source_files_properties(absent.c PROPERTIES GENERATED ON LANGUAGE CXX)
+add_executable(sorts sorts.cpp)
+set_target_properties(sorts PROPERTIES OUTPUT_NAME other RUNTIME_OUTPUT_DIRECTORY "a folder")
+target_link_libraries(sorts benchmark::benchmark)
+END
+  cat >stock/sorts.cpp <<'END'
+#include <benchmark/benchmark.h>
+#include "costs/cost.h"
+void sorts(benchmark::State& state) { for (auto _ : state) state.SetIterationTime(1 * kSeconds); }
+BENCHMARK(sorts)->UseManualTime();
+BENCHMARK_MAIN();
+END
+  commit_all stock
+  sed -i 's/1 \*/2 */' stock/sorts.cpp
+  commit_all stock
+  local gate=(env -C stock "$prefix/bin/compare-revisions" --target=sorts --launches=2 --format=markdown
+    "--cmake=-DCMAKE_CXX_COMPILER=$(cached CMAKE_CXX_COMPILER)" "--cmake=-Dbenchmark_DIR=$(cached benchmark_DIR)")
+  expect_exit 1 "${gate[@]}"
+  expect_text output '^\|.*sorts.*\+100\.0%.*regression'
+  expect_text output "project.?_commit.*$(git -C stock rev-parse --short=12 HEAD)"
+  expect_exit 0 "${gate[@]}" HEAD HEAD~1
+}
+
 case $1 in
   MovedPrefix)
     install_and_move
@@ -145,8 +186,7 @@ case $1 in
       grep -qF "$line" project/CMakeLists.txt || fail "the manual shows '$line', which the example lacks"
     done <shown.cmake
     git init -q project
-    git -C project add .
-    git -C project -c user.name=test -c user.email=test@example.com commit -qm Start
+    commit_all project
     build_project project example
     expect_exit 0 launch 3 example/ring_shift --benchmark_min_time=3x --benchmark_out=ring.json
     expect_text ring.json '"name": ?"ring/shift/host/u8/bytes:1048576/ranks:3/manual_time"'
@@ -155,7 +195,14 @@ case $1 in
     expect_exit 1 launch 2 example/ring_shift --benchmark_min_time=3x --inject=wrong:1
     expect_text output 'rank 1'
     expect_text ring.json "\"project_commit\": ?\"$(git -C project rev-parse --short=12 HEAD)\""
+    expect_exit 0 launch 2 example/plain --benchmark_min_time=0.01s --benchmark_out=plain.json
+    expect_text output '^NOT CHECKED: 3 cases'
+    expect_text plain.json '"name": ?"broadcast/32768/real_time".*"bytes_per_second".*"rank_times"'
     [[ -z $(cached CMAKE_CUDA_COMPILER) ]] || runs_its_own_kernel
+    ;;
+  GateOfAStockProject)
+    install_and_move
+    gates_a_stock_project
     ;;
   FixtureOfTheManual)
     install_and_move

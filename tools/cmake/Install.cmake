@@ -16,6 +16,7 @@ if(NOT DEFINED CMAKE_INSTALL_RPATH_USE_LINK_PATH)
   set_target_properties(${programs} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
 install(TARGETS ${programs} DESTINATION bin)
+install(PROGRAMS tools/compare-revisions DESTINATION bin)
 
 install(FILES LICENSE README.md DESTINATION "${prefix}${CMAKE_INSTALL_DOCDIR}" OPTIONAL)
 install(DIRECTORY docs DESTINATION "${prefix}${CMAKE_INSTALL_DOCDIR}")

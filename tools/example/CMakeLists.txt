@@ -3,6 +3,9 @@ project(AssayExamples LANGUAGES CXX)
 
 find_package(Assay 1.0 REQUIRED)
 
+add_executable(plain plain.cpp)
+target_link_libraries(plain PRIVATE Assay::harness)
+
 add_executable(ring_shift ring_shift.cpp)
 target_link_libraries(ring_shift PRIVATE Assay::harness)
 assay_record_commit(ring_shift) # this project's commit goes into each result

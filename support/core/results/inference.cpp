@@ -67,6 +67,7 @@ Description description_among_ranks(const CaseName& name, std::size_t hosts) {
 // A row of the same operation speaks for a case that has none.
 Description description_without_a_row(const std::string& case_name, const Result& result,
                                       std::size_t hosts) {
+  if (result.plain.contains(case_name)) return {};
   if (const std::optional<CaseName> name = CaseName::parse(case_name)) {
     const std::string stem = fmt::format("{}/{}/{}/", name->family, name->operation, name->where);
     for (const Row& row : result.rows) {

@@ -24,6 +24,8 @@ constexpr auto kMetrics = std::to_array<Metric>({
     {"burst_TFLOPS",      "TFLOP/s", higher,  maximum,   minimum},
     {"sustained_TFLOPS",  "TFLOP/s", higher,  mean,      minimum},
     {"messages_per_second", "1/s",   higher,  mean,      minimum},
+    {"bytes_per_second",  "B/s",     higher,  mean,      minimum},
+    {"items_per_second",  "1/s",     higher,  mean,      minimum},
     {"peak_pct",          "%",       higher,  mean,      minimum},
     {"best_peak_pct",     "%",       higher,  maximum,   minimum},  // for expected ranges
     {"coverage_pct",      "%",       higher,  minimum,   minimum},
@@ -34,6 +36,7 @@ constexpr auto kMetrics = std::to_array<Metric>({
     {"gemm_alone_time",   "ns",      lower,   mean,      slowest},
     {"collective_alone_time", "ns",  lower,   mean,      slowest},
     {"real_time",         "ns",      lower,   mean,      slowest},
+    {"cpu_time",          "ns",      lower,   mean,      slowest},
     {"best_time",         "ns",      lower,   minimum,   slowest},
     {"p50_time",          "ns",      lower,   mean,      slowest},  // and any other percentile
     {"burst_time",        "ns",      lower,   minimum,   slowest},

@@ -91,6 +91,7 @@ struct Row {
   std::vector<double> rank_best_times_ns;
   std::vector<Metrics> rank_counters;  // by rank: the counters that the workload itself reports
   std::vector<Retest> retests;
+  std::int64_t threads = 1;
 };
 
 namespace statistic {
@@ -118,7 +119,7 @@ struct Skipped {
   std::optional<int> rank = std::nullopt;    // the first that could not run it, if others could
   std::optional<Description> description{};  // of a case
 
-  bool is_back_end() const { return name.find('/') == std::string::npos; }
+  bool is_back_end() const { return !description && name.find('/') == std::string::npos; }
 };
 
 // What the slow groups of one case have in common.
@@ -165,6 +166,7 @@ struct Result {
   Attributes environment;
   Attributes configuration;  // what --resume must find unchanged
   std::vector<Health> health;
+  std::set<std::string> plain;  // the cases of plain BENCHMARK()s, whose names mean nothing to us
 };
 
 std::size_t wrong_cases(const Result& result);

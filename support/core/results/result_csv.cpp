@@ -14,7 +14,7 @@ std::string to_csv(const Result& result) {
   for (const Row& row : result.rows) {
     for (const auto& [name, value] : row.counters) counters.insert(name);
   }
-  for (const char* has_column : {"bytes_per_second", "items_per_second"})
+  for (const char* has_column : {"cpu_time", "bytes_per_second", "items_per_second"})
     counters.erase(has_column);
   std::string text =
       "name,iterations,real_time,cpu_time,time_unit,bytes_per_second,items_per_second,label,"
@@ -26,8 +26,10 @@ std::string to_csv(const Result& result) {
       const double figure = figure_or(row.counters, name, NAN);
       return std::isfinite(figure) ? fmt::format(",{}", figure) : ",";
     };
-    text += fmt::format("{0},{1},{2},{2},ns{3}{4},,,", csv_text(row_name(row)), row.iterations,
-                        row.time_ns, cell("bytes_per_second"), cell("items_per_second"));
+    const std::string label = fact_or(row.details, "label");
+    text += fmt::format("{},{},{},{},ns{}{},{},,", csv_text(row_name(row)), row.iterations,
+                        row.time_ns, cpu_time_of(row), cell("bytes_per_second"),
+                        cell("items_per_second"), label.empty() ? "" : csv_text(label));
     for (const std::string& name : counters) text += cell(name);
     text += '\n';
   }

@@ -174,6 +174,7 @@ Json assay_json(const Result& result) {
   if (result.timings_meaningless) object["timings_meaningless"] = true;
   if (!result.stopped.empty()) object["stopped"] = result.stopped;
   if (result.planned) object["planned"] = *result.planned;
+  if (!result.plain.empty()) object["plain"] = result.plain;
   object["ranks"] = transformed(result.ranks, rank_json);
   if (!result.health.empty()) object["health"] = transformed(result.health, health_json);
   object["environment"] = result.environment;
@@ -209,6 +210,20 @@ std::string row_name(const Row& row) {
   return row.aggregate.empty() ? row.run_name : fmt::format("{}_{}", row.run_name, row.aggregate);
 }
 
+double cpu_time_of(const Row& row) {
+  return row.counters.contains("cpu_time") ? row.counters.at("cpu_time") : row.time_ns;
+}
+
+bool is_reserved_in_a_row(std::string_view key) {
+  constexpr std::string_view kKeys =
+      "name family_index per_family_instance_index run_name run_type repetitions repetition_index "
+      "threads iterations time_unit aggregate_name aggregate_unit label error_occurred skipped "
+      "error_message skip_message scope component steadiness parameters statistic device details "
+      "rank_times rank_best_times rank_counters slowest_rank telemetry retests groups series";
+  if (key == "GBps" || key == "TFLOPS" || key.ends_with("_per_second")) return false;
+  return !metric_named(key).key.empty() || contains(split(kKeys, ' '), key);
+}
+
 std::string case_json(const Row& row) {
   Json object{{"name", row_name(row)},
               {"family_index", row.family_index},
@@ -216,7 +231,7 @@ std::string case_json(const Row& row) {
               {"run_name", row.run_name},
               {"run_type", row.aggregate.empty() ? "iteration" : "aggregate"},
               {"repetitions", row.repetitions},
-              {"threads", 1},
+              {"threads", row.threads},
               {"time_unit", "ns"}};
   if (!row.aggregate.empty()) {
     object["aggregate_name"] = row.aggregate;
@@ -234,7 +249,8 @@ std::string to_json(const Row& row, std::string its_case) {
   if (row.aggregate.empty()) object["repetition_index"] = row.repetition_index;
   object["iterations"] = row.iterations;
   add_figure(object, "real_time", row.time_ns);
-  add_figure(object, "cpu_time", row.time_ns);
+  add_figure(object, "cpu_time", cpu_time_of(row));
+  if (row.details.contains("label")) object["label"] = row.details.at("label");
   if (!row.statistic.empty()) object["statistic"] = row.statistic;
   object = with_figures(std::move(object), row.counters);
   if (row.device) object["device"] = *row.device;

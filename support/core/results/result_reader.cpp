@@ -231,6 +231,10 @@ void read_figures(const Value& entry, bool stock, Row& row) {
   row.retests = list_at(entry, "retests", retest_of);
   row.device = int_at(entry, "device");
   row.counters.erase("device");
+  row.threads = integer_at(entry, "threads", 1);
+  const auto cpu_time = optional_at(entry, "cpu_time", as_number);
+  if (cpu_time != optional_at(entry, "real_time", as_number) && cpu_time)
+    row.counters["cpu_time"] = *cpu_time;
 }
 
 void read_rows(const Value& list, bool stock, Result& result) {
@@ -290,6 +294,7 @@ void read_assay(const Value& assay, Result& result) {
   result.unavailable = list_at(assay, "unavailable", skipped_of);
   result.suspects = list_at(assay, "suspects", suspect_in);
   result.warnings = list_at(assay, "warnings", as_text);
+  for (std::string& name : list_at(assay, "plain", as_text)) result.plain.insert(std::move(name));
   result.environment = facts_at(assay, "environment");
   result.configuration = facts_at(assay, "configuration");
   if (text_at(assay, "validation") == "failed" && result.failures.empty()) {

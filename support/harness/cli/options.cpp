@@ -1,6 +1,7 @@
 #include "support/harness/cli/options.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdlib>
 
 #include <CLI/CLI.hpp>
@@ -15,7 +16,7 @@
 namespace assay {
 namespace {
 
-constexpr const char* kFooter = R"(Examples:
+constexpr const char* kExamples = R"(Examples:
   assay_bench --preset=prolog --require=cuda --benchmark_out=node.json
   assay_bench --gpus=all --benchmark_out=node.json
   mpirun -np 8 assay_bench --benchmark_filter=stream/triad/cuda --require=cuda
@@ -23,7 +24,7 @@ constexpr const char* kFooter = R"(Examples:
   assay_bench --benchmark_filter=gemm/tn/cuda --types=bf16,f8 --shapes=4096x8192x512
   assay_bench --as=all_reduce_perf -b 8 -e 1G -f 2
 
-Exit codes: 0 passed, 1 wrong data or a suspect, 2 bad usage, 3 incomplete.)";
+)";
 
 using Setter = std::function<void(const std::string&)>;
 
@@ -191,8 +192,9 @@ void add_nccl_calls(Flags& flags, Selection& selection) {
                const Split checked(value);
                selection.split = value;
              });
-  flags.group("", true);  // for --as
+  flags.group("", true);  // for --as, and for a filter that is a name
   flags.text("nccl_tests_extras", "BOOL", "", into(selection.nccl_tests_extras, parse_truth));
+  flags.text("soak_each", "DURATION", "", into(selection.soak_each, parse_positive_seconds));
 }
 
 void add_measurement(Flags& flags, Options& options, bool& dry_run) {
@@ -294,6 +296,7 @@ void apply_preset(Options& options) {
   constexpr double kCheckupSoakSeconds = 20;
   constexpr double kAcceptanceSoakSeconds = 360;
   Selection& selection = options.selection;
+  if (selection.soak_each > 0) selection.soak_seconds = 2 * selection.soak_each;  // GEMM and triad
   if (selection.preset == Preset::health &&
       (selection.soak_seconds > 0 || !selection.filter.empty() || !options.drill.text.empty() ||
        !options.memory.empty() || options.destination.resume))
@@ -351,17 +354,18 @@ void settle(Options& options, bool dry_run) {
   options.configuration["rank_time"] = options.mean_over_ranks ? "mean" : "max";
 }
 
-}  // namespace
-
-Options parse_options(const std::vector<std::string>& arguments) {
+Options parse_flags(const std::vector<std::string>& arguments) {
   Options options;
   options.sanitizer_mode = std::getenv("NV_SANITIZER_INJECTION_PORT_BASE") != nullptr;
   bool dry_run = false;
   bool ignored = false;
   CLI::App app("Measures and validates GPUs and interconnects, alone or under mpirun or srun.",
-               "assay_bench");
-  app.set_version_flag("--version", fmt::format("assay_bench {} ({})", version(), commit()));
-  app.footer(kFooter);
+               program_invocation_short_name);
+  const bool is_ours = app.get_name() == "assay_bench";
+  app.set_version_flag("--version", fmt::format("{}{} {} ({})", app.get_name(),
+                                                is_ours ? "" : " with Assay", version(), commit()));
+  app.footer(std::string(is_ours ? kExamples : "") +
+             "Exit codes: 0 passed, 1 wrong data or a suspect, 2 bad usage, 3 incomplete.");
   app.get_formatter()->column_width(42);
   Flags flags(app, options.configuration);
   add_selection(flags, options);
@@ -369,6 +373,7 @@ Options parse_options(const std::vector<std::string>& arguments) {
   add_measurement(flags, options, dry_run);
   add_job(flags, options);
   add_destination(flags, options.destination, ignored);
+  if (!is_ours) app.get_option("--as")->group("");
   try {
     app.parse(for_cli11(arguments, app));
   } catch (const CLI::CallForVersion& request) {
@@ -381,6 +386,25 @@ Options parse_options(const std::vector<std::string>& arguments) {
   flags.note_toggles();
   settle(options, dry_run);
   return options;
+}
+
+}  // namespace
+
+// A filter that is a case's name brings the flags that make the case, unless they were given.
+Options parse_options(const std::vector<std::string>& arguments) {
+  Options options = parse_flags(arguments);
+  const std::optional<CaseName> name = NameFilter(options.selection.filter).named_case();
+  if (!name || options.configuration.contains("soak")) return options;
+  std::vector<std::string> all = arguments;
+  for (const auto& [flag, value] : flags_implied_by(*name)) {
+    if (fact_or(options.configuration, flag, "false") == "false")
+      all.insert(all.begin(), fmt::format("--{}={}", flag, value));
+  }
+  try {
+    return parse_flags(all);
+  } catch (const UsageError&) {
+    return options;  // no flag makes that name, but a plain benchmark may have it
+  }
 }
 
 }  // namespace assay

@@ -64,6 +64,7 @@ struct Selection {
   std::uint64_t aggregated = 1;  // NCCL calls in one group
   Blocking blocking = Blocking::none;
   bool nccl_tests_extras = false;  // empty calls, and alltoall and sendrecv in place
+  double soak_each = 0;            // if not 0, the seconds of each case of the soak
 
   bool soaks_ordinary_cases() const { return rotate || !pulse_periods.empty(); }
   bool ends_with_soak() const { return preset == Preset::acceptance || preset == Preset::checkup; }
@@ -129,6 +130,9 @@ struct Options {
 
 // Throws UsageError. BENCHMARK_* variables count as their flags do in Google Benchmark.
 Options parse_options(const std::vector<std::string>& arguments);
+
+// The flags, with their values, without which the catalogue may lack a case of that name.
+Attributes flags_implied_by(const CaseName& name);
 
 // The flags' values that are more than a number. Each parser throws UsageError.
 Choice<DataType> parse_types(std::string_view text);

@@ -165,6 +165,12 @@ std::vector<std::string> Console::notes_on(const Row& row) const {
         printable(fact_or(row.details, "algorithm") + " " + row.details.at("protocol")));
   if (const auto lost = figure(counters, "lost_packets"); lost > 0)
     notes.push_back(fmt::format("{} packets lost", *lost));
+  for (const auto& [key, value] : counters) {  // only a plain benchmark has a CPU time
+    if (counters.contains("cpu_time") &&
+        (metric_named(key).key.empty() || key == "items_per_second"))
+      notes.push_back(fmt::format("{}={:.4g}", printable(key), value));
+  }
+  if (row.details.contains("label")) notes.push_back(printable(row.details.at("label")));
   if (row.details.contains("cached")) notes.emplace_back("fits in cache");
   if (row.details.contains("unchecked")) notes.emplace_back("not checked");
   return notes;
@@ -259,7 +265,8 @@ void Console::end(const Result& result, const Verdict& verdict) {
   const std::string next =
       result_file_.empty() ? ". To judge speed and health, give a --benchmark_out to assay check"
                            : ". To judge speed and health: assay check " + printable(result_file_);
-  print_text(verdict.line + (passed ? next : ""), 0, passed ? kGreen : kRed);
+  print_text(verdict.line + (passed && result.plain.empty() ? next : ""), 0,
+             passed ? kGreen : kRed);
 }
 
 std::string Console::painted(const std::string& text, int colour) const {
@@ -275,7 +282,7 @@ std::string Console::time_text(double nanoseconds) const {
 void Console::print_line(const std::string& label, const std::vector<std::string>& cells,
                          const std::string& notes, int colour) {
   const std::size_t width = name_widths_[among_ranks_.value_or(false)];
-  std::string line = label;
+  std::string line = printable(label);
   if (label.size() > width && !cells.empty()) print_(std::exchange(line, "") + "\n");
   line.resize(std::max(width, line.size()), ' ');
   for (std::size_t i = 0; i < cells.size(); ++i)

@@ -1,6 +1,7 @@
 #include "support/harness/report/display.h"
 
 #include <algorithm>
+#include <cerrno>
 
 #include <fmt/core.h>
 
@@ -52,7 +53,7 @@ std::string rank_label(const Result& result, int rank) {
 }
 
 void print_error(std::string_view text) {
-  std::fprintf(stderr, "assay_bench: %s\n", printable(text).c_str());
+  std::fprintf(stderr, "%s: %s\n", program_invocation_short_name, printable(text).c_str());
 }
 
 }  // namespace assay

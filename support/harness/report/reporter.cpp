@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "support/harness/fixture.h"
+#include "support/harness/measure/plain.h"
 #include "support/harness/report/rows.h"
 
 namespace assay {
@@ -30,6 +31,22 @@ void MpiReporter::ReportRuns(const std::vector<Run>& runs) {
   if (!own.error)
     gather(own.report, [&](const Reports& reports) { write_rows(its_case, own, runs, reports); });
   announce(position + 1);
+}
+
+void MpiReporter::run_plain(const Case& its_case) {
+  if (writer_ != nullptr) writer_->show_progress(its_case.name);
+  context_.lockstep.watchdog().enter_case(its_case.name);
+  RankReport own;
+  try {
+    own = measure_plain(*its_case.plain, context_.lockstep);
+  } catch (const CaseError& error) {
+    return gather({}, [&](const Reports& reports) { write_failure(its_case, error, reports); });
+  }
+  gather(own, [&](const Reports& reports) {
+    std::vector<Row> rows = reduce_to_rows(its_case, reports, context_.options.mean_over_ranks);
+    for (Row& row : rows) row.threads = its_case.plain->threads;
+    writer_->add(std::move(rows));
+  });
 }
 
 void MpiReporter::measure_again(const Case& its_case) {

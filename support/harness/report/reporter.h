@@ -18,6 +18,8 @@ class MpiReporter final : public benchmark::BenchmarkReporter {
   bool ReportContext(const Context& context) override;
   void ReportRuns(const std::vector<Run>& runs) override;
 
+  void run_plain(const Case& its_case);
+
   // Measures a case up to twice more, on fresh buffers, if the run's own ranges or siblings would
   // accuse one of its figures. Call it after all cases, when a passing disturbance has passed.
   void retest_slow_figures();

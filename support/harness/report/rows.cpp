@@ -46,15 +46,24 @@ double over_ranks(std::string_view key, const std::vector<Member>& members, bool
                 transformed(members, figure));
 }
 
+// Each key, over the ranks that have it.
+Metrics over_ranks(const std::vector<Metrics>& ranks, bool by_mean) {
+  std::map<std::string, std::vector<double>> values;
+  for (const Metrics& own : ranks) {
+    for (const auto& [key, value] : own) values[key].push_back(value);
+  }
+  Metrics reduced;
+  for (const auto& [key, all] : values)
+    reduced[key] = over_ranks(key, all, by_mean, std::identity{});
+  return reduced;
+}
+
 // The slowest member's timing, with each time replaced by the members' maximum or mean.
 Timing combined(const std::vector<const Timing*>& members, bool by_mean) {
   Timing all = **std::ranges::max_element(members, {}, &Timing::mean_ns);
   all.mean_ns = over_ranks("real_time", members, by_mean, &Timing::mean_ns);
   all.best_ns = over_ranks("best_time", members, by_mean, &Timing::best_ns);
-  for (auto& extra : all.extras) {
-    extra.second = over_ranks(extra.first, members, by_mean,
-                              [&](const Timing* member) { return member->extras.at(extra.first); });
-  }
+  all.extras = over_ranks(transformed(members, &Timing::extras), by_mean);
   return all;
 }
 
@@ -136,14 +145,10 @@ void add_rank_times(Row& row, const std::vector<RankReport>& reports, std::size_
 }
 
 void add_own_counters(Row& row, const std::vector<RankReport>& reports, bool by_mean) {
-  std::map<std::string, std::vector<double>> values;
-  for (const RankReport& report : reports) {
-    for (const auto& [key, value] : report.counters) values[key].push_back(value);
-  }
-  for (const auto& [key, all] : values)
-    row.counters[key] = over_ranks(key, all, by_mean, std::identity{});
-  if (!values.empty() && reports.size() > 1)
-    row.rank_counters = transformed(reports, &RankReport::counters);
+  const std::vector<Metrics> own = transformed(reports, &RankReport::counters);
+  const Metrics reduced = over_ranks(own, by_mean);
+  for (const auto& [key, value] : reduced) row.counters[key] = value;
+  if (!reduced.empty() && reports.size() > 1) row.rank_counters = own;
 }
 
 void add_warnings(Row& row, const std::vector<RankReport>& reports) {

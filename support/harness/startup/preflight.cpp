@@ -123,14 +123,19 @@ void warn_of_idle_flags(const Selection& selection, const std::vector<Case>& cas
 void require_back_ends(const Options& options, const Job& job, const std::vector<Case>& cases,
                        Lockstep& lockstep) {
   lockstep.attempt("start-up", [&] {
-    const auto drilled = [&](const Case& entry) { return options.drill.cases.matches(entry.name); };
-    if (!cases.empty() && std::none_of(cases.begin(), cases.end(), drilled)) {
-      throw UsageError(
-          fmt::format("--inject={} matches none of the selected cases", options.drill.text));
+    const auto drilled = [&](const Case& entry) {
+      return !entry.plain && options.drill.cases.matches(entry.name);
+    };
+    if (!cases.empty() && !options.drill.text.empty() &&
+        std::none_of(cases.begin(), cases.end(), drilled)) {
+      throw UsageError(fmt::format("--inject={} matches none of the selected cases{}",
+                                   options.drill.text,
+                                   cases.back().plain ? ", and spares plain benchmarks" : ""));
     }
     const auto wants_gpu = [](const Case& entry) { return entry.traits.uses_gpu; };
+    const bool tests_node = options.selection.filter.empty() && (cases.empty() || !cases[0].plain);
     if (!job.gpu_fault.empty() &&
-        (options.selection.filter.empty() || std::any_of(cases.begin(), cases.end(), wants_gpu))) {
+        (tests_node || std::any_of(cases.begin(), cases.end(), wants_gpu))) {
       throw GpuFault(job.gpu_fault);
     }
     for (const std::string& back_end : options.required) {

@@ -65,7 +65,8 @@ void keep_origin(const Result& earlier, Result& present) {
 std::vector<std::string> what_differs(const Result& present, const Result& earlier,
                                       const std::vector<std::string>& case_names) {
   constexpr std::string_view kThere = "in the file";
-  if (earlier.configuration.empty()) return {"assay_bench did not write it"};
+  if (earlier.configuration.empty())
+    return {fmt::format("{} did not write it", program_invocation_short_name)};
   auto found = differences(identity_of(present), identity_of(earlier), kThere);
   for (std::size_t i = 0; found.empty() && i < present.ranks.size(); ++i) {
     found = differences(identity_of(present.ranks[i]), identity_of(earlier.ranks[i]), kThere);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <cmath>
 #include <csignal>
 #include <cstring>
@@ -284,7 +285,8 @@ std::optional<Stop> Watchdog::find_hang(std::int64_t awake_since) const {
 }
 
 void Watchdog::end_job_without_memory() const {
-  std::fputs("assay_bench: the run was stopped, and there is no memory left to say why\n", stderr);
+  std::fprintf(stderr, "%s: the run was stopped, and there is no memory left to say why\n",
+               program_invocation_short_name);
   tell_parent(exit_code_);
   _exit(static_cast<int>(exit_code_.load()));
 }
@@ -330,8 +332,8 @@ void watch_exit(double timeout_seconds, ExitCode code) {
   // Made last, it is destroyed first.
   static const Timer timer{
       timeout_seconds, worse(code, ExitCode::incomplete),
-      fmt::format("assay_bench: timed out after {:g} s during shutdown, in a library's exit\n",
-                  timeout_seconds)};
+      fmt::format("{}: timed out after {:g} s during shutdown, in a library's exit\n",
+                  program_invocation_short_name, timeout_seconds)};
 }
 
 }  // namespace assay

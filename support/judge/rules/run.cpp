@@ -49,7 +49,9 @@ void check_completeness(const RunReport& report) {
   std::string why = launch.unfinished;
   // Other programs' results say nothing of their data. Assay's are checked unless the user says no.
   if (why.empty() && launch.is_unvalidated)
-    why = "was not checked for wrong data (--validate=false, or a case with no output)";
+    why =
+        "was not checked for wrong data (--validate=false, a plain benchmark, or a case with no "
+        "output)";
   for (const CaseRows& rows : run.cases) {
     const CaseRecord& record = *run.table.find(rows.rows.front()->run_name);
     if (why.empty() && record.times.back().mean_ns == 0)

@@ -102,6 +102,8 @@ TEST_F(CompareRevisions, BadUsageIsExitTwo) {
                                                            {"--sizes=8", "HEAD"},
                                                            {"--threshold=lots", "HEAD"},
                                                            {"HEAD", "-o"},
+                                                           {"--target=nonesuch", "HEAD"},
+                                                           {"--target=a>b", "HEAD"},
                                                            {"HEAD", "--", "--bad"}}) {
     const Finished done = helper(arguments);
     EXPECT_EQ(done.status, 2) << done;
