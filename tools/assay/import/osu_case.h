@@ -71,7 +71,7 @@ inline std::string root_of(const CommandLine& command) {
 // The case of every row in one table, but for its size.
 class OsuCase {
  public:
-  OsuCase(const OsuRun& run, ImportContext& log) {
+  OsuCase(const OsuRun& run, ImportContext& log) : run_(run) {
     const auto known = std::ranges::find_if(
         kFlows, [&](const auto& flow) { return contains(run.title.operation, flow.first); });
     if (known != kFlows.end()) flow_ = known->second;
