@@ -108,7 +108,8 @@ TEST_F(Plain, AResumedRunKeepsItsRowsWhole) {
   const Result resumed = passing(1, flags + Arguments{"--resume"});
   ASSERT_EQ(resumed.rows.size(), 4);
   for (std::size_t i = 0; i < 4; ++i)
-    EXPECT_EQ(to_json(resumed.rows[i]), to_json(first.rows.at(i)));
+    EXPECT_EQ(to_json(resumed.rows[i], case_json(resumed.rows[i])),
+              to_json(first.rows.at(i), case_json(first.rows.at(i))));
   EXPECT_FALSE(resumed.checked);
 }
 
