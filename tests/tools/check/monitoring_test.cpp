@@ -125,6 +125,12 @@ TEST(Metrics, ANodeIsAsStaleAsTheGpuThatWasTestedLongestAgo) {
   EXPECT_EQ(series_of({all, one}).at(key), 1000);
   all.context.facts["date"] = date_at(3000);
   EXPECT_EQ(series_of({all, one, all}).at(key), 3000);
+  Result health = all;
+  health.rows.clear();
+  health.configuration["preset"] = "health";
+  health.context.facts["date"] = date_at(4000);
+  EXPECT_EQ(series_of({all, health}).at(key), 3000);
+  EXPECT_EQ(series_of({health}).at(key), 4000);
   EXPECT_THAT(series_of({node("n", {100})}), Not(Contains(Key(key))));
 }
 

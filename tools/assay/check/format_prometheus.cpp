@@ -120,9 +120,19 @@ struct Exporter {
           latest[label("host", own.place.nodes()[0])][own.place.is_gpu() ? own.slot : kNoId];
       if (kept == nullptr || date(kept) <= date(&own)) kept = &own;
     }
+    // A reading of health, or a run of host cases, does not renew a GPU's old pass.
+    std::map<Id, std::optional<std::int64_t>> measured;  // by slot
+    for (const Cohort& cohort : fleet.table.cohorts) {
+      for (const Observation& any : cohort.observations) {
+        const Participant& own = fleet.table.at(any);
+        measured[own.slot] = std::max(measured[own.slot], date(&own));
+      }
+    }
     for (auto& [host, slots] : latest) {
       if (slots.size() > 1) slots.erase(kNoId);  // a run without a GPU says nothing of any
-      const auto dates = transformed(slots, [&](const auto& slot) { return date(slot.second); });
+      const auto dates = transformed(slots, [&](const auto& slot) {
+        return measured.emplace(slot.first, date(slot.second)).first->second;
+      });
       if (const auto oldest = std::ranges::min(dates))
         add("result_timestamp_seconds", host, static_cast<double>(*oldest));
       for (const auto& [slot, gpu] : slots) {
