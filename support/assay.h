@@ -9,3 +9,9 @@
 #include "support/core/errors.h"
 #include "support/harness/fixture.h"
 #include "support/harness/suite.h"
+
+// Google Benchmark's own would start no MPI, and have every rank write the result file.
+#undef BENCHMARK_MAIN
+#define BENCHMARK_MAIN()                                                                    \
+  int main(int argc, char** argv) { return assay::run_suite({}, {argv + 1, argv + argc}); } \
+  int main(int, char**)

@@ -85,8 +85,7 @@ class Catalogue {
     add(std::move(name), std::move(traits), [=] { return std::make_unique<Kind>(arguments...); });
   }
 
-  void add_plain(
-      Case plain);  // the harness calls it for each plain BENCHMARK(), after the families
+  void add_plain(Case plain);  // the harness calls it for each plain BENCHMARK()
 
   // Throws UsageError if nothing that could run was selected.
   std::vector<Case> take();

@@ -49,20 +49,18 @@ std::vector<const Case*> cases_left(const std::vector<Case>& cases, const Result
 
 // The library has read its BENCHMARK_* variables by now, so each flag that we act on is reset.
 void initialise_google_benchmark(const Options& options, bool lists) {
-  std::vector<std::string> words{"assay_bench",
-                                 fmt::format("--benchmark_list_tests={}", lists),
-                                 "--benchmark_out=",
-                                 "--benchmark_min_warmup_time=0",
-                                 "--benchmark_report_aggregates_only=false",
-                                 "--benchmark_display_aggregates_only=false",
-                                 "--benchmark_perf_counters=" + options.perf_counters,
-                                 options.pace.interleave
-                                     ? "--benchmark_enable_random_interleaving=true"
-                                     : "--benchmark_enable_random_interleaving=false"};
-  // 1.8 and later warn of a variable without a unit, and 1.7 refuses one with it.
-  words.emplace_back(std::string_view(ASSAY_BENCHMARK_VERSION).starts_with("1.7")
-                         ? "--benchmark_min_time=1"
-                         : "--benchmark_min_time=1s");
+  // 1.8 and later warn of a time without a unit, and 1.7 refuses one with it.
+  const bool takes_unit = !std::string_view(ASSAY_BENCHMARK_VERSION).starts_with("1.7");
+  std::vector<std::string> words{
+      "assay_bench",
+      fmt::format("--benchmark_list_tests={}", lists),
+      "--benchmark_out=",
+      takes_unit ? "--benchmark_min_time=1s" : "--benchmark_min_time=1",
+      "--benchmark_min_warmup_time=0",
+      "--benchmark_report_aggregates_only=false",
+      "--benchmark_display_aggregates_only=false",
+      "--benchmark_perf_counters=" + options.perf_counters,
+      fmt::format("--benchmark_enable_random_interleaving={}", options.pace.interleave)};
   auto pointers = transformed(words, [](std::string& word) { return word.data(); });
   int count = static_cast<int>(pointers.size());
   benchmark::Initialize(&count, pointers.data(), [] {

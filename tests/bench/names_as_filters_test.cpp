@@ -51,7 +51,7 @@ TEST_P(NamesAsFilters, EachSelectsItsCaseAlone) {
   std::set<std::string> kinds;  // one name for each operation and list of keys is enough
   for (const Case& entry : cases) {
     const CaseName name = CaseName::parse(entry.name).value();
-    std::string kind = name.family + name.operation;
+    std::string kind = name.family + name.operation + (name.family == "soak" ? name.type : "");
     for (const auto& [key, value] : name.keys) kind += key + (key == "place" ? value : "");
     if ((name.on_gpu() && !job.no_gpu.empty()) || !kinds.insert(kind).second) continue;
     std::vector<Case> again;
@@ -68,7 +68,7 @@ const auto kOnAnyNode = Values(
     "--benchmark_filter=all --sizes=100003 --shapes=48x32x16 --batch=3 --root=5 --types=f64,u8 "
     "--ops=max",
     "--sizes=37%", "--sanitizer_mode", "--groups=pairs --sizes=999 --benchmark_filter=all",
-    "--soak=0.7 --sizes=12345 --shapes=96",
+    "--preset=checkup", "--soak=0.7 --sizes=12345 --shapes=96",
     "--preset=acceptance --soak=100 --benchmark_filter=soak",
     "--soak=7 --rotate --pulse=12.5ms --types=f64 --shapes=80 --sizes=3M");
 INSTANTIATE_TEST_SUITE_P(Any, NamesAsFilters, Combine(Bool(), kOnAnyNode));
@@ -91,6 +91,16 @@ TEST(NameAsFilter, MayBeShortAnchoredOrAnAggregatesAndGivesWayToFlags) {
   EXPECT_THAT(names(job, {"--benchmark_filter=^mpi/barrier|" + start}), SizeIs(1));
   EXPECT_THAT([&] { names(job, {"--benchmark_filter=mpi/barrier/host/none/ranks:4"}); },
               ThrowsMessage<UsageError>(HasSubstr("needs a job of 4 ranks")));
+}
+
+TEST(NameAsFilter, TheStartOfANameSelectsWhatItDoesAsAnExpression) {
+  const Job job = model_job(true);
+  for (const std::string start :
+       {"nccl/all_reduce/cuda/f32/op:sum/place:in", "nccl/broadcast/cuda/f32/place:out",
+        "gemm/tn/cuda/bf16/m:8192", "stream/triad/cuda/f32/bytes:", "rdma/write/host/u8"}) {
+    EXPECT_EQ(names(job, {"--benchmark_filter=" + start}),
+              names(job, {"--benchmark_filter=" + start + ".*"}));
+  }
 }
 
 class RunAgain : public BenchTest {};

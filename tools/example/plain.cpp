@@ -1,5 +1,5 @@
-// Plain Google Benchmark code, which needs no GPU. Only main() knows of Assay, which adds the
-// result file, the watchdog and the slowest rank's time.
+// Plain Google Benchmark code, which needs no GPU. With this header, BENCHMARK_MAIN() starts
+// Assay, which adds the result file, the watchdog and the slowest rank's time.
 
 #include <assay.h>
 
@@ -15,5 +15,4 @@ BENCHMARK(broadcast)->Range(1 << 12, 1 << 18)->UseRealTime();
 
 }  // namespace
 
-// In place of BENCHMARK_MAIN().
-int main(int argc, char** argv) { return assay::run_suite({}, {argv + 1, argv + argc}); }
+BENCHMARK_MAIN();

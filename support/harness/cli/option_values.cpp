@@ -5,6 +5,7 @@
 
 #include "support/core/errors.h"
 #include "support/core/lists.h"
+#include "support/core/scan.h"
 #include "support/core/text.h"
 #include "support/harness/cli/options.h"
 
@@ -37,10 +38,6 @@ std::optional<int> rank_named(std::string_view word) {
   return rank && *rank >= 0 ? rank : std::nullopt;
 }
 
-bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::find(words.begin(), words.end(), word) != words.end();
-}
-
 }  // namespace
 
 Choice<DataType> parse_types(std::string_view text) {
@@ -59,7 +56,7 @@ Choice<int> parse_roots(std::string_view text) {
 
 std::vector<std::string> parse_required(std::string_view text) {
   return transformed(split(text, ','), [](std::string_view word) {
-    if (is_among(word, {"cuda", "rocm", "nccl", "gpu_mpi"})) return std::string(word);
+    if (is_one_of(word, {"cuda", "rocm", "nccl", "gpu_mpi"})) return std::string(word);
     throw UsageError(
         fmt::format("unknown back end '{}': expected cuda, rocm, nccl or gpu_mpi", word));
   });
@@ -76,14 +73,12 @@ int parse_gpus(std::string_view text) {
 }
 
 std::vector<int> parse_percentiles(std::string_view text) {
-  std::vector<int> percentiles;
-  for (const std::string_view word : split(text, ',')) {
+  return transformed(split(text, ','), [](std::string_view word) {
     const int percent = parse_number<int>(word).value_or(-1);
     if (percent < 0 || (percent > 100 && percent != 999))  // p999 is the usual name of 99.9
       throw UsageError(fmt::format("expected whole percentiles from 0 to 100, not '{}'", word));
-    percentiles.push_back(percent);
-  }
-  return percentiles;
+    return percent;
+  });
 }
 
 Drill parse_drill(std::string_view text) {
@@ -151,8 +146,8 @@ double parse_positive_seconds(std::string_view text) {
 
 bool parse_truth(std::string_view text) {
   const std::string word = lower_case(text);
-  if (is_among(word, {"", "true", "t", "yes", "y", "on", "1"})) return true;
-  if (is_among(word, {"false", "f", "no", "n", "off", "0"})) return false;
+  if (is_one_of(word, {"", "true", "t", "yes", "y", "on", "1"})) return true;
+  if (is_one_of(word, {"false", "f", "no", "n", "off", "0"})) return false;
   throw UsageError(fmt::format("expected true or false, not '{}'", text));
 }
 

@@ -131,9 +131,6 @@ struct Options {
 // Throws UsageError. BENCHMARK_* variables count as their flags do in Google Benchmark.
 Options parse_options(const std::vector<std::string>& arguments);
 
-// The flags, with their values, without which the catalogue may lack a case of that name.
-Attributes flags_implied_by(const CaseName& name);
-
 // The flags' values that are more than a number. Each parser throws UsageError.
 Choice<DataType> parse_types(std::string_view text);
 Choice<ReduceOp> parse_ops(std::string_view text);

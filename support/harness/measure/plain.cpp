@@ -58,7 +58,8 @@ std::optional<Number> setting_in(std::string_view name, std::string_view key) {
 
 // `settings` is what follows the arguments in the benchmark's name.
 TimingOptions own_pace(std::string_view settings, TimingOptions pace) {
-  pace.min_seconds = setting_in<double>(settings, "/min_time:").value_or(pace.min_seconds);
+  if (const auto seconds = setting_in<double>(settings, "/min_time:"))
+    pace.min_seconds = std::max(*seconds, 5e-4);  // the name shows anything shorter as 0.000
   pace.warm_up_seconds =
       setting_in<double>(settings, "/min_warmup_time:").value_or(pace.warm_up_seconds);
   pace.iterations = setting_in<std::uint64_t>(settings, "/iterations:").value_or(pace.iterations);
@@ -175,7 +176,7 @@ RankReport measure_plain(const PlainBenchmark& plain, Lockstep& lockstep) {
   iterations = std::max<std::uint64_t>(pace.iterations, 1);
   RankReport report{.details = {{"unchecked", "a plain benchmark declares no output"}}};
   for (int repetition = 0; repetition < pace.repetitions; ++repetition) {
-    const Run run = repetition == 0 && pace.iterations == 0 && pace.min_seconds > 0
+    const Run run = repetition == 0 && pace.iterations == 0
                         ? run_for(pace.min_seconds, plain, iterations, lockstep)
                         : run_once(plain, iterations, lockstep);
     report.repetitions.push_back({timing_of(run)});

@@ -59,14 +59,11 @@ std::string troubles_of(const Row& row) {
       if (figure(telemetry.figures, key).value_or(0) > 0) ranks_with[key].push_back(telemetry.rank);
     }
   }
-  std::vector<std::string> troubles;
-  troubles.reserve(ranks_with.size());
-  for (const auto& [trouble, ranks] : ranks_with) {
-    troubles.push_back(row.rank_times_ns.empty()
-                           ? trouble
-                           : fmt::format("{} (rank {})", trouble, number_ranges(ranks)));
-  }
-  return join(troubles, "; ");
+  const auto with_ranks = [&](const auto& trouble) {
+    if (row.rank_times_ns.empty()) return trouble.first;
+    return fmt::format("{} (rank {})", trouble.first, number_ranges(trouble.second));
+  };
+  return join(transformed(ranks_with, with_ranks), "; ");
 }
 
 // "8 ranks: 3110 GB/s to 1550 GB/s, median 3102 GB/s; slowest: rank 3 (n7, GPU 3) at 1550 GB/s"

@@ -71,9 +71,8 @@ std::string console_header(const Result& result) {
       fmt::format("Assay {} ({}): {} on {}\n", version(), commit(),
                   counted(result.ranks.size(), "rank"), counted(host_count(result), "host"));
   text += rank_lines(result) + versions_line(result.environment);
-  for (const Skipped& skipped : result.unavailable) {
+  for (const Skipped& skipped : result.unavailable)
     text += header_line(printable(skipped.name + " is unavailable: " + skipped.reason));
-  }
   constexpr double kLongRunSeconds = 20;
   const auto seconds = parse_number<double>(fact_or(result.context.facts, "planned_seconds"));
   if (seconds >= kLongRunSeconds) {

@@ -126,22 +126,18 @@ void require_back_ends(const Options& options, const Job& job, const std::vector
     const auto drilled = [&](const Case& entry) {
       return !entry.plain && options.drill.cases.matches(entry.name);
     };
-    if (!cases.empty() && !options.drill.text.empty() &&
-        std::none_of(cases.begin(), cases.end(), drilled)) {
+    if (!cases.empty() && !options.drill.text.empty() && std::ranges::none_of(cases, drilled)) {
       throw UsageError(fmt::format("--inject={} matches none of the selected cases{}",
                                    options.drill.text,
                                    cases.back().plain ? ", and spares plain benchmarks" : ""));
     }
     const auto wants_gpu = [](const Case& entry) { return entry.traits.uses_gpu; };
     const bool tests_node = options.selection.filter.empty() && (cases.empty() || !cases[0].plain);
-    if (!job.gpu_fault.empty() &&
-        (tests_node || std::any_of(cases.begin(), cases.end(), wants_gpu))) {
+    if (!job.gpu_fault.empty() && (tests_node || std::ranges::any_of(cases, wants_gpu)))
       throw GpuFault(job.gpu_fault);
-    }
     for (const std::string& back_end : options.required) {
-      if (const std::string reason = why_absent(back_end, job); !reason.empty()) {
+      if (const std::string reason = why_absent(back_end, job); !reason.empty())
         throw Unavailable(fmt::format("{} is required, but unavailable: {}", back_end, reason));
-      }
     }
   });
 }

@@ -92,6 +92,9 @@ void register_bad_ones() {
   benchmark::RegisterBenchmark("bad/no_time", [](State& state) {
     iterate(state, 0);
   })->UseManualTime();
+  benchmark::RegisterBenchmark("brief", [](State& state) { iterate(state, 1e-5); })
+      ->UseManualTime()
+      ->MinTime(4e-4);
   benchmark::RegisterBenchmark("hangs", [](State&) { pause(); });
   for (int twice = 0; twice < 2; ++twice) benchmark::RegisterBenchmark("twin", reduces);
 }

@@ -78,6 +78,9 @@ TEST_F(Plain, RanksAgreeOnIterationsAndABenchmarksOwnSettingsOutrankTheFlags) {
   EXPECT_THAT(counts, ElementsAre(AnyOf(13, 14), AnyOf(13, 14), AnyOf(13, 14), AnyOf(69, 70),
                                   AnyOf(69, 70), AnyOf(69, 70), 7, 7));
   EXPECT_NEAR(row_named(all, "repeats:2/manual_time_median").time_ns, 1e7, 1e-3);
+  variables["PLAIN_FAULT"] = "bad";
+  EXPECT_GE(passing(1, only("brief") + Arguments{"--benchmark_min_time=1"}).rows.at(0).iterations,
+            40);
 }
 
 TEST_F(Plain, AnErrorOnAnyRankFailsOnlyThatCase) {
