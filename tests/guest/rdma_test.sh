@@ -103,4 +103,5 @@ on vm2 'until grep -q ACTIVE /sys/class/infiniband/rxe0/ports/1/state; do sleep 
 expect_exit 3 cut_link both.json 30 --mca btl_tcp_if_include eth1
 expect_text output 'rxe0:1 (went down|cannot reach vm2 rxe0:1)'
 expect_text both.json '"run_name": ?"rdma/write/host/u8/bytes:2/'
+[[ $(check both.json --format=hostlist) != *1* ]] || fail "vm1 is sound, and is to be drained"
 step "done"
