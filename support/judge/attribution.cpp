@@ -2,7 +2,6 @@
 #include <cmath>
 #include <map>
 #include <queue>
-#include <ranges>
 #include <set>
 
 #include <fmt/core.h>
@@ -61,6 +60,10 @@ class Attribution {
   explicit Attribution(const Observations& table) : table_(table) {}
 
   std::vector<Culprit> run(const std::vector<Trial>& trials) {
+    const auto is_suspicious = [](const Trial& trial) {
+      return trial.alone.is_slow() || is_over_its_floor(&trial);
+    };
+    if (std::ranges::none_of(trials, is_suspicious)) return {};
     std::map<std::tuple<const Cohort*, Id, Id>, Trials> lone_figures;
     std::map<const FabricFault*, Trials> of_fabric;
     Trials paths;
@@ -104,18 +107,15 @@ class Attribution {
   }
 
   // Its slowest launch counts, so that a fault that comes and goes is seen.
-  void blame_lone_figure(Trials runs) {
-    const std::size_t all = runs.size();
-    std::erase_if(runs, [](const Trial* trial) { return !trial->alone.is_slow(); });
+  void blame_lone_figure(const Trials& all) {
+    Trials runs = filtered(all, [](const Trial* trial) { return trial->alone.is_slow(); });
     if (runs.empty()) return;
-    std::ranges::sort(runs, std::greater{},
-                      [](const Trial* trial) { return trial->alone.time_ns; });
+    std::ranges::sort(runs, std::greater{}, [](const Trial* own) { return own->alone.time_ns; });
     const Trial& worst = *runs.front();
     // Equal times are one file that was given twice, and not two readings.
     const bool is_confirmed =
         worst.observation->is_repeated || worst.alone.time_ns != runs.back()->alone.time_ns;
-    culprits_.push_back(
-        {first_end(worst).place, std::move(runs), &worst.alone, "", all, is_confirmed});
+    culprits_.push_back({first_end(worst).place, runs, &worst.alone, "", all.size(), is_confirmed});
   }
 
   void add_candidates(const Trial* trial, std::map<Candidate, Trials>& candidates) const {
@@ -134,11 +134,6 @@ class Attribution {
     if (!cohort.is_directed && !table_.cases[cohort.case_id].port_use) return;
     add(Element::sender, cohort.medium, path.participant);
     add(Element::receiver, cohort.medium, path.partner);
-  }
-
-  Trials unexplained(Trials trials) const {
-    std::erase_if(trials, [&](const Trial* trial) { return explained_.contains(trial); });
-    return trials;
   }
 
   // Its slow paths are one figure, whose noise falls with their number.
@@ -180,7 +175,8 @@ class Attribution {
       const auto [size, order] = queue.top();
       queue.pop();
       const auto& [candidate, own] = all[-order];
-      const Trials open = unexplained(own);
+      const Trials open =
+          filtered(own, [&](const Trial* any) { return !explained_.contains(any); });
       if (open.size() < size) {
         queue.emplace(open.size(), order);
       } else if (const Trials slow = slow_paths_among(open, lag_of); explains(candidate, slow)) {
@@ -193,10 +189,8 @@ class Attribution {
   // A host of a job that spans several.
   Place host_of(const Participant& job, Id node) const {
     Place host{.kind = Place::Kind::host, .model = job.place.model, .file = job.place.file};
-    const auto is_there = [&](const Participant& rank) {
-      return rank.launch == job.launch && rank.place.rank && rank.nodes.front() == node;
-    };
-    for (const Participant& rank : table_.participants | std::views::filter(is_there)) {
+    for (const Participant& rank : table_.participants) {
+      if (rank.launch != job.launch || !rank.place.rank || rank.nodes.front() != node) continue;
       host.host = rank.place.host;
       host.ranks.push_back(*rank.place.rank);
     }
@@ -226,14 +220,9 @@ class Attribution {
   void blame_job(const Trial& trial, const std::set<Id>& cleared) {
     const Participant& job = first_end(trial);
     Place place = job.place;
-    std::vector<std::string> hosts;
-    const auto is_cleared = [&](Id node) { return cleared.contains(node); };
-    if (std::ranges::any_of(job.nodes, is_cleared) && !std::ranges::all_of(job.nodes, is_cleared)) {
-      for (const Id node : job.nodes) {
-        if (!is_cleared(node)) hosts.push_back(host_of(job, node).host);
-      }
-      place.set_hosts(hosts);
-    }
+    const auto open = filtered(job.nodes, [&](Id node) { return !cleared.contains(node); });
+    if (!open.empty() && open.size() < job.nodes.size())
+      place.set_hosts(transformed(open, [&](Id node) { return host_of(job, node).host; }));
     culprits_.emplace_back(culprit_of(place, {&trial}, &Trial::alone)).is_uncertain = true;
   }
 
@@ -257,9 +246,8 @@ class Attribution {
     }
     std::set<std::string> cover;
     for (const Trial* trial : trials) {
-      const std::vector<const Participant*> ends = ends_of(*trial);
-      const std::string& a = ends.front()->place.host;
-      const std::string& b = ends.back()->place.host;
+      const std::string& a = ends_of(*trial).front()->place.host;
+      const std::string& b = ends_of(*trial).back()->place.host;
       cover.insert(paths_of[a] >= paths_of[b] ? a : b);
     }
     return cover;
@@ -295,11 +283,10 @@ class Attribution {
       return;
     }
     std::string where = compress_host_list(place.hosts);
-    if (far_ends.size() > cover.size()) {
-      where += " and " + counted(far_ends.size(), "other host");
-    } else if (!far_ends.empty()) {
-      where += " and " + compress_host_list({far_ends.begin(), far_ends.end()});
-    }
+    if (!far_ends.empty())
+      where += " and " + (far_ends.size() > cover.size()
+                              ? counted(far_ends.size(), "other host")
+                              : compress_host_list({far_ends.begin(), far_ends.end()}));
     if (std::ssize(rails) < first.specs.ranks_on_host)
       where += ", for local rank " + number_ranges({rails.begin(), rails.end()}) + " only";
     culprit.summary =
@@ -310,11 +297,10 @@ class Attribution {
   // A few slow links are named one by one. Many inside a host, or that share hosts, are one
   // finding.
   void blame_links(const Trials& trials) {
-    std::map<std::pair<Id, Id>, Trials> links;
+    const auto links = grouped_by(trials, [](const Trial* trial) -> std::pair<Id, Id> {
+      return std::minmax(trial->observation->participant, trial->observation->partner);
+    });
     std::map<Id, int> links_of;  // by node
-    for (const Trial* trial : trials)
-      links[std::minmax(trial->observation->participant, trial->observation->partner)].push_back(
-          trial);
     const bool is_inside = trials.front()->cohort->medium == Medium::host;
     bool are_apart = true;
     for (const auto& [ends, own] : links) {
@@ -357,11 +343,7 @@ class Attribution {
 }  // namespace
 
 std::vector<Culprit> attribute(const std::vector<Trial>& trials, const Observations& table) {
-  const auto is_suspicious = [](const Trial& trial) {
-    return trial.alone.is_slow() || is_over_its_floor(&trial);
-  };
-  return std::ranges::any_of(trials, is_suspicious) ? Attribution(table).run(trials)
-                                                    : std::vector<Culprit>{};
+  return Attribution(table).run(trials);
 }
 
 }  // namespace assay

@@ -8,7 +8,7 @@
 
 #include <fmt/core.h>
 
-#include "support/core/lists.h"
+#include "support/core/scan.h"
 #include "support/core/text.h"
 #include "support/judge/policy.h"
 
@@ -76,9 +76,8 @@ double Specs::share_of_link(bool all_copy) const {
 }
 
 double Specs::power_share() const {
-  return power_limit_w > 0 && power_limit_w < default_power_limit_w
-             ? power_limit_w / default_power_limit_w
-             : 1;
+  const bool is_lowered = power_limit_w > 0 && power_limit_w < default_power_limit_w;
+  return is_lowered ? power_limit_w / default_power_limit_w : 1;
 }
 
 // In loopback a node's ranks take turns. Between nodes they all send at once. Only Mellanox's
@@ -106,8 +105,7 @@ Specs specs_of(const RankInfo& rank) {
     return static_cast<float>(std::clamp(figure_or_zero(rank.figures, key), 0.0, 1e9));
   };
   // Before release 1.2, only the model tells: GH200, GB200, GB300 and GB10.
-  constexpr auto kWithGrace = std::to_array<std::string_view>(
-      {"10de:2342", "10de:2348", "10de:2941", "10de:31c2", "10de:2e12"});
+  const Wordings with_grace{"10de:2342", "10de:2348", "10de:2941", "10de:31c2", "10de:2e12"};
   const std::string pci_id = fact_or(rank.facts, "pci_id");
   const bool has_roles = rank.figures.contains("compute_ports");
   return {.pci_id = pci_id,
@@ -126,9 +124,9 @@ Specs specs_of(const RankInfo& rank) {
           .nic_gbits = figure(rank.figures.contains("nic_Gbps") ? "nic_Gbps" : "rdma_Gbps"),
           .nic_link_gbps = figure("nic_link_GBps"),
           .nic_distance = figure("nic_distance"),
-          .is_bound_far = fact_or(rank.facts, "binding").find("far from") != std::string::npos,
+          .is_bound_far = contains(fact_or(rank.facts, "binding"), "far from"),
           .knows_host_link = figure("host_link_GBps") > 0,
-          .over_c2c = fact_or(rank.facts, "host_link") == "c2c" || contains(kWithGrace, pci_id),
+          .over_c2c = fact_or(rank.facts, "host_link") == "c2c" || is_one_of(pci_id, with_grace),
           .has_nvlink = figure("nvlinks_active") > 0,
           .has_nvswitch = figure("nvswitch") > 0};
 }
@@ -174,8 +172,7 @@ std::string likely_cause(const Conditions& conditions, const Specs& specs,
 
   std::vector<std::string> causes;
   if (events != 0) causes.push_back(describe_events(events));
-  const auto add_if_low = [&](std::string_view what, int value, double usual,
-                              std::string_view unit) {
+  const auto add_if_low = [&](const char* what, int value, double usual, const char* unit) {
     if (value == 0 || value >= kPolicy.low_clock * usual) return;
     causes.push_back(fmt::format("{0}{1}{3} against {2:.0f}{3}", what, value, usual, unit));
   };

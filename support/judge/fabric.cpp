@@ -41,8 +41,7 @@ std::map<Id, Id> close_sets(const std::vector<PathTime>& paths, double longest, 
     for (std::vector<Id> waiting{first}; !waiting.empty();) {
       const Id host = waiting.back();
       waiting.pop_back();
-      if (sets.emplace(host, first).second)
-        std::ranges::copy(neighbours[host], std::back_inserter(waiting));
+      if (sets.emplace(host, first).second) append(waiting, neighbours[host]);
     }
   }
   return sets;
@@ -53,12 +52,7 @@ Logs times_under_full_load(const std::vector<PathTime>& paths) {
   const auto load = [](const PathTime& path) {
     return std::min(path.from->specs.ranks_on_host, path.to->specs.ranks_on_host);
   };
-  const int full = load(std::ranges::max(paths, {}, load));
-  Logs times;
-  for (const PathTime& path : paths) {
-    if (load(path) == full) times.push_back(path.time);
-  }
-  return times;
+  return transformed(grouped_by(paths, load).rbegin()->second, &PathTime::time);
 }
 
 // A host that is fast with some hosts is sound, so what slows its other paths is the fabric.
@@ -77,12 +71,9 @@ void add_usual_times(const std::vector<PathTime>& paths, const std::map<Id, Id>&
     const auto [a, b] = sets_of(path);
     if (a == kNoId) continue;
     among_sets.push_back(path);
-    if (a == b) {
-      within_sets.push_back(path);
-      continue;
-    }
-    leaving[a].push_back(path.time);
-    leaving[b].push_back(path.time);
+    if (a == b) within_sets.push_back(path);
+    if (a != b) leaving[a].push_back(path.time);
+    if (a != b) leaving[b].push_back(path.time);
   }
   std::map<Id, double> usual_leaving;
   for (auto& [set, own] : leaving) usual_leaving[set] = lower_median(std::move(own));
@@ -116,12 +107,7 @@ struct Part {
 class PartSearch {
  public:
   PartSearch(const std::vector<PathTime>& paths, const FabricLimits& limits, Fabric& fabric)
-      : paths_(paths),
-        limits_(limits),
-        fabric_(fabric),
-        typical_(lower_median(times_under_full_load(paths))),
-        detours_(paths.size()),
-        is_explained_(paths.size()) {
+      : paths_(paths), limits_(limits), fabric_(fabric) {
     for (const PathTime& path : paths) {
       double& fastest = fastest_.try_emplace(hosts_of(path), path.time).first->second;
       fastest = std::min(fastest, path.time);
@@ -222,10 +208,6 @@ class PartSearch {
     }
   }
 
-  static double quantile_of(const Indices& some, double fraction, const auto& value) {
-    return quantile(transformed(some, value), fraction);
-  }
-
   // Then that host is the simpler cause.
   bool share_a_host(const Indices& some) const {
     const auto is_in_all = [&](const Participant* end) {
@@ -241,10 +223,10 @@ class PartSearch {
       return Lag{excess(i) / limits_.margin, detours_[i] / limits_.margin};
     });
     if (slow.empty() || share_a_host(slow)) return;
-    const double step = quantile_of(slow, 0.25, [&](std::size_t i) { return excess(i); });
+    const double step = quantile(transformed(slow, [&](auto i) { return excess(i); }), 0.25);
     if (step <= limits_.margin) return;
     const double beyond_usual =
-        quantile_of(slow, 0.5, [&](std::size_t i) { return paths_[i].time - fabric_.usual[i]; });
+        median(transformed(slow, [&](std::size_t i) { return paths_[i].time - fabric_.usual[i]; }));
     for (const std::size_t i : slow) {
       detours_[i] += step;
       fabric_.usual[i] += std::max(beyond_usual, 0.0);
@@ -254,13 +236,12 @@ class PartSearch {
       return !part.name.empty() && is_behind(end, part.name) &&
              switches_.at(host_at(end)).front() == part.name;
     };
-    const bool is_leaf = std::ranges::any_of(slow, [&](std::size_t i) {
-      return is_in_leaf(paths_[i].from) || is_in_leaf(paths_[i].to);
-    });
-    const bool is_slow_inside = std::ranges::any_of(slow, [&](std::size_t i) {
-      return is_in_leaf(paths_[i].from) && is_in_leaf(paths_[i].to);
-    });
-    const bool is_switch = is_leaf || part.kind == Part::Kind::uplinks;
+    bool is_switch = part.kind == Part::Kind::uplinks;
+    bool is_slow_inside = false;
+    for (const std::size_t i : slow) {
+      is_switch |= is_in_leaf(paths_[i].from) || is_in_leaf(paths_[i].to);
+      is_slow_inside |= is_in_leaf(paths_[i].from) && is_in_leaf(paths_[i].to);
+    }
     const auto overshoot = [&](std::size_t i) {
       const bool crosses = part.kind != Part::Kind::rail || fabric_.crosses[i];
       const double ordered = fabric_.direct + (crosses ? limits_.oversubscription : 0);
@@ -268,7 +249,7 @@ class PartSearch {
       return paths_[i].time -
              std::min(ordered + limits_.against_direct, is_switch ? for_a_switch : HUGE_VAL);
     };
-    if (is_slow_inside || quantile_of(slow, 0.25, overshoot) > 0)
+    if (is_slow_inside || quantile(transformed(slow, overshoot), 0.25) > 0)
       add_fault(part, slow, is_switch, is_slow_inside);
   }
 
@@ -294,11 +275,9 @@ class PartSearch {
       place.kind = Place::Kind::network_switch;
       if (has_rail) place.name += fmt::format(" rail {}", part.rail);
       const std::string own = compress_host_list(place.nodes());
-      summary = is_slow_inside ? fmt::format("all {} with a host among {} are slow", pairs, own)
-                               : fmt::format(
-                                     "{} are slow with the other hosts in all {}, so look "
-                                     "at their uplinks",
-                                     own, pairs);
+      summary = fmt::format("{} are slow with the other hosts in all {}, so look at their uplinks",
+                            own, pairs);
+      if (is_slow_inside) summary = fmt::format("all {} with a host among {} are slow", pairs, own);
     } else if (has_rail) {
       place.kind = Place::Kind::rail;
       place.name = fmt::format("rail {}", part.rail);
@@ -311,9 +290,9 @@ class PartSearch {
   const std::vector<PathTime>& paths_;
   const FabricLimits& limits_;
   Fabric& fabric_;
-  double typical_;
-  Logs detours_;  // by path: what the slow parts that it crosses add
-  std::vector<bool> is_explained_;
+  double typical_ = lower_median(times_under_full_load(paths_));
+  Logs detours_ = Logs(paths_.size());  // by path: what the slow parts that it crosses add
+  std::vector<bool> is_explained_ = std::vector<bool>(paths_.size());
   std::map<Id, std::string> hosts_;
   std::set<int> rails_;
   std::map<std::pair<Id, Id>, double> fastest_;      // of the paths between two hosts

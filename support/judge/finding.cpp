@@ -4,11 +4,9 @@
 #include <array>
 #include <utility>
 
-namespace assay {
+#include "support/core/text.h"
 
-std::string_view name_of(NodeComponent component) {
-  return component == NodeComponent::health ? "health" : name_of(static_cast<Component>(component));
-}
+namespace assay {
 
 std::string_view words_for(NodeComponent component) {
   constexpr std::array<std::string_view, kNodeComponents> kWords{
@@ -16,19 +14,25 @@ std::string_view words_for(NodeComponent component) {
   return kWords.at(static_cast<std::size_t>(component));
 }
 
-Finding warning(std::string text, std::optional<Place> place, std::string problem) {
-  return {.severity = Severity::warning,
+Finding gap_if(bool is_gap, std::string text, std::optional<Place> place, std::string problem) {
+  return {.severity = is_gap ? Severity::gap : Severity::warning,
           .place = std::move(place),
           .problem = std::move(problem),
-          .action = Action::none,
+          .action = is_gap ? Action::retest : Action::none,
           .evidence = std::move(text)};
 }
 
+Finding warning(std::string text, std::optional<Place> place, std::string problem) {
+  return gap_if(false, std::move(text), std::move(place), std::move(problem));
+}
+
 Finding gap(std::string text, std::optional<Place> place, std::string problem) {
-  Finding finding = warning(std::move(text), std::move(place), std::move(problem));
-  finding.severity = Severity::gap;
-  finding.action = Action::retest;
-  return finding;
+  return gap_if(true, std::move(text), std::move(place), std::move(problem));
+}
+
+std::string joined(std::vector<std::string> parts, std::string_view separator) {
+  std::erase(parts, "");
+  return join(parts, separator);
 }
 
 void Findings::add(Finding finding) {
@@ -41,10 +45,6 @@ void Findings::add(Finding finding) {
     }
   }
   all.push_back(std::move(finding));
-}
-
-void Findings::add_for_case(Severity severity, const std::string& name) {
-  all.push_back({.severity = severity, .name = name});
 }
 
 bool Findings::has(Severity severity) const {

@@ -18,7 +18,10 @@ namespace assay {
 
 // The parts of a node that get a verdict: each Component, in its order, and then health.
 enum class NodeComponent { memory, compute, host_link, gpu_links, network, cpu, health };
-inline constexpr std::size_t kNodeComponents = 7;
+constexpr auto spellings(NodeComponent) {
+  return std::array{"memory", "compute", "host_link", "gpu_links", "network", "cpu", "health"};
+}
+inline constexpr std::size_t kNodeComponents = spellings(NodeComponent{}).size();
 
 constexpr NodeComponent node_component(Component component) {
   return static_cast<NodeComponent>(component);
@@ -53,7 +56,6 @@ constexpr auto spellings(Basis) {
                     "equipment", "groups",  "siblings", "baseline",  "range", "sustained"};
 }
 
-std::string_view name_of(NodeComponent component);    // "gpu_links"
 std::string_view words_for(NodeComponent component);  // "GPU links"
 
 struct Finding {
@@ -84,14 +86,18 @@ struct Finding {
 
 Finding warning(std::string text, std::optional<Place> place = {}, std::string problem = {});
 Finding gap(std::string text, std::optional<Place> place = {}, std::string problem = {});
+Finding gap_if(bool is_gap, std::string text, std::optional<Place> place = {},
+               std::string problem = {});  // and otherwise a warning
+
+// Joins the parts that are not empty.
+std::string joined(std::vector<std::string> parts, std::string_view separator = ", ");
 
 class Findings {
  public:
   // Beyond this many, a place keeps only its first finding of each problem.
   static constexpr std::size_t kMostFindings = 50'000;
 
-  void add(Finding finding);
-  void add_for_case(Severity severity, const std::string& name);  // whose table row says the rest
+  void add(Finding finding);  // one without evidence stands for its case's row in a table
   bool has(Severity severity) const;
   std::vector<std::string> texts(Severity severity) const;
 

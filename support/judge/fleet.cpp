@@ -1,68 +1,34 @@
-#include "support/judge/fleet.h"
-
-#include <set>
-
 #include "support/judge/rules/rules.h"
-#include "support/judge/run_view.h"
 
 namespace assay {
-namespace {
 
-constexpr std::array kRunRules{
-    check_completeness,      //
-    check_memory_coverage,   //
-    check_sms,               //
-    check_bandwidth_curves,  //
-    check_health,            //
-    check_telemetry,
-    check_settling,          //
-    check_transport,         //
-    check_peer_access,       //
-    check_nvlink_domains,    //
-    keep_recorded_suspects,  //
-};
-
-constexpr std::array kFleetRules{
-    check_failures,             //
-    check_order,                //
-    check_rdma_ports,           //
-    check_counts_between_runs,  //
-    check_gpu_counts,           //
-    check_gpu_settings,         //
-    check_versions,             //
-    check_speed,                //
-    check_skipped_cases,        //
-    check_launches,             //
-    check_ranges_applied,       //
-    check_topology_applied,     //
-    check_baseline_applied,     // after check_speed, which counts what the baseline judged
-};
-
-}  // namespace
-
-void RunReport::add(Id participant, Finding finding) const {
-  const Participant& own = run.at(participant);
-  if (latest != nullptr) {
-    Id case_id = finding.name.empty() ? Latest::kHealth : run.table.case_named(finding.name);
-    if (!finding.name.empty() && finding.basis == Basis::telemetry)
-      case_id = Latest::telemetry_of(case_id);
-    // A case that ranks run together is read again as a job.
-    if (latest->is_outdated(case_id, own) ||
-        (!finding.name.empty() && latest->is_outdated(case_id, run.job()))) {
-      return;
-    }
+void RunReport::report(Id participant, Finding finding) {
+  Id case_id = Latest::kHealth;
+  if (latest != nullptr && !finding.name.empty()) {
+    case_id = table.case_named(finding.name);
+    if (finding.basis == Basis::telemetry) case_id = Latest::telemetry_of(case_id);
   }
-  if (!finding.place) finding.place = own.place;
+  if (is_outdated(case_id, participant)) return;
+  if (!finding.place) finding.place = place(participant);
   fleet.findings.add(std::move(finding));
 }
 
 void Fleet::add(const std::string& file, const Result& result) {
-  Latest* latest = latest_ ? &*latest_ : nullptr;
-  RunView run(file, result, table);
-  if (latest != nullptr) latest->note_run(run);
-  observe(run, &ranges, latest);
-  add_to_inventory(run, latest, inventory);
-  for (const auto rule : kRunRules) rule({run, *this, latest});
+  RunReport run{{file, result, table, latest_ ? &*latest_ : nullptr}, *this};
+  if (latest_) latest_->note_run(run);
+  observe(run, &ranges);
+  add_to_inventory(run, inventory);
+  check_completeness(run);
+  check_memory_coverage(run);
+  check_sms(run);
+  check_bandwidth_curves(run);
+  check_health(run);
+  check_telemetry(run);
+  check_settling(run);
+  check_transport(run);
+  check_peer_access(run);
+  check_nvlink_domains(run);
+  keep_recorded_suspects(run);
 }
 
 Assessment assess(const Fleet& fleet, const Criteria& criteria) {
@@ -73,7 +39,19 @@ Assessment assess(const Fleet& fleet, const Criteria& criteria) {
     if (own.place.is_gpu()) gpus.emplace(own.slot, own.hardware);
   }
   assessment.gpus = gpus.size();
-  for (const auto rule : kFleetRules) rule(fleet, criteria, assessment);
+  check_failures(fleet, assessment);
+  check_order(fleet, criteria, assessment);
+  check_rdma_ports(fleet, criteria, assessment);
+  check_counts_between_runs(fleet, assessment);
+  check_gpu_counts(fleet, criteria, assessment);
+  check_gpu_settings(fleet, criteria, assessment);
+  check_versions(fleet, assessment);
+  check_speed(fleet, criteria, assessment);
+  check_skipped_cases(fleet, criteria, assessment);
+  check_launches(fleet, assessment);
+  check_ranges_applied(fleet, assessment);
+  check_topology_applied(fleet, criteria, assessment);
+  check_baseline_applied(fleet, criteria, assessment);  // after check_speed, which tries it
   judge_nodes(fleet, criteria, assessment);
   return assessment;
 }

@@ -1,7 +1,6 @@
 #include "support/judge/host_list.h"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 #include <set>
 #include <utility>
@@ -10,6 +9,7 @@
 
 #include "support/core/errors.h"
 #include "support/core/lists.h"
+#include "support/core/scan.h"
 #include "support/core/text.h"
 
 namespace assay {
@@ -21,9 +21,7 @@ constexpr std::size_t kMostDigits = 9;
 constexpr std::string_view kSeparators = ", \t\r\n";
 constexpr std::string_view kDigits = "0123456789";
 
-bool is_host_character(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '.' || c == '_' || c == '-';
-}
+bool is_host_character(char c) { return is_name_character(c) || c == '.' || c == '-'; }
 
 std::string padded(std::size_t number, std::size_t width) {
   return fmt::format("{:0{}}", number, width);
@@ -104,11 +102,11 @@ std::string bracketed(const Numbered& numbers) {
 
 std::vector<std::string> expand_host_list(std::string_view list) {
   std::vector<std::string> hosts;
-  for (std::string_view rest = list;
-       rest.find_first_not_of(kSeparators) != std::string_view::npos;) {
+  std::string_view rest = list;
+  while (rest.find_first_not_of(kSeparators) != std::string_view::npos) {
     rest.remove_prefix(rest.find_first_not_of(kSeparators));
     try {
-      std::ranges::move(take_names(rest), std::back_inserter(hosts));
+      append(hosts, take_names(rest));
       require_few(hosts.size());
     } catch (const UsageError& error) {
       const std::size_t at = list.size() - rest.size();
@@ -129,8 +127,8 @@ std::string compress_host_list(const std::vector<std::string>& hosts) {
     if (stem == 0 || width == 0 || width > kMostDigits || !is_plain_host_name(host)) {
       by_stem[{host, false}];
     } else {
-      by_stem[{host.substr(0, stem), true}].emplace(width,
-                                                    *parse_number<std::size_t>(host.substr(stem)));
+      const std::size_t number = *parse_number<std::size_t>(host.substr(stem));
+      by_stem[{host.substr(0, stem), true}].emplace(width, number);
     }
   }
   const auto text = [](const auto& entry) {

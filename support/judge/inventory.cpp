@@ -55,10 +55,8 @@ void count_gpus_in_run(std::size_t used, std::int64_t date, NodeEquipment& node)
 
 }  // namespace
 
-void add_to_inventory(RunView& run, const Latest* latest, Inventory& inventory) {
-  const auto is_current = [&](Id id) {
-    return latest == nullptr || !latest->is_outdated(Latest::kHealth, run.at(id));
-  };
+void add_to_inventory(RunView& run, Inventory& inventory) {
+  const auto is_current = [&](Id id) { return !run.is_outdated(Latest::kHealth, id); };
   const std::string no_gpu = why_no_gpu(run);
   std::map<NodeEquipment*, std::set<Id>> slots;  // of this run
   for (std::size_t i = 0; i < run.ranks().size(); ++i) {

@@ -58,7 +58,7 @@ using ErrorHistory = std::map<std::pair<Id, std::string>, std::map<std::int64_t,
 using SlowSettings =
     std::map<std::pair<Id, Component>, std::map<std::string_view, std::set<std::string>>>;
 
-// With `latest`, only what no later run has read again.
-void add_to_inventory(RunView& run, const Latest* latest, Inventory& inventory);
+// With --latest, only what no later run has read again.
+void add_to_inventory(RunView& run, Inventory& inventory);
 
 }  // namespace assay

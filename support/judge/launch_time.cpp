@@ -59,10 +59,8 @@ LaunchTime time_of_repetitions(const std::vector<const Row*>& rows, const Row* d
 }  // namespace
 
 LaunchTime launch_time(const CaseRows& rows, Id launch) {
-  std::map<std::optional<int>, std::vector<const Row*>> by_device;
-  for (const Row* row : rows.rows) by_device[row->device].push_back(row);
   LaunchTime slowest;
-  for (const auto& [device, own] : by_device) {
+  for (const auto& [device, own] : grouped_by(rows.rows, &Row::device)) {
     const LaunchTime time = time_of_repetitions(own, rows.deviation);
     if (time.mean_ns == 0) return {.launch = launch};
     if (time.mean_ns > slowest.mean_ns) slowest = time;

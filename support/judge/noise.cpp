@@ -27,33 +27,28 @@ double rarely_exceeded(const auto& upper_tail, std::size_t tests) {
 
 double normal_tail(double deviations) { return std::erfc(deviations / std::numbers::sqrt2) / 2; }
 
-// The levels of noise are standard deviations from 0.01% up, each 12% above the last.
-double log_level(std::size_t level) {
-  return std::log(1e-4) + static_cast<double>(level) * std::log(1.12);
+using Weights = std::valarray<double>;  // one for each level of noise
+
+// The levels are standard deviations from 0.01% up, each 12% above the last.
+Weights log_levels() {
+  Weights steps(96);
+  std::iota(std::begin(steps), std::end(steps), 0.0);
+  return std::log(1e-4) + steps * std::log(1.12);
 }
 
-template <class Weights>
-Weights normalised(Weights weights) {
-  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-  for (double& weight : weights) weight /= total;
-  return weights;
+Weights normalised(const Weights& weights) { return weights / weights.sum(); }
+
+// The guess counts as one case. Its long tails allow for a case that is unlike all the others.
+Weights guess_around(double expected) {
+  return normalised(1.0 / (1.0 + std::pow(log_levels() - std::log(expected), 2.0)));
 }
 
 // How well each level explains a measured variance: chi-squared, relative to the best level.
-template <class Weights>
 Weights likelihood(const Scatter& scatter) {
-  Weights fit{};
-  for (std::size_t i = 0; i < fit.size(); ++i)
-    fit[i] = -scatter.freedom * (log_level(i) + scatter.variance * std::exp(-2 * log_level(i)) / 2);
-  const double best = std::ranges::max(fit);
-  for (double& value : fit) value = std::exp(value - best);
-  return fit;
-}
-
-template <class Weights>
-Weights posterior(Weights prior, const Weights& fit) {
-  for (std::size_t i = 0; i < prior.size(); ++i) prior[i] *= fit[i];
-  return normalised(prior);
+  const Weights levels = log_levels();
+  const Weights fit =
+      -scatter.freedom * (levels + scatter.variance * std::exp(-2.0 * levels) / 2.0);
+  return std::exp(fit - fit.max());
 }
 
 Scatter scatter_within(const std::vector<Logs>& groups, const Logs& medians, double reach) {
@@ -108,33 +103,20 @@ void Noise::fit() {
   if (deviations.empty()) return;
   // What the other cases show is no stray in this one either.
   usual_deviation_ = quantile(deviations, 0.75);
+  std::vector<Weights> fits;
   for (std::size_t i = 0; i < cases_.size(); ++i) {
     const double reach = kPolicy.stray_deviations * usual_deviation_;
     if (reach > cases_[i].reach) cases_[i] = scatter_of(groups_[i], reach);
     freedom_ += cases_[i].freedom;
+    if (cases_[i].freedom > 0) fits.push_back(likelihood(cases_[i]));
   }
   groups_.clear();
-  learn_levels();
-}
 
-void Noise::learn_levels() {
-  // The guess counts as one case. Its long tails allow for a case that is unlike all the others.
-  for (std::size_t i = 0; i < kLevels; ++i)
-    guess_[i] = 1 / (1 + std::pow(log_level(i) - std::log(expected_), 2));
-  weights_ = guess_ = normalised(guess_);
-
-  std::vector<Weights> fits;
-  for (const Scatter& own : cases_) {
-    if (own.freedom > 0) fits.push_back(likelihood<Weights>(own));
-  }
+  weights_ = guess_around(expected_);
   constexpr int kRounds = 12;  // of expectation-maximisation; more would only sharpen chance peaks
   for (int round = 0; round < kRounds; ++round) {
-    Weights next = guess_;
-    for (const Weights& fit : fits) {
-      const Weights share = posterior(weights_, fit);
-      for (std::size_t i = 0; i < kLevels; ++i) next[i] += share[i];
-    }
-    weights_ = next;
+    const Weights last = std::exchange(weights_, guess_around(expected_));
+    for (const Weights& fit : fits) weights_ += normalised(last * fit);
   }
 }
 
@@ -145,18 +127,14 @@ double Noise::bound(std::size_t number, std::size_t tests) const {
     return multiplier * std::max(is_promised_ ? expected_ : 0, usual_deviation_);
 
   // The case's own share is taken out first, or its variance would count twice.
-  const auto fit = likelihood<Weights>(own);
-  Weights others = posterior(weights_, fit);
-  Weights scales{};
-  for (std::size_t i = 0; i < kLevels; ++i) {
-    others[i] = std::max(weights_[i] - others[i], guess_[i]);
-    scales[i] = std::exp(-log_level(i));
-  }
-  const Weights chances = posterior(others, fit);
+  const Weights fit = likelihood(own);
+  const Weights guess = guess_around(expected_);
+  Weights others = weights_ - normalised(weights_ * fit);
+  for (std::size_t i = 0; i < others.size(); ++i) others[i] = std::max(others[i], guess[i]);
+  const Weights chances = normalised(others * fit);
+  const Weights scales = std::exp(-log_levels());
   const auto tail = [&](double point) {
-    double sum = 0;
-    for (std::size_t i = 0; i < kLevels; ++i) sum += chances[i] * normal_tail(point * scales[i]);
-    return sum;
+    return Weights(chances * Weights(point * scales).apply(normal_tail)).sum();
   };
   const double measured = rarely_exceeded(tail, tests);
   // Readings that agree as well as the case promised never leave more doubt than a single one.

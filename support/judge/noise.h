@@ -4,8 +4,8 @@
 // make a ratio a difference and a spread relative.
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
+#include <valarray>
 #include <vector>
 
 #include "support/judge/observations.h"
@@ -63,19 +63,13 @@ class Noise {
   double bound(std::size_t number, std::size_t tests) const;
 
  private:
-  static constexpr std::size_t kLevels = 96;
-  using Weights = std::array<double, kLevels>;
-
-  void learn_levels();
-
   double expected_;
   bool is_promised_;
   std::vector<std::vector<Logs>> groups_;  // by case, until the fit
   std::vector<Scatter> cases_;
   double freedom_ = 0;
-  double usual_deviation_ = 0;  // the upper quartile of the cases'
-  Weights guess_{};
-  Weights weights_{};  // the guess, plus each case's share in each level
+  double usual_deviation_ = 0;     // the upper quartile of the cases'
+  std::valarray<double> weights_;  // the guess, plus each case's share in each level
 };
 
 // What time to expect, going by like hardware: the median, unless a faster minority shows that most

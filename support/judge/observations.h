@@ -17,6 +17,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "support/core/lists.h"
 #include "support/core/results/result.h"
 #include "support/judge/conditions.h"
 #include "support/judge/place.h"
@@ -169,12 +170,16 @@ struct Lapse {
   enum class Kind { wrong, error, hang, ecc, unavailable };
 
   Kind kind = Kind::error;
-  Id participant = 0;
   std::optional<int> rank;  // that failed, or could not run it while others could
   std::string reason;
+  Id launch = 0;
+  Id participant = 0;
   std::string library;       // that computed the wrong data, if it is as likely at fault
   bool is_located = false;   // the check named an SM or a cell of memory
   bool is_outdated = false;  // with --latest: the same hardware has passed the case since
+
+  bool is_failure() const { return kind != Kind::unavailable; }
+  bool is_in(Id wanted) const { return wanted == kNoId || wanted == launch; }  // kNoId is any
 };
 
 struct CaseRecord {

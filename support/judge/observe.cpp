@@ -63,16 +63,8 @@ CaseRecord& describe(Id id, const Description& description, RunView& run) {
 // Turns the repetitions of one case in one run into observations.
 class CaseObserver {
  public:
-  CaseObserver(RunView& run, const CaseRows& rows, Ranges* ranges, Latest* latest)
-      : run_(run),
-        rows_(rows),
-        first_(*rows.rows.front()),
-        name_(parsed_name(first_.run_name, run).value_or(CaseName{})),
-        description_(first_.description.value()),
-        in_a_host_(component_in_a_host(name_, run)),
-        id_(run.table.case_named(first_.run_name)),
-        ranges_(ranges),
-        latest_(latest) {
+  CaseObserver(RunView& run, const CaseRows& rows, Ranges* ranges)
+      : run_(run), rows_(rows), ranges_(ranges) {
     // The groups of a split run at once and may compete, so only the whole job is judged.
     const bool is_split = run.result.configuration.contains("split");
     const bool at_once = fact_or(first_.details, kPairsDetail) == kPairsAtOnce;
@@ -91,16 +83,15 @@ class CaseObserver {
   }
 
   void observe() {
-    CaseRecord& record = describe(id_, description_, run_);
-    record.is_described =
-        !record.is_plain && (!first_.statistic.empty() || !run_.result.ranks.empty());
-    record.counter = headline_rate(first_.counters, description_.component);
-    record.work = figure_or_zero(first_.counters, record.counter) * first_.time_ns;
-    record.spread = std::max(record.spread, spread_between_launches());
-    record.times.push_back(launch_time(rows_, run_.launch_id));
+    record_.is_described =
+        !record_.is_plain && (!first_.statistic.empty() || !run_.result.ranks.empty());
+    record_.counter = headline_rate(first_.counters, description_.component);
+    record_.work = figure_or_zero(first_.counters, record_.counter) * first_.time_ns;
+    record_.spread = std::max(record_.spread, spread_between_launches());
+    record_.times.push_back(launch_time(rows_, run_.launch_id));
     if (!run_.launch().is_timed) return;
 
-    if (record.port_use) note_port_counters();
+    if (record_.port_use) note_port_counters();
     std::map<Ends, Repetitions> readings;
     for (const Row* row : rows_.rows) add_readings(*row, readings);
     read_retests();
@@ -112,18 +103,17 @@ class CaseObserver {
 
   // A short transfer mostly waits for the host.
   Spread spread_between_launches() const {
-    if (description_.steadiness == Steadiness::steady) return Spread::steady;
     const bool is_long = first_.time_ns >= kPolicy.shortest_steady_ns;
-    return description_.steadiness == Steadiness::variable && is_long ? Spread::variable
-                                                                      : Spread::noisy;
+    if (description_.steadiness == Steadiness::variable && is_long) return Spread::variable;
+    return description_.steadiness == Steadiness::steady ? Spread::steady : Spread::noisy;
   }
 
   // An idle GPU's low clock is no cause of a slow port.
   void note_port_counters() {
     for (std::size_t i = 0; i < run_.ranks().size(); ++i) {
-      const Metrics& own =
-          i < first_.rank_counters.size() ? first_.rank_counters[i] : first_.counters;
-      const Events events = conditions_of({.figures = own}).events;
+      const bool has_own = i < first_.rank_counters.size();
+      const Events events =
+          conditions_of({0, has_own ? first_.rank_counters[i] : first_.counters}).events;
       conditions_[run_.ranks()[i]] = {.events = events};
       conditions_[run_.launch().job].events |= events;
     }
@@ -131,7 +121,7 @@ class CaseObserver {
 
   // Of the slower end. A job of two ranks is one pair.
   PortRate port_rate_of(const Ends& ends) const {
-    const std::optional<PortUse>& use = run_.table.cases[id_].port_use;
+    const std::optional<PortUse>& use = record_.port_use;
     if (!use) return {};
     const Id other = ends.first == run_.launch().job ? run_.ranks().back() : ends.second;
     return std::min(run_.at(ends.first).specs.port_rate(*use),
@@ -228,11 +218,8 @@ class CaseObserver {
     likeness.medium = run_.medium_between(both);
     if (likeness.medium != Medium::host) return;
     // Ranks on the host have a choice of cores and sockets, as GPUs have of links.
-    if (likeness.component == Component::gpu_links) {
-      likeness.wiring = run_.wiring_of(ends.first);
-    } else {
-      likeness.wiring = is_link_matrix(first_) ? Wiring::unknown : Wiring::symmetric;
-    }
+    likeness.wiring = is_link_matrix(first_) ? Wiring::unknown : Wiring::symmetric;
+    if (likeness.component == Component::gpu_links) likeness.wiring = run_.wiring_of(ends.first);
   }
 
   Likeness likeness_of(const Ends& ends, const Figures& figures) const {
@@ -241,7 +228,7 @@ class CaseObserver {
                       .component = description_.component,
                       .load = load_of(figures),
                       .model = own.place.model,
-                      .counter = run_.table.cases[id_].counter,
+                      .counter = record_.counter,
                       .port = port_rate_of(ends),
                       .shares_gpus = run_.launch().shares_gpus,
                       .cached = first_.details.contains("cached")};
@@ -287,15 +274,14 @@ class CaseObserver {
   }
 
   Cohort& cohort_for(const Likeness& likeness) {
-    CaseRecord& record = run_.table.cases[id_];
     std::vector<Cohort>& cohorts = run_.table.cohorts;
-    for (const Id id : record.cohorts) {
+    for (const Id id : record_.cohorts) {
       if (likeness == cohorts[id]) return cohorts[id];
     }
     const double share = figure_or_zero(first_.counters, "peak_pct") / 100;
-    record.cohorts.push_back(static_cast<Id>(cohorts.size()));
-    return cohorts.emplace_back(
-        Cohort{likeness, id_, record.work, share > 0 ? record.work / first_.time_ns / share : 0});
+    const double peak = share > 0 ? record_.work / first_.time_ns / share : 0;
+    record_.cohorts.push_back(static_cast<Id>(cohorts.size()));
+    return cohorts.emplace_back(Cohort{likeness, id_, record_.work, peak});
   }
 
   Limit limit_for(const Likeness& likeness, const Ends& ends, const Figures& figures) const {
@@ -314,22 +300,23 @@ class CaseObserver {
   }
 
   bool is_outdated(const Ends& ends) const {
-    if (latest_ == nullptr) return false;
+    if (run_.latest == nullptr) return false;
     bool outdated = true;
     for (const Id end : {ends.first, ends.second}) {
       if (end == kNoId) continue;
-      outdated &= latest_->is_outdated(id_, run_.at(end));
+      outdated &= run_.latest->is_outdated(id_, run_.at(end));
       if (run_.launch().is_unvalidated) continue;
-      latest_->note(id_, run_.at(end));
-      if (conditions_.contains(end)) latest_->note(Latest::telemetry_of(id_), run_.at(end));
+      run_.latest->note(id_, run_.at(end));
+      if (conditions_.contains(end)) run_.latest->note(Latest::telemetry_of(id_), run_.at(end));
     }
     return outdated;
   }
 
   // If the later one is slow and this one no faster, they are two readings that agree.
   void confirm_later_reading(const Ends& ends, const Figures& figures) {
-    if (ends.second != kNoId || latest_->is_replaced(run_.at(ends.first))) return;
-    const auto [cohort, place] = std::exchange(latest_->kept(id_, run_.at(ends.first)), {kNoId, 0});
+    if (ends.second != kNoId || run_.latest->is_replaced(run_.at(ends.first))) return;
+    const auto [cohort, place] =
+        std::exchange(run_.latest->kept(id_, run_.at(ends.first)), {kNoId, 0});
     if (cohort == kNoId) return;
     Observation& later = run_.table.cohorts[cohort].observations[place];
     later.is_repeated |= figures.mean_ns * (1 + kPolicy.loss_threshold / 2) > later.mean_ns;
@@ -337,7 +324,7 @@ class CaseObserver {
 
   void add_observation(const Ends& ends, const Repetitions& repetitions) {
     if (!std::ranges::all_of(repetitions, is_possible, &Figures::mean_ns)) {
-      run_.table.cases[id_].times.back().mean_ns = 0;
+      record_.times.back().mean_ns = 0;
       return;
     }
     const bool outdated = is_outdated(ends);
@@ -346,10 +333,9 @@ class CaseObserver {
     if (outdated) return confirm_later_reading(ends, figures);
     const Likeness likeness = likeness_of(ends, figures);
     Cohort& cohort = cohort_for(likeness);
-    if (latest_ != nullptr && ends.second == kNoId) {
-      latest_->kept(id_, run_.at(ends.first)) = {&cohort - run_.table.cohorts.data(),
-                                                 cohort.observations.size()};
-    }
+    const auto cohort_id = &cohort - run_.table.cohorts.data();
+    if (run_.latest != nullptr && ends.second == kNoId)
+      run_.latest->kept(id_, run_.at(ends.first)) = {cohort_id, cohort.observations.size()};
     cohort.spread = std::max(cohort.spread, spread_among_siblings(likeness));
     cohort.timed_seconds = std::max(cohort.timed_seconds, timed_seconds(first_));
     cohort.is_on_integers = is_on_integers(first_.run_name);
@@ -357,15 +343,14 @@ class CaseObserver {
     cohort.is_of_groups = by_group_ || is_link_matrix(first_);
 
     // A case without a size, such as the test of all free memory, does more work on some GPUs.
-    const double work = run_.table.cases[id_].work;
+    const double work = record_.work;
     const double scale = name_.keys.empty() && work > 0 && cohort.work > 0 ? cohort.work / work : 1;
     double time = likeness.load == Load::burst ? figures.best_ns : figures.mean_ns;
     if (likeness.load == Load::sustained) time = figures.sustained_ns;
-    const auto conditions = conditions_.find(ends.first);
     cohort.observations.push_back(
         {ends.first, ends.second, static_cast<float>(figures.mean_ns * scale),
          static_cast<float>(figures.best_ns * scale), static_cast<float>(time * scale),
-         conditions == conditions_.end() ? Conditions{} : conditions->second,
+         conditions_.contains(ends.first) ? conditions_.at(ends.first) : Conditions{},
          limit_for(likeness, ends, figures),
          repetitions.size() + retests.size() > 1 || first_.repetitions > 1 ||
              timed_seconds(first_) >= kPolicy.self_confirming_seconds});
@@ -373,40 +358,35 @@ class CaseObserver {
 
   RunView& run_;
   const CaseRows& rows_;
-  const Row& first_;
-  CaseName name_;  // without a family if the name is of another form
-  Description description_;
-  Component in_a_host_;
-  Id id_;
   Ranges* ranges_;
-  Latest* latest_;
+  const Row& first_ = *rows_.rows.front();
+  // Without a family if the name is of another form.
+  CaseName name_ = parsed_name(first_.run_name, run_).value_or(CaseName{});
+  Description description_ = first_.description.value();
+  Component in_a_host_ = component_in_a_host(name_, run_);
+  Id id_ = run_.table.case_named(first_.run_name);
+  CaseRecord& record_ = describe(id_, description_, run_);
   bool by_group_ = false;
   bool by_rank_ = false;
   std::map<Id, Conditions> conditions_;
   std::map<Ends, Retests> retests_;
 };
 
-void add_lapse(RunView& run, const std::string& name, const Description& description, Lapse lapse,
-               const Latest* latest) {
+void add_lapse(RunView& run, const std::string& name, const Description& description, Lapse lapse) {
   const Id id = run.table.case_named(name);
   if (run.table.cases[id].times.empty()) describe(id, description, run);
   const bool on_host = description.component == Component::cpu && description.scope == Scope::host;
   lapse.participant = run.culprit(lapse.rank, on_host ? Scope::host : Scope::device);
-  if (latest != nullptr) {
-    // A case that ranks run together is read again as a job.
-    const Participant& own = run.at(lapse.participant);
-    if (latest->is_replaced(own)) return;
-    lapse.is_outdated = latest->is_outdated(id, own) || latest->is_outdated(id, run.job());
-  }
+  if (run.latest != nullptr && run.latest->is_replaced(run.at(lapse.participant))) return;
+  lapse.launch = run.launch_id;
+  lapse.is_outdated = run.is_outdated(id, lapse.participant);
   run.table.cases[id].lapses.push_back(std::move(lapse));
 }
 
-void observe_failure(RunView& run, const Failure& failure, const Latest* latest) {
+void observe_failure(RunView& run, const Failure& failure) {
   const Description& description = failure.description.value();
-  Lapse lapse{.kind = static_cast<Lapse::Kind>(failure.kind),
-              .rank = failure.rank,
-              .reason = failure.reason};
-  if (failure.mismatches.empty()) add_lapse(run, failure.name, description, lapse, latest);
+  Lapse lapse{static_cast<Lapse::Kind>(failure.kind), failure.rank, failure.reason};
+  if (failure.mismatches.empty()) add_lapse(run, failure.name, description, lapse);
   for (const Mismatch& mismatch : failure.mismatches) {
     lapse.rank = mismatch.rank;
     const bool has_own_text = mismatch.rank != failure.rank && !mismatch.text.empty();
@@ -414,7 +394,7 @@ void observe_failure(RunView& run, const Failure& failure, const Latest* latest)
     lapse.library = mismatch.library;
     lapse.is_located =
         mismatch.sm || (mismatch.address && description.component == Component::memory);
-    add_lapse(run, failure.name, description, lapse, latest);
+    add_lapse(run, failure.name, description, lapse);
   }
 }
 
@@ -432,25 +412,23 @@ Component component_of(const Row& row, const RunView& run) {
   return std::ranges::all_of(row.groups, stays_inside) ? in_a_host : described;
 }
 
-void observe(RunView& run, Ranges* ranges, Latest* latest) {
+void observe(RunView& run, Ranges* ranges) {
   for (const CaseRows& rows : run.cases) {
-    CaseObserver(run, rows, ranges, latest).observe();
+    CaseObserver(run, rows, ranges).observe();
     const Row& row = *rows.rows.front();
     for (const Telemetry& telemetry : row.telemetry) {
       const double errors = figure_or_zero(telemetry.figures, "ecc_uncorrected");
       if (errors <= 0) continue;
-      const std::string reason =
-          counted(static_cast<std::size_t>(std::min(errors, 1e18)), "uncorrected ECC error");
+      const auto count = static_cast<std::size_t>(std::min(errors, 1e18));
       add_lapse(run, row.run_name, *row.description,
-                {.kind = Lapse::Kind::ecc, .rank = telemetry.rank, .reason = reason}, latest);
+                {Lapse::Kind::ecc, telemetry.rank, counted(count, "uncorrected ECC error")});
     }
   }
-  for (const Failure& failure : run.result.failures) observe_failure(run, failure, latest);
+  for (const Failure& failure : run.result.failures) observe_failure(run, failure);
   for (const Skipped& skipped : run.result.unavailable) {
     if (skipped.is_back_end()) continue;
     add_lapse(run, skipped.name, skipped.description.value(),
-              {.kind = Lapse::Kind::unavailable, .rank = skipped.rank, .reason = skipped.reason},
-              latest);
+              {Lapse::Kind::unavailable, skipped.rank, skipped.reason});
   }
 }
 

@@ -48,10 +48,9 @@ Range range_of(const json::Value& entry) {
         "the counter '{}' is neither a rate, such as GBps, nor a time, such as real_time",
         range.counter));
   }
-  if (!range.is_cap() || json::find(entry, "low") != nullptr)
-    range.low = json::required_at(entry, "low", json::as_number);
-  if (range.is_cap() || json::find(entry, "high") != nullptr)
-    range.high = json::required_at(entry, "high", json::as_number);
+  json::required_at(entry, range.is_cap() ? "high" : "low", json::as_number);
+  range.low = json::optional_at(entry, "low", json::as_number).value_or(range.low);
+  range.high = json::optional_at(entry, "high", json::as_number).value_or(range.high);
   if ((range.is_cap() ? range.high : range.low) <= 0 || range.high < range.low)
     throw UsageError(fmt::format("{} to {} is not a range", range.low, range.high));
   range.low_when_shared = json::optional_at(entry, "low_when_shared", json::as_number);
@@ -63,13 +62,12 @@ Range range_of(const json::Value& entry) {
 }
 
 // The entries under "each" share their group's other keys. Of a repeated key, the first counts.
-json::Value::array_t ranges_of_group(const json::Value& group) {
+json::List ranges_of_group(const json::Value& group) {
   if (json::find(group, "each") == nullptr) return {group};
-  json::Value::array_t entries = json::required_at(group, "each", json::as_list);
+  json::List entries = json::required_at(group, "each", json::as_list);
   for (json::Value& entry : entries) {
     json::under_key("each", entry, json::as_object);
-    std::ranges::copy(json::as_object(group),
-                      std::back_inserter(entry.get_ref<json::Value::object_t&>()));
+    append(entry.get_ref<json::Object&>(), json::as_object(group));
   }
   return entries;
 }
@@ -78,10 +76,8 @@ std::vector<Range> ranges_in(const json::Value& object, const std::string& file)
   std::vector<Range> ranges;
   for (const json::Value& entry : json::required_at(object, "ranges", json::as_list)) {
     try {
-      for (const json::Value& whole : json::under_key("ranges", entry, ranges_of_group)) {
-        ranges.push_back(range_of(whole));
-        ranges.back().file = file;
-      }
+      for (const json::Value& whole : json::under_key("ranges", entry, ranges_of_group))
+        ranges.emplace_back(range_of(whole)).file = file;
     } catch (const UsageError& error) {
       throw UsageError(fmt::format("range {}: {}", ranges.size() + 1, error.what()));
     }
@@ -92,12 +88,8 @@ std::vector<Range> ranges_in(const json::Value& object, const std::string& file)
 std::vector<std::string> ordered_hosts(const json::Value& root, bool is_list) {
   const std::vector<std::string> lists = is_list ? json::list_at(root, "hosts", json::as_text)
                                                  : std::vector{json::text_at(root, "hosts")};
-  try {
-    if (lists.empty()) throw UsageError("it names no host");
-    return expand_host_list(join(lists, ","));
-  } catch (const UsageError& error) {
-    throw UsageError(fmt::format("'hosts': {}", error.what()));
-  }
+  if (lists.empty()) throw UsageError("'hosts': it names no host");
+  return json::reading("'hosts'", [&] { return expand_host_list(join(lists, ",")); });
 }
 
 std::optional<int> ordered_count(const json::Value& root, std::string_view key) {
@@ -146,14 +138,11 @@ Order order_of(const json::Parsed& parsed, const std::string& file) {
 }  // namespace
 
 std::vector<Range> read_ranges(const std::filesystem::path& path) {
-  try {
+  return json::reading(fmt::format("cannot read the ranges in '{}'", path.string()), [&] {
     const json::Parsed parsed = json::parse(read_json_text(path));
     if (parsed.cut_off) throw UsageError("it is cut off");
     return ranges_in(parsed.root, path.string());
-  } catch (const UsageError& error) {
-    throw UsageError(
-        fmt::format("cannot read the ranges in '{}': {}", path.string(), error.what()));
-  }
+  });
 }
 
 std::vector<Range> built_in_ranges(const std::filesystem::path& path) {
@@ -163,11 +152,8 @@ std::vector<Range> built_in_ranges(const std::filesystem::path& path) {
 }
 
 Order read_order(const std::filesystem::path& path) {
-  try {
-    return order_of(json::parse(read_json_text(path)), path.string());
-  } catch (const UsageError& error) {
-    throw UsageError(fmt::format("cannot read --expect '{}': {}", path.string(), error.what()));
-  }
+  return json::reading(fmt::format("cannot read --expect '{}'", path.string()),
+                       [&] { return order_of(json::parse(read_json_text(path)), path.string()); });
 }
 
 }  // namespace assay

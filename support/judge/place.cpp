@@ -80,8 +80,7 @@ std::string place_names(const std::vector<const Place*>& places) {
     if (place->device) {
       gpus[place->host].insert(*place->number());
     } else {
-      names.insert(place->host.empty() && !place->spans_hosts() ? "an unnamed host"
-                                                                : place->label());
+      names.insert(place->names_a_host() ? place->label() : "an unnamed host");
     }
   }
   for (const auto& [host, devices] : gpus) {

@@ -33,6 +33,7 @@ struct Place {
   bool is_gpu() const { return kind == Kind::gpu; }
   bool is_fabric() const { return kind >= Kind::network_switch; }
   bool spans_hosts() const { return !hosts.empty(); }
+  bool names_a_host() const { return !host.empty() || spans_hosts(); }
 
   std::string label() const;  // "n07 GPU 3"
   std::string part() const;   // the same without its host: "GPU 3", "ranks 1, 4" or "job on n[1-2]"

@@ -9,6 +9,7 @@
 #include "support/core/lists.h"
 #include "support/core/text.h"
 #include "support/judge/changes/environment.h"
+#include "support/judge/latest.h"
 
 namespace assay {
 namespace {
@@ -41,11 +42,10 @@ std::string hardware_of(const Result& result) {
     return counted(static_cast<std::size_t>(result.context.num_cpus), "CPU") +
            (caches.empty() ? "" : " with " + caches);
   }
-  std::set<std::string> models;
-  for (const RankInfo& rank : result.ranks)
-    models.insert(fact_or(rank.facts, "device_name", fact_or(rank.facts, "cpu", "no GPU")));
-  return fmt::format("{} on {}", counted(result.ranks.size(), "rank"),
-                     join({models.begin(), models.end()}, " and "));
+  const auto models = distinct(result.ranks, [](const RankInfo& rank) {
+    return fact_or(rank.facts, "device_name", fact_or(rank.facts, "cpu", "no GPU"));
+  });
+  return fmt::format("{} on {}", counted(result.ranks.size(), "rank"), join(models, " and "));
 }
 
 Launch launch_of(const std::string& file, const Result& result) {
@@ -57,6 +57,7 @@ Launch launch_of(const std::string& file, const Result& result) {
                 .drill = result.drill,
                 .tuning = tuning_of(result),
                 .warnings = result.warnings,
+                .absent_back_ends = filtered(result.unavailable, &Skipped::is_back_end),
                 .has_gpu = std::ranges::any_of(
                     result.ranks, [](const RankInfo& rank) { return rank.device.has_value(); }),
                 .is_checked = result.checked,
@@ -69,8 +70,6 @@ Launch launch_of(const std::string& file, const Result& result) {
   } else if (result.rows.empty() && result.failures.empty() && !reads_only_health(result)) {
     launch.unfinished = "holds no measurement";
   }
-  std::ranges::copy_if(result.unavailable, std::back_inserter(launch.absent_back_ends),
-                       &Skipped::is_back_end);
   return launch;
 }
 
@@ -99,10 +98,11 @@ std::optional<std::int64_t> date_of(const Result& result) {
   return std::nullopt;
 }
 
-RunView::RunView(const std::string& path, const Result& whole, Observations& into)
+RunView::RunView(const std::string& path, const Result& whole, Observations& into, Latest* later)
     : file(path),
       result(whole),
       table(into),
+      latest(later),
       launch_id(static_cast<Id>(into.launches.size())),
       cases(rows_by_case(whole)) {
   table.launches.push_back(launch_of(file, result));
@@ -110,9 +110,8 @@ RunView::RunView(const std::string& path, const Result& whole, Observations& int
   for (const RankInfo& rank : result.ranks.empty() ? lone : result.ranks) {
     const Id id = in_order_.emplace_back(add_rank(rank));
     by_number_.emplace(rank.rank, id);
-    std::vector<Id>& neighbours = hosts_[rank.host].ranks;
-    table.participants[id].local = static_cast<int>(neighbours.size());
-    neighbours.push_back(id);
+    table.participants[id].local = static_cast<int>(hosts_[rank.host].size());
+    hosts_[rank.host].push_back(id);
   }
   count_neighbours();
   expect_from_wiring();
@@ -122,7 +121,7 @@ RunView::RunView(const std::string& path, const Result& whole, Observations& int
 Id RunView::add_rank(const RankInfo& rank) {
   Place place = place_of(rank, file);
   std::string own = is_gpu_slice(place.model) && !place.uuid.empty() ? place.uuid : place.gpu_key();
-  if (!rank.device) own = fmt::format("rank {}", hosts_[rank.host].ranks.size());
+  if (!rank.device) own = fmt::format("rank {}", hosts_[rank.host].size());
   const Id hardware = table.number_for(
       place.uuid.empty() ? fmt::format("in\n{}\n{}\n{}", rank.host, own, place.model) : place.uuid);
   const Id slot = table.number_for(fmt::format("slot\n{}\n{}", place.nodes().front(), own));
@@ -144,7 +143,7 @@ void RunView::count_neighbours() {
   for (const Id id : in_order_) ++on_nic[{at(id).nodes.front(), at(id).place.name}];
   for (const Id id : in_order_) {
     Participant& own = table.participants[id];
-    own.specs.ranks_on_host = static_cast<int>(hosts_[own.place.host].ranks.size());
+    own.specs.ranks_on_host = static_cast<int>(hosts_[own.place.host].size());
     own.specs.ranks_on_gpu = on_gpu[{own.slot, own.hardware}];
     if (!own.place.name.empty()) own.specs.ranks_on_nic = on_nic[{own.nodes[0], own.place.name}];
     own.specs.has_health = !result.health.empty();
@@ -155,7 +154,7 @@ void RunView::count_neighbours() {
       return std::clamp(figure_or_zero(health.before, key), 0.0, 1e6);
     };
     if (health.kind == "node" && hosts_.contains(health.host)) {
-      for (const Id id : hosts_[health.host].ranks)
+      for (const Id id : hosts_[health.host])
         table.participants[id].specs.gpus_on_bus = static_cast<int>(figure("gpus_on_bus"));
     } else if (const Id id = rank(health.rank.value_or(-1)); id != kNoId) {
       table.participants[id].specs.default_power_limit_w =
@@ -176,23 +175,16 @@ Id RunView::add_together(Place::Kind kind, const std::vector<Id>& ranks) {
                     .launch = launch_id,
                     .specs = usual_specs(ranks, table),
                     .cpu = at(ranks.front()).cpu};
-  std::vector<std::string> hosts;
-  std::set<Id> nodes;
-  std::set<Id> parts;
-  for (const Id id : ranks) {
-    hosts.push_back(at(id).place.host);
-    whole.place.ranks.push_back(at(id).place.rank.value_or(0));
-    nodes.insert(at(id).nodes.front());
-    parts.insert(at(id).hardware);
-  }
-  whole.place.set_hosts(std::move(hosts));
-  whole.nodes.assign(nodes.begin(), nodes.end());
-  const auto number_for = [&](const std::string& what, const std::set<Id>& ids) {
+  whole.place.set_hosts(transformed(ranks, [&](Id id) { return place(id).host; }));
+  whole.place.ranks = transformed(ranks, [&](Id id) { return place(id).rank.value_or(0); });
+  whole.nodes = distinct(ranks, [&](Id id) { return at(id).nodes.front(); });
+  const auto number_for = [&](const std::string& what, const std::vector<Id>& ids) {
     std::size_t sum = 0;
     for (const Id id : ids) sum += table.fingerprint(id);
     return table.number_for(fmt::format("{} {}", what, sum));
   };
-  whole.slot = nodes.size() == 1 ? whole.nodes.front() : number_for("nodes", nodes);
+  const std::vector<Id> parts = distinct(ranks, [&](Id id) { return at(id).hardware; });
+  whole.slot = whole.nodes.size() == 1 ? whole.nodes.front() : number_for("nodes", whole.nodes);
   whole.hardware = number_for(result.ranks.empty() ? launch().hardware : "ranks", parts);
   if (kind == Place::Kind::host) {
     const auto first = std::ranges::find(result.ranks, whole.place.host, &RankInfo::host);
@@ -214,43 +206,39 @@ std::vector<Id> RunView::ranks(const std::vector<int>& numbers) const {
 }
 
 Id RunView::host(const std::string& name) {
-  const auto found = hosts_.find(name);
-  if (found == hosts_.end()) return kNoId;
-  Host& host = found->second;
-  if (host.participant == kNoId) host.participant = add_together(Place::Kind::host, host.ranks);
-  return host.participant;
+  if (!hosts_.contains(name)) return kNoId;
+  return remembered(host_ids_, name, [&] { return add_together(Place::Kind::host, hosts_[name]); });
 }
 
 Id RunView::group(const std::vector<int>& numbers) {
   const std::vector<Id> ids = ranks(numbers);
   if (ids.empty()) return kNoId;
-  const auto [known, is_new] = groups_.try_emplace(numbers);
-  if (is_new) known->second = add_together(Place::Kind::job, ids);
-  return known->second;
+  return remembered(groups_, numbers, [&] { return add_together(Place::Kind::job, ids); });
 }
 
 // A log's row names its GPU by the ordinal alone.
 Id RunView::imported_gpu(const Row& row) {
   const std::string host = fact_or(row.details, "host");
   for (const Id id : in_order_) {
-    const Place& place = at(id).place;
-    if (place.device == row.device && (host.empty() || place.host == host)) return id;
+    if (place(id).device == row.device && (host.empty() || place(id).host == host)) return id;
   }
-  const Place& first = at(in_order_.front()).place;
-  const auto [known, is_new] = imported_.try_emplace({host, row.device.value()});
-  if (is_new) {
-    known->second = add_rank({first.rank.value_or(0),
-                              host.empty() ? first.host : host,
-                              row.device,
-                              {{"device_name", first.is_gpu() ? first.model : ""}}});
-  }
-  return known->second;
+  const Place& first = place(in_order_.front());
+  const Attributes facts{{"device_name", first.is_gpu() ? first.model : ""}};
+  return remembered(imported_, std::pair(host, row.device.value()), [&] {
+    return add_rank({first.rank.value_or(0), host.empty() ? first.host : host, row.device, facts});
+  });
 }
 
 Id RunView::culprit(std::optional<int> number, Scope scope) {
   const Id own = number ? rank(*number) : (in_order_.size() == 1 ? in_order_.front() : kNoId);
   if (own == kNoId || result.ranks.empty()) return launch().job;
   return scope == Scope::host ? host(at(own).place.host) : own;
+}
+
+// A case that ranks run together is read again as a job.
+bool RunView::is_outdated(Id case_id, Id participant) const {
+  return latest != nullptr && (latest->is_outdated(case_id, at(participant)) ||
+                               (case_id != Latest::kHealth && latest->is_outdated(case_id, job())));
 }
 
 Medium RunView::medium_between(const std::vector<Id>& ranks) const {
@@ -277,7 +265,7 @@ Wiring RunView::wiring_of(Id rank) const {
   const Specs& specs = own.specs;
   const auto switched = [&](Id id) { return at(id).specs.has_nvswitch; };
   if (specs.ranks_on_gpu == specs.ranks_on_host && own.place.is_gpu()) return Wiring::uniform;
-  if (std::ranges::any_of(hosts_.at(own.place.host).ranks, switched)) return Wiring::uniform;
+  if (std::ranges::any_of(hosts_.at(own.place.host), switched)) return Wiring::uniform;
   const int gpus = specs.ranks_on_host / specs.ranks_on_gpu;
   const bool is_whole = std::cmp_greater_equal(gpus, kPolicy.whole_board) && gpus % 2 == 0 &&
                         gpus >= specs.gpus_on_bus;

@@ -16,10 +16,12 @@ class Ranges;
 // One result while it is in memory. It enters the launch and its participants in the table.
 class RunView {
  public:
-  RunView(const std::string& path, const Result& whole, Observations& into);
+  RunView(const std::string& path, const Result& whole, Observations& into,
+          Latest* later = nullptr);
 
   const Launch& launch() const { return table.launches[launch_id]; }
   const Participant& at(Id id) const { return table.participants[id]; }
+  const Place& place(Id id) const { return at(id).place; }
   const Participant& job() const { return at(launch().job); }
   const std::vector<Id>& ranks() const { return in_order_; }  // never empty
   std::size_t host_count() const { return hosts_.size(); }
@@ -40,18 +42,17 @@ class RunView {
   Medium medium_between(const std::vector<Id>& ranks) const;
   Wiring wiring_of(Id rank) const;  // of the links inside its host
 
+  // With --latest: a later launch has read that case, or Latest::kHealth, there again.
+  bool is_outdated(Id case_id, Id participant) const;
+
   const std::string& file;
   const Result& result;
   Observations& table;
+  Latest* const latest;  // null without --latest
   const Id launch_id;
   const std::vector<CaseRows> cases;
 
  private:
-  struct Host {
-    std::vector<Id> ranks;
-    Id participant = kNoId;
-  };
-
   Id add_rank(const RankInfo& rank);
   Id add_together(Place::Kind kind, const std::vector<Id>& ranks);
   void count_neighbours();
@@ -59,7 +60,8 @@ class RunView {
 
   std::map<int, Id> by_number_;
   std::vector<Id> in_order_;
-  std::map<std::string, Host> hosts_;
+  std::map<std::string, std::vector<Id>> hosts_;  // their ranks
+  std::map<std::string, Id> host_ids_;
   std::map<std::vector<int>, Id> groups_;
   std::map<std::pair<std::string, int>, Id> imported_;
 };
@@ -68,8 +70,8 @@ class RunView {
 std::optional<std::int64_t> date_of(const Result& result);
 
 // Enters a run's rows, failures and skipped cases in its table. With `ranges`, each observation
-// gets its limit. With `latest`, what a later launch has measured again is left out.
-void observe(RunView& run, Ranges* ranges = nullptr, Latest* latest = nullptr);
+// gets its limit. With --latest, what a later launch has measured again is left out.
+void observe(RunView& run, Ranges* ranges = nullptr);
 
 // What a row's data crossed. Its description is that of the whole job, and knows no NVLink domain.
 Component component_of(const Row& row, const RunView& run);

@@ -11,9 +11,17 @@
 namespace assay {
 namespace {
 
+using Position = std::pair<Id, Id>;
+
+struct Usual {
+  double time = 0;
+  float sm_clock_mhz = 0;
+  std::uint32_t members = 0;
+};
+
 // Where wiring matters, only the same place on another host is alike.
-std::pair<Id, Id> position_of(const Observation& observation, const Cohort& cohort,
-                              const Observations& table) {
+Position position_of(const Observation& observation, const Cohort& cohort,
+                     const Observations& table) {
   if (cohort.wiring == Wiring::uniform) return {kNoId, kNoId};
   const Id partner = observation.partner;
   return {table.at(observation).position,
@@ -65,17 +73,6 @@ const Cohort* like_cohort(const Cohort& cohort, const std::string& name,
 
 bool has_locked_clock(const Observation& own) { return own.conditions.shows({"clock_setting"}); }
 
-// The trials of each launch, or of each of its hosts.
-std::map<std::pair<Id, Id>, std::vector<Trial*>> by_launch(std::vector<Trial>& trials, bool by_host,
-                                                           const Observations& table) {
-  std::map<std::pair<Id, Id>, std::vector<Trial*>> groups;
-  for (Trial& trial : trials) {
-    const Participant& own = table.at(*trial.observation);
-    groups[{own.launch, by_host ? own.nodes.front() : 0}].push_back(&trial);
-  }
-  return groups;
-}
-
 std::vector<PathTime> path_times(const std::vector<Trial*>& trials, const Observations& table) {
   return transformed(trials, [&](const Trial* trial) {
     const Observation& own = *trial->observation;
@@ -111,47 +108,44 @@ std::set<Id> ports_in_range(const Cohort& cohort, const Ranges& ranges) {
   return ports;
 }
 
-}  // namespace
+double floor_at(double threshold, Spread spread) {
+  return -std::log1p(-threshold) * kPolicy.floor_multiple(spread);
+}
 
-References::References(const Fleet& fleet, const Criteria& criteria)
-    : fleet_(fleet), criteria_(criteria) {
-  for (const Cohort& cohort : fleet.table.cohorts) {
+// By cohort. However much siblings differ, one that is far beyond its floor is reported.
+std::vector<double> noise_among_siblings(const Observations& table, double threshold) {
+  std::map<std::pair<Spread, Component>, Noise> noises;
+  std::vector<std::pair<const Noise*, std::size_t>> numbers;
+  std::size_t figures = 0;
+  for (const Cohort& cohort : table.cohorts) {
     std::map<Position, Logs> by_position;
-    for (const Observation& own : cohort.observations)
-      by_position[position_of(own, cohort, fleet.table)].push_back(std::log(own.time_ns));
-    std::vector<Logs> groups;
-    for (auto& [position, times] : by_position) {
-      if (!cohort.cached) groups.push_back(std::move(times));
+    for (const Observation& own : cohort.observations) {
+      if (!cohort.cached)
+        by_position[position_of(own, cohort, table)].push_back(std::log(own.time_ns));
     }
     const Noise guess(kPolicy.noise_of(cohort.spread), true);
-    Noise& noise = noises_.try_emplace({cohort.spread, cohort.component}, guess).first->second;
-    noise_numbers_.push_back(noise.add(std::move(groups), floor_of(spread_inside_a_host(cohort))));
-    figures_ += cohort.observations.size();
+    Noise& noise = noises.try_emplace({cohort.spread, cohort.component}, guess).first->second;
+    const auto groups = transformed(by_position, [](const auto& entry) { return entry.second; });
+    numbers.emplace_back(&noise,
+                         noise.add(groups, floor_at(threshold, spread_inside_a_host(cohort))));
+    figures += cohort.observations.size();
   }
-  for (auto& [kind, noise] : noises_) noise.fit();
-}
-
-double References::floor_of(Spread spread) const {
-  return -std::log1p(-criteria_.threshold) * kPolicy.floor_multiple(spread);
-}
-
-// However much siblings differ, one that is far beyond its floor is reported.
-double References::noise_of(const Cohort& cohort) const {
-  const Noise& noise = noises_.at({cohort.spread, cohort.component});
-  if (noise.freedom() < kPolicy.least_freedom) return 0;
-  const auto index = static_cast<std::size_t>(&cohort - fleet_.table.cohorts.data());
-  const double of_the_median_too =
-      std::sqrt(1 + 1.5 / static_cast<double>(cohort.observations.size()));
-  const double bound = of_the_median_too * noise.bound(noise_numbers_[index], figures_);
-  return cohort.spread == Spread::noisy
-             ? bound
-             : std::min(bound, kPolicy.most_noise * floor_of(cohort.spread));
+  for (auto& [kind, noise] : noises) noise.fit();
+  return transformed(table.cohorts, [&](const Cohort& cohort) {
+    const auto [noise, number] = numbers[&cohort - table.cohorts.data()];
+    if (noise->freedom() < kPolicy.least_freedom) return 0.0;
+    const auto siblings = static_cast<double>(cohort.observations.size());
+    const double bound =
+        std::sqrt(1 + 1.5 / siblings) * noise->bound(number, figures);  // of the median too
+    const double most = kPolicy.most_noise * floor_at(threshold, cohort.spread);
+    return cohort.spread == Spread::noisy ? bound : std::min(bound, most);
+  });
 }
 
 // Each piece of hardware counts once, however many files it is in. So does each host's path.
-std::map<References::Position, References::Usual> References::usual_by_position(
-    const Cohort& cohort, const Cohort& like, const Observations& table, double margin,
-    float Observation::* time) {
+std::map<Position, Usual> usual_by_position(const Cohort& cohort, const Cohort& like,
+                                            const Observations& table, double margin,
+                                            float Observation::* time) {
   using Member = std::tuple<Position, Id, Id, int, int>;
   std::vector<std::pair<Member, const Observation*>> all;
   all.reserve(like.observations.size());
@@ -182,217 +176,241 @@ std::map<References::Position, References::Usual> References::usual_by_position(
   return usual;
 }
 
-void References::offer(Trial& trial, Basis basis, const Usual& usual, Spread spread, double noise,
-                       float Observation::* time) const {
-  const double time_ns = trial.observation->*time;
-  Test test{basis,
-            {std::log(time_ns) - usual.time, floor_of(spread), noise},
-            time_ns,
-            usual.sm_clock_mhz,
-            usual.members};
-  keep_closer(trial.with_others, test);
-  if (trial.cohort->kind == Place::Kind::link)
-    test.excess.floor = floor_of(spread == Spread::steady ? Spread::loose : Spread::noisy);
-  keep_closer(trial.alone, test);
-}
-
-void References::inside_each_host(std::vector<Trial>& trials,
-                                  const std::map<Position, Usual>& across, double noise) const {
-  const Cohort& cohort = *trials.front().cohort;
-  const Observations& table = fleet_.table;
-  const bool of_host_links = cohort.component == Component::host_link;
-  const Spread spread = spread_inside_a_host(cohort);
-  if (spread != cohort.spread) noise = std::min(noise, kPolicy.most_noise * floor_of(spread));
-  for (const auto& [host, own] : by_launch(trials, true, table)) {
-    if (own.size() < 2 || (cohort.shares_gpus && cohort.kind != Place::Kind::link)) continue;
-    Logs usual;
-    if (cohort.kind == Place::Kind::link) {
-      usual = usual_inside_a_host(path_times(own, table), cohort.wiring, cohort.is_directed);
-    } else {
-      for (const Trial* trial : own) usual.push_back(std::log(trial->observation->time_ns));
-      const double most = std::ranges::min(usual) + std::log(kPolicy.shared_uplink_slowdown);
-      double time = cohort.wiring == Wiring::uniform ? usual_among(usual, floor_of(spread))
-                                                     : usual_unless_many_are_slow(usual);
-      if (of_host_links) time = std::min(time, most);
-      std::ranges::fill(usual, time);
-    }
-    for (std::size_t i = 0; i < own.size(); ++i) {
-      // If the same place is as slow on other hosts, that is how they are built.
-      const Usual& elsewhere = across.at(position_of(*own[i]->observation, cohort, table));
-      if (cohort.wiring != Wiring::uniform && elsewhere.members > 1)
-        usual[i] = std::max(usual[i], elsewhere.time);
-      offer(*own[i], Basis::siblings, {usual[i], 0, static_cast<std::uint32_t>(own.size())}, spread,
-            noise);
-      own[i]->is_vouched_for |= cohort.wiring != Wiring::unknown || of_host_links;
-    }
-  }
-}
-
-void References::across_hosts(std::vector<Trial>& trials, double noise) {
-  const Cohort& cohort = *trials.front().cohort;
-  const double floor = floor_of(cohort.spread);
-  const bool is_nvlink = cohort.medium == Medium::nvlink_domain;
-  const FabricLimits limits{
-      .margin = std::max(floor, std::min(noise, 2 * floor)),
-      .against_others = std::max(floor, floor_of(Spread::loose)),
-      .against_direct = floor_of(cohort.spread == Spread::steady ? Spread::loose : Spread::noisy),
-      .oversubscription = is_nvlink ? 0 : std::log(criteria_.order.oversubscription)};
-  const FabricTopology none;
-  for (const auto& [launch, own] : by_launch(trials, false, fleet_.table)) {
-    if (own.size() < 2) continue;
-    const std::vector<PathTime> paths = path_times(own, fleet_.table);
-    Fabric fabric = judge_fabric(paths, is_nvlink ? none : criteria_.topology, limits);
-    for (std::size_t i = 0; i < own.size(); ++i) {
-      Test test{Basis::siblings,
-                {paths[i].time - fabric.usual[i], floor, noise},
-                own[i]->observation->time_ns,
-                0,
-                static_cast<std::uint32_t>(own.size())};
-      own[i]->with_others = test;
-      test.excess = {paths[i].time - fabric.direct,
-                     limits.against_direct + (fabric.crosses[i] ? limits.oversubscription : 0),
-                     noise};
-      own[i]->alone = test;
-      own[i]->detour = static_cast<float>(fabric.usual[i] - fabric.direct);
-      own[i]->is_vouched_for = cohort.component != Component::network;
-    }
-    for (FabricFault& fault : fabric.faults) {
-      const FabricFault& kept = fabric_faults_.emplace_back(std::move(fault));
-      for (const std::size_t i : kept.paths) {
-        own[i]->fabric_fault = &kept;
-        own[i]->alone.excess.floor = own[i]->alone.excess.noise = 0;  // they were tested together
-      }
-    }
-  }
-}
-
-void References::among_siblings(std::vector<Trial>& trials, double noise) {
-  const Cohort& cohort = *trials.front().cohort;
-  if (crosses_hosts(cohort)) return across_hosts(trials, noise);
-  const std::map<Position, Usual> across =
-      usual_by_position(cohort, cohort, fleet_.table, std::max(floor_of(cohort.spread), noise),
-                        &Observation::time_ns);
-  for (Trial& trial : trials) {
-    const Usual& usual = across.at(position_of(*trial.observation, cohort, fleet_.table));
-    if (usual.members < 2) continue;
-    offer(trial, Basis::siblings, usual, cohort.spread, noise);
-    trial.is_vouched_for = true;
-  }
-  // Without a switch, a GPU's total over its links says more of the wiring than of the GPU.
-  const bool of_gpus =
-      cohort.kind == Place::Kind::link || (cohort.kind == Place::Kind::gpu && !cohort.is_directed);
-  if (of_gpus && (cohort.wiring != Wiring::uniform || cohort.component == Component::host_link))
-    inside_each_host(trials, across, noise);
-
-  // A network that is slow throughout agrees with itself. Only a faster part shows what it can do.
-  const auto is_slow = [](const Trial& trial) { return trial.alone.is_slow(); };
-  if (cohort.component == Component::network && std::ranges::none_of(trials, is_slow)) {
-    for (Trial& trial : trials) trial.is_vouched_for = false;
-  }
-}
-
-void References::offer_range(Trial& trial, const Test& test, bool are_ends_cleared) {
-  if (!test.is_slow() || !are_ends_cleared) keep_closer(trial.alone, test);
-  keep_closer(trial.with_others, test);
-  trial.is_vouched_for = true;
-  ++figures_judged[Basis::range];
-}
-
-void References::against_baseline_and_range(std::vector<Trial>& trials, double noise) {
-  const Cohort& cohort = *trials.front().cohort;
-  const Fleet* baseline = criteria_.baseline;
-  const std::string& name = fleet_.table.cases[cohort.case_id].name;
-  const Cohort* like = baseline != nullptr ? like_cohort(cohort, name, baseline->table) : nullptr;
-  std::map<Position, Usual> usual;
-  Spread spread = cohort.spread;
-  float Observation::* time = &Observation::time_ns;
-  if (like != nullptr) {
-    spread = std::max(spread, like->spread);
-    const float least_best =
-        std::min(cohort.observations.front().best_ns, like->observations.front().best_ns);
-    if (like->load != cohort.load && least_best > 0) {
-      time = &Observation::best_ns;
-    } else if (like->load != cohort.load && cohort.component == Component::compute) {
-      spread = std::max(spread, Spread::loose);  // a mean is up to an eighth under the burst
-    }
-    // The paths of a fabric differ by the switches that they cross, and the baseline is sound.
-    usual = usual_by_position(cohort, *like, baseline->table, INFINITY, time);
-  }
-  const bool waives_chip =
-      like != nullptr && std::ranges::any_of(like->observations, has_locked_clock);
-  const std::set<Id> fast_ports = ports_in_range(cohort, fleet_.ranges);
-
-  for (Trial& trial : trials) {
-    const Observation& own = *trial.observation;
-    const Test among_siblings = trial.with_others;
-    const auto found =
-        like != nullptr ? usual.find(position_of(own, *like, fleet_.table)) : usual.end();
-    if (found != usual.end()) {
-      offer(trial, Basis::baseline, found->second, spread, noise, time);
-      trial.is_vouched_for = true;
-      ++figures_judged[Basis::baseline];
-    }
-    if (own.limit.required > 0) {
-      const Range& range = fleet_.ranges.all[own.limit.range];
-      const Test test{Basis::range, {fleet_.ranges.excess_over(own.limit)}, own.time_ns};
-      if (found != usual.end() && range.is_built_in() &&
-          (waives_chip || !range.is_of_the_chip(cohort.component))) {
-        trial.misses_waived_range = test.is_slow();
-      } else {
-        offer_range(trial, test,
-                    range.is_built_in() && fast_ports.contains(own.participant) &&
-                        fast_ports.contains(own.partner));
-      }
-    }
-    // Only its siblings tell a slow end of a path from a slow fabric.
-    if (crosses_hosts(cohort)) trial.with_others = among_siblings;
-  }
-}
-
-// This sees what a burst hides: stalls, and a rate that collapses under load.
-void References::against_fastest_sample(Trial& trial) const {
-  const Cohort& cohort = *trial.cohort;
-  const Observation& own = *trial.observation;
-  const CaseRecord& record = fleet_.table.cases[cohort.case_id];
-  // What differs between launches of Assay's own kernels is still even within one.
-  const bool is_kernel =
-      cohort.component == Component::memory || cohort.component == Component::compute;
-  const bool is_even = record.spread == Spread::steady || (record.is_assays && is_kernel);
-  const bool is_lone_copy = cohort.component == Component::host_link && cohort.sharing == 1;
-  if (cohort.kind != Place::Kind::gpu || !(is_even || is_lone_copy) || cohort.shares_gpus ||
-      cohort.counter.empty() || own.best_ns < kPolicy.shortest_steady_ns) {
-    return;
-  }
-  double loss = is_even ? kPolicy.stall_loss : kPolicy.host_link_stall_loss;
-  if (cohort.component == Component::compute) {
-    const bool is_long =
-        cohort.load == Load::sustained || cohort.timed_seconds >= kPolicy.burst_seconds;
-    if (is_long) loss = kPolicy.sustained_loss;
-    if (cohort.power_limit_w > 0 && cohort.power_limit_w < kPolicy.low_power_watts)
-      loss = kPolicy.low_power_sustained_loss;
-  }
-  if (cohort.power_limit_w > 0) loss = 1 - (1 - loss) * fleet_.table.at(own).specs.power_share();
-  const double time_ns = std::max(own.mean_ns, own.time_ns);
-  const Test test{Basis::sustained, {std::log(time_ns / own.best_ns), -std::log1p(-loss)}, time_ns};
-  if (test.is_slow() && !trial.alone.is_slow()) trial.alone = trial.with_others = test;
-}
-
-std::vector<Trial> References::trials_of(const Cohort& cohort) {
+// Sets one cohort against its references.
+struct References {
+  const Fleet& fleet;
+  const Criteria& criteria;
+  const Cohort& cohort;
+  double noise;
+  std::map<Basis, std::size_t>& figures_judged;
+  std::deque<FabricFault>& fabric_faults;  // which the trials point to
+  const Observations& table = fleet.table;
+  const CaseRecord& record = table.cases[cohort.case_id];
   std::vector<Trial> trials = transformed(
       cohort.observations, [&](const Observation& own) { return Trial{&cohort, &own}; });
-  const std::optional<std::uint64_t> bytes = fleet_.table.cases[cohort.case_id].bytes;
-  if (fleet_.table.cases[cohort.case_id].is_plain) return trials;
-  if (cohort.cached || (cohort.is_directed && bytes.value_or(kMiB) < kPolicy.smallest_link_bytes))
-    return trials;
 
-  const double noise = noise_of(cohort);
-  among_siblings(trials, noise);
-  figures_judged[cohort.is_of_groups ? Basis::groups : Basis::siblings] +=
-      static_cast<std::size_t>(std::ranges::count(trials, true, &Trial::is_vouched_for));
-  against_baseline_and_range(trials, noise);
-  for (Trial& trial : trials) against_fastest_sample(trial);
-  mark_shared(trials, fleet_.table);
-  return trials;
+  double floor_of(Spread spread) const { return floor_at(criteria.threshold, spread); }
+
+  // The trials of each launch, or of each of its hosts.
+  auto by_launch(bool by_host) {
+    return grouped_by(transformed(trials, [](Trial& trial) { return &trial; }), [&](Trial* trial) {
+      const Participant& own = table.at(*trial->observation);
+      return std::pair(own.launch, by_host ? own.nodes.front() : 0);
+    });
+  }
+
+  void offer(Trial& trial, Basis basis, const Usual& usual, Spread spread, double chance,
+             float Observation::* time = &Observation::time_ns) const {
+    const double time_ns = trial.observation->*time;
+    const Excess excess{std::log(time_ns) - usual.time, floor_of(spread), chance};
+    Test test{basis, excess, time_ns, usual.sm_clock_mhz, usual.members};
+    keep_closer(trial.with_others, test);
+    if (cohort.kind == Place::Kind::link)
+      test.excess.floor = floor_of(spread == Spread::steady ? Spread::loose : Spread::noisy);
+    keep_closer(trial.alone, test);
+  }
+
+  void inside_each_host(const std::map<Position, Usual>& across) {
+    const bool of_host_links = cohort.component == Component::host_link;
+    const Spread spread = spread_inside_a_host(cohort);
+    const double chance =
+        spread == cohort.spread ? noise : std::min(noise, kPolicy.most_noise * floor_of(spread));
+    for (const auto& [host, own] : by_launch(true)) {
+      if (own.size() < 2 || (cohort.shares_gpus && cohort.kind != Place::Kind::link)) continue;
+      Logs usual;
+      if (cohort.kind == Place::Kind::link) {
+        usual = usual_inside_a_host(path_times(own, table), cohort.wiring, cohort.is_directed);
+      } else {
+        for (const Trial* trial : own) usual.push_back(std::log(trial->observation->time_ns));
+        const double most = std::ranges::min(usual) + std::log(kPolicy.shared_uplink_slowdown);
+        double time = cohort.wiring == Wiring::uniform ? usual_among(usual, floor_of(spread))
+                                                       : usual_unless_many_are_slow(usual);
+        if (of_host_links) time = std::min(time, most);
+        std::ranges::fill(usual, time);
+      }
+      for (std::size_t i = 0; i < own.size(); ++i) {
+        // If the same place is as slow on other hosts, that is how they are built.
+        const Usual& elsewhere = across.at(position_of(*own[i]->observation, cohort, table));
+        if (cohort.wiring != Wiring::uniform && elsewhere.members > 1)
+          usual[i] = std::max(usual[i], elsewhere.time);
+        offer(*own[i], Basis::siblings, {usual[i], 0, static_cast<std::uint32_t>(own.size())},
+              spread, chance);
+        own[i]->is_vouched_for |= cohort.wiring != Wiring::unknown || of_host_links;
+      }
+    }
+  }
+
+  void across_hosts() {
+    const double floor = floor_of(cohort.spread);
+    const bool is_nvlink = cohort.medium == Medium::nvlink_domain;
+    const FabricLimits limits{
+        .margin = std::max(floor, std::min(noise, 2 * floor)),
+        .against_others = std::max(floor, floor_of(Spread::loose)),
+        .against_direct = floor_of(cohort.spread == Spread::steady ? Spread::loose : Spread::noisy),
+        .oversubscription = is_nvlink ? 0 : std::log(criteria.order.oversubscription)};
+    const FabricTopology none;
+    for (const auto& [launch, own] : by_launch(false)) {
+      if (own.size() < 2) continue;
+      const std::vector<PathTime> paths = path_times(own, table);
+      Fabric fabric = judge_fabric(paths, is_nvlink ? none : criteria.topology, limits);
+      for (std::size_t i = 0; i < own.size(); ++i) {
+        Test test{Basis::siblings,
+                  {paths[i].time - fabric.usual[i], floor, noise},
+                  own[i]->observation->time_ns};
+        test.siblings = static_cast<std::uint32_t>(own.size());
+        own[i]->with_others = own[i]->alone = test;
+        const double allowed =
+            limits.against_direct + (fabric.crosses[i] ? limits.oversubscription : 0);
+        own[i]->alone.excess = {paths[i].time - fabric.direct, allowed, noise};
+        own[i]->detour = static_cast<float>(fabric.usual[i] - fabric.direct);
+        own[i]->is_vouched_for = cohort.component != Component::network;
+      }
+      for (FabricFault& fault : fabric.faults) {
+        const FabricFault& kept = fabric_faults.emplace_back(std::move(fault));
+        for (const std::size_t i : kept.paths) {
+          own[i]->fabric_fault = &kept;
+          own[i]->alone.excess.floor = own[i]->alone.excess.noise = 0;  // they were tested together
+        }
+      }
+    }
+  }
+
+  void among_siblings() {
+    if (crosses_hosts(cohort)) return across_hosts();
+    const std::map<Position, Usual> across = usual_by_position(
+        cohort, cohort, table, std::max(floor_of(cohort.spread), noise), &Observation::time_ns);
+    for (Trial& trial : trials) {
+      const Usual& usual = across.at(position_of(*trial.observation, cohort, table));
+      if (usual.members < 2) continue;
+      offer(trial, Basis::siblings, usual, cohort.spread, noise);
+      trial.is_vouched_for = true;
+    }
+    // Without a switch, a GPU's total over its links says more of the wiring than of the GPU.
+    const bool of_gpus = cohort.kind == Place::Kind::link ||
+                         (cohort.kind == Place::Kind::gpu && !cohort.is_directed);
+    if (of_gpus && (cohort.wiring != Wiring::uniform || cohort.component == Component::host_link))
+      inside_each_host(across);
+
+    // A network that is slow throughout agrees with itself. Only a faster part shows what it can
+    // do.
+    const auto is_slow = [](const Trial& trial) { return trial.alone.is_slow(); };
+    if (cohort.component == Component::network && std::ranges::none_of(trials, is_slow)) {
+      for (Trial& trial : trials) trial.is_vouched_for = false;
+    }
+  }
+
+  void offer_range(Trial& trial, const Test& test, bool are_ends_cleared) {
+    if (!test.is_slow() || !are_ends_cleared) keep_closer(trial.alone, test);
+    keep_closer(trial.with_others, test);
+    trial.is_vouched_for = true;
+    ++figures_judged[Basis::range];
+  }
+
+  void against_baseline_and_range() {
+    const Fleet* baseline = criteria.baseline;
+    const Cohort* like =
+        baseline != nullptr ? like_cohort(cohort, record.name, baseline->table) : nullptr;
+    std::map<Position, Usual> usual;
+    Spread spread = cohort.spread;
+    float Observation::* time = &Observation::time_ns;
+    if (like != nullptr) {
+      spread = std::max(spread, like->spread);
+      const float least_best =
+          std::min(cohort.observations.front().best_ns, like->observations.front().best_ns);
+      if (like->load != cohort.load && least_best > 0) {
+        time = &Observation::best_ns;
+      } else if (like->load != cohort.load && cohort.component == Component::compute) {
+        spread = std::max(spread, Spread::loose);  // a mean is up to an eighth under the burst
+      }
+      // The paths of a fabric differ by the switches that they cross, and the baseline is sound.
+      usual = usual_by_position(cohort, *like, baseline->table, INFINITY, time);
+    }
+    const bool waives_chip =
+        like != nullptr && std::ranges::any_of(like->observations, has_locked_clock);
+    const std::set<Id> fast_ports = ports_in_range(cohort, fleet.ranges);
+
+    for (Trial& trial : trials) {
+      const Observation& own = *trial.observation;
+      const Test among_siblings = trial.with_others;
+      const auto found = like != nullptr ? usual.find(position_of(own, *like, table)) : usual.end();
+      if (found != usual.end()) {
+        offer(trial, Basis::baseline, found->second, spread, noise, time);
+        trial.is_vouched_for = true;
+        ++figures_judged[Basis::baseline];
+      }
+      if (own.limit.required > 0) {
+        const Range& range = fleet.ranges.all[own.limit.range];
+        const Test test{Basis::range, {fleet.ranges.excess_over(own.limit)}, own.time_ns};
+        if (found != usual.end() && range.is_built_in() &&
+            (waives_chip || !range.is_of_the_chip(cohort.component))) {
+          trial.misses_waived_range = test.is_slow();
+        } else {
+          offer_range(trial, test,
+                      range.is_built_in() && fast_ports.contains(own.participant) &&
+                          fast_ports.contains(own.partner));
+        }
+      }
+      // Only its siblings tell a slow end of a path from a slow fabric.
+      if (crosses_hosts(cohort)) trial.with_others = among_siblings;
+    }
+  }
+
+  // This sees what a burst hides: stalls, and a rate that collapses under load.
+  void against_fastest_sample(Trial& trial) const {
+    const Observation& own = *trial.observation;
+    // What differs between launches of Assay's own kernels is still even within one.
+    const bool is_kernel =
+        cohort.component == Component::memory || cohort.component == Component::compute;
+    const bool is_even = record.spread == Spread::steady || (record.is_assays && is_kernel);
+    const bool is_lone_copy = cohort.component == Component::host_link && cohort.sharing == 1;
+    if (cohort.kind != Place::Kind::gpu || !(is_even || is_lone_copy) || cohort.shares_gpus ||
+        cohort.counter.empty() || own.best_ns < kPolicy.shortest_steady_ns) {
+      return;
+    }
+    double loss = is_even ? kPolicy.stall_loss : kPolicy.host_link_stall_loss;
+    if (cohort.component == Component::compute) {
+      const bool is_long =
+          cohort.load == Load::sustained || cohort.timed_seconds >= kPolicy.burst_seconds;
+      if (is_long) loss = kPolicy.sustained_loss;
+      if (cohort.power_limit_w > 0 && cohort.power_limit_w < kPolicy.low_power_watts)
+        loss = kPolicy.low_power_sustained_loss;
+    }
+    if (cohort.power_limit_w > 0) loss = 1 - (1 - loss) * table.at(own).specs.power_share();
+    const double time_ns = std::max(own.mean_ns, own.time_ns);
+    const Test test{
+        Basis::sustained, {std::log(time_ns / own.best_ns), -std::log1p(-loss)}, time_ns};
+    if (test.is_slow() && !trial.alone.is_slow()) trial.alone = trial.with_others = test;
+  }
+
+  void run() {
+    const bool is_small = record.bytes.value_or(kMiB) < kPolicy.smallest_link_bytes;
+    if (record.is_plain || cohort.cached || (cohort.is_directed && is_small)) return;
+    among_siblings();
+    figures_judged[cohort.is_of_groups ? Basis::groups : Basis::siblings] +=
+        static_cast<std::size_t>(std::ranges::count(trials, true, &Trial::is_vouched_for));
+    against_baseline_and_range();
+    for (Trial& trial : trials) against_fastest_sample(trial);
+    mark_shared(trials, table);
+  }
+};
+
+}  // namespace
+
+std::map<Basis, std::size_t> try_each_case(const Fleet& fleet, const Criteria& criteria,
+                                           const UseTrials& use) {
+  const std::vector<double> noises = noise_among_siblings(fleet.table, criteria.threshold);
+  std::map<Basis, std::size_t> judged;
+  for (const CaseRecord& record : fleet.table.cases) {
+    std::vector<Trial> trials;
+    std::deque<FabricFault> faults;
+    for (const Id id : record.cohorts) {
+      References references{fleet, criteria, fleet.table.cohorts[id], noises[id], judged, faults};
+      references.run();
+      append(trials, references.trials);
+    }
+    use(record, trials);
+  }
+  return judged;
 }
 
 }  // namespace assay

@@ -5,7 +5,7 @@
 // slow ones have in common.
 
 #include <cstddef>
-#include <deque>
+#include <functional>
 #include <map>
 #include <vector>
 
@@ -40,46 +40,11 @@ struct Trial {
   bool misses_waived_range = false;
 };
 
-class References {
- public:
-  References(const Fleet& fleet, const Criteria& criteria);
-
-  // One for each of its observations.
-  std::vector<Trial> trials_of(const Cohort& cohort);
-
-  std::map<Basis, std::size_t> figures_judged;
-
- private:
-  struct Usual {
-    double time = 0;
-    float sm_clock_mhz = 0;
-    std::uint32_t members = 0;
-  };
-  using Position = std::pair<Id, Id>;
-
-  double floor_of(Spread spread) const;
-  double noise_of(const Cohort& cohort) const;
-  static std::map<Position, Usual> usual_by_position(const Cohort& cohort, const Cohort& like,
-                                                     const Observations& table, double margin,
-                                                     float Observation::* time);
-  void offer(Trial& trial, Basis basis, const Usual& usual, Spread spread, double noise,
-             float Observation::* time = &Observation::time_ns) const;
-  void offer_range(Trial& trial, const Test& test, bool are_ends_cleared);
-
-  void among_siblings(std::vector<Trial>& trials, double noise);
-  void inside_each_host(std::vector<Trial>& trials, const std::map<Position, Usual>& across,
-                        double noise) const;
-  void across_hosts(std::vector<Trial>& trials, double noise);
-  void against_baseline_and_range(std::vector<Trial>& trials, double noise);
-  void against_fastest_sample(Trial& trial) const;
-
-  const Fleet& fleet_;
-  const Criteria& criteria_;
-  std::size_t figures_ = 0;
-  std::map<std::pair<Spread, Component>, Noise> noises_;
-  std::vector<std::size_t> noise_numbers_;  // by cohort
-  std::deque<FabricFault> fabric_faults_;
-};
+// Gives `use` each case's trials, one for each of its observations. Returns how many of them each
+// reference judged.
+using UseTrials = std::function<void(const CaseRecord&, const std::vector<Trial>&)>;
+std::map<Basis, std::size_t> try_each_case(const Fleet& fleet, const Criteria& criteria,
+                                           const UseTrials& use);
 
 // What some slow observations have in common.
 struct Culprit {

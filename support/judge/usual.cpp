@@ -33,38 +33,25 @@ double usual_unless_many_are_slow(Logs times) {
 // link slower than the others' slowest.
 Logs usual_inside_a_host(const std::vector<PathTime>& paths, Wiring wiring, bool is_directed) {
   std::map<std::pair<const Participant*, const Participant*>, double> time_of;
-  std::map<const Participant*, std::pair<double, double>> extremes;
+  std::map<const Participant*, Logs> of_gpu;
   for (const PathTime& path : paths) {
     time_of[{path.from, path.to}] = path.time;
-    for (const Participant* end : {path.from, path.to}) {
-      auto& [fastest, slowest] = extremes.try_emplace(end, path.time, path.time).first->second;
-      fastest = std::min(fastest, path.time);
-      slowest = std::max(slowest, path.time);
-    }
+    for (const Participant* end : {path.from, path.to}) of_gpu[end].push_back(path.time);
   }
-  Logs fastest;
-  Logs slowest;
-  for (const auto& [end, own] : extremes) {
-    fastest.push_back(own.first);
-    slowest.push_back(own.second);
-  }
-  const double usual_fastest = lower_median(fastest);
-  const double usual_slowest = lower_median(slowest);
+  for (auto& [gpu, times] : of_gpu) std::ranges::sort(times);
+  const double usual_fastest =
+      lower_median(transformed(of_gpu, [](const auto& gpu) { return gpu.second.front(); }));
+  const double usual_slowest =
+      lower_median(transformed(of_gpu, [](const auto& gpu) { return gpu.second.back(); }));
 
-  Logs usual;
-  usual.reserve(paths.size());
-  for (const PathTime& path : paths) {
+  return transformed(paths, [&](const PathTime& path) {
     double own = path.time;
     const auto back = time_of.find({path.to, path.from});
     if (is_directed && back != time_of.end()) own = std::min(own, back->second);
-    if (wiring == Wiring::symmetric) {
-      const double lag =
-          std::max(extremes[path.from].first, extremes[path.to].first) - usual_fastest;
-      own = std::min({own, usual_slowest, path.time - lag});
-    }
-    usual.push_back(own);
-  }
-  return usual;
+    if (wiring != Wiring::symmetric) return own;
+    const double lag = std::max(of_gpu[path.from].front(), of_gpu[path.to].front()) - usual_fastest;
+    return std::min({own, usual_slowest, path.time - lag});
+  });
 }
 
 }  // namespace assay

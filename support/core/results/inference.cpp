@@ -1,11 +1,11 @@
 #include "support/core/results/inference.h"
 
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include <fmt/core.h>
 
+#include "support/core/scan.h"
 #include "support/core/units.h"
 
 namespace assay {
@@ -33,14 +33,10 @@ Steadiness steadiness_before_1_2(const CaseName& name, Steadiness declared) {
 void recover_hang(const std::string& warning, Result& result) {
   constexpr std::string_view kTimeOut = ": timed out after ";
   const std::size_t reason = warning.find(kTimeOut);
-  if (!warning.starts_with("resumed after an interruption") || reason == std::string::npos) return;
-  const auto is_named = [&](const Row& row) {
-    return warning.find(row.run_name) != std::string::npos;
-  };
-  const auto row = std::ranges::find_if(result.rows, is_named);
-  if (row == result.rows.end()) return;
-  result.failures.push_back(
-      {row->run_name, std::nullopt, warning.substr(reason + 2), Failure::Kind::hang});
+  if (!warning.starts_with("resumed after an interruption") || reason == kNowhere) return;
+  const auto is_named = [&](const Row& row) { return contains(warning, row.run_name); };
+  if (const auto row = std::ranges::find_if(result.rows, is_named); row != result.rows.end())
+    result.failures.push_back({row->run_name, {}, warning.substr(reason + 2), Failure::Kind::hang});
 }
 
 void correct_before_1_2(Result& result) {
@@ -123,10 +119,8 @@ Description infer_description(std::string_view case_name, const Metrics& counter
 }
 
 bool is_assays_family(std::string_view family) {
-  constexpr auto kFamilies =
-      std::to_array<std::string_view>({"memtest", "stream", "compute", "gemm", "link", "copy",
-                                       "latency", "nccl", "overlap", "mpi", "rdma", "soak"});
-  return std::ranges::count(kFamilies, family) > 0;
+  return is_one_of(family, {"memtest", "stream", "compute", "gemm", "link", "copy", "latency",
+                            "nccl", "overlap", "mpi", "rdma", "soak"});
 }
 
 bool takes_free_memory(const CaseName& name) {

@@ -88,18 +88,17 @@ void require(bool holds, std::string_view what) {
   if (!holds) throw Unexpected(what);
 }
 
-#if NLOHMANN_JSON_VERSION_MINOR >= 12
-using TreeBuilder = nlohmann::detail::json_sax_dom_parser<
-    Value, nlohmann::detail::iterator_input_adapter<std::string_view::const_iterator>>;
-#else
-using TreeBuilder = nlohmann::detail::json_sax_dom_parser<Value>;
-#endif
+template <class Kind>
+const Kind& stored(const Value& value, std::string_view what) {
+  require(value.get_ptr<const Kind*>() != nullptr, what);
+  return value.get_ref<const Kind&>();
+}
 
-// Passes the parser's events to the library's builder. Value::parse has no limits, and loses the
-// tree at an error.
+// Builds the tree from the parser's events. Value::parse has no limits, and loses the tree at an
+// error.
 class GuardedBuilder {
  public:
-  explicit GuardedBuilder(Parsed& parsed) : parsed_(parsed), tree_(parsed.root) {}
+  explicit GuardedBuilder(Parsed& parsed) : parsed_(parsed) {}
 
   // The cause, if the text is not JSON.
   std::optional<std::string> build(std::string_view text) {
@@ -109,25 +108,32 @@ class GuardedBuilder {
     for (std::size_t depth = open_.size() - 1; depth > 0; --depth) {
       if (!open_[depth - 1]->is_array()) continue;
       empty_from_the_leaves(*open_[depth]);
-      open_[depth - 1]->get_ref<Value::array_t&>().pop_back();
+      open_[depth - 1]->get_ref<List&>().pop_back();
     }
     return std::nullopt;
   }
 
-  bool null() { return admit() && tree_.null(); }
-  bool boolean(bool value) { return admit() && tree_.boolean(value); }
-  bool number_integer(std::int64_t value) { return admit() && tree_.number_integer(value); }
-  bool number_unsigned(std::uint64_t value) { return admit() && tree_.number_unsigned(value); }
-  bool number_float(double value, const std::string& token) {
-    return admit() && tree_.number_float(value, token);
-  }
-  bool string(std::string& value) { return admit() && tree_.string(value); }
+  bool null() { return add(nullptr); }
+  bool boolean(bool value) { return add(value); }
+  bool number_integer(std::int64_t value) { return add(value); }
+  bool number_unsigned(std::uint64_t value) { return add(value); }
+  bool number_float(double value, const std::string& /*token*/) { return add(value); }
+  bool string(const std::string& value) { return add(value); }
   static bool binary(const Value::binary_t& /*value*/) { return false; }
-  bool start_object(std::size_t size) { return admit() && tree_.start_object(size) && open(); }
-  bool start_array(std::size_t size) { return admit() && tree_.start_array(size) && open(); }
-  bool end_object() { return tree_.end_object() && close(); }
-  bool end_array() { return tree_.end_array() && close(); }
-  bool key(std::string& name) { return tree_.key(name); }
+  bool start_object(std::size_t /*size*/) { return add(Value::value_t::object); }
+  bool start_array(std::size_t /*size*/) { return add(Value::value_t::array); }
+  bool end_object() { return end_array(); }
+  bool end_array() {
+    open_.pop_back();
+    return true;
+  }
+  bool key(const std::string& name) {
+    constexpr std::size_t kUsualSize = 12;
+    auto& members = open_.back()->get_ref<Object&>();
+    members.reserve(kUsualSize);
+    members.emplace_back(name, nullptr);
+    return true;
+  }
   bool parse_error(std::size_t position, const std::string& /*token*/,
                    const std::exception& error) {
     error_position_ = position;
@@ -136,29 +142,22 @@ class GuardedBuilder {
   }
 
  private:
-  bool admit() {
+  bool add(Value value) {
     require_within(count_++, kMostValues, "values");
-    // An object's size already counts the key.
+    Value* place = &parsed_.root;
     if (!open_.empty()) {
-      const std::size_t size = open_.back()->size() - (open_.back()->is_object() ? 1 : 0);
-      require_within(size, kLongestList, "rows in one list");
+      if (open_.back()->is_array()) open_.back()->push_back(nullptr);  // as key() does in an object
+      require_within(open_.back()->size() - 1, kLongestList, "rows in one list");
+      place = &open_.back()->back();
     }
-    return true;
-  }
-
-  bool open() {
+    *place = std::move(value);
+    if (!place->is_structured()) return true;
     require_within(open_.size(), kDeepestNesting, "levels of nesting");
-    open_.push_back(open_.empty() ? &parsed_.root : &open_.back()->back());
-    return true;
-  }
-
-  bool close() {
-    open_.pop_back();
+    open_.push_back(place);
     return true;
   }
 
   Parsed& parsed_;
-  TreeBuilder tree_;
   std::vector<Value*> open_;
   std::size_t count_ = 0;
   std::size_t error_position_ = 0;
@@ -195,10 +194,7 @@ void Unexpected::throw_under(std::string_view key) const {
   throw UsageError(fmt::format("{} in \"{}\"", expectation, key));
 }
 
-bool as_flag(const Value& value) {
-  require(value.is_boolean(), "true or false");
-  return value.get<bool>();
-}
+bool as_flag(const Value& value) { return stored<bool>(value, "true or false"); }
 
 double as_number(const Value& value) {
   require(value.is_number(), "a number");
@@ -218,20 +214,9 @@ int as_int(const Value& value) {
   return static_cast<int>(number);
 }
 
-std::string as_text(const Value& value) {
-  require(value.is_string(), "text");
-  return value.get_ref<const std::string&>();
-}
-
-const Value::array_t& as_list(const Value& value) {
-  require(value.is_array(), "a list");
-  return value.get_ref<const Value::array_t&>();
-}
-
-const Value::object_t& as_object(const Value& value) {
-  require(value.is_object(), "an object");
-  return value.get_ref<const Value::object_t&>();
-}
+std::string as_text(const Value& value) { return stored<std::string>(value, "text"); }
+const List& as_list(const Value& value) { return stored<List>(value, "a list"); }
+const Object& as_object(const Value& value) { return stored<Object>(value, "an object"); }
 
 const Value* find(const Value& object, std::string_view key) {
   for (const auto& [name, member] : as_object(object)) {

@@ -37,17 +37,13 @@ struct Members : std::vector<std::pair<Key, Mapped>> {
   using key_type = Key;
   using mapped_type = Mapped;
   using key_compare = std::equal_to<>;
-
-  Mapped& operator[](const Key& key) {
-    constexpr std::size_t kUsualSize = 12;
-    this->reserve(kUsualSize);
-    return this->emplace_back(key, nullptr).second;
-  }
 };
 
 }  // namespace detail
 
 using Value = nlohmann::basic_json<detail::Members>;
+using List = Value::array_t;
+using Object = Value::object_t;
 
 inline constexpr std::size_t kDeepestNesting = 32;
 inline constexpr std::size_t kLongestList = 1'000'000;
@@ -79,12 +75,21 @@ double as_number(const Value& value);
 std::int64_t as_integer(const Value& value);
 int as_int(const Value& value);
 std::string as_text(const Value& value);
-const Value::array_t& as_list(const Value& value);
-const Value::object_t& as_object(const Value& value);
+const List& as_list(const Value& value);
+const Object& as_object(const Value& value);
 
 // Null if the member is absent or null. Of a repeated key, the first counts: Google Benchmark
 // repeats one for a counter that is named like one of its own fields.
 const Value* find(const Value& object, std::string_view key);
+
+// Says where a UsageError arose: "PLACE: cause".
+auto reading(const std::string& place, const auto& read) {
+  try {
+    return read();
+  } catch (const UsageError& error) {
+    throw UsageError(place + ": " + error.what());
+  }
+}
 
 template <class Convert>
 decltype(auto) under_key(std::string_view key, const Value& value, Convert convert) {
@@ -113,7 +118,7 @@ template <class Convert>
 auto list_at(const Value& object, std::string_view key, Convert convert) {
   std::vector<std::invoke_result_t<Convert, const Value&>> list;
   if (const Value* member = find(object, key)) {
-    const Value::array_t& items = under_key(key, *member, as_list);
+    const List& items = under_key(key, *member, as_list);
     list.reserve(items.size());
     for (const Value& item : items) list.push_back(under_key(key, item, convert));
   }

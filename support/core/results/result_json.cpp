@@ -32,16 +32,8 @@ Json with_figures(Json object, const Metrics& figures) {
   return object;
 }
 
-// An ordered object copies its members, whole, each time it grows.
-Json object_with_room(std::size_t members) {
-  Json object = Json::object();
-  object.get_ref<Json::object_t&>().reserve(members);
-  return object;
-}
-
-Json with_facts(Json object, const Attributes& facts) {
-  object.update(facts);
-  return object;
+void add_list(Json& object, const char* key, const auto& items, const auto& convert) {
+  if (!items.empty()) object[key] = transformed(items, convert);
 }
 
 Json context_json(const Context& context) {
@@ -63,7 +55,8 @@ Json context_json(const Context& context) {
 Json rank_json(const RankInfo& rank) {
   Json object{{"rank", rank.rank}, {"host", rank.host}};
   if (rank.device) object["device"] = *rank.device;
-  return with_figures(with_facts(std::move(object), rank.facts), rank.figures);
+  object.update(rank.facts);
+  return with_figures(std::move(object), rank.figures);
 }
 
 Json suspect_json(const Suspect& suspect) {
@@ -133,29 +126,24 @@ void add_rank_data(Json& object, const Row& row) {
     object["slowest_rank"] = std::max_element(times.begin(), times.end()) - times.begin();
   }
   if (!row.rank_best_times_ns.empty()) object["rank_best_times"] = row.rank_best_times_ns;
-  if (!row.rank_counters.empty())
-    object["rank_counters"] = transformed(row.rank_counters, metrics_json);
-  if (!row.telemetry.empty()) object["telemetry"] = transformed(row.telemetry, telemetry_json);
-  if (!row.retests.empty()) object["retests"] = transformed(row.retests, retest_json);
-  if (!row.groups.empty()) {
-    object["groups"] = transformed(row.groups, [](const GroupFigure& group) {
-      return with_figures(
-          {{"ranks", group.ranks}, {"time", group.time_ns}, {"best_time", group.best_ns}},
-          group.counters);
-    });
-  }
-  if (!row.series.empty()) {
-    object["series"] = transformed(row.series, [](const Series& series) {
-      return Json{{"rank", series.rank}, {"points", transformed(series.points, metrics_json)}};
-    });
-  }
+  add_list(object, "rank_counters", row.rank_counters, metrics_json);
+  add_list(object, "telemetry", row.telemetry, telemetry_json);
+  add_list(object, "retests", row.retests, retest_json);
+  add_list(object, "groups", row.groups, [](const GroupFigure& group) {
+    return with_figures(
+        {{"ranks", group.ranks}, {"time", group.time_ns}, {"best_time", group.best_ns}},
+        group.counters);
+  });
+  add_list(object, "series", row.series, [](const Series& series) {
+    return Json{{"rank", series.rank}, {"points", transformed(series.points, metrics_json)}};
+  });
 }
 
 Json health_json(const Health& health) {
   Json object{{"kind", health.kind}, {"host", health.host}};
   if (!health.name.empty()) object["name"] = health.name;
   if (health.rank) object["rank"] = *health.rank;
-  object = with_facts(std::move(object), health.facts);
+  object.update(health.facts);
   object["before"] = metrics_json(health.before);
   if (!health.after.empty()) object["after"] = metrics_json(health.after);
   return object;
@@ -176,7 +164,7 @@ Json assay_json(const Result& result) {
   if (result.planned) object["planned"] = *result.planned;
   if (!result.plain.empty()) object["plain"] = result.plain;
   object["ranks"] = transformed(result.ranks, rank_json);
-  if (!result.health.empty()) object["health"] = transformed(result.health, health_json);
+  add_list(object, "health", result.health, health_json);
   object["environment"] = result.environment;
   object["configuration"] = result.configuration;
   object["warnings"] = result.warnings;
@@ -190,10 +178,8 @@ std::string failure_json(const Failure& failure) {
               {"kind", name_of(failure.kind)},
               {"reason", failure.reason}};
   add_description(object, failure.description);
-  if (!failure.mismatches.empty())
-    object["mismatches"] = transformed(failure.mismatches, mismatch_json);
-  if (!failure.telemetry.empty())
-    object["telemetry"] = transformed(failure.telemetry, telemetry_json);
+  add_list(object, "mismatches", failure.mismatches, mismatch_json);
+  add_list(object, "telemetry", failure.telemetry, telemetry_json);
   return dump(object);
 }
 
@@ -210,9 +196,7 @@ std::string row_name(const Row& row) {
   return row.aggregate.empty() ? row.run_name : fmt::format("{}_{}", row.run_name, row.aggregate);
 }
 
-double cpu_time_of(const Row& row) {
-  return row.counters.contains("cpu_time") ? row.counters.at("cpu_time") : row.time_ns;
-}
+double cpu_time_of(const Row& row) { return figure_or(row.counters, "cpu_time", row.time_ns); }
 
 bool is_reserved_in_a_row(std::string_view key) {
   constexpr std::string_view kKeys =
@@ -245,7 +229,8 @@ std::string case_json(const Row& row) {
 
 std::string to_json(const Row& row, std::string its_case) {
   constexpr std::size_t kMostOtherKeys = 14;
-  Json object = object_with_room(row.counters.size() + kMostOtherKeys);
+  Json object = Json::object();  // which copies its members, whole, each time it grows
+  object.get_ref<Json::object_t&>().reserve(row.counters.size() + kMostOtherKeys);
   if (row.aggregate.empty()) object["repetition_index"] = row.repetition_index;
   object["iterations"] = row.iterations;
   add_figure(object, "real_time", row.time_ns);

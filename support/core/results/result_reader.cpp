@@ -92,10 +92,6 @@ Telemetry telemetry_of(const Value& entry) {
           list_at(entry, "throttle", as_text)};
 }
 
-std::optional<std::uint64_t> count_at(const Value& object, std::string_view key) {
-  return optional_at(object, key, as_integer);
-}
-
 std::optional<std::uint64_t> hex_at(const Value& object, std::string_view key) {
   const std::string text = text_at(object, key);
   if (text.empty()) return std::nullopt;
@@ -106,8 +102,8 @@ std::optional<std::uint64_t> hex_at(const Value& object, std::string_view key) {
 
 Mismatch mismatch_of(const Value& entry) {
   return {.text = text_at(entry, "text"),
-          .count = count_at(entry, "count"),
-          .index = count_at(entry, "index"),
+          .count = optional_at(entry, "count", as_integer),
+          .index = optional_at(entry, "index", as_integer),
           .address = hex_at(entry, "address"),
           .expected_bits = hex_at(entry, "expected"),
           .actual_bits = hex_at(entry, "actual"),
@@ -129,7 +125,8 @@ Health health_of(const Value& entry) {
 
 // A later release may know a scope or a component that this one does not, so each part that is
 // absent or unknown comes from `infer`.
-std::optional<Description> description_in(const Value& entry, const auto& infer) {
+std::optional<Description> description_in(const Value& entry,
+                                          const std::function<Description()>& infer = {}) {
   const auto word = [&](std::string_view key) {
     const Value* member = json::find(entry, key);
     return member != nullptr && member->is_string() ? as_text(*member) : std::string();
@@ -138,14 +135,10 @@ std::optional<Description> description_in(const Value& entry, const auto& infer)
   const auto component = enum_named<Component>(word("component"));
   const auto steadiness = enum_named<Steadiness>(word("steadiness"));
   if (scope && component && steadiness) return Description{*scope, *component, *steadiness};
-  const std::optional<Description> inferred = infer();
-  if (!inferred) return std::nullopt;
-  return Description{scope.value_or(inferred->scope), component.value_or(inferred->component),
-                     steadiness.value_or(inferred->steadiness)};
-}
-
-std::optional<Description> description_in(const Value& entry) {
-  return description_in(entry, [] { return std::nullopt; });
+  if (!infer) return std::nullopt;
+  const Description inferred = infer();
+  return Description{scope.value_or(inferred.scope), component.value_or(inferred.component),
+                     steadiness.value_or(inferred.steadiness)};
 }
 
 Retest retest_of(const Value& entry) {
@@ -330,11 +323,8 @@ Result parse_result(std::string_view text) {
 }
 
 Result read_result(const std::filesystem::path& path) {
-  try {
-    return parse_result(read_json_text(path));
-  } catch (const UsageError& error) {
-    throw UsageError(fmt::format("cannot read '{}': {}", path.string(), error.what()));
-  }
+  return json::reading(fmt::format("cannot read '{}'", path.string()),
+                       [&] { return parse_result(read_json_text(path)); });
 }
 
 }  // namespace assay

@@ -31,26 +31,21 @@ void ChangeCriteria::check_against(const std::vector<std::string>& names,
 }
 
 std::vector<const LaunchTime*> times_of(const CaseRecord* record, const Observations& table) {
-  std::vector<const LaunchTime*> times;
-  if (record == nullptr) return times;
-  for (const LaunchTime& time : record->times) {
-    if (time.mean_ns > 0 && table.launches[time.launch].is_timed) times.push_back(&time);
-  }
-  return times;
+  if (record == nullptr) return {};
+  return pointers_to(record->times, [&](const LaunchTime& time) {
+    return time.mean_ns > 0 && table.launches[time.launch].is_timed;
+  });
 }
 
 std::string failure_of(const CaseRecord* record, const Observations& table, Id launch) {
   if (record == nullptr) return {};
   for (const Lapse& lapse : record->lapses) {
-    const Participant& own = table.participants[lapse.participant];
-    if (lapse.kind == Lapse::Kind::unavailable || (launch != kNoId && launch != own.launch))
-      continue;
-    std::vector<std::string> where;
-    if (!own.place.host.empty() || own.place.spans_hosts()) where.push_back(own.place.label());
-    if (lapse.rank && own.place.kind != Place::Kind::rank)
+    if (!lapse.is_failure() || !lapse.is_in(launch)) continue;
+    const Place& place = table.participants[lapse.participant].place;
+    std::vector<std::string> where{place.names_a_host() ? place.label() : ""};
+    if (lapse.rank && place.kind != Place::Kind::rank)
       where.push_back(fmt::format("rank {}", *lapse.rank));
-    return fmt::format("{}{}{}", join(where, ", "), where.empty() ? "" : ": ",
-                       lapse.reason.empty() ? "no reason given" : lapse.reason);
+    return joined({joined(where), lapse.reason.empty() ? "no reason given" : lapse.reason}, ": ");
   }
   return {};
 }

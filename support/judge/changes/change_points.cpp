@@ -204,8 +204,7 @@ std::size_t add_series(const Logs& values, Noise& noise) {
   for (std::size_t i = 1; i < values.size(); ++i)
     gaps.push_back((values[i] - values[i - 1]) / std::numbers::sqrt2);
   const double slope = median(gaps);
-  Logs distances = gaps;
-  for (double& distance : distances) distance = std::abs(distance - slope);
+  const Logs distances = transformed(gaps, [&](double gap) { return std::abs(gap - slope); });
   return noise.add({gaps}, kPolicy.stray_deviations * median(distances) / kQuartile);
 }
 

@@ -35,7 +35,7 @@ std::string names_of(const std::vector<Place>& places) {
 }
 
 void add_note(CaseChange& change, const std::string& note) {
-  if (!note.empty()) change.note += (change.note.empty() ? "" : "; ") + note;
+  change.note = joined({change.note, note}, "; ");
 }
 
 // The figure of all places together, unless that would hide or understate what happened at some.
@@ -44,8 +44,7 @@ Difference most_telling(const CaseDifferences& found, CaseChange& change) {
   const auto is_beyond = [&](const Difference& any) { return change_of(any) > change.threshold; };
   for (const Outcome outcome : {Outcome::regression, Outcome::inconclusive}) {
     for (const auto* places : {&found.parts, &found.jobs}) {
-      std::vector<Difference> slower;
-      std::ranges::copy_if(*places, std::back_inserter(slower), [&](const Difference& any) {
+      std::vector<Difference> slower = filtered(*places, [&](const Difference& any) {
         return is_beyond(any) && outcome_of(any, change.threshold) == outcome;
       });
       if (slower.empty()) continue;
@@ -90,10 +89,11 @@ class Side {
   std::pair<std::size_t, std::size_t> attendance(const CaseRecord& record) const {
     const std::set<Id> own = launches_with(record);
     std::set<Id> hosts;
-    for (const Id launch : own) hosts.insert(job_slot(launch));
+    for (const Id launch : own) hosts.insert(table.job_of(launch).slot);
     std::size_t expected = 0;
     for (Id launch = 0; launch < suites_.size(); ++launch) {
-      const bool came_and_went = !own.contains(launch) && hosts.contains(job_slot(launch)) &&
+      const bool came_and_went = !own.contains(launch) &&
+                                 hosts.contains(table.job_of(launch).slot) &&
                                  !why_unavailable(record.name, launch).empty();
       expected += suites_[launch] == suites_[*own.begin()] || came_and_went ? 1 : 0;
     }
@@ -103,9 +103,7 @@ class Side {
   std::string why_unavailable(const std::string& name, Id launch = kNoId) const {
     if (const CaseRecord* record = table.find(name)) {
       for (const Lapse& lapse : record->lapses) {
-        const Id own = table.participants[lapse.participant].launch;
-        if (lapse.kind == Lapse::Kind::unavailable && (launch == kNoId || launch == own))
-          return lapse.reason;
+        if (!lapse.is_failure() && lapse.is_in(launch)) return lapse.reason;
       }
     }
     for (Id own = 0; own < suites_.size(); ++own) {
@@ -136,23 +134,19 @@ class Side {
   }
 
   std::string only_commit() const {
-    std::set<std::string> commits;
-    for (const Launch& launch : table.launches) commits.insert(launch.commit);
-    commits.erase("");
+    std::vector<std::string> commits = distinct(table.launches, &Launch::commit);
+    std::erase(commits, "");
     return commits.size() == 1 ? *commits.begin() : "";
   }
 
   const Observations& table;
 
  private:
-  Id job_slot(Id launch) const { return table.participants[table.launches[launch].job].slot; }
-
-  std::set<Id> launches_with(const CaseRecord& record) const {
+  static std::set<Id> launches_with(const CaseRecord& record) {
     std::set<Id> launches;
     for (const LaunchTime& time : record.times) launches.insert(time.launch);
     for (const Lapse& lapse : record.lapses) {
-      if (lapse.kind != Lapse::Kind::unavailable)
-        launches.insert(table.participants[lapse.participant].launch);
+      if (lapse.is_failure()) launches.insert(lapse.launch);
     }
     return launches;
   }
@@ -181,20 +175,10 @@ std::string losses(const Side& base, const CaseRecord& before, const Side& next,
   return base_lost ? text(base, before, "base") : "";
 }
 
-std::string statistics_of(const std::vector<const LaunchTime*>& times) {
-  std::set<std::string> statistics;
-  for (const LaunchTime* time : times) statistics.insert(time->statistic);
-  statistics.erase("");
-  return join({statistics.begin(), statistics.end()}, "' and '");
-}
-
 class Judge {
  public:
-  Judge(const Side& base, const Side& next, const ChangeCriteria& criteria, std::size_t tests)
-      : base_(base),
-        next_(next),
-        criteria_(criteria),
-        differences_(base.table, next.table, tests) {}
+  Judge(const Side& base, const Side& next, const ChangeCriteria& criteria)
+      : base_(base), next_(next), criteria_(criteria) {}
 
   CaseChange judge(const std::string& name) {
     const CaseRecord* before = base_.find(name);
@@ -220,11 +204,10 @@ class Judge {
       judge_times(*before, *after, change);
       if (!failed_before.empty())
         add_note(change, "failed in a launch of the base: " + failed_before);
-      const std::pair statistics{statistics_of(base_times), statistics_of(new_times)};
-      const bool is_mixed =
-          statistics.first != statistics.second || statistics.first.find('\'') != std::string::npos;
-      if (is_mixed && !statistics.first.empty() && !statistics.second.empty())
-        ++statistics_[statistics];
+      const std::string was = joined(distinct(base_times, &LaunchTime::statistic), "' and '");
+      const std::string now = joined(distinct(new_times, &LaunchTime::statistic), "' and '");
+      const bool is_mixed = was != now || was.find('\'') != std::string::npos;
+      if (is_mixed && !was.empty() && !now.empty()) ++statistics_[{was, now}];
     } else if (before == nullptr || !failed_before.empty()) {
       settle(Outcome::added, before == nullptr ? "" : "failed in the base: " + failed_before);
     } else {
@@ -236,6 +219,7 @@ class Judge {
   }
 
   void add_findings(Comparison& comparison) const {
+    if (differences_.tests == 0) comparison.add(gap("the two sides have no timed case in common"));
     for (const auto& [statistics, count] : statistics_) {
       comparison.add(warning(
           fmt::format("the statistic differs in {}: the base time is '{}' and the new time is '{}'",
@@ -245,9 +229,9 @@ class Judge {
     add_launch_findings(next_.table, comparison);
     std::vector<std::string> doubtful;
     for (const CaseChange& change : comparison.cases) {
-      if (change.outcome <= Outcome::missing)
-        comparison.add_for_case(
-            change.outcome == Outcome::missing ? Severity::gap : Severity::fault, change.name);
+      if (change.outcome < Outcome::missing) comparison.add({.name = change.name});
+      if (change.outcome == Outcome::missing)
+        comparison.add({.severity = Severity::gap, .name = change.name});
       const double limit = criteria_.strict ? 0 : kPolicy.largest_unconfirmed_slowdown;
       if (change.outcome != Outcome::inconclusive ||
           (change.change ? *change.change <= limit : !criteria_.strict))
@@ -328,7 +312,7 @@ class Judge {
   const Side& base_;
   const Side& next_;
   const ChangeCriteria& criteria_;
-  Differences differences_;
+  Differences differences_{base_.table, next_.table, criteria_.filter};
   std::vector<Place> other_hardware_;
   std::map<std::pair<std::string, std::string>, std::size_t> statistics_;  // that differ, by side
   std::size_t measured_ = 0;  // cases whose noise was measured
@@ -365,21 +349,13 @@ Comparison compare(const Observations& base_table, const Observations& next_tabl
                    const ChangeCriteria& criteria) {
   const Side base(base_table);
   const Side next(next_table);
-  Comparison comparison{{},
-                        criteria.threshold,
-                        base_table.launches.size(),
-                        next_table.launches.size(),
-                        base.only_commit(),
-                        next.only_commit()};
-  const std::vector<std::string> names = chosen_cases(base, next, criteria, comparison);
-  const auto tests = static_cast<std::size_t>(std::ranges::count_if(names, [&](const auto& name) {
-    return !times_of(base.find(name), base_table).empty() &&
-           !times_of(next.find(name), next_table).empty();
-  }));
-  if (tests == 0) comparison.add(gap("the two sides have no timed case in common"));
-
-  Judge judge(base, next, criteria, tests);
-  for (const std::string& name : names) comparison.cases.push_back(judge.judge(name));
+  Comparison comparison{
+      {}, criteria.threshold, base_table.launches.size(), next_table.launches.size()};
+  comparison.base_commit = base.only_commit();
+  comparison.new_commit = next.only_commit();
+  Judge judge(base, next, criteria);
+  for (const std::string& name : chosen_cases(base, next, criteria, comparison))
+    comparison.cases.push_back(judge.judge(name));
   judge.add_findings(comparison);
   return comparison;
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <numeric>
 #include <utility>
 
 #include "support/core/statistics.h"
@@ -12,23 +11,24 @@
 namespace assay {
 namespace {
 
-double mean_of(const Logs& logs) {
-  return std::accumulate(logs.begin(), logs.end(), 0.0) / static_cast<double>(logs.size());
-}
+// How far noise can move one launch. Empty if nothing says.
+struct LaunchNoise {
+  std::optional<double> of_mean;
+  std::optional<double> if_confirmed;  // by fastest samples that moved about as far
+  double reach = 0;                    // a launch counts as lying at most this far from its median
+  bool is_measured = false;
+};
 
 // So neither a disturbed launch nor a regression's own scatter hides a change.
-Logs pulled_in(Logs logs, double reach) {
+double robust_mean(Logs logs, double reach) {
   const double middle = lower_median(logs);
   for (double& log : logs) log = std::clamp(log, middle - reach, middle + reach);
-  return logs;
+  return reduce(Reduce::mean, logs);
 }
 
 PlaceTimes pooled(const std::vector<PlaceTimes>& places) {
   PlaceTimes all;
-  for (const PlaceTimes& own : places) {
-    std::ranges::copy(own.times, std::back_inserter(all.times));
-    std::ranges::copy(own.bests, std::back_inserter(all.bests));
-  }
+  for (const PlaceTimes& own : places) all.add(own);
   return all;
 }
 
@@ -71,10 +71,10 @@ std::pair<double, double> spread_within(const std::vector<const LaunchTime*>& ti
 class Estimate {
  public:
   void add(const PlaceTimes& base, const PlaceTimes& next, double reach) {
-    const double before = mean_of(pulled_in(base.times, reach));
-    const double robust = mean_of(pulled_in(next.times, reach));
+    const double before = robust_mean(base.times, reach);
+    const double robust = robust_mean(next.times, reach);
     sum_.base += before;
-    sum_.next += std::max(robust, mean_of(next.times));
+    sum_.next += std::max(robust, reduce(Reduce::mean, next.times));
     sum_.robust += robust - before;
     sum_.majority += lower_median(next.times) - before;
     const bool has_bests = !base.bests.empty() && !next.bests.empty();
@@ -84,7 +84,8 @@ class Estimate {
     ++count_;
   }
 
-  Difference difference(std::optional<Place> place, const auto& noise, double threshold) const {
+  Difference difference(std::optional<Place> place, const LaunchNoise& noise,
+                        double threshold) const {
     Difference mean{std::move(place), sum_.base / count_, sum_.next / count_, sum_.robust / count_,
                     sum_.majority / count_};
     const double best_change = std::copysign(1.0, mean.robust) * best_change_ / count_;
@@ -108,17 +109,9 @@ std::size_t places_in(const Pairings& paired) {
   return count;
 }
 
-}  // namespace
-
-Differences::Kind Differences::kind_of(const CaseRecord& before, const CaseRecord& after,
-                                       Level level) {
-  if (!after.is_described) return {std::nullopt, level};
-  return {std::max(before.is_described ? before.spread : after.spread, after.spread), level};
-}
-
-bool Differences::needs_bursts(const CaseRecord& before, const CaseRecord& after) const {
+bool needs_bursts(const Differences::Case& own) {
   std::vector<const LaunchTime*> usual;
-  for (auto times : {times_of(&before, base_), times_of(&after, next_)}) {
+  for (auto times : {own.base, own.next}) {
     if (std::ranges::min(times, {}, &LaunchTime::best_ns)->best_ns <= 0) return false;
     std::ranges::sort(times, {}, &LaunchTime::iterations);
     usual.push_back(times[times.size() / 2]);
@@ -126,63 +119,66 @@ bool Differences::needs_bursts(const CaseRecord& before, const CaseRecord& after
   return only_bursts_compare(usual);
 }
 
-Differences::Differences(const Observations& base, const Observations& next, std::size_t tests)
-    : base_(base), next_(next), tests_(tests) {
-  for (const CaseRecord& before : base.cases) {
-    const CaseRecord* after = next.find(before.name);
-    if (times_of(&before, base).empty() || times_of(after, next).empty()) continue;
-    for (const Level level : {Level::jobs, Level::parts}) {
-      const Kind kind = kind_of(before, *after, level);
-      const double expected = kPolicy.noise_of(kind.first.value_or(Spread::variable));
-      std::vector<Logs> groups = equal_groups(
-          pair_up(base, before, next, *after, level, needs_bursts(before, *after)).pairings);
-      const double reach = first_reach(groups, expected);
-      numbers_[{&before, level}] = noises_.try_emplace(kind, expected, kind.first.has_value())
-                                       .first->second.add(std::move(groups), reach);
-    }
-  }
-  for (auto& [kind, noise] : noises_) noise.fit();
-}
-
-Differences::LaunchNoise Differences::noise_of(const CaseRecord& before, const CaseRecord& after,
-                                               Level level, std::size_t tests) const {
-  const Kind kind = kind_of(before, after, level);
-  const Noise& noise = noises_.at(kind);
-  const std::size_t number = numbers_.at({&before, level});
-  const double bound = noise.bound(number, tests);
-  LaunchNoise found{.reach = noise.scatter(number).reach,
-                    .is_measured = noise.scatter(number).freedom > 0};
+LaunchNoise noise_of(const Differences::Case& own, Level level, std::size_t tests) {
+  const auto [noise, number] = own.noises.at(level);
+  const double bound = noise->bound(number, tests);
+  LaunchNoise found{.reach = noise->scatter(number).reach,
+                    .is_measured = noise->scatter(number).freedom > 0};
   if (bound > 0) found.of_mean = found.if_confirmed = bound;
-  if (found.is_measured || needs_bursts(before, after)) return found;
+  if (found.is_measured || needs_bursts(own)) return found;
 
   // Samples of one launch share its luck, so however many there are, their spread remains.
-  const auto [old_spread, old_error] = spread_within(times_of(&before, base_));
-  auto [spread, error] = spread_within(times_of(&after, next_));
+  const auto [old_spread, old_error] = spread_within(own.base);
+  auto [spread, error] = spread_within(own.next);
   const double most =
       kPolicy.stray_deviations * std::max(old_spread, kPolicy.noise_of(Spread::steady));
-  if (!kind.first && old_spread > 0 && spread > most) error *= most / std::exchange(spread, most);
+  if (!own.spread && old_spread > 0 && spread > most) error *= most / std::exchange(spread, most);
   spread = std::hypot(old_spread, spread) / std::numbers::sqrt2;
   error = std::hypot(old_error, error) / std::numbers::sqrt2;
   const double multiplier = normal_multiplier(tests);
-  if (kind.first) {
-    found.of_mean = std::hypot(bound, multiplier * (kind.first == Spread::steady ? error : spread));
+  if (own.spread) {
+    found.of_mean = std::hypot(bound, multiplier * (own.spread == Spread::steady ? error : spread));
   } else if (spread > 0) {
     found.of_mean = found.if_confirmed = std::max({bound, spread, multiplier * error});
   }
   return found;
 }
 
+}  // namespace
+
+Differences::Differences(const Observations& base, const Observations& next,
+                         const NameFilter& judged)
+    : base_(base), next_(next) {
+  for (const CaseRecord& before : base.cases) {
+    const CaseRecord* after = next.find(before.name);
+    Case& own = cases_[&before] = {times_of(&before, base), times_of(after, next)};
+    if (own.base.empty() || own.next.empty()) continue;
+    if (judged.matches(before.name)) ++tests;
+    if (after->is_described)
+      own.spread = std::max(before.is_described ? before.spread : after->spread, after->spread);
+    const double expected = kPolicy.noise_of(own.spread.value_or(Spread::variable));
+    for (const Level level : {Level::jobs, Level::parts}) {
+      const std::vector<Logs> groups =
+          equal_groups(pair_up(base, before, next, *after, level, needs_bursts(own)).pairings);
+      Noise& noise =
+          noises_.try_emplace({own.spread, level}, expected, own.spread.has_value()).first->second;
+      own.noises[level] = {&noise, noise.add(groups, first_reach(groups, expected))};
+    }
+  }
+  for (auto& [kind, noise] : noises_) noise.fit();
+}
+
 CaseDifferences Differences::of(const CaseRecord& before, const CaseRecord& after,
                                 double threshold) const {
-  CaseDifferences found{.bursts = needs_bursts(before, after)};
+  const Case& both = cases_.at(&before);
+  CaseDifferences found{.bursts = needs_bursts(both)};
   const Pairings jobs = pair_up(base_, before, next_, after, Level::jobs, found.bursts);
   const Pairings parts = pair_up(base_, before, next_, after, Level::parts, found.bursts);
 
   const auto at_each_place = [&](const Pairings& paired, Level level) {
-    const std::size_t tests = tests_ * places_in(paired);
-    LaunchNoise noise =
-        noise_of(before, after, Level::jobs, tests);  // parts share their job's luck
-    if (const LaunchNoise own = noise_of(before, after, level, tests); own.is_measured) {
+    const std::size_t all = tests * places_in(paired);
+    LaunchNoise noise = noise_of(both, Level::jobs, all);  // parts share their job's luck
+    if (const LaunchNoise own = noise_of(both, level, all); own.is_measured) {
       noise = {std::max(noise.of_mean, own.of_mean), std::max(noise.if_confirmed, own.if_confirmed),
                std::max(noise.reach, own.reach)};
     }
@@ -199,7 +195,7 @@ CaseDifferences Differences::of(const CaseRecord& before, const CaseRecord& afte
   if (places_in(jobs) > 1) found.jobs = at_each_place(jobs, Level::jobs);
   if (places_in(parts) > 1) found.parts = at_each_place(parts, Level::parts);
 
-  const LaunchNoise noise = noise_of(before, after, Level::jobs, tests_);
+  const LaunchNoise noise = noise_of(both, Level::jobs, tests);
   Estimate overall;
   for (const Pairing& pairing : jobs.pairings) {
     overall.add(pairing.base, pooled(pairing.next), noise.reach);

@@ -19,6 +19,11 @@ struct PlaceTimes {
   Place place;
   Logs times;
   Logs bests;
+
+  void add(const PlaceTimes& more) {
+    append(times, more.times);
+    append(bests, more.bests);
+  }
 };
 
 struct Pairing {
@@ -60,32 +65,25 @@ struct CaseDifferences {
 
 class Differences {
  public:
-  // Learns the noise from all the cases that both sides timed. `tests` of them will be judged.
-  Differences(const Observations& base, const Observations& next, std::size_t tests);
+  struct Case {
+    std::vector<const LaunchTime*> base;
+    std::vector<const LaunchTime*> next;
+    std::optional<Spread> spread;                                  // if it declares one
+    std::map<Level, std::pair<const Noise*, std::size_t>> noises;  // and its number there
+  };
+
+  // Learns the noise from all the cases that both sides timed.
+  Differences(const Observations& base, const Observations& next, const NameFilter& judged);
 
   CaseDifferences of(const CaseRecord& before, const CaseRecord& after, double threshold) const;
 
+  std::size_t tests = 0;  // how many of those cases will be judged
+
  private:
-  using Kind = std::pair<std::optional<Spread>, Level>;  // cases of a kind share their noise
-
-  // How far noise can move one launch. Empty if nothing says.
-  struct LaunchNoise {
-    std::optional<double> of_mean;
-    std::optional<double> if_confirmed;  // by fastest samples that moved about as far
-    double reach = 0;  // a launch counts as lying at most this far from its median
-    bool is_measured = false;
-  };
-
-  static Kind kind_of(const CaseRecord& before, const CaseRecord& after, Level level);
-  bool needs_bursts(const CaseRecord& before, const CaseRecord& after) const;
-  LaunchNoise noise_of(const CaseRecord& before, const CaseRecord& after, Level level,
-                       std::size_t tests) const;
-
   const Observations& base_;
   const Observations& next_;
-  std::size_t tests_;
-  std::map<Kind, Noise> noises_;
-  std::map<std::pair<const CaseRecord*, Level>, std::size_t> numbers_;  // of the base's cases there
+  std::map<std::pair<std::optional<Spread>, Level>, Noise> noises_;  // cases of a kind share one
+  std::map<const CaseRecord*, Case> cases_;                          // by the base's record
 };
 
 }  // namespace assay

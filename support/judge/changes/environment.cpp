@@ -46,9 +46,8 @@ bool differs_between_any_runs(std::string_view key) {
 // Those that `other` lacks come first, so that a long list still shows the difference.
 std::string listed(const Values& values, const Values& other, std::size_t count_below) {
   std::vector<std::pair<std::string, std::size_t>> order(values.begin(), values.end());
-  std::stable_sort(order.begin(), order.end(), [&](const auto& a, const auto& b) {
-    return std::pair(!other.contains(a.first), a.second) >
-           std::pair(!other.contains(b.first), b.second);
+  std::ranges::stable_sort(order, std::greater{}, [&](const auto& entry) {
+    return std::pair(!other.contains(entry.first), entry.second);
   });
   const bool worth_counting = !order.empty() && order.front().second > 1;
   std::vector<std::string> parts;
@@ -64,9 +63,7 @@ std::string listed(const Values& values, const Values& other, std::size_t count_
   return join(parts, "; ");
 }
 
-std::string megahertz(const RunningStatistics& clock) {
-  return fmt::format("{:.0f}", clock.mean());
-}
+std::string megahertz(const RunningStatistics& mhz) { return fmt::format("{:.0f}", mhz.mean()); }
 
 }  // namespace
 
@@ -94,8 +91,7 @@ void Environment::add(const Result& result) {
     RunningStatistics clock;
     for (const Row& row : result.rows) {
       for (const Telemetry& telemetry : row.telemetry) {
-        const auto found = telemetry.figures.find(key);
-        if (found != telemetry.figures.end()) clock.add(found->second);
+        if (telemetry.figures.contains(key)) clock.add(telemetry.figures.at(key));
       }
     }
     if (clock.count() > 0) clocks_[key].add(clock.mean());
@@ -121,11 +117,9 @@ std::vector<EnvironmentChange> Environment::changes_since(const Environment& bas
     changes.push_back({key, listed(before, after, 0), listed(after, before, 0)});
   }
   for (const auto& [key, clock] : clocks_) {
-    const auto before = base.clocks_.find(key);
-    if (before == base.clocks_.end()) continue;
-    if (std::abs(clock.mean() - before->second.mean()) > kClockDrift * before->second.mean()) {
-      changes.push_back({key, megahertz(before->second), megahertz(clock)});
-    }
+    const RunningStatistics& before = base.clocks_.contains(key) ? base.clocks_.at(key) : clock;
+    if (std::abs(clock.mean() - before.mean()) > kClockDrift * before.mean())
+      changes.push_back({key, megahertz(before), megahertz(clock)});
   }
   return changes;
 }

@@ -17,24 +17,12 @@ namespace {
 // Otherwise it returns true: only the fastest samples are alike.
 bool settle_lengths(std::vector<const LaunchTime*>& times) {
   if (!only_bursts_compare(times)) return false;
-  std::vector<const LaunchTime*> alike = times;
-  std::erase_if(alike, [&](const LaunchTime* time) {
-    return timed_for_different_lengths(*time, *times.back());
+  auto alike = filtered(times, [&](const LaunchTime* time) {
+    return !timed_for_different_lengths(*time, *times.back());
   });
   if (10 * alike.size() < 9 * times.size()) return true;
   times = std::move(alike);
   return false;
-}
-
-std::multimap<Id, const Observation*> gpus_by_launch(const CaseRecord& record,
-                                                     const Observations& table) {
-  std::multimap<Id, const Observation*> of_gpus;
-  for (const Id id : record.cohorts) {
-    if (table.cohorts[id].kind != Place::Kind::gpu) continue;
-    for (const Observation& own : table.cohorts[id].observations)
-      of_gpus.emplace(table.at(own).launch, &own);
-  }
-  return of_gpus;
 }
 
 // A job's time hides all but its slowest GPU, and a pool of hosts hides the one that changed, so
@@ -42,11 +30,15 @@ std::multimap<Id, const Observation*> gpus_by_launch(const CaseRecord& record,
 std::vector<CaseHistory> series_of(const CaseRecord& record, const Timeline& timeline) {
   const Observations& table = timeline.table;
   std::vector<const LaunchTime*> times = times_of(&record, table);
-  std::ranges::sort(times, {},
-                    [&](const LaunchTime* time) { return timeline.order[time->launch]; });
+  std::ranges::sort(times, {}, [&](const LaunchTime* own) { return timeline.order[own->launch]; });
   const bool bursts = settle_lengths(times);
 
-  const auto of_gpus = gpus_by_launch(record, table);
+  std::map<Id, std::vector<const Observation*>> of_gpus;  // by launch
+  for (const Id id : record.cohorts) {
+    if (table.cohorts[id].kind != Place::Kind::gpu) continue;
+    for (const Observation& own : table.cohorts[id].observations)
+      of_gpus[table.at(own).launch].push_back(&own);
+  }
   std::vector<CaseHistory> all{{&record}};
   std::map<Id, std::size_t> by_slot;
   for (const LaunchTime* time : times) {
@@ -60,12 +52,11 @@ std::vector<CaseHistory> series_of(const CaseRecord& record, const Timeline& tim
       all[i].values.push_back(std::log(bursts && best_ns > 0 ? best_ns : mean_ns));
     };
     add(nullptr, time->mean_ns, time->best_ns);
-    const auto [first, last] = of_gpus.equal_range(time->launch);
-    if (first == last && timeline.is_pool)
-      add(&table.participants[launch.job], time->mean_ns, time->best_ns);
-    if (!timeline.is_pool && of_gpus.count(time->launch) < 2) continue;
-    for (const auto& [id, own] : std::ranges::subrange(first, last))
-      add(&table.at(*own), own->mean_ns, own->best_ns);
+    const std::vector<const Observation*>& gpus = of_gpus[time->launch];
+    if (gpus.empty() && timeline.is_pool)
+      add(&table.job_of(time->launch), time->mean_ns, time->best_ns);
+    if (!timeline.is_pool && gpus.size() < 2) continue;
+    for (const Observation* own : gpus) add(&table.at(*own), own->mean_ns, own->best_ns);
   }
   std::erase_if(all, [](const CaseHistory& own) {
     return own.place != nullptr && own.points.size() < kPolicy.fewest_results;
@@ -101,29 +92,23 @@ bool stands(const CaseHistory& series) {
 // If only some places got slower, they are named in place of the whole case. Where hosts take
 // turns, a change that none of them shows by itself is the difference between them.
 void weigh_parts(History& history, bool is_pool) {
-  std::multimap<const CaseRecord*, const CaseHistory*> by_case;
-  for (const CaseHistory& part : history.parts) by_case.emplace(part.record, &part);
-  std::vector<CaseHistory> named;
+  auto by_case = grouped_by(std::exchange(history.parts, {}), &CaseHistory::record);
   for (CaseHistory& whole : history.cases) {
-    std::vector<const Place*> slower;
+    const std::vector<CaseHistory>& parts = by_case[whole.record];
     std::set<const Launch*> covered;
-    const CaseHistory* first_slower = nullptr;
     bool any_moved = false;
-    for (auto [entry, end] = by_case.equal_range(whole.record); entry != end; ++entry) {
-      const CaseHistory& part = *entry->second;
+    for (const CaseHistory& part : parts) {
       covered.insert(part.points.begin(), part.points.end());
       any_moved |= !part.fit.shifts.empty() || part.fit.last_excess > 0;
-      if (!stands(part)) continue;
-      if (slower.empty()) first_slower = &part;
-      slower.push_back(part.place);
     }
-    const bool is_partial =
-        !slower.empty() && (slower.size() < by_case.count(whole.record) || !stands(whole));
-    if (is_partial) named.emplace_back(*first_slower).part = place_names(slower);
+    const auto slower = pointers_to(parts, stands);
+    const bool is_partial = !slower.empty() && (slower.size() < parts.size() || !stands(whole));
+    if (is_partial)
+      history.parts.emplace_back(*slower.front()).part =
+          place_names(transformed(slower, &CaseHistory::place));
     if (is_partial || (is_pool && covered.size() == whole.points.size() && !any_moved))
       whole.fit = {.levels = whole.fit.levels};
   }
-  history.parts = std::move(named);
 }
 
 void add_changes(const CaseHistory& own, const Timeline& timeline, History& history) {
@@ -133,7 +118,7 @@ void add_changes(const CaseHistory& own, const Timeline& timeline, History& hist
                              .changes_since(timeline.environment(&change.last_good()));
     std::erase_if(change.environment,
                   [](const EnvironmentChange& entry) { return entry.key.ends_with("commit"); });
-    if (shift.stands) history.add_for_case(Severity::fault, own.name());
+    if (shift.stands) history.add({.name = own.name()});
   }
 }
 
@@ -195,10 +180,9 @@ void judge_latest(const Timeline& timeline, const std::vector<CaseHistory>& part
     }
   }
   if (slow.empty()) return;
-  history.add((is_gap ? gap : warning)(
-      "the latest result is slow, but it takes more results to tell a step from a bad day: " +
-          first_few(slow),
-      {}, {}));
+  const char* doubt =
+      "the latest result is slow, but it takes more results to tell a step from a bad day: ";
+  history.add(gap_if(is_gap, doubt + first_few(slow)));
 }
 
 }  // namespace
@@ -239,18 +223,16 @@ History history_of(const Timeline& timeline, const ChangeCriteria& criteria) {
     return own.points.size() < kPolicy.fewest_results;
   });
   if (too_short > 0 || (history.cases.empty() && history.health.empty())) {
-    history.add((history.cases.empty() ? gap : warning)(
-        fmt::format("too few results have {}: each needs {}", counted(too_short, "case"),
-                    kPolicy.fewest_results),
-        {}, {}));
+    history.add(gap_if(history.cases.empty(),
+                       fmt::format("too few results have {}: each needs {}",
+                                   counted(too_short, "case"), kPolicy.fewest_results)));
   }
 
   fit_all(history.cases, criteria);
   fit_all(history.parts, criteria);
-  std::vector<CaseHistory> slow_in_pool;
-  std::ranges::copy_if(
-      history.parts, std::back_inserter(slow_in_pool),
-      [&](const CaseHistory& own) { return timeline.is_pool && own.fit.last_excess > 0; });
+  const auto slow_in_pool = filtered(history.parts, [&](const CaseHistory& own) {
+    return timeline.is_pool && own.fit.last_excess > 0;
+  });
   weigh_parts(history, timeline.is_pool);
   for (const auto* all : {&history.cases, &history.parts, &history.health}) {
     for (const CaseHistory& own : *all) add_changes(own, timeline, history);

@@ -30,7 +30,7 @@ Keys keys_of(const Observation& observation, const Observations& table) {
     if (end == kNoId) continue;
     const Participant& own = table.participants[end];
     // Results that name no host are taken to be of one.
-    const bool is_named = !own.place.host.empty() || own.place.spans_hosts();
+    const bool is_named = own.place.names_a_host();
     const bool is_job = own.place.kind == Place::Kind::job;
     keys[kHardware] = keys[kHardware] * kOrder + table.fingerprint(own.hardware);
     keys[kSlot] = keys[kSlot] * kOrder + (is_named ? table.fingerprint(own.slot) : own.position);
@@ -84,24 +84,8 @@ SideTimes side_times(const Observations& table, const CaseRecord& record, Level 
 
 using Places = std::vector<const KeyedTimes*>;
 
-std::map<std::size_t, Places> by_key(const Places& places, Match match) {
-  std::map<std::size_t, Places> groups;
-  for (const KeyedTimes* place : places) groups[place->keys[match]].push_back(place);
-  return groups;
-}
-
 Places all_of(const SideTimes& side) {
   return transformed(side.places, [](const KeyedTimes& place) { return &place; });
-}
-
-Pairing pairing_of(const Places& base, const Places& next, Match match) {
-  Pairing pairing{.is_other_hardware = match > kHardware};
-  for (const KeyedTimes* own : base) {
-    std::ranges::copy(own->times, std::back_inserter(pairing.base.times));
-    std::ranges::copy(own->bests, std::back_inserter(pairing.base.bests));
-  }
-  for (const PlaceTimes* own : next) pairing.next.push_back(*own);
-  return pairing;
 }
 
 // The base's `free` places that the new side lacks. Failing those, the places that a new launch
@@ -142,18 +126,22 @@ Pairings pair_up(const Observations& base, const CaseRecord& before, const Obser
   Places wanted = all_of(new_side);
   for (const Match match : {kSame, kHardware, kSlot, kModel, kAny}) {
     if (wanted.empty() || (of_groups && match > kHardware)) break;
-    std::map<std::size_t, Places> unused = by_key(std::exchange(free, {}), match);
-    std::map<std::size_t, Places> all = by_key(all_of(old_side), match);
-    for (const auto& [key, own] : by_key(std::exchange(wanted, {}), match)) {
+    const auto key_of = [&](const KeyedTimes* place) { return place->keys[match]; };
+    auto unused = grouped_by(std::exchange(free, {}), key_of);
+    auto all = grouped_by(all_of(old_side), key_of);
+    for (const auto& [key, own] : grouped_by(std::exchange(wanted, {}), key_of)) {
       Places partners = std::exchange(unused[key], {});
       if (partners.empty()) partners = all[key];
       if (partners.empty()) {
-        std::ranges::copy(own, std::back_inserter(wanted));
-      } else {
-        found.pairings.push_back(pairing_of(partners, own, match));
+        append(wanted, own);
+        continue;
       }
+      Pairing& pairing = found.pairings.emplace_back();
+      pairing.is_other_hardware = match > kHardware;
+      for (const PlaceTimes* partner : partners) pairing.base.add(*partner);
+      for (const PlaceTimes* place : own) pairing.next.push_back(*place);
     }
-    for (const auto& [key, own] : unused) std::ranges::copy(own, std::back_inserter(free));
+    for (const auto& [key, own] : unused) append(free, own);
   }
   if (!of_groups) found.lost = lost_places(old_side, new_side, free);
   return found;

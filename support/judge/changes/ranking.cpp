@@ -35,9 +35,7 @@ std::vector<std::string> labels_of(const std::vector<Setting>& settings) {
     std::string label = settings[i].label;
     if (label.empty() && std::ranges::count(found, found[i]) == 1) label = found[i];
     if (label.empty()) label = settings[i].path;
-    if (contains(labels, label)) {
-      throw UsageError(fmt::format("two settings have the label '{}'", label));
-    }
+    if (contains(labels, label)) throw UsageError("two settings have the label '" + label + "'");
     labels.push_back(label);
   }
   return labels;
@@ -49,7 +47,7 @@ RankedCase timed_case(const std::string& name, const std::vector<Setting>& setti
                       Ranking& ranking) {
   std::vector<const LaunchTime*> all;
   for (const auto& [label, path, launches] : settings)
-    std::ranges::copy(times_of(launches.table.find(name), launches.table), std::back_inserter(all));
+    append(all, times_of(launches.table.find(name), launches.table));
   const bool bursts = only_bursts_compare(all);
 
   RankedCase ranked{name};
@@ -62,7 +60,7 @@ RankedCase timed_case(const std::string& name, const std::vector<Setting>& setti
     for (const LaunchTime* launch : times_of(record, table))
       logs.push_back(std::log(bursts ? launch->best_ns : launch->mean_ns));
     if (const std::string failure = failure_of(record, table); !failure.empty()) {
-      ranking.add_for_case(Severity::fault, name);
+      ranking.add({.name = name});
       notes.push_back(fmt::format("failed with {}: {}", ranking.labels[i], failure));
     } else if (logs.empty()) {
       notes.push_back("not measured with " + ranking.labels[i]);
@@ -92,9 +90,7 @@ void choose_best(RankedCase& ranked, const std::vector<std::string>& labels, con
   const CaseChange& change =
       *std::ranges::find(compared(best, second).cases, ranked.name, &CaseChange::name);
   ranked.clear = change.outcome == Outcome::regression && *ranked.lead > change.threshold;
-  if (!ranked.clear) {
-    ranked.note = "tied with " + labels[second] + (ranked.note.empty() ? "" : "; " + ranked.note);
-  }
+  if (!ranked.clear) ranked.note = joined({"tied with " + labels[second], ranked.note}, "; ");
 }
 
 }  // namespace
@@ -103,16 +99,14 @@ Ranking rank_settings(const std::vector<Setting>& settings, const ChangeCriteria
   Ranking ranking{{}, labels_of(settings)};
   std::vector<std::string> names;
   std::set<std::string_view> seen;
-  std::set<std::set<std::string>> hardware;
+  std::set<std::vector<std::string>> hardware;
   for (const Setting& setting : settings) {
     const Observations& table = setting.launches.table;
     for (const CaseRecord& record : table.cases) {
       const bool ran = !record.times.empty() || !failure_of(&record, table).empty();
       if (ran && seen.insert(record.name).second) names.push_back(record.name);
     }
-    std::set<std::string> hosts;
-    for (const Participant& own : table.participants) hosts.insert(own.place.host);
-    hardware.insert(hosts);
+    hardware.insert(distinct(table.participants, [](const auto& own) { return own.place.host; }));
     add_launch_findings(table, ranking);
   }
   if (hardware.size() > 1)
@@ -121,10 +115,9 @@ Ranking rank_settings(const std::vector<Setting>& settings, const ChangeCriteria
 
   std::map<std::pair<std::size_t, std::size_t>, Comparison> pairs;  // each when it is first needed
   const auto compared = [&](std::size_t a, std::size_t b) -> const Comparison& {
-    const auto [known, is_new] = pairs.try_emplace({a, b});
-    if (is_new)
-      known->second = compare(settings[a].launches.table, settings[b].launches.table, criteria);
-    return known->second;
+    return remembered(pairs, std::pair(a, b), [&] {
+      return compare(settings[a].launches.table, settings[b].launches.table, criteria);
+    });
   };
   std::vector<std::string> partial;
   for (const std::string& name : names) {
@@ -134,9 +127,7 @@ Ranking rank_settings(const std::vector<Setting>& settings, const ChangeCriteria
     choose_best(ranked, ranking.labels, compared);
     ranking.cases.push_back(std::move(ranked));
   }
-  if (!partial.empty()) {
-    ranking.add(gap("some settings have no time for " + first_few(partial)));
-  }
+  if (!partial.empty()) ranking.add(gap("some settings have no time for " + first_few(partial)));
   return ranking;
 }
 

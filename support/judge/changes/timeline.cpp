@@ -58,19 +58,14 @@ void Timeline::order_by_date() {
 }
 
 void Timeline::order_by_commits(const CommitList& list) {
-  std::map<std::string, std::size_t> places;
   for (const Launch* point : points) {
-    if (point->commit.empty())
-      throw UsageError(fmt::format("--commits: '{}' names no commit", point->file));
-    const std::optional<std::size_t> place = place_of(point->commit, list.places);
-    if (!place) {
-      throw UsageError(fmt::format("--commits: '{}' does not list {}, the commit of '{}'",
-                                   list.file, point->commit, point->file));
-    }
-    places[point->commit] = *place;
+    if (point->commit.empty()) throw UsageError("--commits: '" + point->file + "' names no commit");
+    if (place_of(point->commit, list.places)) continue;
+    throw UsageError(fmt::format("--commits: '{}' does not list {}, the commit of '{}'", list.file,
+                                 point->commit, point->file));
   }
   std::ranges::stable_sort(points, {}, [&](const Launch* point) {
-    return std::pair(places.at(point->commit), point->seconds);
+    return std::pair(place_of(point->commit, list.places), point->seconds);
   });
 }
 

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "support/core/scan.h"
 #include "support/core/text.h"
 #include "support/judge/rules/rules.h"
 
@@ -60,13 +61,6 @@ Census<double> settings_in(const Inventory& inventory, GpuSetting setting) {
   return census;
 }
 
-double usual_setting(const Census<double>& census, const std::string& model,
-                     std::optional<double> by_default) {
-  return by_default && census.at(model).contains(*by_default)
-             ? *by_default
-             : usual_value(census, model).value_or(0);
-}
-
 std::string gpus_text(int count) { return counted(static_cast<std::size_t>(count), "GPU"); }
 
 void note_gpus_left_out(const std::string& name, const NodeEquipment& node, int ordered,
@@ -74,9 +68,9 @@ void note_gpus_left_out(const std::string& name, const NodeEquipment& node, int 
   const auto tested = static_cast<int>(node.gpus.size());
   const int present = node.gpu_count();
   const auto remark = [&](bool matters, const std::string& text) {
-    assessment.add((matters ? gap : warning)(
-        fmt::format("{} has results for {}, {}", name, gpus_text(tested), text), node.place,
-        "GPU count"));
+    const std::string whole =
+        fmt::format("{} has results for {}, {}", name, gpus_text(tested), text);
+    assessment.add(gap_if(matters, whole, node.place, "GPU count"));
   };
   if (present < in_baseline) {
     remark(true, fmt::format("and the baseline for {}", in_baseline));
@@ -126,12 +120,11 @@ void check_order(const Fleet& fleet, const Criteria& criteria, Assessment& asses
   const Order& order = criteria.order;
   const std::set<std::string> ordered(order.hosts.begin(), order.hosts.end());
   // Slurm knows a node by its short name, and either side may have the full one.
-  const auto short_form = [](const std::string& host) { return host.substr(0, host.find('.')); };
   std::map<std::string, std::string> full_names;
-  for (const std::string& host : ordered) full_names.emplace(short_form(host), host);
+  for (const std::string& host : ordered) full_names.emplace(before(host, "."), host);
   std::set<std::string> seen;
   for (const auto& [name, node] : fleet.inventory) {
-    std::string listed = ordered.contains(name) ? name : short_form(name);
+    std::string listed(ordered.contains(name) ? name : before(name, "."));
     if (!ordered.contains(listed) && full_names.contains(name)) listed = full_names.at(name);
     seen.insert(listed);
     if (ordered.contains(listed)) assessment.ordered_names[name] = listed;
@@ -196,7 +189,10 @@ void check_gpu_settings(const Fleet& fleet, const Criteria& criteria, Assessment
         const std::string& model = gpu.place.model;
         std::optional<double> expected = usual_value(golden, model);
         const char* whose = expected ? "in the baseline" : "on its siblings";
-        expected = expected.value_or(usual_setting(siblings, model, gpu.*by_default));
+        const std::optional<double> preset = gpu.*by_default;
+        if (!expected)
+          expected = preset && siblings.at(model).contains(*preset) ? preset
+                                                                    : usual_value(siblings, model);
         if (own == expected) continue;
         assessment.add({.place = gpu.place,
                         .problem = fmt::format("different {}", what),
@@ -241,7 +237,7 @@ void check_rdma_ports(const Fleet& fleet, const Criteria& criteria, Assessment& 
   }
 }
 
-void check_versions(const Fleet& fleet, const Criteria& /*criteria*/, Assessment& assessment) {
+void check_versions(const Fleet& fleet, Assessment& assessment) {
   // By what it is the version of, then by version: a host's name for each that it has.
   std::map<std::string, std::map<std::string, std::multiset<std::string>>> hosts_with;
   for (const auto& [name, node] : fleet.inventory) {

@@ -29,10 +29,10 @@ std::string count_and_rate(double count, double seconds) {
 struct HealthReport {
   Health health;  // a copy, to which the rules add what they derive
   Id participant;
-  const RunReport& report;
+  RunReport& run;
   double seconds = 0;  // between its two readings, if that is known
 
-  const Specs& specs() const { return report.run.at(participant).specs; }
+  const Specs& specs() const { return run.at(participant).specs; }
   std::string fact(const char* key) const { return fact_or(health.facts, key); }
   void derive(const char* key, double value) { health.before[key] = value; }
 
@@ -47,13 +47,12 @@ struct HealthReport {
   void add(Action action, std::string_view problem, std::string evidence,
            NodeComponent component = NodeComponent::health) const {
     if (health.kind == "port") evidence = fmt::format("port {}: {}", health.name, evidence);
-    if (action == Action::none) {
-      const std::string text = report.place(participant).label() + ": " + evidence;
-      return report.add(participant, warning(text, {}, std::string(problem)));
-    }
-    Place place = report.place(participant);
+    Place place = run.place(participant);
+    if (action == Action::none)
+      return run.report(participant,
+                        warning(place.label() + ": " + evidence, {}, std::string(problem)));
     if (health.kind == "port") place.name = health.name;
-    report.add(participant, {.place = place,
+    run.report(participant, {.place = place,
                              .problem = std::string(problem),
                              .component = component,
                              .action = action,
@@ -108,8 +107,7 @@ void check_nvlinks(const HealthReport& gpu, const HealthReports& all_gpus) {
   bool to_switch = false;
   std::size_t gpus = 0;
   for (const HealthReport& other : all_gpus) {
-    if (gpu.report.place(other.participant).model != gpu.report.place(gpu.participant).model)
-      continue;
+    if (gpu.run.place(other.participant).model != gpu.run.place(gpu.participant).model) continue;
     most = std::max(most, figure_or_zero(other.health.before, "nvlinks_active"));
     to_switch |= figure_or_zero(other.health.before, "nvswitch") > 0;
     ++gpus;
@@ -138,7 +136,7 @@ void check_nvlinks(const HealthReport& gpu, const HealthReports& all_gpus) {
 }
 
 void check_gpu(HealthReport& gpu, const HealthReports& all) {
-  if (!gpu.health.before.empty()) gpu.report.fleet.health_read.push_back(gpu.participant);
+  if (!gpu.health.before.empty()) gpu.run.fleet.health_read.push_back(gpu.participant);
   gpu.apply(table::kGpu);
   gpu.derive("wired_width", gpu.specs().pcie_width);
   gpu.derive("best_width", gpu.specs().unsure_pcie_width);
@@ -206,7 +204,7 @@ void check_port(HealthReport& port, const HealthReports& all) {
 }
 
 void check_node(HealthReport& node) {
-  const RunView& run = node.report.run;
+  RunReport& run = node.run;
   node.derive("awaits_fabric", run.result.stopped.find("SystemNotReady") != std::string::npos);
   const double on_bus = node.latest("gpus_on_bus");
   if (const double working = node.latest("gpus_working"); working < on_bus) {
@@ -220,8 +218,8 @@ void check_node(HealthReport& node) {
 
   const auto note = [&](std::span<const table::Rule> settings, Component slowed, bool explains) {
     for (const table::Rule* rule : node.apply(settings)) {
-      auto& noted = node.report.fleet.slow_settings;
-      if (explains) noted[{run.launch_id, slowed}][rule->evidence].insert(node.health.host);
+      if (explains)
+        run.fleet.slow_settings[{run.launch_id, slowed}][rule->evidence].insert(node.health.host);
     }
   };
   const Specs& specs = node.specs();
@@ -261,9 +259,7 @@ void check_event(const HealthReport& event, const HealthReports& all, const Heal
   const table::Rule* rule =
       rule_for_event(source + " " + fact_or(event.health.facts, "severity", event.fact("code")));
   if (rule == nullptr) return;
-  const auto is_same = [&](const HealthReport& any) {
-    return any.health.name == event.health.name;
-  };
+  const auto is_same = [&](const auto& any) { return any.health.name == event.health.name; };
   const auto asked = [&](const HealthReport& any) {
     constexpr double kSecondsApart = 2;  // ages are rounded
     return source == "Xid" && is_same(any) && any.fact("code") == "154" &&
@@ -285,10 +281,9 @@ void check_event(const HealthReport& event, const HealthReports& all, const Heal
 }
 
 void keep_error_counts(const HealthReport& entry) {
-  const RunView& run = entry.report.run;
+  RunReport& run = entry.run;
   if (!run.launch().seconds || entry.fact("run") == "earlier") return;
-  auto& runs =
-      entry.report.fleet.error_counts[{run.at(entry.participant).hardware, entry.health.name}];
+  auto& runs = run.fleet.error_counts[{run.at(entry.participant).hardware, entry.health.name}];
   ErrorCounts counts{entry.participant};
   for (const table::Rule& rule : table::kBetweenRuns)
     counts.ends.emplace_back(figure_or(entry.health.before, rule.key, NAN), entry.latest(rule.key));
@@ -313,8 +308,7 @@ void check_host(std::map<std::string, HealthReports>& of_kind) {
 
 }  // namespace
 
-void check_health(const RunReport& report) {
-  RunView& run = report.run;
+void check_health(RunReport& run) {
   // By host and part of a resumed run, and then by kind.
   std::map<std::string, std::map<std::string, HealthReports>> hosts;
   std::set<Id> read;  // GPUs, by slot
@@ -324,24 +318,21 @@ void check_health(const RunReport& report) {
     if (own == kNoId && !is_gpu) own = run.launch().job;
     // The ports that manage NVSwitches are judged through the fabric's state on each GPU.
     if (own == kNoId || fact_or(health.facts, "role") == "management") continue;
-    hosts[health.host + fact_or(health.facts, "run")][health.kind].push_back({health, own, report});
+    hosts[health.host + fact_or(health.facts, "run")][health.kind].push_back({health, own, run});
     if (is_gpu) read.insert(run.at(own).slot);
   }
   for (const Id gpu : run.ranks()) {
-    const Place& place = report.place(gpu);
+    const Place& place = run.place(gpu);
     const bool has_siblings = !hosts[place.host]["gpu"].empty();
-    if (place.is_gpu() && !read.contains(run.at(gpu).slot) &&
-        (has_siblings || reads_only_health(run.result))) {
-      report.add(gpu, gap(fmt::format("the health of {} could not be read{}", place.label(),
-                                      has_siblings ? ", unlike its siblings'" : ""),
-                          {}, "health"));
-    }
+    const bool is_expected = place.is_gpu() && (has_siblings || reads_only_health(run.result));
+    if (!is_expected || read.contains(run.at(gpu).slot)) continue;
+    const std::string text = fmt::format("the health of {} could not be read", place.label());
+    run.report(gpu, gap(has_siblings ? text + ", unlike its siblings'" : text, {}, "health"));
   }
   for (auto& [host, of_kind] : hosts) check_host(of_kind);
 }
 
-void check_counts_between_runs(const Fleet& fleet, const Criteria& /*criteria*/,
-                               Assessment& assessment) {
+void check_counts_between_runs(const Fleet& fleet, Assessment& assessment) {
   for (const auto& [device, runs] : fleet.error_counts) {
     const auto& [then, earlier] = *runs.begin();
     const auto& [now, later] = *runs.rbegin();

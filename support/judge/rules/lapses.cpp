@@ -85,21 +85,19 @@ Finding finding_of(const Lapse& lapse, const CaseRecord& record, const Observati
       table.job_of(own.launch).nodes.size() == 1 && record.times.empty() && !record.in_loopback()) {
     finding.action = Action::retest;
     finding.cause = "a rail-only fabric, where a node's NICs cannot reach each other";
-    if (std::ranges::any_of(table.cohorts, [&](const Cohort& any) {
-          return any.port.is_rated && table.cases[any.case_id].in_loopback();
-        })) {
-      return warning(fmt::format("only loopback tested the ports of {}: {}", own.place.nodes()[0],
-                                 finding.reason()),
-                     own.place, "rail-only");
-    }
+    const auto is_rated_loopback = [&](const Cohort& any) {
+      return any.port.is_rated && table.cases[any.case_id].in_loopback();
+    };
+    if (std::ranges::none_of(table.cohorts, is_rated_loopback)) return finding;
+    const std::string text = "only loopback tested the ports of " + own.place.nodes()[0];
+    return warning(text + ": " + finding.reason(), own.place, "rail-only");
   }
   return finding;
 }
 
 // A card that has given wrong data once is not mended by giving right data later.
 bool outlasts_a_later_pass(const Finding& finding, const Lapse& lapse, const CaseRecord& record,
-                           const Observations& table) {
-  const Launch& launch = table.launches[table.participants[lapse.participant].launch];
+                           const Launch& launch) {
   return lapse.kind == Kind::wrong && finding.action >= Action::drain && launch.drill.empty() &&
          record.description.scope == Scope::device;
 }
@@ -120,12 +118,12 @@ bool ran_in_a_like_job(const std::string& name, const std::string& kind,
 }  // namespace
 
 // A hang is no fault: the rank that reports one is seldom the one that caused it.
-void check_failures(const Fleet& fleet, const Criteria& /*criteria*/, Assessment& assessment) {
+void check_failures(const Fleet& fleet, Assessment& assessment) {
   const Observations& table = fleet.table;
   for (const CaseRecord& record : table.cases) {
     std::map<std::pair<Kind, std::string>, bool> is_everywhere;  // by the model too
     for (const Lapse& lapse : record.lapses) {
-      const Launch& launch = table.launches[table.participants[lapse.participant].launch];
+      const Launch& launch = table.launches[lapse.launch];
       if (lapse.kind == Kind::hang && !lapse.is_outdated) {
         assessment.add(gap(fmt::format("{} hung in {}: {}", launch.file, record.name, lapse.reason),
                            table.participants[launch.job].place));
@@ -134,16 +132,15 @@ void check_failures(const Fleet& fleet, const Criteria& /*criteria*/, Assessment
 
       Finding finding = finding_of(lapse, record, table);
       const std::string& model = table.participants[lapse.participant].place.model;
-      const auto [known, is_new] = is_everywhere.try_emplace({lapse.kind, model});
-      if (is_new)
-        known->second =
-            lapse.kind != Kind::ecc && fails_everywhere(record, lapse.kind, model, table);
-      if (known->second && record.is_assays && finding.severity == Severity::fault) {
+      const bool is_shared = remembered(is_everywhere, std::pair(lapse.kind, model), [&] {
+        return lapse.kind != Kind::ecc && fails_everywhere(record, lapse.kind, model, table);
+      });
+      if (is_shared && record.is_assays && finding.severity == Severity::fault) {
         finding.action = Action::retest;
         finding.is_shared = true;
         finding.cause = "software, since the case fails nearly everywhere";
       }
-      if (!lapse.is_outdated || outlasts_a_later_pass(finding, lapse, record, table))
+      if (!lapse.is_outdated || outlasts_a_later_pass(finding, lapse, record, launch))
         assessment.add(std::move(finding));
     }
   }
@@ -157,7 +154,7 @@ void check_skipped_cases(const Fleet& fleet, const Criteria& criteria, Assessmen
   for (const CaseRecord& record : table.cases) {
     std::map<std::string, bool> ran_elsewhere;  // by the kind of job
     for (const Lapse& lapse : record.lapses) {
-      const Launch& launch = table.launches[table.participants[lapse.participant].launch];
+      const Launch& launch = table.launches[lapse.launch];
       // A log's skipped cases are figures that it rounded to zero.
       if (lapse.kind != Kind::unavailable || lapse.is_outdated || launch.is_imported) continue;
       const Participant& job = table.participants[launch.job];

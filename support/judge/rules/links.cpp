@@ -10,6 +10,7 @@
 #include "support/core/collectives/link_matrix.h"
 #include "support/core/collectives/nccl_log.h"
 #include "support/core/lists.h"
+#include "support/core/scan.h"
 #include "support/core/statistics.h"
 #include "support/core/text.h"
 #include "support/judge/rules/rules.h"
@@ -70,38 +71,33 @@ std::vector<Id> ranks_outside_their_domain(const RunView& run) {
   std::map<std::string, std::set<Id>> nodes_in;
   for (const Id rank : run.ranks())
     nodes_in[run.domain_of(rank)].insert(run.at(rank).nodes.front());
-  std::erase_if(nodes_in, [](const auto& domain) {
-    return domain.first.empty() || domain.second.size() < 2;
-  });
+  nodes_in.erase("");
+  std::erase_if(nodes_in, [](const auto& domain) { return domain.second.size() < 2; });
   std::set<Id> joined;
   std::set<std::string> racks;
   for (const auto& [domain, nodes] : nodes_in) {
     joined.insert(nodes.begin(), nodes.end());
     racks.insert(rack_of(domain));
   }
-  std::vector<Id> outside;
-  std::ranges::copy_if(run.ranks(), std::back_inserter(outside), [&](Id rank) {
+  return filtered(run.ranks(), [&](Id rank) {
     const std::string& domain = run.domain_of(rank);
     return 2 * joined.size() >= run.host_count() &&
            (domain.empty() || (!nodes_in.contains(domain) && racks.contains(rack_of(domain))));
   });
-  return outside;
 }
 
 }  // namespace
 
 bool is_fully_wired(const Specs& specs) {
-  constexpr auto kIds = std::to_array<std::string_view>(
-      {"10de:20b0", "10de:20b2", "10de:2330", "10de:2335", "10de:2901", "10de:2941"});
-  return contains(kIds, specs.pci_id);
+  return is_one_of(specs.pci_id,
+                   {"10de:20b0", "10de:20b2", "10de:2330", "10de:2335", "10de:2901", "10de:2941"});
 }
 
-void check_transport(const RunReport& report) {
-  const RunView& run = report.run;
+void check_transport(RunReport& run) {
   if (run.launch().shares_gpus) return;
   if (fact_or(run.result.environment, "nccl_gpudirect") == "off" &&
       !lists(fact_or(run.result.environment, "nccl_transport"), "Socket"))
-    report.add(run.launch().job, warning(run.file + ": GPUDirect is off", {}, "GPUDirect"));
+    run.report(run.launch().job, warning(run.file + ": GPUDirect is off", {}, "GPUDirect"));
   std::vector<std::string> settings;
   for (const char* key :
        {"NCCL_P2P_DISABLE", "NCCL_P2P_LEVEL", "NCCL_MNNVL_ENABLE", "NCCL_IB_DISABLE", "NCCL_NET"}) {
@@ -115,7 +111,7 @@ void check_transport(const RunReport& report) {
     if (component != Component::gpu_links && component != Component::network) continue;
     const std::string evidence = detour(row.details.at("nccl_transport"), component, run);
     if (evidence.empty()) continue;
-    report.add(run.launch().job, {.problem = "slow transport",
+    run.report(run.launch().job, {.problem = "slow transport",
                                   .component = node_component(component),
                                   .action = Action::reconfigure,
                                   .basis = Basis::transport,
@@ -126,8 +122,7 @@ void check_transport(const RunReport& report) {
 }
 
 // A pair without peer access has no time that could be slow.
-void check_peer_access(const RunReport& report) {
-  const RunView& run = report.run;
+void check_peer_access(RunReport& run) {
   for (const CaseRows& rows : run.cases) {
     const Row& row = *rows.rows.front();
     if (!is_link_matrix(row) || row.description->component != Component::gpu_links) continue;
@@ -145,33 +140,30 @@ void check_peer_access(const RunReport& report) {
                                                    : fmt::format("ranks {} and {}", a, b),
                                               matrix.host, rank ? "has" : "have")};
       if (!rank) finding.place = run.table.place_of({run.rank(a), run.rank(b)});
-      report.add(run.rank(rank.value_or(a)), finding);
+      run.report(run.rank(rank.value_or(a)), finding);
     }
   }
 }
 
 // Times do not show this: such a GPU reaches the others over the network, as fast as a sound one of
 // another rack does.
-void check_nvlink_domains(const RunReport& report) {
-  RunView& run = report.run;
+void check_nvlink_domains(RunReport& run) {
   const auto between_hosts = std::ranges::find_if(run.cases, [](const CaseRows& rows) {
     return rows.rows.front()->description->component == Component::network;
   });
   if (between_hosts == run.cases.end()) return;
-  std::map<std::string, std::vector<Id>> by_host;
-  for (const Id rank : ranks_outside_their_domain(run))
-    by_host[report.place(rank).host].push_back(rank);
-  for (const auto& [host, ranks] : by_host) {
+  const auto host_of = [&](Id rank) { return run.place(rank).host; };
+  for (const auto& [host, ranks] : grouped_by(ranks_outside_their_domain(run), host_of)) {
     const bool is_whole_host = std::ssize(ranks) == run.at(ranks.front()).specs.ranks_on_host;
     for (const Id outside : is_whole_host ? std::vector{run.host(host)} : ranks) {
-      report.add(
+      run.report(
           outside,
           {.problem = "outside its NVLink domain",
            .component = NodeComponent::gpu_links,
            .action = Action::reconfigure,
            .basis = Basis::groups,
            .name = between_hosts->rows.front()->run_name,
-           .evidence = report.place(outside).label() +
+           .evidence = run.place(outside).label() +
                        " is outside the NVLink domain that other hosts share, so its traffic "
                        "takes the network: check Fabric in nvidia-smi -q, and the IMEX service"});
     }
@@ -179,13 +171,12 @@ void check_nvlink_domains(const RunReport& report) {
 }
 
 // The run timed these again before it recorded them, and may have kept only aggregates.
-void keep_recorded_suspects(const RunReport& report) {
-  RunView& run = report.run;
+void keep_recorded_suspects(RunReport& run) {
   for (const Suspect& suspect : run.result.suspects) {
     Id where = suspect.ranks.size() == 1 ? run.rank(suspect.ranks[0]) : run.group(suspect.ranks);
     if (suspect.kind == Suspect::Kind::host || where == kNoId) where = run.host(suspect.host);
     if (where == kNoId) where = run.launch().job;
-    Place place = report.place(where);
+    Place place = run.place(where);
     if (suspect.kind == Suspect::Kind::link && suspect.ranks.size() == 2)
       place.kind = Place::Kind::link;
 
@@ -193,12 +184,12 @@ void keep_recorded_suspects(const RunReport& report) {
       return other.basis == Basis::groups && other.name == suspect.name &&
              other.place->file == run.file && other.place->label() == place.label();
     };
-    if (std::ranges::any_of(report.fleet.findings.all, is_twin)) continue;
+    if (std::ranges::any_of(run.fleet.findings.all, is_twin)) continue;
     const auto row = std::ranges::find(run.result.rows, suspect.name, &Row::run_name);
     NodeComponent component =
         place.spans_hosts() ? NodeComponent::network : NodeComponent::gpu_links;
     if (row != run.result.rows.end()) component = node_component(component_of(*row, run));
-    report.add(where, {.place = place,
+    run.report(where, {.place = place,
                        .problem = fmt::format("slow {}", words_for(component)),
                        .component = component,
                        .action = place.spans_hosts() ? Action::retest : Action::drain,

@@ -59,8 +59,7 @@ std::string why_unused(const Range& range, const Observations& table) {
 
 }  // namespace
 
-void check_ranges_applied(const Fleet& fleet, const Criteria& /*criteria*/,
-                          Assessment& assessment) {
+void check_ranges_applied(const Fleet& fleet, Assessment& assessment) {
   for (Id id = 0; id < fleet.ranges.all.size(); ++id) {
     const Range& range = fleet.ranges.all[id];
     if (range.is_built_in() || fleet.ranges.applied.contains(id)) continue;
@@ -84,8 +83,8 @@ void check_baseline_applied(const Fleet& fleet, const Criteria& criteria, Assess
   if (criteria.baseline == nullptr) return;
   const Observations& baseline = criteria.baseline->table;
   Assessment own{criteria.baseline->findings};
-  check_failures(*criteria.baseline, {}, own);
-  check_launches(*criteria.baseline, {}, own);
+  check_failures(*criteria.baseline, own);
+  check_launches(*criteria.baseline, own);
   for (const std::string& text : own.texts(Severity::gap))
     assessment.add(gap("the baseline " + text));
   if (const auto fault = std::ranges::find(own.all, Severity::fault, &Finding::severity);
@@ -95,11 +94,9 @@ void check_baseline_applied(const Fleet& fleet, const Criteria& criteria, Assess
   }
   for (const std::string& drill : own.drills) assessment.drills.push_back("the baseline " + drill);
 
-  std::vector<std::string_view> absent;
-  for (const CaseRecord& record : baseline.cases) {
-    if (!record.cohorts.empty() && fleet.table.find(record.name) == nullptr)
-      absent.push_back(short_name(record.name));
-  }
+  const auto absent = pointers_to(baseline.cases, [&](const CaseRecord& record) {
+    return !record.cohorts.empty() && fleet.table.find(record.name) == nullptr;
+  });
   if (assessment.judged_by[Basis::baseline] == 0) {
     const std::string nearest =
         baseline.cohorts.empty()
@@ -107,11 +104,12 @@ void check_baseline_applied(const Fleet& fleet, const Criteria& criteria, Assess
             : fmt::format("it has {} of {}, and the results are of {}",
                           short_name(baseline.cases[baseline.cohorts.front().case_id].name),
                           models_of(baseline), models_of(fleet.table));
-    assessment.add((criteria.require_reference.value_or(true) ? gap : warning)(
-        "the baseline judged nothing, since it has no case on like hardware: " + nearest, {}, {}));
+    const char* text = "the baseline judged nothing, since it has no case on like hardware: ";
+    assessment.add(gap_if(criteria.require_reference.value_or(true), text + nearest));
   } else if (!absent.empty()) {
-    assessment.add(warning(fmt::format("the results lack {} of the baseline, such as {}",
-                                       counted(absent.size(), "case"), absent.front())));
+    assessment.add(
+        warning(fmt::format("the results lack {} of the baseline, such as {}",
+                            counted(absent.size(), "case"), short_name(absent[0]->name))));
   }
 }
 

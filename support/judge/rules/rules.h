@@ -1,12 +1,12 @@
 #pragma once
 
-// The rules, which fleet.cpp lists. A run rule sees one whole result, while it is in memory. A
+// The rules, which fleet.cpp calls. A run rule sees one whole result, while it is in memory. A
 // fleet rule sees what Fleet keeps of all of them. A new rule looks like this:
 //
-//   void check_fans(const RunReport& report) {
-//     for (const RankInfo& rank : report.run.result.ranks) {
+//   void check_fans(RunReport& run) {
+//     for (const RankInfo& rank : run.result.ranks) {
 //       if (!rank.figures.contains("fan_pct") || rank.figures.at("fan_pct") > 0) continue;
-//       report.add(report.run.rank(rank.rank), {.problem = "fan", .evidence = "it stands still"});
+//       run.report(run.rank(rank.rank), {.problem = "fan", .evidence = "it stands still"});
 //     }
 //   }
 
@@ -16,41 +16,36 @@
 namespace assay {
 
 // One result, and where the findings about it go.
-struct RunReport {
-  RunView& run;
+struct RunReport : RunView {
   Fleet& fleet;
-  const Latest* latest;  // null without --latest
-
-  const Place& place(Id participant) const { return run.at(participant).place; }
 
   // Places it there. With --latest, a later reading of its case, or else of health, drops it.
-  void add(Id participant, Finding finding) const;
+  void report(Id participant, Finding finding);
 };
 
-void check_completeness(const RunReport& report);
-void check_memory_coverage(const RunReport& report);
-void check_sms(const RunReport& report);
-void check_bandwidth_curves(const RunReport& report);
-void check_health(const RunReport& report);
-void check_telemetry(const RunReport& report);
-void check_settling(const RunReport& report);
-void check_transport(const RunReport& report);
-void check_peer_access(const RunReport& report);
-void check_nvlink_domains(const RunReport& report);
-void keep_recorded_suspects(const RunReport& report);
+void check_completeness(RunReport& run);
+void check_memory_coverage(RunReport& run);
+void check_sms(RunReport& run);
+void check_bandwidth_curves(RunReport& run);
+void check_health(RunReport& run);
+void check_telemetry(RunReport& run);
+void check_settling(RunReport& run);
+void check_transport(RunReport& run);
+void check_peer_access(RunReport& run);
+void check_nvlink_domains(RunReport& run);
+void keep_recorded_suspects(RunReport& run);
 
-void check_failures(const Fleet& fleet, const Criteria& criteria, Assessment& assessment);
+void check_failures(const Fleet& fleet, Assessment& assessment);
 void check_skipped_cases(const Fleet& fleet, const Criteria& criteria, Assessment& assessment);
 void check_speed(const Fleet& fleet, const Criteria& criteria, Assessment& assessment);
 void check_order(const Fleet& fleet, const Criteria& criteria, Assessment& assessment);
 void check_gpu_counts(const Fleet& fleet, const Criteria& criteria, Assessment& assessment);
 void check_gpu_settings(const Fleet& fleet, const Criteria& criteria, Assessment& assessment);
 void check_rdma_ports(const Fleet& fleet, const Criteria& criteria, Assessment& assessment);
-void check_counts_between_runs(const Fleet& fleet, const Criteria& criteria,
-                               Assessment& assessment);
-void check_versions(const Fleet& fleet, const Criteria& criteria, Assessment& assessment);
-void check_launches(const Fleet& fleet, const Criteria& criteria, Assessment& assessment);
-void check_ranges_applied(const Fleet& fleet, const Criteria& criteria, Assessment& assessment);
+void check_counts_between_runs(const Fleet& fleet, Assessment& assessment);
+void check_versions(const Fleet& fleet, Assessment& assessment);
+void check_launches(const Fleet& fleet, Assessment& assessment);
+void check_ranges_applied(const Fleet& fleet, Assessment& assessment);
 void check_topology_applied(const Fleet& fleet, const Criteria& criteria, Assessment& assessment);
 void check_baseline_applied(const Fleet& fleet, const Criteria& criteria, Assessment& assessment);
 

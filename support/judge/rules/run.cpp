@@ -43,8 +43,7 @@ bool should_rise_with_size(const Row& row, const RunView& run) {
 
 }  // namespace
 
-void check_completeness(const RunReport& report) {
-  const RunView& run = report.run;
+void check_completeness(RunReport& run) {
   const Launch& launch = run.launch();
   std::string why = launch.unfinished;
   // Other programs' results say nothing of their data. Assay's are checked unless the user says no.
@@ -62,53 +61,48 @@ void check_completeness(const RunReport& report) {
   std::vector<std::string> hosts;
   for (const Id rank : run.ranks()) {
     const Participant& own = run.at(rank);
-    if (report.latest == nullptr || !report.latest->has_finished_since(own.nodes.front(), run))
+    if (run.latest == nullptr || !run.latest->has_finished_since(own.nodes.front(), run))
       hosts.push_back(own.place.host);
   }
   if (hosts.empty()) return;
   Place place = run.job().place;
   place.set_hosts(hosts);
-  report.fleet.findings.add(gap(run.file + ' ' + why, place));
+  run.fleet.findings.add(gap(run.file + ' ' + why, place));
 }
 
 // A size that the user chose, or memory shared with ranks or the host, is a partial test on
 // purpose. Linux keeps its page cache in the memory of a GPU that it reaches over C2C.
-void check_memory_coverage(const RunReport& report) {
-  const RunView& run = report.run;
+void check_memory_coverage(RunReport& run) {
   for_each_gpu_with("coverage_pct", run, [&](const Row& row, Id gpu, const Figures& figures) {
     const double coverage = *figures.counter("coverage_pct");
-    const auto telemetry =
-        std::ranges::find(row.telemetry, report.place(gpu).rank, &Telemetry::rank);
+    const auto telemetry = std::ranges::find(row.telemetry, run.place(gpu).rank, &Telemetry::rank);
     const bool is_alone = telemetry != row.telemetry.end() &&
-                          telemetry->figures.contains("other_processes") &&
-                          telemetry->figures.at("other_processes") == 0;
-    if (coverage >=
-        (is_alone ? kPolicy.least_coverage_pct : kPolicy.least_coverage_beside_others_pct))
-      return;
+                          figure_or(telemetry->figures, "other_processes", NAN) == 0;
+    const double least =
+        is_alone ? kPolicy.least_coverage_pct : kPolicy.least_coverage_beside_others_pct;
+    if (coverage >= least) return;
     const bool is_chosen = run.table.find(row.run_name)->bytes || !run.launch().is_timed ||
                            run.at(gpu).specs.ranks_on_gpu > 1 ||
                            fact_or(row.details, "memory") == "shared with the host" ||
                            (is_alone && run.at(gpu).specs.over_c2c);
     const std::string text =
         fmt::format("{} covered only {} of the memory of {}", short_name(row.run_name),
-                    percent(coverage / 100), report.place(gpu).label());
-    report.add(gpu, in_case(row, is_chosen ? warning(text, {}, "coverage")
-                                           : gap(text + "; another process may hold the rest", {},
-                                                 "coverage")));
+                    percent(coverage / 100), run.place(gpu).label());
+    const char* doubt = is_chosen ? "" : "; another process may hold the rest";
+    run.report(gpu, in_case(row, gap_if(!is_chosen, text + doubt, {}, "coverage")));
   });
 }
 
-void check_sms(const RunReport& report) {
-  const RunView& run = report.run;
+void check_sms(RunReport& run) {
   for_each_gpu_with("sms_tested", run, [&](const Row& row, Id gpu, const Figures& figures) {
     const auto count = [&](std::string_view key) { return figures.counter(key).value_or(0); };
     const Participant& own = run.at(gpu);
     const double visible = std::max(count("sms_visible"), count("sms_tested"));
     if (count("sms_tested") < visible) {
-      report.add(gpu, in_case(row, gap(fmt::format("{} ran on only {} of the {} SMs of {}",
-                                                   short_name(row.run_name), count("sms_tested"),
-                                                   visible, own.place.label()),
-                                       {}, "SMs")));
+      const std::string text =
+          fmt::format("{} ran on only {} of the {} SMs of {}", short_name(row.run_name),
+                      count("sms_tested"), visible, own.place.label());
+      run.report(gpu, in_case(row, gap(text, {}, "SMs")));
     }
     Finding finding{.component = NodeComponent::compute, .basis = Basis::sms, .name = row.run_name};
     if (count("slow_sms") > 0 && run.launch().is_timed) {
@@ -116,7 +110,7 @@ void check_sms(const RunReport& report) {
       finding.evidence =
           fmt::format("SM {} takes {:.2f} times the cycles of the others ({} slow in all)",
                       count("slowest_sm"), count("slowest_sm_ratio"), count("slow_sms"));
-      report.add(gpu, finding);
+      run.report(gpu, finding);
     }
     if (visible < count("sms_of_model") && !is_gpu_slice(own.place.model) &&
         own.specs.ranks_on_gpu == 1) {
@@ -126,22 +120,19 @@ void check_sms(const RunReport& report) {
           fmt::format("{} SMs are available, of the model's {}", visible, count("sms_of_model"));
       finding.cause = "a limit set through MPS or by the hypervisor";
       finding.slows_gpu = true;
-      report.add(gpu, finding);
+      run.report(gpu, finding);
     }
   });
 }
 
-void check_bandwidth_curves(const RunReport& report) {
-  const RunView& run = report.run;
+void check_bandwidth_curves(RunReport& run) {
   if (!run.launch().is_timed) return;
   std::map<std::string, std::map<std::uint64_t, double>> curves;  // GB/s by sweep and size
   for (const CaseRows& rows : run.cases) {
     const Row& first = *rows.rows.front();
     const CaseRecord& record = *run.table.find(first.run_name);
-    if (!record.bytes || metric_named(record.counter).unit != "GB/s" ||
-        !should_rise_with_size(first, run)) {
-      continue;
-    }
+    const bool is_bandwidth = metric_named(record.counter).unit == "GB/s";
+    if (!record.bytes || !is_bandwidth || !should_rise_with_size(first, run)) continue;
     double& fastest = curves[record.sweep][*record.bytes];
     for (const Row* row : rows.rows)
       fastest = std::max(fastest, figure_or_zero(row->counters, record.counter));
@@ -159,13 +150,13 @@ void check_bandwidth_curves(const RunReport& report) {
     }
     if (dip.empty()) continue;
     const Place& job = run.job().place;
-    report.fleet.findings.add(
+    run.fleet.findings.add(
         warning(fmt::format("{}: {} {}", job.label(), short_name(sweep), dip), job, "curve"));
   }
 }
 
 // What there is to say of whole files, each thing once.
-void check_launches(const Fleet& fleet, const Criteria& /*criteria*/, Assessment& assessment) {
+void check_launches(const Fleet& fleet, Assessment& assessment) {
   std::set<std::pair<std::string_view, std::string>> faulty;  // files and cases
   for (const Finding& finding : assessment.all) {
     if (finding.severity == Severity::fault) faulty.emplace(finding.place->file, finding.name);

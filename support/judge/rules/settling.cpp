@@ -33,9 +33,9 @@ double final_temperature(const std::array<double, 3>& celsius) {
   return celsius[2] + rise * decay / (1 - decay);
 }
 
-void check_series(const Row& row, const Series& series, const RunReport& report) {
-  const Id gpu = report.run.rank(series.rank);
-  if (gpu == kNoId || !report.place(gpu).is_gpu() || series.points.empty() ||
+void check_series(const Row& row, const Series& series, RunReport& run) {
+  const Id gpu = run.rank(series.rank);
+  if (gpu == kNoId || !run.place(gpu).is_gpu() || series.points.empty() ||
       figure_or_zero(series.points.back(), "seconds") < kPolicy.settling_seconds) {
     return;
   }
@@ -54,24 +54,22 @@ void check_series(const Row& row, const Series& series, const RunReport& report)
       finding.action = Action::drain;
       finding.cause = fmt::format("weak cooling, at {:.0f} °C", celsius[2]);
     }
-    report.add(gpu, finding);
   } else if (warms && final_temperature(celsius) >= kPolicy.overheated_celsius) {
     finding.problem = "still heating";
     finding.evidence = fmt::format(
         "it went from {:.0f} to {:.0f} °C in the last third of the soak, and is heading for "
-        "{:.0f}; "
-        "a longer --soak will tell",
+        "{:.0f}; a longer --soak will tell",
         celsius[1], celsius[2], final_temperature(celsius));
-    report.add(gpu, finding);
   }
+  if (!finding.problem.empty()) run.report(gpu, finding);
 }
 
 }  // namespace
 
-void check_settling(const RunReport& report) {
-  for (const CaseRows& rows : report.run.cases) {
+void check_settling(RunReport& run) {
+  for (const CaseRows& rows : run.cases) {
     for (const Row* row : rows.rows) {
-      for (const Series& series : row->series) check_series(*row, series, report);
+      for (const Series& series : row->series) check_series(*row, series, run);
     }
   }
 }

@@ -58,11 +58,6 @@ bool is_slowed_by_a_limit(const Trial& trial, const Test& test, const Specs& spe
          test.excess.value < -std::log(share) - std::log1p(-kPolicy.stall_loss);
 }
 
-std::string joined_causes(std::vector<std::string> causes) {
-  std::erase(causes, "");
-  return join(causes, ", ");
-}
-
 // Another job on the node may use any of its ports.
 bool has_other_jobs(const Participant& own) {
   const Specs& specs = own.specs;
@@ -72,22 +67,16 @@ bool has_other_jobs(const Participant& own) {
 
 class SpeedRule {
  public:
-  SpeedRule(const Fleet& fleet, const Criteria& criteria, Assessment& assessment)
-      : fleet_(fleet), table_(fleet.table), assessment_(assessment), references_(fleet, criteria) {}
+  SpeedRule(const Fleet& fleet, Assessment& assessment)
+      : fleet_(fleet), table_(fleet.table), assessment_(assessment) {}
 
-  void run() {
-    for (const CaseRecord& record : table_.cases) {
-      std::vector<Trial> trials;
-      for (const Id id : record.cohorts) {
-        const Cohort& cohort = table_.cohorts[id];
-        std::ranges::move(references_.trials_of(cohort), std::back_inserter(trials));
-        if (cohort.cached) assessment_.cached += cohort.observations.size();
-      }
-      for (const Culprit& culprit : attribute(trials, table_)) accuse(culprit, record);
-      for (const Trial& trial : trials) cover(trial, record);
-      warn_of_ranges(trials, record);
-    }
-    assessment_.judged_by = references_.figures_judged;
+  void run(const Criteria& criteria) {
+    assessment_.judged_by =
+        try_each_case(fleet_, criteria, [&](const auto& record, const auto& trials) {
+          for (const Culprit& culprit : attribute(trials, table_)) accuse(culprit, record);
+          for (const Trial& trial : trials) cover(trial, record);
+          warn_of_ranges(trials, record);
+        });
     confirm_by_other_cases();
     drop_recorded_twins();
     for (Finding& finding : findings_) assessment_.add(std::move(finding));
@@ -122,8 +111,8 @@ class SpeedRule {
     const bool is_of_a_job = record.description.scope == Scope::job &&
                              cohort.component != Component::cpu &&
                              (!cohort.is_of_groups || basis != Basis::siblings);
-    return joined_causes({is_of_a_job ? table_.launches[launch].tuning : "",
-                          settings_behind(culprit.place, launch, cohort.component, basis, fleet_)});
+    return joined({is_of_a_job ? table_.launches[launch].tuning : "",
+                   settings_behind(culprit.place, launch, cohort.component, basis, fleet_)});
   }
 
   void accuse(const Culprit& culprit, const CaseRecord& record) {
@@ -134,31 +123,29 @@ class SpeedRule {
     const Shortfall shortfall = shortfall_of(trial, test, fleet_);
     const bool is_users = test.basis == Basis::range &&
                           !fleet_.ranges.all[trial.observation->limit.range].is_built_in();
+    const std::string evidence = evidence_of(culprit, shortfall);
+    Place place = port_place(culprit.place, record);
     if (cohort.component == Component::host_link && !is_users && own.specs.neighbour_slowdown > 1 &&
         test.excess.overshoot() < std::log(own.specs.neighbour_slowdown)) {
+      const std::string text = evidence + "; another job may share its PCIe uplink";
       return assessment_.add(
-          warning(fmt::format("{}: {}; another job may share its PCIe uplink",
-                              culprit.place.label(), evidence_of(culprit, shortfall)),
-                  culprit.place, "shared uplink"));
+          warning(culprit.place.label() + ": " + text, culprit.place, "shared uplink"));
     }
     if (!is_users && record.in_loopback() && has_other_jobs(own)) {
-      return assessment_.add(warning(
-          fmt::format("{}: {}; another job may share the port",
-                      port_place(culprit.place, record).label(), evidence_of(culprit, shortfall)),
-          culprit.place, "shared port"));
+      const std::string text = evidence + "; another job may share the port";
+      return assessment_.add(warning(place.label() + ": " + text, culprit.place, "shared port"));
     }
     const NodeComponent component = node_component(cohort.component);
     const bool among_groups = cohort.is_of_groups && test.basis == Basis::siblings;
-    Place place = port_place(culprit.place, record);
     if (cohort.component == Component::network &&
         (place.is_gpu() || (place.rank && !place.name.empty())))
       place.kind = Place::Kind::port;
     const bool leaves_gpu =
         cohort.component == Component::host_link || cohort.component == Component::gpu_links;
     const std::string settings = settings_of(culprit, record);
-    std::string cause = joined_causes({likely_cause(trial.observation->conditions, own.specs,
-                                                    test.usual_sm_clock_mhz, leaves_gpu),
-                                       settings});
+    const Conditions& conditions = trial.observation->conditions;
+    std::string cause = joined(
+        {likely_cause(conditions, own.specs, test.usual_sm_clock_mhz, leaves_gpu), settings});
     if (place.kind == Place::Kind::spine && cause.empty())
       cause = "the spine's links, unless --expect lacks the fabric's oversubscription";
     findings_.push_back(
@@ -169,7 +156,7 @@ class SpeedRule {
              action_for(culprit, !settings.empty() || is_slowed_by_a_limit(trial, test, own.specs)),
          .basis = among_groups ? Basis::groups : test.basis,
          .name = record.name,
-         .evidence = evidence_of(culprit, shortfall),
+         .evidence = evidence,
          .cause = cause,
          .value = shortfall.value,
          .expected = shortfall.expected,
@@ -186,17 +173,16 @@ class SpeedRule {
       if (!fast_from_host_.contains(route_of(*slow, record))) return;
     }
     finding.problem = "slow GPUDirect";
+    const std::string path = "the PCIe path to " + culprit.place.part();
     finding.cause =
-        fmt::format("the PCIe path to {}, since the port is fast from host memory{}{}",
-                    culprit.place.part(), finding.cause.empty() ? "" : "; ", finding.cause);
+        joined({path + ", since the port is fast from host memory", finding.cause}, "; ");
   }
 
   // One slow reading is a reason to retest. Another case of the same component makes it two.
   void confirm_by_other_cases() {
     std::multimap<std::pair<std::string, NodeComponent>, const Finding*> on_node;
     for (const Finding& finding : findings_) {
-      const bool is_own = finding.action == Action::none || finding.action == Action::drain;
-      if (is_own)
+      if (finding.action == Action::none || finding.action == Action::drain)
         on_node.emplace(std::pair(finding.place->nodes()[0], finding.component), &finding);
     }
     for (Finding& finding : findings_) {
@@ -233,12 +219,11 @@ class SpeedRule {
     const Cohort& cohort = *trial.cohort;
     const Observation& own = *trial.observation;
     ++assessment_.figures;
+    assessment_.cached += cohort.cached ? 1 : 0;
     assessment_.judged += trial.is_vouched_for ? 1 : 0;
-    const double weight =
-        cohort.counter.empty() || cohort.cached
-            ? 0
-            : static_cast<double>(std::min(kPolicy.large_transfer_bytes,
-                                           record.bytes.value_or(kPolicy.large_transfer_bytes)));
+    const std::uint64_t large = kPolicy.large_transfer_bytes;
+    const auto size = static_cast<double>(std::min(large, record.bytes.value_or(large)));
+    const double weight = cohort.counter.empty() || cohort.cached ? 0 : size;
     // One rank's collective only copies, which says nothing of a node that other cases do not.
     const bool is_lone_collective = cohort.kind == Place::Kind::job &&
                                     record.description.scope == Scope::job &&
@@ -298,7 +283,6 @@ class SpeedRule {
   const Fleet& fleet_;
   const Observations& table_;
   Assessment& assessment_;
-  References references_;
   std::vector<Finding> findings_;
   std::set<Route> fast_from_host_;  // those cases come before the GPU's
 };
@@ -306,7 +290,7 @@ class SpeedRule {
 }  // namespace
 
 void check_speed(const Fleet& fleet, const Criteria& criteria, Assessment& assessment) {
-  SpeedRule(fleet, criteria, assessment).run();
+  SpeedRule(fleet, assessment).run(criteria);
 }
 
 }  // namespace assay

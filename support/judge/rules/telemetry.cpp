@@ -36,7 +36,7 @@ std::map<Id, std::vector<Sample>> samples_by_gpu(const RunView& run) {
   return samples;
 }
 
-void check_heat(Id gpu, const Sample& sample, const RunReport& report) {
+void check_heat(Id gpu, const Sample& sample, RunReport& run) {
   static const Events by_hardware = events_named({"hw_thermal", "hw_slowdown", "power_brake"});
   const int celsius = sample.conditions.temperature_c;
   Finding finding{.basis = Basis::telemetry, .name = *sample.name, .slows_gpu = true};
@@ -44,17 +44,16 @@ void check_heat(Id gpu, const Sample& sample, const RunReport& report) {
     finding.problem = "hardware throttling";
     finding.evidence =
         describe_events(throttling) + (celsius > 0 ? fmt::format(", at up to {} °C", celsius) : "");
-    report.add(gpu, finding);
   } else if (celsius >= kPolicy.overheated_celsius) {
     finding.problem = "overheating";
     finding.evidence =
         fmt::format("{} °C, where the limit is {} °C", celsius, kPolicy.overheated_celsius);
-    report.add(gpu, finding);
   }
+  if (!finding.problem.empty()) run.report(gpu, finding);
 }
 
-void check_pcie_link(Id gpu, const std::vector<Sample>& samples, const RunReport& report) {
-  const Specs& specs = report.run.at(gpu).specs;
+void check_pcie_link(Id gpu, const std::vector<Sample>& samples, RunReport& run) {
+  const Specs& specs = run.at(gpu).specs;
   if (specs.over_c2c) return;
   // A link may take a moment to wake, so its generation is that of the last case that loaded it.
   const auto last_loaded =
@@ -71,7 +70,7 @@ void check_pcie_link(Id gpu, const std::vector<Sample>& samples, const RunReport
     if (is_narrow && is_slow) evidence += ", and at ";
     if (is_slow)
       evidence += fmt::format("generation {} of its {}", generation, specs.pcie_generation);
-    report.add(gpu, {.problem = "degraded PCIe link",
+    run.report(gpu, {.problem = "degraded PCIe link",
                      .component = NodeComponent::host_link,
                      .basis = Basis::telemetry,
                      .name = *sample.name,
@@ -81,23 +80,23 @@ void check_pcie_link(Id gpu, const std::vector<Sample>& samples, const RunReport
 
 }  // namespace
 
-void check_telemetry(const RunReport& report) {
+void check_telemetry(RunReport& run) {
   static const Events worrying = events_named({"sw_thermal", "ecc_corrected", "pcie_replays"});
-  for (const auto& [gpu, samples] : samples_by_gpu(report.run)) {
-    report.fleet.health_read.push_back(gpu);
-    check_pcie_link(gpu, samples, report);
+  for (const auto& [gpu, samples] : samples_by_gpu(run)) {
+    run.fleet.health_read.push_back(gpu);
+    check_pcie_link(gpu, samples, run);
     Events seen = 0;
     int hottest = 0;
     for (const Sample& sample : samples) {
-      check_heat(gpu, sample, report);
+      check_heat(gpu, sample, run);
       seen |= sample.conditions.events & worrying;
       hottest = std::max<int>(hottest, sample.conditions.temperature_c);
     }
-    const auto label = [&, own = gpu] { return report.place(own).label(); };
+    const auto label = [&, own = gpu] { return run.place(own).label(); };
     if (hottest >= kPolicy.warm_celsius && hottest < kPolicy.overheated_celsius)
-      report.add(gpu, warning(fmt::format("{} reached {} °C", label(), hottest), {}, "heat"));
+      run.report(gpu, warning(fmt::format("{} reached {} °C", label(), hottest), {}, "heat"));
     if (const std::string events = describe_events(seen); !events.empty())
-      report.add(gpu, warning(fmt::format("{} showed {}", label(), events), {}, events));
+      run.report(gpu, warning(fmt::format("{} showed {}", label(), events), {}, events));
   }
 }
 

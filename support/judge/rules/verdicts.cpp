@@ -211,9 +211,8 @@ void require_components(const Fleet& fleet, const Order& order, Nodes& nodes,
 // A run on one GPU does not stand for the node's others, if those took part in any run.
 void require_each_gpu(const Fleet& fleet, Assessment& assessment) {
   const auto is_tested = [&](Id slot, NodeComponent component) {
-    const auto own = assessment.coverage.find(slot);
-    return own != assessment.coverage.end() &&
-           own->second.at(static_cast<std::size_t>(component)).tested >= 0;
+    const auto index = static_cast<std::size_t>(component);
+    return assessment.coverage.contains(slot) && assessment.coverage.at(slot).at(index).tested >= 0;
   };
   for (const auto& [host, equipment] : fleet.inventory) {
     for (const NodeComponent component : kOfEachGpu) {

@@ -37,7 +37,7 @@ std::string formatted(const Fleet& fleet, const Assessment& assessment, const st
   std::vector<std::string> left_out;
   std::string hosts = to_host_list(assessment, left_out, action);
   for (const std::string& name : left_out)
-    fmt::print(stderr, "assay: '{}' is suspect too, but is no plain host name\n", printable(name));
+    say(fmt::format("'{}' is suspect too, but is no plain host name", name));
   return hosts;
 }
 
@@ -74,14 +74,13 @@ Criteria CheckRun::read_criteria(const Output& output, const OnResult& on_result
   if (!expect_.empty()) criteria.order = read_order(expect_);
   if (!topology_.empty()) criteria.topology = read_topology(topology_);
   fleet.ranges.oversubscription = criteria.order.oversubscription;
-  std::vector<Range>& ranges = fleet.ranges.all = criteria.order.ranges;
-  if (!ranges_.empty()) std::ranges::move(read_ranges(ranges_), std::back_inserter(ranges));
-  std::ranges::move(built_in_ranges(data_file("expected_ranges.json")), std::back_inserter(ranges));
-  for_each_result(baseline_files, fleet.findings,
-                  [&](const std::string& file, const Result& result) {
-                    baseline.add(file, result);
-                    if (on_result) on_result(file, result, true);
-                  });
+  fleet.ranges.all = criteria.order.ranges;
+  if (!ranges_.empty()) append(fleet.ranges.all, read_ranges(ranges_));
+  append(fleet.ranges.all, built_in_ranges(data_file("expected_ranges.json")));
+  for_each_result(baseline_files, fleet.findings, [&](const auto& file, const Result& result) {
+    baseline.add(file, result);
+    if (on_result) on_result(file, result, true);
+  });
   return criteria;
 }
 
@@ -106,10 +105,6 @@ Command add_check(CLI::App& app) {
   app.description("Give each node a verdict, with its cause and what to do");
   check->add_flags(app);
   output->add_flags(app, {"text", "json", "hostlist", "prometheus"});
-  std::map<std::string, Action> actions{{"", Action::none}};
-  for (const Action action : {Action::retest, Action::reconfigure, Action::reset, Action::drain,
-                              Action::return_to_vendor})
-    actions.emplace(name_of(action), action);
   const auto* action =
       app.add_option("--action", "With --format=hostlist, the hosts with this action, as retest");
   app.footer(
@@ -119,15 +114,16 @@ Command add_check(CLI::App& app) {
       "  assay check node17.json\n"
       "  assay check fleet/ --expect=order.json\n"
       "  assay check fleet/ --latest --format=hostlist");
-  return [check, output, actions, action] {
-    const auto wanted = actions.find(action->as<std::string>());
-    if (wanted == actions.end() || (action->count() > 0 && output->format != "hostlist")) {
+  return [check, output, action] {
+    const auto name = action->as<std::string>();
+    const auto wanted = name.empty() ? Action::none : enum_named<Action>(name);
+    if (!wanted || name == "none" || (action->count() > 0 && output->format != "hostlist")) {
       throw UsageError(
           "--action needs --format=hostlist, and takes retest, reconfigure, reset, drain or "
           "'return to vendor'");
     }
     const Assessment assessment = check->run(*output);
-    output->write(formatted(check->fleet, assessment, output->format, wanted->second));
+    output->write(formatted(check->fleet, assessment, output->format, *wanted));
     return assessment.exit_code();
   };
 }

@@ -34,23 +34,23 @@ Json finding_json(const Finding* fault) {
 }
 
 Json node_json(const NodeVerdict& node, const Assessment& assessment) {
-  Json object{{"host", node.host},
-              {"verdict", name_of(node.verdict)},
-              {"action", name_of(node.action)},
-              {"components", Json::object()},
-              {"findings", Json::array()},
-              {"incomplete", node.gaps}};
-  for (std::size_t k = 0; k < kNodeComponents; ++k)
-    object["components"][std::string(name_of(static_cast<NodeComponent>(k)))] =
-        name_of(node.components[k]);
-  for (const NodeProblem& problem : node.problems) {
+  Json components;
+  for (const NodeComponent component : enumerators<NodeComponent>())
+    components[std::string(name_of(component))] =
+        name_of(node.components.at(static_cast<std::size_t>(component)));
+  const auto problem_json = [&](const NodeProblem& problem) -> Json {
     const Finding& first = assessment.all[problem.findings.front()];
-    object["findings"].push_back({{"problem", first.problem},
-                                  {"where", or_null(problem.where)},
-                                  {"case", or_null(first.name)},
-                                  {"reason", first.reason()}});
-  }
-  return object;
+    return {{"problem", first.problem},
+            {"where", or_null(problem.where)},
+            {"case", or_null(first.name)},
+            {"reason", first.reason()}};
+  };
+  return {{"host", node.host},
+          {"verdict", name_of(node.verdict)},
+          {"action", name_of(node.action)},
+          {"components", components},
+          {"findings", transformed(node.problems, problem_json)},
+          {"incomplete", node.gaps}};
 }
 
 }  // namespace

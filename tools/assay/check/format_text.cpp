@@ -22,10 +22,9 @@ std::string evidence_of(const NodeProblem& problem, const std::vector<Finding>& 
   for (const std::size_t i : problem.findings) {
     if (all[i].name != first.name && !all[i].name.empty()) other_cases.insert(all[i].name);
   }
-  return fmt::format(
-      "{}{}{}{}", short_name(first.name), first.name.empty() ? "" : ": ", first.reason(),
-      other_cases.empty() ? ""
-                          : fmt::format(" (and {})", counted(other_cases.size(), "more case")));
+  const std::string text = joined({std::string(short_name(first.name)), first.reason()}, ": ");
+  if (other_cases.empty()) return text;
+  return fmt::format("{} (and {})", text, counted(other_cases.size(), "more case"));
 }
 
 BadNodes describe_node(const NodeVerdict& node, const Assessment& assessment) {
@@ -33,7 +32,7 @@ BadNodes describe_node(const NodeVerdict& node, const Assessment& assessment) {
   std::vector<std::string> causes;
   for (const NodeProblem& problem : node.problems) {
     const Finding& first = assessment.all[problem.findings.front()];
-    causes.push_back(problem.where.empty() ? first.problem : problem.where + ": " + first.problem);
+    causes.push_back(joined({problem.where, first.problem}, ": "));
     if (bad.evidence.size() < kProblemsShown)
       bad.evidence.push_back(evidence_of(problem, assessment.all));
   }
@@ -71,13 +70,15 @@ void add_remarks(std::string_view kind, const std::vector<const Finding*>& remar
 }  // namespace
 
 std::vector<BadNodes> bad_nodes(const Assessment& assessment) {
-  std::vector<BadNodes> rows;
-  std::vector<std::vector<std::string>> hosts;
+  auto rows = transformed(assessment.fabric, [&](const NodeProblem& problem) {
+    const std::string& cause = assessment.all[problem.findings[0]].problem;
+    const std::string evidence = evidence_of(problem, assessment.all);
+    return BadNodes{problem.where, cause, "inspect it, and drain no node", {evidence}, {problem}};
+  });
+  std::map<std::size_t, std::vector<std::string>> hosts;  // by row
   std::map<std::pair<std::string, std::vector<std::string>>, std::size_t> places;
-  std::vector<const NodeVerdict*> nodes;
-  for (const NodeVerdict& node : assessment.nodes) {
-    if (node.action != Action::none) nodes.push_back(&node);
-  }
+  auto nodes = pointers_to(assessment.nodes,
+                           [](const NodeVerdict& node) { return node.action != Action::none; });
   std::ranges::stable_sort(nodes, std::greater{}, &NodeVerdict::action);
   for (const NodeVerdict* node : nodes) {
     BadNodes bad = describe_node(*node, assessment);
@@ -90,22 +91,11 @@ std::vector<BadNodes> bad_nodes(const Assessment& assessment) {
         std::pair(bad.cause, is_shared ? std::vector{std::string(bad.action)} : bad.evidence);
     const std::size_t place =
         node->to_drain ? rows.size() : places.try_emplace(key, rows.size()).first->second;
-    if (place == rows.size()) {
-      rows.push_back(std::move(bad));
-      hosts.emplace_back();
-    }
+    if (place == rows.size()) rows.push_back(std::move(bad));
     hosts[place].push_back(node->host);
   }
-  for (std::size_t i = 0; i < rows.size(); ++i)
-    rows[i].hosts = hosts[i].size() == 1 ? hosts[i].front() : compress_host_list(hosts[i]);
-  auto next = rows.begin();
-  for (const NodeProblem& problem : assessment.fabric) {
-    next = 1 + rows.insert(next, {problem.where,
-                                  assessment.all[problem.findings[0]].problem,
-                                  "inspect it, and drain no node",
-                                  {evidence_of(problem, assessment.all)},
-                                  {problem}});
-  }
+  for (const auto& [row, own] : hosts)
+    rows[row].hosts = own.size() == 1 ? own[0] : compress_host_list(own);
   return rows;
 }
 
@@ -176,8 +166,8 @@ std::string components_sentence(const Assessment& assessment) {
 }
 
 std::string coverage_sentence(const Assessment& assessment) {
-  std::vector<std::string> scope{counted(assessment.files, "file")};
-  if (assessment.gpus > 0) scope.push_back(counted(assessment.gpus, "GPU"));
+  std::string scope = counted(assessment.files, "file");
+  if (assessment.gpus > 0) scope += ", " + counted(assessment.gpus, "GPU");
   std::vector<std::string> bases;
   for (const auto& [basis, words] : {std::pair{Basis::siblings, "siblings"},
                                      {Basis::baseline, "the baseline"},
@@ -187,7 +177,7 @@ std::string coverage_sentence(const Assessment& assessment) {
     if (count != assessment.judged_by.end() && count->second > 0)
       bases.push_back(fmt::format("{} against {}", count->second, words));
   }
-  std::string text = fmt::format("{}. Judged {} of {}", join(scope, ", "), assessment.judged,
+  std::string text = fmt::format("{}. Judged {} of {}", scope, assessment.judged,
                                  counted(assessment.figures, "figure"));
   text += bases.empty() ? "." : fmt::format(": {}.", join(bases, ", "));
   if (assessment.cached > 0)
@@ -199,16 +189,14 @@ std::vector<std::string> remarks(const Assessment& assessment) {
   std::vector<std::string> lines;
   if (!assessment.drills.empty())
     lines.push_back("Drill, with a fault put in on purpose: " + first_few(assessment.drills));
-  std::vector<const Finding*> gaps;
-  std::vector<const Finding*> warnings;
-  for (const Finding& finding : assessment.all) {
-    // A node's gaps are in its own line, and the want of a reference is in the verdict.
-    const bool stands_apart = !finding.place && finding.problem != name_of(assessment.verdict);
-    if (finding.severity == Severity::gap && stands_apart) gaps.push_back(&finding);
-    if (finding.severity == Severity::warning) warnings.push_back(&finding);
-  }
-  add_remarks("Incomplete", gaps, lines);
-  add_remarks("Warning", warnings, lines);
+  // A node's gaps are in its own line, and the want of a reference is in the verdict.
+  const auto stands_apart = [&](const Finding& own) {
+    return own.severity == Severity::gap && !own.place &&
+           own.problem != name_of(assessment.verdict);
+  };
+  const auto is_warning = [](const Finding& own) { return own.severity == Severity::warning; };
+  add_remarks("Incomplete", pointers_to(assessment.all, stands_apart), lines);
+  add_remarks("Warning", pointers_to(assessment.all, is_warning), lines);
   if (assessment.left_out > 0) {
     lines.push_back(
         fmt::format("Left out: {} more findings about the same suspects", assessment.left_out));
@@ -223,9 +211,8 @@ std::string to_text(const Assessment& assessment) {
   };
   const std::vector<BadNodes> bad = bad_nodes(assessment);
   for (std::size_t i = 0; i < std::min(bad.size(), kNodesShown); ++i) {
-    text +=
-        printable(fmt::format("{}: {}. Action: {}", bad[i].hosts, bad[i].cause, bad[i].action)) +
-        '\n';
+    text += printable(fmt::format("{}: {}. Action: {}", bad[i].hosts, bad[i].cause, bad[i].action));
+    text += '\n';
     for (const std::string& evidence : bad[i].evidence) line(evidence, 2);
   }
   if (bad.size() > kNodesShown)

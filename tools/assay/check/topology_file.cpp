@@ -84,10 +84,8 @@ struct Wires {
     std::map<Names, std::vector<std::string>> known;
     FabricTopology all;
     for (const auto& [host, leaves] : leaves_of) {
-      const auto [own, is_new] = known.try_emplace(leaves);
-      if (is_new) own->second = levels_from(leaves);
-      all[host] = own->second;
-      all.emplace(host.substr(0, host.find('.')), own->second);
+      all[host] = remembered(known, leaves, [&, &own = leaves] { return levels_from(own); });
+      all.emplace(host.substr(0, host.find('.')), all[host]);
     }
     return all;
   }

@@ -58,12 +58,11 @@ std::string csv_number(const std::optional<double>& value) {
 
 Table ranking_table(const Ranking& ranking) {
   Table table{"l" + std::string(ranking.labels.size(), 'r') + "lrrl", {{"Case"}}};
-  std::vector<std::string>& heading = table.rows.front();
-  heading.insert(heading.end(), ranking.labels.begin(), ranking.labels.end());
-  heading.insert(heading.end(), {"Best", "Over next", "Over " + ranking.labels.front(), "Note"});
+  append(table.rows[0], ranking.labels);
+  table.rows[0].insert(table.rows[0].end(),
+                       {"Best", "Over next", "Over " + ranking.labels[0], "Note"});
   for (const RankedCase& ranked : ranking.cases) {
-    std::vector<std::string>& row =
-        table.rows.emplace_back(1, std::string(short_name(ranked.name)));
+    auto& row = table.rows.emplace_back(1, std::string(short_name(ranked.name)));
     for (const std::optional<double>& time : ranked.times_ns) {
       const auto rate = ranked.rate_at(time);
       row.push_back(rate ? fmt::format("{} {}", format_figure(*rate), ranked.rate_unit)
@@ -124,10 +123,9 @@ std::vector<std::string> remark_lines(const Findings& findings) {
 }
 
 std::string tally(const Comparison& comparison) {
-  std::map<Outcome, std::size_t> counts;
-  for (const CaseChange& change : comparison.cases) ++counts[change.outcome];
   std::vector<std::string> parts;
-  for (const auto& [verdict, count] : counts) {
+  for (const Outcome verdict : distinct(comparison.cases, &CaseChange::outcome)) {
+    const std::size_t count = comparison.count(verdict);
     const bool noun = verdict == Outcome::regression || verdict == Outcome::improvement;
     parts.push_back(noun ? counted(count, name_of(verdict))
                          : fmt::format("{} {}", count, name_of(verdict)));
@@ -152,9 +150,8 @@ Table case_table(std::vector<CaseChange> cases) {
 Table environment_table(const Comparison& comparison) {
   const auto shown = [](const std::string& value) { return value.empty() ? "(absent)" : value; };
   Table table{"lll", {{"Environment", "Base", "New"}}};
-  for (const EnvironmentChange& change : comparison.environment_changes) {
+  for (const EnvironmentChange& change : comparison.environment_changes)
     table.rows.push_back({change.key, shown(change.before), shown(change.after)});
-  }
   return table;
 }
 
@@ -199,9 +196,8 @@ std::string to_junit(const Comparison& comparison) {
         markup_text(join(comparison.texts(Severity::gap), "; ")));
   }
   text += "    <system-out>";
-  for (const EnvironmentChange& change : comparison.environment_changes) {
+  for (const EnvironmentChange& change : comparison.environment_changes)
     text += markup_text(describe(change)) + '\n';
-  }
   for (const std::string& line : remarks(comparison)) text += markup_text(line) + '\n';
   return text + "</system-out>\n  </testsuite>\n</testsuites>\n";
 }

@@ -14,6 +14,7 @@
 
 #include "support/core/errors.h"
 #include "support/core/files.h"
+#include "support/core/lists.h"
 #include "support/core/results/inference.h"
 #include "support/core/results/json_document.h"
 #include "support/core/results/result_json.h"
@@ -45,6 +46,10 @@ ImportHints hints_for(const fs::path& path) { return {.is_error_stream = ends_in
 void note_unread(const std::string& problem, Findings& findings) {
   say(problem);
   findings.add(gap(problem));
+}
+
+std::string unreadable(const std::string& path, std::string_view cause) {
+  return fmt::format("cannot read '{}': {}", path, cause);
 }
 
 std::string head_of(const std::string& file, std::size_t length) {
@@ -105,17 +110,16 @@ struct FolderSearch {
     fs::path plain = is_compressed ? fs::path(path).replace_extension() : path;
     if (is_compressed && fs::exists(plain, ignored)) return;
     if (named_as_json(plain) && fs::is_other(path, ignored)) {
-      problems.push_back(fmt::format("cannot read '{}': it is no regular file", path.string()));
+      problems.push_back(unreadable(path, "it is no regular file"));
     } else if (named_as_json(plain)) {
       (is_no_result(path) ? others : results).push_back(path);
     } else if (ends_in(plain, {".log", ".out", ".err", ".txt"})) {
       if (!fs::exists(plain.replace_extension(".json"), ignored) && !fs::is_other(path, ignored))
         own_logs.push_back(path);
     } else if (is_compressed) {
-      problems.push_back(
-          fmt::format("cannot read '{}': it is an archive; unpack it", path.string()));
+      problems.push_back(unreadable(path, "it is an archive; unpack it"));
     } else if (!fs::exists(path, ignored)) {  // as for a folder that is not mounted
-      problems.push_back(fmt::format("cannot read '{}': it is a link to nothing", path.string()));
+      problems.push_back(unreadable(path, "it is a link to nothing"));
     }
   }
 
@@ -127,15 +131,13 @@ struct FolderSearch {
       const std::string name = entry.path().filename();
       if (!name.starts_with('.') && name != "lost+found") entries.insert(entry.path());
     }
-    if (error)
-      problems.push_back(fmt::format("cannot read '{}': {}", folder.string(), error.message()));
+    if (error) problems.push_back(unreadable(folder, error.message()));
     const std::size_t before = results.size();
     Files own_logs;
     Files subfolders;
     for (const fs::path& path : entries)
       fs::is_directory(path, error) ? subfolders.push_back(path) : add_file(path, own_logs);
-    std::ranges::move(own_logs,
-                      std::back_inserter(results.size() > before ? logs_beside_results : logs));
+    append(results.size() > before ? logs_beside_results : logs, own_logs);
     for (const std::string& subfolder : subfolders) add_folder(subfolder);
   }
 };
@@ -150,12 +152,9 @@ Files results_in(const std::string& folder, Findings& findings) {
     const bool counts = only_logs && (ends_in(log, {".log", ".out"}) || named_as_compressed(log));
     (counts || holds_a_table(log) ? search.results : search.others).push_back(log);
   }
-  if (search.results.empty()) {
-    throw UsageError(
-        search.problems.empty()
-            ? fmt::format("the folder '{}' has no .json file and no log of a run", folder)
-            : search.problems.front());
-  }
+  if (search.results.empty() && !search.problems.empty()) throw UsageError(search.problems.front());
+  if (search.results.empty())
+    throw UsageError(fmt::format("the folder '{}' has no .json file and no log of a run", folder));
   say_left_out(search.logs_beside_results, "a folder with .json files stands for those alone");
   say_left_out(search.others, "no benchmark output");
   for (const std::string& problem : search.problems) note_unread(problem, findings);
@@ -169,21 +168,18 @@ bool starts_as_json(std::string_view text) {
 
 // A pipe cannot be read twice, so it is held whole while its kind is told.
 Result read_pipe(const std::string& file) {
-  try {
+  return json::reading(fmt::format("cannot read '{}'", file), [&] {
     const std::string text = read_json_text(file);
     return starts_as_json(text) ? parse_result(text)
                                 : import_log(LineReader::from_text(text, file));
-  } catch (const UsageError& error) {
-    throw UsageError(fmt::format("cannot read '{}': {}", file, error.what()));
-  }
+  });
 }
 
 Result read_result_or_log(const std::string& file) {
   if (file == "-" || is_stream(file)) return read_pipe(file == "-" ? "/dev/stdin" : file);
   if (named_as_json(file)) return read_result(file);
   if (named_as_compressed(file))
-    throw UsageError(
-        fmt::format("cannot read '{}': it is compressed; unpack it, as with gunzip", file));
+    throw UsageError(unreadable(file, "it is compressed; unpack it, as with gunzip"));
   return starts_as_json(head_of(file, 4096)) ? read_result(file)
                                              : import_log(LineReader(file), hints_for(file));
 }
@@ -209,13 +205,11 @@ Result load(const std::string& file) {
   date_stub(file, result);
   if (result.context.facts.contains("imported_from")) point_to_import(result.warnings);
   std::erase_if(result.rows, [&](const Row& row) {
-    const auto wrong = row.counters.find("wrong");
     if (row.statistic.empty() && result.ranks.empty()) return false;  // not our counter
-    if (wrong == row.counters.end() || wrong->second == 0) return false;
-    if (row.aggregate.empty()) {
-      result.failures.push_back(
-          {row.run_name, std::nullopt, fmt::format("{} wrong elements", wrong->second)});
-    }
+    const double wrong = figure_or_zero(row.counters, "wrong");
+    if (wrong == 0) return false;
+    if (row.aggregate.empty())
+      result.failures.push_back({row.run_name, {}, fmt::format("{} wrong elements", wrong)});
     return true;
   });
   describe_cases(result);
@@ -236,9 +230,9 @@ Files result_files(const Files& arguments, Findings& findings) {
   for (const std::string& path : arguments) {
     std::error_code error;
     if (path != "-" && !fs::exists(fs::symlink_status(path, error)))
-      throw UsageError(fmt::format("cannot read '{}': {}", path, error.message()));
+      throw UsageError(unreadable(path, error.message()));
     if (arguments.size() > 1 && named_as_json(path) && fs::is_fifo(path, error)) {
-      note_unread(fmt::format("cannot read '{}': it is no regular file", path), findings);
+      note_unread(unreadable(path, "it is no regular file"), findings);
     } else {
       (is_no_result(path) ? others : paths).push_back(path);
     }
