@@ -38,8 +38,9 @@ Accused in_doubt(RunFindings found, const Accused& retested) {
 }
 
 // The part of a case that holds the accused groups, if any does. The empty group stands for all.
+// Turns share their buffers and one check of them all, so none can be left out.
 std::optional<Case> accused_part(Case its_case, const std::set<Group>& accused) {
-  if (accused.contains({})) return its_case;
+  if (accused.contains({}) || (its_case.traits.takes_turns() && !accused.empty())) return its_case;
   std::vector<Round> rounds = its_case.rounds ? *its_case.rounds : std::vector<Round>{};
   std::erase_if(rounds, [&](const Round& round) {
     return std::ranges::none_of(round, [&](const Group& group) { return accused.contains(group); });
@@ -66,13 +67,12 @@ void MpiReporter::retest_slow_figures() {
       again = in_doubt(writer_->judge(ranges), again);
     });
     Accused accused = context_.lockstep.from_rank_zero(again);
-    bool has_measured = false;
-    for (const Case* entry : eligible) {
+    for (const Case* entry : std::vector(eligible)) {
       const std::optional<Case> part = accused_part(*entry, accused[entry->name]);
-      if (part) measure_again(*part);
-      has_measured |= part.has_value();
+      if (part && !measure_again(*part)) std::erase(eligible, entry);
     }
-    if (!has_measured) return;
+    if (std::ranges::all_of(accused, [](const auto& entry) { return entry.second.empty(); }))
+      return;
   }
 }
 

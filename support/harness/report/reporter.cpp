@@ -49,14 +49,15 @@ void MpiReporter::run_plain(const Case& its_case) {
   });
 }
 
-void MpiReporter::measure_again(const Case& its_case) {
+bool MpiReporter::measure_again(const Case& its_case) {
   if (writer_ != nullptr) writer_->show_progress(its_case.name);
   const Runner::Outcome own = runner_.measure_once(its_case, *its_case.make());
-  if (own.error) return;
+  if (own.error) return false;
   gather(own.report, [&](const Reports& reports) {
     writer_->add_retest(
         reduce_to_rows(its_case, reports, context_.options.mean_over_ranks).front());
   });
+  return true;
 }
 
 void MpiReporter::gather(const RankReport& own, const std::function<void(const Reports&)>& write) {

@@ -27,7 +27,7 @@ class MpiReporter final : public benchmark::BenchmarkReporter {
  private:
   using Reports = std::vector<RankReport>;  // by rank
 
-  void measure_again(const Case& its_case);  // its figures join the retests of the case's row
+  bool measure_again(const Case& its_case);  // for the retests of its row; false if it failed
   void gather(const RankReport& own, const std::function<void(const Reports&)>& write);
   void write_rows(const Case& its_case, const Runner::Outcome& own, const std::vector<Run>& runs,
                   const Reports& reports);

@@ -2,9 +2,11 @@
 
 #include <cstdlib>
 #include <fstream>
+#include <set>
 #include <thread>
 
 #include "support/comm/communicator.h"
+#include "support/core/collectives/link_matrix.h"
 #include "support/harness/fixture.h"
 #include "tests/support/harness/model_gpu.h"
 
@@ -37,7 +39,13 @@ class Modelled final : public Fixture {
     return {.timed_on = &gpu(),
             .amount = {.bytes = static_cast<double>(bytes_), .flops = 1e9, .peak = 125},
             .communicates = together || kind_ == "collective",
-            .candidates = together ? 3U : 0U};
+            .candidates = together ? 3U : 0U,
+            .details = kind_ == "links" ? Attributes{{kPairsDetail, kPairsInTurn}} : Attributes{}};
+  }
+
+  bool begin_turn(int partner) override {
+    partners_.insert(partner);
+    return true;
   }
 
   void launch() override {
@@ -58,6 +66,8 @@ class Modelled final : public Fixture {
 
   std::optional<Mismatch> find_mismatch() override {
     if (kind_ == "ecc_in_check") raise_ecc_error();
+    if (kind_ == "links" && std::ssize(partners_) < communicator().size() - 1)
+      return Mismatch{"a partner's data never arrived"};
     return Fixture::find_mismatch();
   }
 
@@ -72,6 +82,7 @@ class Modelled final : public Fixture {
   char fate_ = '-';
   std::uint64_t bytes_;
   std::uint32_t* cell_ = nullptr;
+  std::set<int> partners_;
   double launches_ = 0;
   double held_launches_ = 0;
 };
@@ -87,6 +98,7 @@ void add_modelled(Catalogue& catalogue) {
                                          {"sleeps", false},
                                          {"together", false},
                                          {"collective", false},
+                                         {"links", false},
                                          {"ecc_in_check", false},
                                          {"ecc_in_launch", false}}},
                 catalogue.size_axis({.all = {1'000'000}, .usual = {1'000'000}})},
@@ -97,6 +109,10 @@ void add_modelled(Catalogue& catalogue) {
          if (name.operation == "fill") traits.presets.push_back(Preset::prolog);
          if (name.operation == "heats") traits.soak_role = SoakRole::heat;
          if (name.operation == "waits") traits.soak_role = SoakRole::turn;
+         if (name.operation != "links") return;
+         traits.among_ranks = true;
+         traits.turns = Turns::each_pair;
+         traits.description = {Scope::link, Component::gpu_links, Steadiness::variable};
        }});
 }
 

@@ -84,6 +84,21 @@ TEST_F(ModelGpus, PairsNameTheSlowRankAndNoOther) {
   EXPECT_THAT(checked.out, HasSubstr("GPU 2"));
 }
 
+TEST_F(ModelGpus, ARetestOfASlowLinkLeavesOutNoPairWhoseDataIsChecked) {
+  const Finished finished =
+      bench(4, {"--benchmark_filter=model/links", "--sizes=64M", "--inject=slow:1"});
+  EXPECT_THAT(finished, ExitsWith(1));
+  EXPECT_THAT(result().failures, IsEmpty());
+  EXPECT_THAT(result().rows.at(0).retests, SizeIs(4 * 3));
+  EXPECT_THAT(result().suspects, ElementsAre(Field(&Suspect::ranks, ElementsAre(1)))) << finished;
+}
+
+TEST_F(ModelGpus, WrongDataInARetestEndsTheRetests) {
+  variables["MODEL_FATES"] = "sww";
+  EXPECT_THAT(bench(3, {"--preset=prolog"}), ExitsWith(1));
+  EXPECT_THAT(result().failures, SizeIs(1));
+}
+
 TEST_F(ModelGpus, AFailedCaseKeepsItsMismatchAndTelemetry) {
   EXPECT_THAT(bench(2, {"--benchmark_filter=model/fill", "--inject=wrong:1"}), ExitsWith(1));
   const Failure failure = result().failures.at(0);
