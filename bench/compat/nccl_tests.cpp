@@ -1,10 +1,8 @@
-#include <algorithm>
-#include <cstdlib>
-
 #include <fmt/core.h>
 
 #include "bench/compat/nccl_table.h"
 #include "support/comm/launcher.h"
+#include "support/core/host_name.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
 
@@ -93,8 +91,6 @@ void set_nccl_operands(ToolCommand& command) {
 
 void set_nccl_pace(ToolCommand& command, const NcclSettings& settings) {
   constexpr std::uint64_t kCallsInGraph = 20;
-  constexpr std::uint64_t kMostGraphLaunches = 1'000'000;
-  if (settings.graph_launches > kMostGraphLaunches) throw command.refusal('G', "raise -n instead");
   std::uint64_t launches = settings.iterations;
   if (settings.graph_launches > 0) {
     command.set("graph", "true");
@@ -106,15 +102,10 @@ void set_nccl_pace(ToolCommand& command, const NcclSettings& settings) {
 }
 
 void set_nccl_calls(ToolCommand& command, const NcclSettings& settings) {
-  const auto one_of = [&](char letter, std::uint64_t most) {
-    const std::uint64_t value = command.number(letter, 0);
-    if (value > most) throw command.refusal(letter, fmt::format("use 0 to {}", most));
-    return value;
-  };
-  command.set("registered", one_of('R', 2) == 1 ? "true" : "false");
-  if (one_of('R', 2) == 2) command.set("register_as", "symmetric");
-  if (command.has('x')) command.set("cta_policy", std::to_string(one_of('x', 2)));
-  if (one_of('z', 3) > 0) {
+  command.set("registered", command.number('R', 0, 0, 2) == 1 ? "true" : "false");
+  if (command.number('R', 0, 0, 2) == 2) command.set("register_as", "symmetric");
+  if (command.has('x')) command.set("cta_policy", std::to_string(command.number('x', 0, 0, 2)));
+  if (command.number('z', 0, 0, 3) > 0) {
     if (settings.graph_launches > 0)
       throw command.refusal('z', "a graph cannot wait: leave out -G");
     command.set("blocking", command.text('z', ""));
@@ -125,21 +116,15 @@ void set_nccl_calls(ToolCommand& command, const NcclSettings& settings) {
 }
 
 void set_nccl_ranks(ToolCommand& command, const NcclSettings& settings) {
-  constexpr std::uint64_t kMostGpus = 1024;
-  const char letter = settings.gpus > 1 ? 'g' : 't';
-  if (std::max(settings.gpus, settings.threads) > kMostGpus)
-    throw command.refusal(letter, "no node has so many GPUs");
   const std::uint64_t ranks = settings.gpus * settings.threads;
   if (ranks == 1) return;
-  if (launcher_tasks() > 1 && !is_local_rank()) throw command.refusal(letter, kRankForEachGpu);
+  if (launcher_tasks() > 1 && !is_local_rank())
+    throw command.refusal(settings.gpus > 1 ? 'g' : 't', kRankForEachGpu);
   command.set("gpus", std::to_string(ranks));
 }
 
 void read_nccl_tests_variables(ToolCommand& command, NcclSettings& settings) {
-  const auto variable = [](const char* name) {
-    const char* value = std::getenv(name);
-    return std::string(trim(value == nullptr ? "" : value));
-  };
+  const auto variable = [](const char* name) { return std::string(trim(variable_or(name))); };
   if (const std::string device = variable("NCCL_TESTS_DEVICE"); !device.empty() && device != "-1") {
     if (!parse_number<unsigned>(device))
       throw UsageError(fmt::format("NCCL_TESTS_DEVICE: '{}' is not a GPU's number", device));
@@ -168,19 +153,20 @@ void read_nccl_tests_variables(ToolCommand& command, NcclSettings& settings) {
 }
 
 MakeDisplay translate_nccl(ToolCommand& command) {
+  constexpr std::uint64_t kMostGpus = 1024;
+  constexpr std::uint64_t kMostGraphLaunches = 1'000'000;
   command.refuse_operands();
   const std::string operation = command.program().substr(0, command.program().rfind("_perf"));
-  if (command.number('a', 1) > 3) throw command.refusal('a', "use 0, 1, 2 or 3");
   if (command.number('c', 1) > 1) throw command.refusal('c', "use -c 1, which checks every size");
   NcclSettings settings{.collective = find_collective(Library::nccl, operation),
                         .sweep = set_nccl_sizes(command),
-                        .threads = command.number('t', 1, 1),
-                        .gpus = command.number('g', 1, 1),
+                        .threads = command.number('t', 1, 1, kMostGpus),
+                        .gpus = command.number('g', 1, 1, kMostGpus),
                         .warm_up = command.number('w', 1),
                         .iterations = command.number('n', 20, 1),
                         .aggregated = command.number('m', 1, 1),
-                        .graph_launches = command.number('G', 0),
-                        .over_ranks = static_cast<OverRanks>(command.number('a', 1)),
+                        .graph_launches = command.number('G', 0, 0, kMostGraphLaunches),
+                        .over_ranks = static_cast<OverRanks>(command.number('a', 1, 0, 3)),
                         .json_file = command.text('J', "")};
   read_nccl_tests_variables(command, settings);
   set_nccl_ranks(command, settings);

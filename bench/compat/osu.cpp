@@ -33,14 +33,9 @@ constexpr auto kOsuFlags = std::to_array<ToolFlag>({
     {'G', "graph", "KIND", "", "use --benchmark_out=FILE, then assay report"},
 });
 
-// The osu_xccl_ programs, and the NCCL collective of each.
-constexpr auto kXccl = std::to_array<std::pair<std::string_view, std::string_view>>(
-    {{"allgather", "all_gather"},
-     {"allreduce", "all_reduce"},
-     {"alltoall", "alltoall"},
-     {"bcast", "broadcast"},
-     {"reduce", "reduce"},
-     {"reduce_scatter", "reduce_scatter"}});
+// The osu_xccl_ programs, which run the NCCL collective of the same flow.
+constexpr std::array kXccl{"allgather", "allreduce", "alltoall",
+                           "bcast",     "reduce",    "reduce_scatter"};
 
 constexpr auto kOsuTypes =
     std::to_array<std::pair<std::string_view, DataType>>({{"MPI_CHAR", DataType::i8},
@@ -170,15 +165,9 @@ class OsuTable final : public ToolTable {
   std::string type_;  // of the table so far
 };
 
-void refuse_any(const ToolCommand& command, std::string_view letters, std::string_view why) {
-  for (const char letter : letters) {
-    if (command.has(letter)) throw command.refusal(letter, fmt::format("leave it out: {}", why));
-  }
-}
-
 std::vector<DataType> osu_types(const ToolCommand& command, const Collective* collective) {
   if (collective != nullptr && collective->library == Library::nccl) {
-    refuse_any(command, "T", "reductions are of floats here, and the rest of bytes");
+    command.refuse_any("T", "reductions are of floats here, and the rest of bytes");
     return {reduces(collective->flow) ? DataType::f32 : DataType::i8};
   }
   const std::string given = lower_case(command.text('T', "mpi_char"));
@@ -242,9 +231,9 @@ void set_osu_memory(ToolCommand& command, const OsuSettings& settings) {
 void set_osu_call(ToolCommand& command, const OsuSettings& settings) {
   const Collective* collective = settings.collective;
   const bool has_places = collective != nullptr && collective->in_place && collective->out_of_place;
-  if (!has_places) refuse_any(command, "l", "this call has no in-place form");
+  if (!has_places) command.refuse_any("l", "this call has no in-place form");
   if (collective == nullptr || !has_root(collective->flow))
-    refuse_any(command, "k", "this call has no root");
+    command.refuse_any("k", "this call has no root");
   const std::string root = command.text('k', "fixed:0");
   if (!root.starts_with("fixed:") || !parse_number<unsigned>(root.substr(root.find(':') + 1)))
     throw command.refusal('k', "use -k fixed:RANK, or run assay_bench --root=all");
@@ -268,10 +257,10 @@ OsuSettings osu_settings(const ToolCommand& command) {
   settings.operation =
       command.program().substr(std::string_view(xccl ? "osu_xccl_" : "osu_").size());
   settings.collective = find_collective(Library::mpi, settings.operation);
-  for (const auto& [name, ours] : kXccl) {
-    if (!xccl || name != settings.operation) continue;
-    settings.collective = find_collective(Library::nccl, ours);
-    if (name.starts_with("all") && name != "allreduce") settings.blocks = launcher_tasks();
+  if (xccl) {
+    const Flow flow = settings.collective->flow;
+    settings.collective = &*std::ranges::find(collectives(Library::nccl), flow, &Collective::flow);
+    if (has_blocks(flow) && !reduces(flow)) settings.blocks = launcher_tasks();
   }
   if (const std::string list = command.text('z', ""); command.has('z'))
     settings.percentiles = parse_percentiles(list.empty() ? "50,90,99" : list);
@@ -285,7 +274,7 @@ MakeDisplay translate_osu(ToolCommand& command) {
     throw UsageError(fmt::format(
         "{} needs exactly 2 ranks: for more, run assay_bench --groups=pairs", command.program()));
   }
-  if (operation == "barrier") refuse_any(command, "mMcdT", "a barrier moves no data");
+  if (operation == "barrier") command.refuse_any("mMcdT", "a barrier moves no data");
   set_osu_call(command, settings);
   set_osu_messages(command, settings);
   set_osu_memory(command, settings);
@@ -309,7 +298,7 @@ Tool osu() {
             kOsuFlags,
             "-i 1000 -x 100",
             translate_osu};
-  for (const auto& names : kXccl) tool.programs.push_back(fmt::format("osu_xccl_{}", names.first));
+  for (const char* name : kXccl) tool.programs.push_back(fmt::format("osu_xccl_{}", name));
   for (const Collective& collective : collectives(Library::mpi))
     tool.programs.push_back(fmt::format("osu_{}", collective.name));
   return tool;

@@ -89,10 +89,8 @@ class PerftestTable final : public ToolTable {
 std::string connection_settings(const ToolCommand& command) {
   std::string settings = "queue_pairs=1";
   const auto add = [&](char letter, const char* key, std::uint64_t least, std::uint64_t most) {
-    if (!command.has(letter)) return;
-    if (command.number(letter, 0, least) > most)
-      throw command.refusal(letter, fmt::format("give {} at most", most));
-    settings += fmt::format(",{}={}", key, command.text(letter, ""));
+    if (command.has(letter))
+      settings += fmt::format(",{}={}", key, command.number(letter, 0, least, most));
   };
   add('q', "queue_pairs", 1, 64);
   add('t', "depth", 1, 15'000);
@@ -112,9 +110,7 @@ MakeDisplay translate_perftest(ToolCommand& command) {
         program));
   }
   const bool is_latency = program == "ib_write_lat";
-  for (const char letter : {'b', 'q', kCuda}) {
-    if (is_latency && command.has(letter)) throw command.refusal(letter, "it is for bandwidth");
-  }
+  if (is_latency) command.refuse_any(std::string{'b', 'q', kCuda}, "it is for bandwidth");
   command.set("benchmark_filter",
               fmt::format("^rdma/{}/{}/u8/bytes:[0-9]+/{}ranks:",
                           is_latency ? "latency" : split(program, '_').at(1),

@@ -122,18 +122,24 @@ std::string ToolCommand::text(char letter, std::string_view otherwise) const {
   return has(letter) ? values_.at(letter) : std::string(otherwise);
 }
 
-std::uint64_t ToolCommand::number(char letter, std::uint64_t otherwise, std::uint64_t least) const {
-  constexpr std::uint64_t kMost = std::uint64_t{1} << 40U;
+std::uint64_t ToolCommand::number(char letter, std::uint64_t otherwise, std::uint64_t least,
+                                  std::uint64_t most) const {
   if (!has(letter)) return otherwise;
   const auto value = parse_number<std::uint64_t>(values_.at(letter));
-  if (!value || *value < least || *value > kMost)
-    throw refusal(letter, fmt::format("give a whole number from {} to {}", least, kMost));
+  if (!value || *value < least || *value > most)
+    throw refusal(letter, fmt::format("give a whole number from {} to {}", least, most));
   return *value;
 }
 
 UsageError ToolCommand::refusal(char letter, std::string_view instead) const {
   const std::string given = fmt::format("{} {}", spelling(letter), text(letter, ""));
   return UsageError{fmt::format("{} is not supported as {}: {}", trim(given), program_, instead)};
+}
+
+void ToolCommand::refuse_any(std::string_view letters, std::string_view why) const {
+  for (const char letter : letters) {
+    if (has(letter)) throw refusal(letter, fmt::format("leave it out: {}", why));
+  }
 }
 
 void ToolCommand::refuse_operands() const {

@@ -36,9 +36,11 @@ class ToolCommand {
   const std::vector<std::string>& operands() const { return operands_; }
   bool has(char letter) const { return values_.contains(letter); }
   std::string text(char letter, std::string_view otherwise) const;
-  std::uint64_t number(char letter, std::uint64_t otherwise, std::uint64_t least = 0) const;
+  std::uint64_t number(char letter, std::uint64_t otherwise, std::uint64_t least = 0,
+                       std::uint64_t most = std::uint64_t{1} << 40U) const;
 
   UsageError refusal(char letter, std::string_view instead) const;
+  void refuse_any(std::string_view letters, std::string_view why) const;
   void refuse_operands() const;
   void require_one_process() const;
 

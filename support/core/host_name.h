@@ -8,13 +8,17 @@
 
 namespace assay {
 
+// An environment variable. One that is empty counts as not set.
+inline std::string variable_or(const char* name, std::string_view otherwise = {}) {
+  const char* value = std::getenv(name);
+  return std::string(value == nullptr || *value == '\0' ? otherwise : value);
+}
+
 // ASSAY_NODE_NAME is for a container, whose own name is not its node's.
 inline std::string host_name() {
-  const char* given = std::getenv("ASSAY_NODE_NAME");
-  if (given != nullptr && *given != '\0') return given;
   std::array<char, 256> name{};
   gethostname(name.data(), name.size() - 1);
-  return name.data();
+  return variable_or("ASSAY_NODE_NAME", name.data());
 }
 
 }  // namespace assay

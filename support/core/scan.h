@@ -38,6 +38,10 @@ constexpr bool starts_with_any(std::string_view text, Wordings starts) {
   return std::ranges::any_of(starts, [&](std::string_view start) { return consume(text, start); });
 }
 
+constexpr bool ends_with_any(std::string_view text, Wordings ends) {
+  return std::ranges::any_of(ends, [&](std::string_view end) { return text.ends_with(end); });
+}
+
 // All of the text if the separator is absent.
 constexpr std::string_view before(std::string_view text, std::string_view separator) {
   return text.substr(0, text.find(separator));

@@ -8,6 +8,8 @@
 
 #include <fmt/ranges.h>
 
+#include "support/core/scan.h"
+
 namespace assay {
 namespace {
 
@@ -69,6 +71,12 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
+std::string replace_all(std::string_view text, std::string_view old, std::string_view by) {
+  std::string result;
+  for (; contains(text, old); text = after(text, old)) result.append(before(text, old)).append(by);
+  return result.append(text);
+}
+
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
   return fmt::format("{}", fmt::join(parts, separator));
 }
@@ -84,9 +92,8 @@ std::string wrapped(std::string_view text, std::size_t width, std::size_t indent
     std::size_t end = margin + text.size() <= width ? text.size() : text.rfind(' ', width - margin);
     if (end == std::string_view::npos) end = std::min(text.find(' '), text.size());
     // "GPU 5" and "16 GiB" stay whole, for the eye and for grep.
-    const auto is_digit = [&](std::size_t i) { return text[i] >= '0' && text[i] <= '9'; };
     for (std::size_t at = end; at > end / 2 && at < text.size() - 1; at = text.rfind(' ', at - 1)) {
-      if (is_digit(at - 1) || is_digit(at + 1)) continue;
+      if (is_digit(text[at - 1]) || is_digit(text[at + 1])) continue;
       end = at;
       break;
     }
@@ -120,10 +127,8 @@ std::string printable(std::string_view text) {
 }
 
 std::string csv_text(std::string_view text) {
-  std::string field = "\"";
-  if (trim(text).find_first_of("=+-@") == 0) field += '\'';
-  for (const char c : printable(text)) field.append(c == '"' ? 2 : 1, c);
-  return field + '"';
+  const char* guard = trim(text).find_first_of("=+-@") == 0 ? "'" : "";
+  return fmt::format(R"("{}{}")", guard, replace_all(printable(text), "\"", "\"\""));
 }
 
 std::string percent(double fraction) {

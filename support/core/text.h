@@ -12,6 +12,7 @@ namespace assay {
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
+std::string replace_all(std::string_view text, std::string_view old, std::string_view by);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
 // "1 case", "2 cases".

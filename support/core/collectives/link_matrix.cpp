@@ -32,13 +32,9 @@ std::vector<Round> pair_turns(const std::vector<std::string>& hosts) {
 
 std::vector<LinkMatrix> link_matrices(const Row& row, const std::vector<RankInfo>& ranks) {
   constexpr std::size_t kMostRanksOnHost = 1024;  // a file may claim any number
-  struct Seat {
-    std::size_t host;
-    std::size_t local;
-  };
   std::vector<LinkMatrix> matrices;
   std::map<std::string_view, std::size_t> host_numbers;
-  std::map<int, Seat> places;
+  std::map<int, std::pair<std::size_t, std::size_t>> places;  // by rank: its host, and where on it
   for (const RankInfo& rank : ranks) {
     const auto [entry, is_new] = host_numbers.try_emplace(rank.host, matrices.size());
     if (is_new) matrices.push_back({rank.host});
@@ -52,11 +48,11 @@ std::vector<LinkMatrix> link_matrices(const Row& row, const std::vector<RankInfo
     const auto copier = places.find(pair.ranks[0]);
     const auto partner = places.find(pair.ranks[1]);
     if (copier == places.end() || partner == places.end() || copier == partner) continue;
-    if (copier->second.host != partner->second.host) continue;
-    LinkMatrix& matrix = matrices[copier->second.host];
-    const std::size_t size = matrix.ranks.size();
-    matrix.cells.resize(size * size);
-    matrix.cells[copier->second.local * size + partner->second.local] = &pair;
+    const auto [host, row_number] = copier->second;
+    if (host != partner->second.first) continue;
+    const std::size_t size = matrices[host].ranks.size();
+    matrices[host].cells.resize(size * size);
+    matrices[host].cells[row_number * size + partner->second.second] = &pair;
   }
   std::erase_if(matrices, [](const LinkMatrix& matrix) { return matrix.cells.empty(); });
   return matrices;

@@ -61,7 +61,7 @@ TEST_F(CompatModes, PerftestsSidesAreTwoRanks) {
   EXPECT_THAT(client, ExitsWith(2));
   EXPECT_THAT(client.err, HasSubstr("mpirun --host CLIENT,SERVER ib_write_bw"));
   EXPECT_THAT(tool(2, "ib_write_lat --use_cuda=0").err, HasSubstr("--use_cuda 0 is not supported"));
-  EXPECT_THAT(tool(2, "ib_read_bw -q 65").err, HasSubstr("give 64 at most"));
+  EXPECT_THAT(tool(2, "ib_read_bw -q 65").err, HasSubstr("from 1 to 64"));
   EXPECT_THAT(tool(2, "ib_read_bw -d none -i 2").err, HasSubstr("no RDMA port 'none:2'"));
   EXPECT_THAT(tool(1, "ib_read_bw -h").out, HasSubstr("\n  --report_gbits "));
 }

@@ -308,6 +308,8 @@ TEST(Nccl, AHalfThatTheToolCannotCheckNeitherFailsNorLeavesTheRunUnchecked) {
     EXPECT_FALSE(result.rows.at(1).counters.contains("wrong"));
   }
   EXPECT_EQ(imported(replaced(old_sendrecv, "0e+00", "1e+02")).failures.size(), 1U);
+  // Nor does its error explain a failure, whose own row may have been lost.
+  EXPECT_EQ(imported(old_sendrecv + "# Out of bounds values : 1 FAILED\n").failures.size(), 1U);
   EXPECT_FALSE(imported(replaced(alltoall, "7.50 0", "7.50 N/A")).checked);
 }
 

@@ -8,25 +8,11 @@ namespace {
 
 class CublasReader final : public Reader {
  public:
-  CublasReader(ImportContext& log, std::string_view host) : Reader(phrases(), log, host) {}
+  using Reader::Reader;
 
   void close() override {
     if (run_ && seen_) hand_over(*run_);
     run_.reset();
-  }
-
- private:
-  static const Phrases& phrases() {
-    using R = CublasReader;
-    static const Phrases table{
-        {&R::matrix_size, {"matrix size"}},
-        {&R::device, {"GPU Device"}},
-        {&R::running, {"simpleCUBLAS test running"}},
-        {&R::calls, {"cublasSgemm calls"}},
-        {&R::time, {"cublasSgemm time (seconds)", "cublasDgemm time (seconds)"}},
-        {&R::passed, {"simpleCUBLAS test passed"}},
-        {&R::failed, {"simpleCUBLAS test failed"}}};
-    return table;
   }
 
   enum class Verdict { none, unchecked, passed, failed };
@@ -41,8 +27,9 @@ class CublasReader final : public Reader {
   };
 
   // The lines of one launch come in any order, as some are on standard error.
-  Run& current(bool repeated = false) {
+  Run& current(bool repeated = false, bool names_program = true) {
     if (repeated) close();
+    seen_ = seen_ || names_program;
     if (!run_) run_ = Run{.line = log_.line, .device = {.host = host()}};
     return *run_;
   }
@@ -52,7 +39,7 @@ class CublasReader final : public Reader {
     const auto elements = at.leading_integer();
     if (!elements) return false;
     const auto order = static_cast<std::uint64_t>(std::llround(std::sqrt(*elements)));
-    Run& run = current(true);
+    Run& run = current(true, false);
     if (order > 0 && order * order == *elements) run.order = order;
     return seen_;
   }
@@ -68,7 +55,6 @@ class CublasReader final : public Reader {
 
   bool running(Cursor& /*at*/) {
     current(run_ && run_->verdict != Verdict::none);
-    seen_ = true;
     return true;
   }
 
@@ -82,7 +68,6 @@ class CublasReader final : public Reader {
   bool time(Cursor& at) {
     constexpr int kDecimals = 6;
     Run& run = current(run_ && run_->seconds);
-    seen_ = true;
     run.type = phrase().sees("cublasD") ? "f64" : "f32";
     const std::string_view text = at.rest();
     const auto seconds = at.leading_number();
@@ -109,11 +94,11 @@ class CublasReader final : public Reader {
   }
 
   bool failed(Cursor& /*at*/) {
-    seen_ = true;
     current().verdict = Verdict::failed;
     return true;
   }
 
+ private:
   void hand_over(const Run& run) {
     Findings& findings = log_.findings;
     findings.recognise("simpleCUBLAS");
@@ -128,10 +113,8 @@ class CublasReader final : public Reader {
     }
     const auto calls = run.calls ? run.calls : log_.hints.calls;
     if (!calls) name.with("calls", kUnknown);
-    if (run.verdict == Verdict::failed) {
-      findings.add_wrong(name.str(), run.line, "simpleCUBLAS test failed");
-      return;
-    }
+    if (run.verdict == Verdict::failed)
+      return findings.add_wrong(name.str(), run.line, "simpleCUBLAS test failed");
     if (!run.seconds) return;
     if (!run.order) findings.warn(run.line, "the matrix size is unknown");
     if (!calls) {
@@ -157,8 +140,17 @@ class CublasReader final : public Reader {
 
 }  // namespace
 
-std::unique_ptr<Reader> cublas_reader(ImportContext& log, std::string_view host) {
-  return std::make_unique<CublasReader>(log, host);
+std::unique_ptr<Reader> cublas_reader(ImportContext& log, const Unprefixed& label) {
+  using R = CublasReader;
+  static const Reader::Phrases phrases{
+      {&R::matrix_size, {"matrix size"}},
+      {&R::device, {"GPU Device"}},
+      {&R::running, {"simpleCUBLAS test running"}},
+      {&R::calls, {"cublasSgemm calls"}},
+      {&R::time, {"cublasSgemm time (seconds)", "cublasDgemm time (seconds)"}},
+      {&R::passed, {"simpleCUBLAS test passed"}},
+      {&R::failed, {"simpleCUBLAS test failed"}}};
+  return std::make_unique<R>(phrases, log, label);
 }
 
 }  // namespace assay::logs

@@ -55,20 +55,14 @@ class Findings {
   bool recognised() const { return !tools_.empty(); }
   bool ended_early() const { return !result_.stopped.empty(); }
 
-  void add(Row row, bool checked) {
-    all_checked_ = all_checked_ && checked;
-    any_checked_ = any_checked_ || checked;
-    if (checked) row.counters["wrong"] = 0;
-    add_uncheckable(row);
-  }
-
-  // The tool has no check for it: the log stays checked.
-  void add_uncheckable(const Row& row) {
-    if (row.time_ns <= 0) {  // compare.py would read it as a 100% gain
-      result_.unavailable.push_back({row.run_name, "the log rounds its figure to zero"});
-      return;
-    }
-    rows_.add(row);
+  // `checked` is empty where the tool has no check for the row: the log then stays checked.
+  void add(Row row, std::optional<bool> checked) {
+    all_checked_ = all_checked_ && checked != false;
+    any_checked_ = any_checked_ || checked == true;
+    if (checked == true) row.counters["wrong"] = 0;
+    // compare.py would read a time of zero as a 100% gain.
+    if (row.time_ns > 0) return rows_.add(row);
+    result_.unavailable.push_back({row.run_name, "the log rounds its figure to zero"});
   }
 
   void add_wrong(std::string name, std::uint64_t line, std::string_view reason) {
@@ -77,12 +71,9 @@ class Findings {
   }
 
   void cut_short(std::uint64_t line, std::string_view reason) {
-    if (result_.stopped.empty()) {
-      result_.stopped = fmt::format("line {}: {}", line, reason);
-      warned_.emplace(reason);
-    } else {
-      warn(line, std::string(reason));
-    }
+    if (ended_early()) return warn(line, std::string(reason));
+    result_.stopped = fmt::format("line {}: {}", line, reason);
+    warned_.emplace(reason);
   }
 
   // An earlier reason gives way and becomes a warning.
@@ -115,16 +106,12 @@ class Findings {
     if (values.size() < kMostValues) values.emplace(value);
   }
 
-  void note_ranks(std::vector<RankInfo> ranks) {
+  void note_ranks(const std::vector<RankInfo>& ranks) {
     const auto same = [](const RankInfo& a, const RankInfo& b) {
       return a.rank == b.rank && a.host == b.host && a.device == b.device;
     };
-    if (ranks.empty()) return;
-    if (result_.ranks.empty()) {
-      result_.ranks = std::move(ranks);
-    } else if (!std::ranges::equal(ranks, result_.ranks, same)) {
-      ranks_differ_ = true;
-    }
+    if (result_.ranks.empty()) result_.ranks = ranks;
+    if (!ranks.empty() && !std::ranges::equal(ranks, result_.ranks, same)) ranks_differ_ = true;
   }
 
   void note_device(RankInfo device) {

@@ -7,6 +7,7 @@
 
 #include "support/core/collectives/nccl_log.h"
 #include "tools/assay/import/command_line.h"
+#include "tools/assay/logs/line_reader.h"
 
 namespace assay::logs {
 
@@ -46,11 +47,8 @@ class ImportContext : public PhraseReader {
 
   // Marks the log as cut short, with the last sign of death since `first_line` if there is one.
   void cut_short(std::uint64_t first_line, std::uint64_t last_line, std::string_view what) {
-    if (died_since(first_line)) {
-      findings.cut_short(death_line_, fmt::format("{}: {}", what, death_));
-    } else {
-      findings.cut_short(last_line, what);
-    }
+    if (!died_since(first_line)) return findings.cut_short(last_line, what);
+    findings.cut_short(death_line_, fmt::format("{}: {}", what, death_));
   }
 
   bool died_since(std::uint64_t first_line) const { return last_death_line_ >= first_line; }
@@ -210,13 +208,15 @@ class ImportContext : public PhraseReader {
 // Reads the runs of one tool, from the lines of one rank or host.
 class Reader : public PhraseReader {
  public:
-  Reader(const Phrases& phrases, ImportContext& log, std::string_view host = {})
-      : PhraseReader(phrases), log_(log), host_(host) {}
+  Reader(const Phrases& phrases, ImportContext& log, const Unprefixed& label)
+      : PhraseReader(phrases), log_(log), task_(label.rank), host_(label.host) {}
   virtual ~Reader() = default;
 
   // Takes the phrase or the row at the cursor.
   bool read(Cursor& at) {
-    if (!read_phrase(at) && !read_row(at)) return false;
+    Cursor ahead = at;
+    if (!read_phrase(ahead) && !read_row(ahead)) return false;
+    at = ahead;
     last_line_ = log_.line;
     return true;
   }
@@ -226,12 +226,13 @@ class Reader : public PhraseReader {
   virtual void close() = 0;
 
  protected:
-  virtual bool read_row(Cursor& /*at*/) { return false; }
+  virtual bool read_row(Cursor& /*at*/) { return false; }  // may move if it fails
 
   std::vector<CommandLine> take_commands() { return log_.commands.take(commands_taken_); }
   const std::string& host() const { return host_.empty() ? log_.prompt_host : host_; }
 
   ImportContext& log_;
+  std::optional<int> task_;
   std::uint64_t last_line_ = 0;  // that this reader understood
 
  private:
@@ -239,10 +240,9 @@ class Reader : public PhraseReader {
   std::uint64_t commands_taken_ = 0;
 };
 
-// `task` and `host` are what the lines are labelled with, or empty.
-std::unique_ptr<Reader> nccl_reader(ImportContext& log, std::optional<int> task);
-std::unique_ptr<Reader> osu_reader(ImportContext& log);
-std::unique_ptr<Reader> stream_reader(ImportContext& log, std::string_view host);
-std::unique_ptr<Reader> cublas_reader(ImportContext& log, std::string_view host);
+std::unique_ptr<Reader> nccl_reader(ImportContext& log, const Unprefixed& label);
+std::unique_ptr<Reader> osu_reader(ImportContext& log, const Unprefixed& label);
+std::unique_ptr<Reader> stream_reader(ImportContext& log, const Unprefixed& label);
+std::unique_ptr<Reader> cublas_reader(ImportContext& log, const Unprefixed& label);
 
 }  // namespace assay::logs

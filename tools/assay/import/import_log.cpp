@@ -23,13 +23,8 @@ constexpr bool in_word(char c) { return is_name_character(c) || c == '.' || c ==
 
 // A rule of dashes is no part of the word behind it, but a minus sign is.
 void skip_to_word(Cursor& at) {
-  const std::string_view text = at.rest();
-  std::size_t i = 0;
-  while (i < text.size() && (!in_word(text[i]) || (text[i] == '-' && (i + 1 == text.size() ||
-                                                                      !is_digit(text[i + 1]))))) {
-    ++i;
-  }
-  at.advance(i);
+  const auto is_rule = [&] { return at.peek() == '-' && !starts_with_digit(at.rest().substr(1)); };
+  while (!at.rest().empty() && (!in_word(at.peek()) || is_rule())) at.advance(1);
 }
 
 // Where line ends were deleted, words have grown together: "CUDAArray", "9.0simple".
@@ -96,9 +91,9 @@ bool is_other_number(std::string_view text) {
 // The lines of one rank or host. Several may print their tables at once.
 class Source {
  public:
-  Source(ImportContext& log, std::string_view host, std::optional<int> task)
-      : readers_{nccl_reader(log, task), osu_reader(log), stream_reader(log, host),
-                 cublas_reader(log, host)} {}
+  Source(ImportContext& log, const Unprefixed& label)
+      : readers_{nccl_reader(log, label), osu_reader(log, label), stream_reader(log, label),
+                 cublas_reader(log, label)} {}
 
   bool read(Cursor& at) {
     for (const auto& reader : readers_) {
@@ -129,16 +124,14 @@ class Importer {
     std::string_view text = line.text;
     if (!in_long_line_) {
       const Unprefixed bare = strip_prefixes(text);
-      text = bare.rank ? strip_inner_labels(text, bare.text, unlabelled_) : bare.text;
+      const std::string label = bare.rank ? inner_label(text, bare.text) : "";
+      text = label.empty() ? bare.text : unlabelled_ = replace_all(bare.text, label, " ");
       if (held_.empty()) source_ = &source_of(bare);
     }
     log_.nccl_choices.read(text);
     if (line.number > 1 && held_.empty() && !in_long_line_ && is_chatter(text)) return;
     text = strip_markup(text, cleaned_);
-    if (!held_.empty()) {
-      joined_ = held_;
-      text = joined_.append(text);
-    }
+    if (!held_.empty()) text = joined_.assign(held_).append(text);
     // A command goes on behind a backslash.
     const bool goes_on = !line.cut && text.size() < kLookAhead && trim(text).ends_with(" \\");
     held_ = goes_on ? text.substr(0, text.rfind('\\')) : scan(text, line);
@@ -155,8 +148,7 @@ class Importer {
   Source& source_of(const Unprefixed& line) {
     const std::pair label{std::string(line.host), line.rank.value_or(-1)};
     if (const auto known = labels_.find(label); known != labels_.end()) return *known->second;
-    if (sources_.size() < kMostSources)
-      labels_[label] = &sources_.emplace_back(log_, line.host, line.rank);
+    if (sources_.size() < kMostSources) labels_[label] = &sources_.emplace_back(log_, line);
     return sources_.back();
   }
 

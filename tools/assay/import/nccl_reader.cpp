@@ -16,7 +16,7 @@ std::optional<std::uint64_t> setting(Cursor at, std::string_view key) {
 
 class NcclReader final : public Reader {
  public:
-  NcclReader(ImportContext& log, std::optional<int> task) : Reader(phrases(), log), task_(task) {}
+  using Reader::Reader;
 
   bool in_table() const override { return layout_ && run_->footer == NcclRun::Footer::none; }
 
@@ -37,24 +37,6 @@ class NcclReader final : public Reader {
     layout_.reset();
     overlapping_ = 0;
     doubled_ = false;
-  }
-
- private:
-  static const Phrases& phrases() {
-    using R = NcclReader;
-    static const Phrases table{{&R::banner, {"nccl-tests version", "rccl-tests version"}},
-                               {&R::rccl_note, {"rccl-tests: Version"}},
-                               {&R::starting, {"Collective test starting:"}},
-                               {&R::concluded, {"Collective test concluded:"}},
-                               {&R::settings, {"nThread", "nGpus"}},
-                               {&R::blocking, {"Blocking Enabled"}},
-                               {&R::rank, {"Rank"}},
-                               {&R::out_of_place, {"out-of-place"}},
-                               {&R::in_place, {"in-place"}},
-                               {&R::header, {"size count type", "bytes N type"}},
-                               {&R::verdict, {"Out of bounds values :"}},
-                               {&R::average, {"Avg bus bandwidth :"}}};
-    return table;
   }
 
   struct OpenRow {
@@ -201,9 +183,7 @@ class NcclReader final : public Reader {
       read_rest_of_line(at);
       return true;
     }
-    if (!read_half(at, true)) return false;
-    read_half(at, true);
-    return true;
+    return read_halves(at, true);
   }
 
   // One job's sizes only grow.
@@ -219,7 +199,7 @@ class NcclReader final : public Reader {
     const bool whole = layout_->read_half(ahead, 0) &&
                        (layout_->halves.size() == 1 || layout_->read_half(ahead, 1));
     const bool doubtful = layout_->guessed || !whole;  // a lost cell would shift the rest
-    if (read_half(at, doubtful)) read_half(at, doubtful);
+    read_halves(at, doubtful);
     if (!open_) return;
     ahead = at;
     const bool ended = at.at_line_end() || at.sees("#") || layout_->read_work(ahead);
@@ -240,7 +220,8 @@ class NcclReader final : public Reader {
     return true;
   }
 
-  bool read_half(Cursor& at, bool must_agree) {
+  // As many as follow, of the open row. False if there is none.
+  bool read_halves(Cursor& at, bool must_agree) {
     if (!open_) return false;
     Cursor ahead = at;
     auto figures = layout_->read_half(ahead, open_->halves);
@@ -255,6 +236,7 @@ class NcclReader final : public Reader {
       if (layout_->names_algorithm) read_algorithm(at);
       open_.reset();
     }
+    read_halves(at, must_agree);
     return true;
   }
 
@@ -262,9 +244,8 @@ class NcclReader final : public Reader {
     if (!is_letter(at.skip_blanks().peek())) return;
     Attributes details;
     for (const char* key : {"algorithm", "protocol", "channels"}) details[key] = at.word();
-    for (std::size_t i = 1; i <= open_->halves; ++i) {
-      run_->algorithms[run_->measurements.size() - i] = details;
-    }
+    for (std::size_t i = 1; i <= open_->halves; ++i)
+      run_->measurements[run_->measurements.size() - i].algorithm = details;
   }
 
   void end_row() {
@@ -314,7 +295,7 @@ class NcclReader final : public Reader {
     return run_.has_value();
   }
 
-  std::optional<int> task_;
+ private:
   std::string rank_zero_;   // its host and process
   bool job_open_ = false;   // no footer has followed rank_zero_
   bool other_job_ = false;  // an earlier rank 0 had no footer when rank_zero_ was listed
@@ -328,8 +309,21 @@ class NcclReader final : public Reader {
 
 }  // namespace
 
-std::unique_ptr<Reader> nccl_reader(ImportContext& log, std::optional<int> task) {
-  return std::make_unique<NcclReader>(log, task);
+std::unique_ptr<Reader> nccl_reader(ImportContext& log, const Unprefixed& label) {
+  using R = NcclReader;
+  static const Reader::Phrases phrases{{&R::banner, {"nccl-tests version", "rccl-tests version"}},
+                                       {&R::rccl_note, {"rccl-tests: Version"}},
+                                       {&R::starting, {"Collective test starting:"}},
+                                       {&R::concluded, {"Collective test concluded:"}},
+                                       {&R::settings, {"nThread", "nGpus"}},
+                                       {&R::blocking, {"Blocking Enabled"}},
+                                       {&R::rank, {"Rank"}},
+                                       {&R::out_of_place, {"out-of-place"}},
+                                       {&R::in_place, {"in-place"}},
+                                       {&R::header, {"size count type", "bytes N type"}},
+                                       {&R::verdict, {"Out of bounds values :"}},
+                                       {&R::average, {"Avg bus bandwidth :"}}};
+  return std::make_unique<R>(phrases, log, label);
 }
 
 }  // namespace assay::logs

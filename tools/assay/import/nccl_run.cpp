@@ -148,6 +148,7 @@ class TableShape {
   std::uint64_t blocks_ = 0;             // in its buffer
 };
 
+// Gives the rows of a run their names and figures.
 class Namer {
  public:
   Namer(const NcclRun& run, ImportContext& log) : run_(run), log_(log), shape_(run) {
@@ -164,6 +165,57 @@ class Namer {
     loopback_ = is_loopback();
   }
 
+  void hand_over() const {
+    Findings& findings = log_.findings;
+    findings.note_ranks(transformed(run_.ranks, [](const auto& entry) { return entry.second; }));
+    findings.recognise(run_.rccl ? "rccl-tests" : "nccl-tests");
+    if (!run_.measurements.empty()) log_.note_variables(variables_);
+    const auto is_sound = [&](const Measurement& m) { return fault_of(m).empty(); };
+    const bool unexplained =
+        run_.footer == NcclRun::Footer::failed && std::ranges::all_of(run_.measurements, is_sound);
+    if (unexplained) {
+      findings.add_wrong(CaseName{"nccl", operation_, where(), kUnknown}.str(), run_.last_line,
+                         "the footer says FAILED, though no row that was read does");
+    }
+    if (is_one_task_of_several()) findings.note_separate_jobs(run_.first_line);
+    Attributes transport = run_.choices.transports.facts();  // every row repeats two of these
+    for (const char* key : {"nccl_network", "nccl_channels"}) transport.erase(key);
+    const auto largest =
+        std::ranges::max_element(run_.measurements, {}, [](auto& m) { return m.work.bytes; });
+    for (const Measurement& half : run_.measurements) {
+      if (!is_sound(half)) {
+        findings.add_wrong(name(half), half.line, fault_of(half));
+        continue;
+      }
+      Row row{.run_name = name(half),
+              .iterations = static_cast<std::int64_t>(run_.iterations),
+              .time_ns = half.figures.time_ns,
+              .statistic = statistic(),
+              .counters = rates(half),
+              .details = half.algorithm};
+      if (row.details.empty()) row.details = logged_algorithm(run_, half.work, largest->work);
+      row.details.insert(transport.begin(), transport.end());
+      const bool checked =
+          half.figures.check != Check::none && !run_.validation_off && !unexplained;
+      findings.add(std::move(row), cannot_be_checked(half) ? std::nullopt : std::optional(checked));
+    }
+  }
+
+ private:
+  // Empty for a measurement that passed, or was not checked.
+  std::string fault_of(const Measurement& measurement) const {
+    const NcclFigures& figures = measurement.figures;
+    if (figures.check == Check::count && figures.error != 0)
+      return fmt::format("#wrong is {}", figures.error);
+    // Old versions print an error that means nothing where they cannot check; new ones print N/A.
+    if (cannot_be_checked(measurement)) return {};
+    if (figures.check == Check::flagged) return "the error is beyond the test's tolerance";
+    const double tolerance =
+        tolerance_of(measurement.work.type) * std::max(ranks_.value_or(2) - 1, 1);
+    if (run_.footer == NcclRun::Footer::ok || figures.error <= tolerance) return {};
+    return fmt::format("the largest error is {}", figures.error);
+  }
+
   bool cannot_be_checked(const Measurement& measurement) const {
     return measurement.figures.in_place &&
            unchecked_in_place(collective_ != nullptr ? collective_ : shown_);
@@ -177,9 +229,6 @@ class Namer {
            std::cmp_greater(launched, *ranks_) && launched <= kMostRanks &&
            !shape_.fits(static_cast<int>(launched), collective_);
   }
-
-  std::optional<int> ranks() const { return ranks_; }
-  const Attributes& variables() const { return variables_; }
 
   // The log has two decimals, so a rate below 1 GB/s comes from the size and the time.
   Metrics rates(const Measurement& measurement) const {
@@ -225,9 +274,8 @@ class Namer {
                              .bytes = work.bytes,
                              .ranks = ranks_ ? std::to_string(*ranks_) : kUnknown});
     if (run_.graph) name.with("graph", 1);
-    if (const auto mode = command_.number('R', "local_register"); mode && *mode > 0) {
+    if (const auto mode = command_.number('R', "local_register"); mode > 0U)
       name.with("registered", *mode);
-    }
     if (run_.aggregated > 1) name.with("aggregated", run_.aggregated);
     if (run_.blocking) name.with("blocking", 1);
     if (run_.cpu_time) name.with("time", "cpu");
@@ -237,9 +285,6 @@ class Namer {
     return name.str();
   }
 
-  std::string name_of_run() const { return CaseName{"nccl", operation_, where(), kUnknown}.str(); }
-
- private:
   void warn(const std::string& text) const {
     if (!run_.measurements.empty()) log_.findings.warn(run_.first_line, text);
   }
@@ -333,17 +378,6 @@ class Namer {
   bool loopback_ = false;
 };
 
-// Empty for a measurement that passed, or was not checked.
-std::string fault_of(const Measurement& measurement, const NcclRun& run, std::optional<int> ranks) {
-  const NcclFigures& figures = measurement.figures;
-  if (figures.check == Check::flagged) return "the error is beyond the test's tolerance";
-  if (figures.error == 0) return {};
-  if (figures.check == Check::count) return fmt::format("#wrong is {}", figures.error);
-  const double tolerance = tolerance_of(measurement.work.type) * std::max(ranks.value_or(2) - 1, 1);
-  if (run.footer == NcclRun::Footer::ok || figures.error <= tolerance) return {};
-  return fmt::format("the largest error is {}", figures.error);
-}
-
 }  // namespace
 
 bool NcclRun::lists_one_host() const {
@@ -351,52 +385,6 @@ bool NcclRun::lists_one_host() const {
       ranks, [&](const auto& entry) { return entry.second.host == ranks.begin()->second.host; });
 }
 
-void hand_over(const NcclRun& run, ImportContext& log) {
-  const Namer namer(run, log);
-  log.findings.note_ranks(transformed(run.ranks, [](const auto& entry) { return entry.second; }));
-  log.findings.recognise(run.rccl ? "rccl-tests" : "nccl-tests");
-  if (!run.measurements.empty()) log.note_variables(namer.variables());
-
-  const auto faulty = [&](const Measurement& m) {
-    return !fault_of(m, run, namer.ranks()).empty();
-  };
-  const bool unexplained =
-      run.footer == NcclRun::Footer::failed && std::ranges::none_of(run.measurements, faulty);
-  if (unexplained) {
-    log.findings.add_wrong(namer.name_of_run(), run.last_line,
-                           "the footer says FAILED, though no row that was read does");
-  }
-  if (namer.is_one_task_of_several()) log.findings.note_separate_jobs(run.first_line);
-  Attributes transport = run.choices.transports.facts();  // every row repeats two of these
-  for (const char* key : {"nccl_network", "nccl_channels"}) transport.erase(key);
-  const auto largest = std::ranges::max_element(run.measurements, {},
-                                                [](const Measurement& m) { return m.work.bytes; });
-  for (std::size_t i = 0; i < run.measurements.size(); ++i) {
-    const Measurement& measurement = run.measurements[i];
-    const std::string fault = fault_of(measurement, run, namer.ranks());
-    // Old versions print an error that means nothing where they cannot check; new ones print N/A.
-    const bool counted = measurement.figures.check == Check::count;
-    if (!fault.empty() && (counted || !namer.cannot_be_checked(measurement))) {
-      log.findings.add_wrong(namer.name(measurement), measurement.line, fault);
-      continue;
-    }
-    Row row{.run_name = namer.name(measurement),
-            .iterations = static_cast<std::int64_t>(run.iterations),
-            .time_ns = measurement.figures.time_ns,
-            .statistic = namer.statistic(),
-            .counters = namer.rates(measurement)};
-    const auto printed = run.algorithms.find(i);
-    row.details = printed != run.algorithms.end()
-                      ? printed->second
-                      : logged_algorithm(run, measurement.work, largest->work);
-    row.details.insert(transport.begin(), transport.end());
-    if (namer.cannot_be_checked(measurement)) {
-      log.findings.add_uncheckable(row);
-    } else {
-      log.findings.add(std::move(row), measurement.figures.check != Check::none &&
-                                           !run.validation_off && !unexplained);
-    }
-  }
-}
+void hand_over(const NcclRun& run, ImportContext& log) { Namer(run, log).hand_over(); }
 
 }  // namespace assay::logs

@@ -32,6 +32,7 @@ struct NcclRun {
     NcclWork work;
     NcclFigures figures;
     std::uint64_t line = 0;
+    Attributes algorithm;  // as rccl-tests prints it
   };
   enum class Footer { none, ok, failed };
 
@@ -53,7 +54,6 @@ struct NcclRun {
   bool cpu_time = false;
   bool oldest_layout = false;  // its sizes are one rank's block, and there was no sendrecv
   std::deque<Measurement> measurements;
-  std::map<std::size_t, Attributes> algorithms;  // by the index of a measurement
   NcclChoices choices;
   Attributes variables;  // of NCCL, as they stood at the first row
   Footer footer = Footer::none;

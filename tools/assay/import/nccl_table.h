@@ -1,6 +1,6 @@
 #pragma once
 
-#include <limits>
+#include <utility>
 
 #include "tools/assay/import/nccl_run.h"
 
@@ -53,11 +53,11 @@ inline std::string_view read_op(Cursor& at) {
   return {};
 }
 
-inline std::optional<int> read_root(Cursor& at) {
-  if (take_cell(at, "-1")) return -1;
-  const auto root = at.leading_integer();
-  if (!root || *root > std::numeric_limits<int>::max() || !cell_ends(at)) return std::nullopt;
-  return static_cast<int>(*root);
+inline bool read_root(Cursor& at, int& root) {
+  if (take_cell(at, "-1")) return true;
+  const auto number = at.leading_integer();
+  root = static_cast<int>(number.value_or(0));
+  return number && std::in_range<int>(*number) && cell_ends(at);
 }
 
 inline bool read_check(Cursor& at, NcclColumn column, NcclFigures& figures) {
@@ -138,15 +138,9 @@ struct NcclLayout {
     if (!type) return std::nullopt;
     NcclWork result{*bytes, *count, *type};
     for (const Column column : work) {
-      if (column == Column::op) {
-        result.op = read_op(ahead);
-      } else if (column == Column::root) {
-        const auto root = read_root(ahead);
-        if (!root) return std::nullopt;
-        result.root = *root;
-      } else {
-        ahead.word();
-      }
+      if (column == Column::root && !read_root(ahead, result.root)) return std::nullopt;
+      if (column == Column::op) result.op = read_op(ahead);
+      if (column != Column::op && column != Column::root) ahead.word();
     }
     at = ahead;
     return result;

@@ -76,9 +76,7 @@ class OsuCase {
         kFlows, [&](const auto& flow) { return contains(run.title.operation, flow.first); });
     if (known != kFlows.end()) flow_ = known->second;
     ranks_ = ranks(log);
-    const auto in_place = [](const std::string& flag) {
-      return flag == "-l" || flag == "--in-place";
-    };
+    const auto in_place = [](auto& flag) { return is_one_of(flag, {"-l", "--in-place"}); };
     parts_ = {.where = where(),
               .type = type(log),
               .place = std::ranges::any_of(run.command.arguments, in_place) ? "in" : "out",
@@ -146,12 +144,9 @@ class OsuCase {
  private:
   std::string where() const {
     std::string buffers = run_.buffers;
-    if (buffers.empty() && !flow_) {
-      for (const std::string& argument : run_.command.arguments) {
-        if (argument.size() <= 2 && argument.find_first_not_of("DHM") == std::string::npos) {
-          buffers += argument.substr(0, 1);
-        }
-      }
+    for (const std::string& word : run_.command.arguments) {
+      const bool names_side = word.size() <= 2 && word.find_first_not_of("DHM") == kNowhere;
+      if (names_side && run_.buffers.empty() && !flow_) buffers += word.substr(0, 1);
     }
     if (run_.command.parts_differ || (buffers.size() == 2 && buffers[0] != buffers[1])) {
       return "mixed";

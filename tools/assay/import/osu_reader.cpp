@@ -33,11 +33,6 @@ constexpr auto kOsuColumns = std::to_array<KnownColumn>({
     {"Max Latency (us)", Kind::other_time, "max_rank_time"},
     {"Compute (us)", Kind::other_time, "compute_time"},
     {"Pure Comm. (us)", Kind::other_time, "communication_time"},
-    {"Coll. Init (us)", Kind::other_time},
-    {"MPI_Test (us)", Kind::other_time},
-    {"MPI_Wait (us)", Kind::other_time},
-    {"Min Comm. (us)", Kind::other_time},
-    {"Max Comm. (us)", Kind::other_time},
     {"Overlap (%)", Kind::figure, "overlap_pct"},
     {"Messages/s", Kind::figure, "messages_per_second"},
     {"Iterations", Kind::iterations},
@@ -84,21 +79,17 @@ std::optional<OsuColumn> read_column(Cursor& at) {
     if (at.take(known.title)) return OsuColumn{known.kind, std::string(known.counter)};
   }
   Cursor ahead = at;
-  if (const auto percent = ahead.take("P") ? ahead.integer() : std::nullopt) {
-    const bool time = ahead.take("Tail Lat(us)");
-    if (!time && !ahead.take("Tail BW(MB/s)")) return std::nullopt;
+  const auto percent = ahead.take("P") ? ahead.integer() : std::nullopt;
+  if (percent && ahead.take("Tail Lat(us)")) {
     at = ahead;
-    return OsuColumn{Kind::other_time, time ? fmt::format("p{}_time", *percent) : ""};
+    return OsuColumn{Kind::other_time, fmt::format("p{}_time", *percent)};
   }
-  // Any other column, such as "Foo Bar(us)", is passed over.
+  // Any other column, such as "Coll. Init(us)", is passed over.
   ahead = at;
   if (!is_letter(ahead.skip_blanks().peek())) return std::nullopt;
   for (int words = 0; words < 3; ++words) {
-    const std::string_view word = ahead.word();
-    if (word.ends_with("(us)") || word.ends_with("/s)") || word.ends_with("(%)")) {
-      at = ahead;
+    if (contains_any(ahead.word(), {"(us)", "/s)", "(%)"}) && at.find(")", at.rest().size()))
       return OsuColumn{Kind::figure};
-    }
   }
   return std::nullopt;
 }
@@ -123,9 +114,8 @@ bool read_cell(Cursor& at, const OsuColumn& column, bool last, OsuRow& row) {
   }
   if (column.kind == Kind::iterations || column.kind == Kind::count) {
     const auto count = at.integer();
-    if (count && column.kind == Kind::iterations) {
-      row.iterations = std::max<std::int64_t>(static_cast<std::int64_t>(*count), 1);
-    }
+    if (count > 0U && column.kind == Kind::iterations)
+      row.iterations = static_cast<std::int64_t>(*count);
     return count.has_value();
   }
   const auto printed = read_figure(at, row.decimals, last);
@@ -201,7 +191,7 @@ std::optional<OsuRow> read_cells(Cursor& at, const OsuLayout& layout, int decima
 
 class OsuReader final : public Reader {
  public:
-  explicit OsuReader(ImportContext& log) : Reader(phrases(), log) {}
+  using Reader::Reader;
 
   bool in_table() const override { return table_.has_value(); }
 
@@ -216,19 +206,6 @@ class OsuReader final : public Reader {
       cut_short("died");
     }
     run_.reset();
-  }
-
- private:
-  static const Phrases& phrases() {
-    using R = OsuReader;
-    static const Phrases table{{&R::title, {"OSU"}},
-                               {&R::datatype, {"Datatype:"}},
-                               {&R::buffers, {"Send Buffer on", "Rank 0 Memory on"}},
-                               {&R::pairs, {"pairs:"}},
-                               {&R::window, {"window size:"}},
-                               {&R::header, {"Size", "Avg Latency", "Overall(us)"}},
-                               {&R::validation_error, {"DATA VALIDATION ERROR"}}};
-    return table;
   }
 
   struct Table {
@@ -279,11 +256,9 @@ class OsuReader final : public Reader {
   bool title(Cursor& at) {
     auto title = read_title(at);
     if (!title) return false;
-    if (title->operation == "hello_world" || title->operation == "init") {
-      close();  // these have no table
-    } else {
-      open(std::move(*title));
-    }
+    close();
+    const bool has_table = !is_one_of(title->operation, {"hello_world", "init"});
+    if (has_table) open(std::move(*title));
     return true;
   }
 
@@ -351,25 +326,20 @@ class OsuReader final : public Reader {
   bool read_row(Cursor& at) override {
     if (!table_ || !is_digit(at.peek())) return false;
     const bool starts_line = at.rest().data() == log_.line_start;
-    Cursor ahead = at;
-    auto row = read_cells(ahead, table_->layout, table_->decimals);
-    if (!row) {
-      note_broken_row(at, starts_line);
-      return false;
-    }
-    if (!belongs(*row, starts_line && ahead.at_line_end())) return false;
+    const Cursor start = at;
+    auto row = read_cells(at, table_->layout, table_->decimals);
+    if (!row) note_broken_row(start, starts_line);
+    if (!row || !belongs(*row, starts_line && at.at_line_end())) return false;
     // More figures than the header has columns.
-    if (starts_line && Cursor(ahead).number().value_or(Printed{}).decimals > 0) return false;
-    at = ahead;
+    if (starts_line && Cursor(at).number().value_or(Printed{}).decimals > 0) return false;
     table_->last_size = row->bytes;
     table_->decimals = row->decimals;
     table_->last_failed = row->valid == false;
     if (table_->last_failed) {
       log_.findings.add_wrong(table_->its_case.name(row->bytes), log_.line, "validation says Fail");
-    } else if (!table_->layout.has_size) {  // a barrier moves no data
-      log_.findings.add_uncheckable(table_->its_case.row(std::move(*row)));
-    } else {
-      const bool checked = row->valid.has_value();
+    } else {  // a barrier moves no data, so it has no check
+      const auto checked =
+          table_->layout.has_size ? std::optional(row->valid.has_value()) : std::nullopt;
       log_.findings.add(table_->its_case.row(std::move(*row)), checked);
     }
     return true;
@@ -401,6 +371,7 @@ class OsuReader final : public Reader {
     return true;
   }
 
+ private:
   std::optional<OsuRun> run_;
   std::optional<Table> table_;
   std::optional<std::uint64_t> largest_so_far_;  // each type of a run sweeps as far
@@ -411,6 +382,16 @@ class OsuReader final : public Reader {
 
 }  // namespace
 
-std::unique_ptr<Reader> osu_reader(ImportContext& log) { return std::make_unique<OsuReader>(log); }
+std::unique_ptr<Reader> osu_reader(ImportContext& log, const Unprefixed& label) {
+  using R = OsuReader;
+  static const Reader::Phrases phrases{{&R::title, {"OSU"}},
+                                       {&R::datatype, {"Datatype:"}},
+                                       {&R::buffers, {"Send Buffer on", "Rank 0 Memory on"}},
+                                       {&R::pairs, {"pairs:"}},
+                                       {&R::window, {"window size:"}},
+                                       {&R::header, {"Size", "Avg Latency", "Overall(us)"}},
+                                       {&R::validation_error, {"DATA VALIDATION ERROR"}}};
+  return std::make_unique<R>(phrases, log, label);
+}
 
 }  // namespace assay::logs

@@ -19,43 +19,13 @@ std::optional<std::uint64_t> read_precision(Cursor& at) {
 
 class StreamReader final : public Reader {
  public:
-  StreamReader(ImportContext& log, std::string_view host) : Reader(phrases(), log, host) {}
+  using Reader::Reader;
 
   bool in_table() const override { return in_table_; }
 
   void close() override {
     end_run(std::nullopt);
     for (const StreamRun& run : std::exchange(unfinished_, {})) hand_over(run, log_);
-  }
-
- private:
-  static const Phrases& phrases() {
-    using R = StreamReader;
-    static const Phrases table{
-        {&R::stream_banner, {"STREAM version $Revision", "STREAM Version $Revision"}},
-        {&R::nvidia_banner, {"NVIDIA-STREAM"}},
-        {&R::gpu_banner, {"STREAM Benchmark implementation in"}},
-        {&R::babel_version, {"Version:"}},
-        {&R::babel_name, {"BabelStream", "GPU-STREAM"}},
-        {&R::implementation, {"Implementation:"}},
-        {&R::precision, {"Precision:"}},
-        {&R::element_size, {"This system uses"}},
-        {&R::array_size, {"Array size"}},
-        {&R::count<&StreamRun::elements>, {"Number of elements:"}},
-        {&R::count<&StreamRun::ranks>, {"Data is distributed across"}},
-        {&R::count<&StreamRun::passes>, {"Each kernel will be executed", "Each test is run"}},
-        {&R::running, {"Running"}},
-        {&R::tests, {"STREAM tests:"}},
-        {&R::selected_device, {"Device Selected"}},
-        {&R::listed_device, {"Device"}},
-        {&R::used_device, {"Using"}},
-        {&R::header, {"Function", "function", "FUNCTION"}},
-        {&R::phases, {"phase,"}},
-        {&R::triad_only, {"Bandwidth ("}},
-        {&R::validates, {"Solution Validates"}},
-        {&R::stream_fault, {"Failed Validation"}},
-        {&R::babel_fault, {"Validation failed on", "FAILED validation of"}}};
-    return table;
   }
 
   void end_run(std::optional<Tool> next) {
@@ -292,17 +262,17 @@ class StreamReader final : public Reader {
   bool read_row(Cursor& at) override {
     const bool takes_rows = in_table_ || (layout_ && run_ && !unfinished_.empty());
     if (!takes_rows || !is_letter(at.peek())) return false;
-    Cursor ahead = at;
-    const StreamKernel* kernel = read_kernel(ahead);
+    const std::string_view text = at.rest();
+    const StreamKernel* kernel = read_kernel(at);
     if (kernel == nullptr) return false;
-    Cursor figures = ahead;
-    auto measurement = layout_->read_row(ahead);
+    Cursor figures = at;
+    auto measurement = layout_->read_row(at);
     if (!measurement) {
       const bool csv = figures.peek() == layout_->separator && layout_->separator != ' ';
       figures.take(":");
       const bool data = csv || figures.leading_number() || figures.sees("inf") || figures.sees("-");
-      if (data) log_.findings.unreadable(log_.line, at.rest());
-      if (data && at.in_cut_line() && ahead.at_line_end()) {
+      if (data) log_.findings.unreadable(log_.line, text);
+      if (data && at.in_cut_line() && at.at_line_end()) {
         log_.cut_short(run_->first_line, log_.line, "the log ends in the middle of a row");
       }
       return false;
@@ -313,7 +283,6 @@ class StreamReader final : public Reader {
       return r.has_table && !r.has(kernel->operation);
     };
     owner(lacks_it).measurements.push_back(*measurement);
-    at = ahead;
     return true;
   }
 
@@ -354,6 +323,7 @@ class StreamReader final : public Reader {
     return true;
   }
 
+ private:
   std::optional<StreamRun> run_;
   // Runs that were unfinished when another began: they died, or several print without labels.
   std::deque<StreamRun> unfinished_;
@@ -368,8 +338,33 @@ class StreamReader final : public Reader {
 
 }  // namespace
 
-std::unique_ptr<Reader> stream_reader(ImportContext& log, std::string_view host) {
-  return std::make_unique<StreamReader>(log, host);
+std::unique_ptr<Reader> stream_reader(ImportContext& log, const Unprefixed& label) {
+  using R = StreamReader;
+  static const Reader::Phrases phrases{
+      {&R::stream_banner, {"STREAM version $Revision", "STREAM Version $Revision"}},
+      {&R::nvidia_banner, {"NVIDIA-STREAM"}},
+      {&R::gpu_banner, {"STREAM Benchmark implementation in"}},
+      {&R::babel_version, {"Version:"}},
+      {&R::babel_name, {"BabelStream", "GPU-STREAM"}},
+      {&R::implementation, {"Implementation:"}},
+      {&R::precision, {"Precision:"}},
+      {&R::element_size, {"This system uses"}},
+      {&R::array_size, {"Array size"}},
+      {&R::count<&StreamRun::elements>, {"Number of elements:"}},
+      {&R::count<&StreamRun::ranks>, {"Data is distributed across"}},
+      {&R::count<&StreamRun::passes>, {"Each kernel will be executed", "Each test is run"}},
+      {&R::running, {"Running"}},
+      {&R::tests, {"STREAM tests:"}},
+      {&R::selected_device, {"Device Selected"}},
+      {&R::listed_device, {"Device"}},
+      {&R::used_device, {"Using"}},
+      {&R::header, {"Function", "function", "FUNCTION"}},
+      {&R::phases, {"phase,"}},
+      {&R::triad_only, {"Bandwidth ("}},
+      {&R::validates, {"Solution Validates"}},
+      {&R::stream_fault, {"Failed Validation"}},
+      {&R::babel_fault, {"Validation failed on", "FAILED validation of"}}};
+  return std::make_unique<R>(phrases, log, label);
 }
 
 }  // namespace assay::logs

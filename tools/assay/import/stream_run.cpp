@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "support/core/lists.h"
 #include "support/core/numeric/data_type.h"
 #include "support/core/results/case_name.h"
 
@@ -184,16 +185,15 @@ bool StreamRun::has(std::string_view operation) const {
 
 std::string StreamRun::what_is_missing() const {
   if (measurements.empty()) return "its first row";
-  for (const StreamKernel* kernel : promised) {
-    if (!has(kernel->operation)) return fmt::format("its {} row", kernel->operation);
+  auto expected = transformed(promised, &StreamKernel::operation);
+  if (promised.empty() && tool == Tool::gpu) {
+    expected = {"copy", "scale", "add", "triad"};
+  } else if (promised.empty() && has("copy") && !command.value('o', "only")) {
+    expected = {"triad"};
+    if (tool == Tool::babel && !lacks_dot) expected.emplace_back("dot");
   }
-  for (const char* operation : {"copy", "scale", "add", "triad"}) {
-    if (promised.empty() && tool == Tool::gpu && !has(operation))
-      return fmt::format("its {} row", operation);
-  }
-  if (promised.empty() && has("copy") && !command.value('o', "only")) {
-    if (!has("triad")) return "its triad row";
-    if (tool == Tool::babel && !lacks_dot && !has("dot")) return "its dot row";
+  for (const std::string_view operation : expected) {
+    if (!has(operation)) return fmt::format("its {} row", operation);
   }
   const bool judged = validated || faults.arrays_line > 0;
   return tool == Tool::stream && !judged ? "its validation" : "";

@@ -17,10 +17,9 @@ inline std::optional<double> read_byte_unit(Cursor& at) {
 
 // The columns of a STREAM or BabelStream table. Its header is read from behind the first title.
 struct StreamLayout {
-  enum class Column { rate, min_time, passes, elements, element_bytes, other };
   static constexpr std::size_t kMostColumns = 16;
 
-  std::vector<Column> columns;
+  std::vector<std::string> columns;  // as the CSV has their titles, but for "rate"
   double rate_unit = 1e6;
   char separator = ' ';
   bool babel = false;
@@ -32,14 +31,13 @@ struct StreamLayout {
     const auto unit = read_byte_unit(at);
     if (!unit || !at.take_any({"ytes/sec", "/sec", "/s"})) return std::nullopt;
     at.take(")");
-    StreamLayout layout{
-        .columns = {Column::rate}, .rate_unit = *unit, .babel = at.sees("Min (sec)")};
+    StreamLayout layout{.columns = {"rate"}, .rate_unit = *unit, .babel = at.sees("Min (sec)")};
     while (layout.columns.size() < kMostColumns) {
       const bool least = at.take("Min");
       if (!least && !at.take_any({"Average", "Avg", "Max", "Med", "RMS"})) break;
       at.take("time");
       at.take_any({"(sec)", "(s)"});
-      layout.columns.push_back(least ? Column::min_time : Column::other);
+      layout.columns.emplace_back(least ? "min_runtime" : "");
     }
     return layout;
   }
@@ -57,10 +55,10 @@ struct StreamLayout {
       while (at.peek() == ' ' && at.sees({&layout.separator, 1})) at.advance(1);
       if (title.empty() && at.peek() != layout.separator) break;
       const auto unit = csv_rate_unit(title);
-      layout.columns.push_back(unit ? Column::rate : csv_column(title));
+      layout.columns.push_back(unit ? "rate" : title);
       layout.rate_unit = unit.value_or(layout.rate_unit);
     }
-    if (std::ranges::count(layout.columns, Column::rate) != 1) return std::nullopt;
+    if (std::ranges::count(layout.columns, "rate") != 1) return std::nullopt;
     return layout;
   }
 
@@ -70,24 +68,24 @@ struct StreamLayout {
     const bool text = separator == ' ';
     if (text) at.take(":");
     int decimals = 0;
-    for (const Column& column : columns) {
+    for (const std::string& column : columns) {
       // BabelStream's rate has three decimals, and from 10 TB/s on no space behind it.
-      const bool three = text && babel && column == Column::rate;
+      const bool three = text && babel && column == "rate";
       const auto cell = text ? at.leading_number(three ? 3 : 30) : read_csv_cell(at, column);
       if (!cell) return std::nullopt;
       const bool last = &column == &columns.back();
       if (text && !last && !at.at_cell_end() && !(three && at.sees("0."))) return std::nullopt;
       if (text && at.at_cut() && cell->decimals < decimals) return std::nullopt;
-      decimals = column == Column::rate ? 1 : cell->decimals;
+      decimals = column == "rate" ? 1 : cell->decimals;
       const auto whole = static_cast<std::uint64_t>(std::min(cell->value, 1e18));
-      if (column == Column::rate) row.gbps = cell->value * rate_unit / 1e9;
-      if (column == Column::min_time) row.min_seconds = cell;
-      if (column == Column::passes) row.passes = whole;
-      if (column == Column::elements) row.elements = whole;
-      if (column == Column::element_bytes) row.element_bytes = whole;
+      if (column == "rate") row.gbps = cell->value * rate_unit / 1e9;
+      if (column == "min_runtime") row.min_seconds = cell;
+      if (column == "num_times") row.passes = whole;
+      if (column == "n_elements") row.elements = whole;
+      if (column == "sizeof") row.element_bytes = whole;
     }
     // A further figure means decimal commas, or columns that the header lacks.
-    if (Cursor ahead = at; !text && separator != '\t' && read_csv_cell(ahead, Column::rate))
+    if (Cursor ahead = at; !text && separator != '\t' && read_csv_cell(ahead, "rate"))
       return std::nullopt;
     return row;
   }
@@ -101,19 +99,13 @@ struct StreamLayout {
     return std::pow(title[5] == 'i' ? 1024.0 : 1000.0, static_cast<double>(power + 1));
   }
 
-  static Column csv_column(std::string_view title) {
-    if (title == "num_times") return Column::passes;
-    if (title == "n_elements") return Column::elements;
-    if (title == "sizeof") return Column::element_bytes;
-    return title == "min_runtime" ? Column::min_time : Column::other;
-  }
-
-  std::optional<Printed> read_csv_cell(Cursor& at, Column column) const {
+  std::optional<Printed> read_csv_cell(Cursor& at, std::string_view column) const {
     at.take("\"");
     if (separator != '\t' && !at.take({&separator, 1})) return std::nullopt;
     at.take("\"");
     const auto figure = at.leading_number();
-    if (figure || column != Column::other) return figure;
+    if (figure || is_one_of(column, {"rate", "min_runtime", "num_times", "n_elements", "sizeof"}))
+      return figure;
     at.text({{&separator, 1}});  // a column that someone added
     return Printed{};
   }

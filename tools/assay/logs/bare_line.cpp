@@ -15,23 +15,15 @@ constexpr bool is_clock_character(char c) { return is_digit(c) || contains(".,Z+
 
 // In a shape, 9 is a digit, _ a digit or a space, A a letter, / a date's separator and T the
 // separator of date and time.
-bool has_shape(std::string_view text, std::string_view shape) {
-  if (text.size() < shape.size()) return false;
-  for (std::size_t i = 0; i < shape.size(); ++i) {
-    const char c = text[i];
-    const char s = shape[i];
-    const bool fits = c == s || ((s == '9' || s == '_') && is_digit(c)) ||
-                      (s == 'A' && is_letter(c)) || (s == '/' && c == '-') ||
-                      ((s == '_' || s == 'T') && c == ' ');
-    if (!fits) return false;
-  }
-  return true;
+bool fits_shape(char c, char s) {
+  return c == s || ((s == '9' || s == '_') && is_digit(c)) || (s == 'A' && is_letter(c)) ||
+         (s == '/' && c == '-') || ((s == '_' || s == 'T') && c == ' ');
 }
 
 std::size_t time_length(std::string_view text) {
   for (const std::string_view shape : {"9999/99/99T99:99:99", "99:99:99", "AAA _9 99:99:99",
                                        "AAA AAA _9 99:99:99 9999", "99/99/9999 99:99:99"}) {
-    if (has_shape(text, shape))
+    if (std::ranges::equal(text.substr(0, shape.size()), shape, fits_shape))
       return shape.size() + leading(text.substr(shape.size()), is_clock_character).size();
   }
   return 0;
@@ -84,18 +76,12 @@ std::size_t host_label(std::string_view text, Unprefixed& line) {
   if (!line.host.empty() || host.find_first_of("0123456789") == kNowhere) return 0;
   if (!is_letter(host.front()) && host.find('.') == host.rfind('.')) return 0;
   const std::size_t gap = leading(rest, is_space).size();
-  std::size_t length = 0;
-  if (rest == ":" || rest.starts_with(": ")) {
-    length = 1;
-  } else if (gap > 0 && rest.substr(gap).starts_with('|')) {
-    length = gap + 1;
-  } else if (gap == 1) {
-    length = rank_label(rest.substr(1), line);
-    if (length > 0) ++length;
-  }
-  if (length == 0) return 0;
+  const bool marked =
+      rest == ":" || rest.starts_with(": ") || (gap > 0 && rest.substr(gap, 1) == "|");
+  const std::size_t mark = marked ? 1 : (gap == 1 ? rank_label(rest.substr(1), line) : 0);
+  if (mark == 0) return 0;
   line.host = host;
-  return host.size() + length;
+  return host.size() + gap + mark;
 }
 
 std::size_t prefix_length(std::string_view text, Unprefixed& line) {
@@ -111,21 +97,16 @@ std::size_t prefix_length(std::string_view text, Unprefixed& line) {
 
 constexpr std::size_t kLongestTag = 200;
 
-constexpr auto kSpellings =
-    std::to_array<std::pair<std::string_view, std::string_view>>({{"&nbsp;", " "},
-                                                                  {"&#160;", " "},
-                                                                  {"&quot;", "\""},
-                                                                  {"&#34;", "\""},
-                                                                  {"&#35;", "#"},
-                                                                  {"&lt;", "<"},
-                                                                  {"&gt;", ">"},
-                                                                  {"&amp;", "&"},
-                                                                  {"\\n", " "},
-                                                                  {"\\r", " "},
-                                                                  {"\\t", " "},
-                                                                  {"\\\"", "\""},
-                                                                  {"\\#", "#"},
-                                                                  {"\\_", "_"}});
+// What web pages, JSON strings and Markdown write for a character.
+constexpr auto kSpellings = std::to_array<std::pair<char, std::array<std::string_view, 5>>>({
+    {' ', {"&nbsp;", "&#160;", "\\n", "\\r", "\\t"}},
+    {'"', {"&quot;", "&#34;", "\\\""}},
+    {'#', {"&#35;", "\\#"}},
+    {'_', {"\\_"}},
+    {'<', {"&lt;"}},
+    {'>', {"&gt;"}},
+    {'&', {"&amp;"}},
+});
 
 std::size_t colour_length(std::string_view text) {
   for (const std::string_view escape : {"^[[", "\\033[", "\\x1b[", "\\u001b[", "\\e["}) {
@@ -159,10 +140,12 @@ std::size_t translate(std::string_view text, std::string& clean) {
     return length;
   }
   if (const std::size_t length = colour_length(text)) return length;
-  for (const auto& [spelling, meaning] : kSpellings) {
-    if (!text.starts_with(spelling)) continue;
-    clean += meaning;
-    return spelling.size();
+  for (const auto& [meaning, spellings] : kSpellings) {
+    for (const std::string_view spelling : spellings) {
+      if (spelling.empty() || !text.starts_with(spelling)) continue;
+      clean += meaning;
+      return spelling.size();
+    }
   }
   clean += text.front();
   return 1;
@@ -193,21 +176,12 @@ std::string_view strip_markup(std::string_view line, std::string& space) {
   return space;
 }
 
-std::string_view strip_inner_labels(std::string_view line, std::string_view text,
-                                    std::string& space) {
+std::string inner_label(std::string_view line, std::string_view text) {
   // Other lines may hold the same characters, as in "Device 0: " and "a[0] ".
-  const std::string_view start = trim(text);
-  if (!starts_with_digit(start) && !start.starts_with('#')) return text;
+  if (!starts_with_digit(trim(text)) && !trim(text).starts_with('#')) return {};
   const std::string_view prefix = trim(line.substr(0, line.size() - text.size()));
-  std::string label(prefix.substr(prefix.rfind(' ') + 1));
-  if (is_digit(label.front())) label += ' ';
-  if (!contains(text, label)) return text;
-  space.clear();
-  for (auto at = text.find(label); at != kNowhere; at = text.find(label)) {
-    space.append(text.substr(0, at)).push_back(' ');
-    text.remove_prefix(at + label.size());
-  }
-  return space.append(text);
+  const std::string label(prefix.substr(prefix.rfind(' ') + 1));
+  return starts_with_digit(label) ? label + ' ' : label;
 }
 
 }  // namespace assay

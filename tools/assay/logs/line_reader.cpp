@@ -20,7 +20,6 @@ constexpr std::size_t kSample = 4096;
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
 constexpr std::string_view kZeroWidthSpace = "\xe2\x80\x8b";
-constexpr std::string_view kFirstBytesToClean("\x1b\0\xef\xc2\xe2", 5);
 
 bool looks_binary(std::string_view start) {
   start = start.substr(0, kSample);
@@ -31,7 +30,7 @@ bool looks_binary(std::string_view start) {
 }
 
 bool has_bytes_to_clean(std::string_view text) {
-  return std::ranges::any_of(kFirstBytesToClean, [&](char c) { return text.find(c) != kNowhere; });
+  return contains_any(text, {"\x1b", "\xef", "\xc2", "\xe2"});
 }
 
 // The length of the terminal code that starts `text`.
@@ -52,18 +51,14 @@ std::size_t escape_length(std::string_view text) {
 void clean(std::string_view text, std::string& cleaned) {
   cleaned.clear();
   while (!text.empty()) {
-    std::size_t length = 1;
     if (text.front() == '\x1b') {
-      length = escape_length(text);
-    } else if (text.starts_with(kByteOrderMark) || text.starts_with(kZeroWidthSpace)) {
-      length = kByteOrderMark.size();
-    } else if (text.starts_with(kNoBreakSpace)) {
-      length = kNoBreakSpace.size();
+      text.remove_prefix(escape_length(text));
+    } else if (consume(text, kNoBreakSpace)) {
       cleaned += ' ';
-    } else if (text.front() != '\0') {
+    } else if (!consume(text, kByteOrderMark) && !consume(text, kZeroWidthSpace)) {
       cleaned += text.front();
+      text.remove_prefix(1);
     }
-    text.remove_prefix(length);
   }
 }
 
@@ -103,40 +98,26 @@ LineReader::LineReader(std::FILE* file, std::string name)
     : name_(std::move(name)), file_(file, std::fclose) {
   if (!file_) cannot_read(name_);
   read_block();
-  if (starts_with_any(undecoded_, {"\xff\xfe", "\xfe\xff"}))
-    from_utf16_.reset(iconv_open("UTF-8", "UTF-16"), iconv_close);
-  decode_block();
-  empty_ = buffer_.find_first_not_of(" \t\r\n\xef\xbb\xbf") == kNowhere;
-  binary_ = looks_binary(buffer_);
-  cr_counts_ = next_lf_ == kNowhere;
+  empty_ = !binary_ && buffer_.find_first_not_of(" \t\r\n\xef\xbb\xbf") == kNowhere;
+  cr_counts_ = !contains(buffer_, "\n");
 }
 
 bool LineReader::read_block() {
   if (std::feof(file_.get()) != 0) return false;
+  const bool is_first = !std::exchange(has_begun_, true);
   const std::size_t kept = undecoded_.size();
   undecoded_.resize(kept + kBlock);
   undecoded_.resize(kept + std::fread(&undecoded_[kept], 1, kBlock, file_.get()));
   if (std::ferror(file_.get()) != 0) cannot_read(name_);
-  return undecoded_.size() > kept;
-}
-
-void LineReader::decode_block() {
+  if (is_first && starts_with_any(undecoded_, {"\xff\xfe", "\xfe\xff"}))
+    from_utf16_.reset(iconv_open("UTF-8", "UTF-16"), iconv_close);
   buffer_.erase(0, std::exchange(start_, 0));
-  if (!from_utf16_) {
-    buffer_ += undecoded_;
-    undecoded_.clear();
-  } else if (!move_utf16(from_utf16_.get(), undecoded_, buffer_)) {
-    cannot_read(name_);
-  }
-  next_lf_ = buffer_.find('\n');
-  next_cr_ = buffer_.find('\r');
+  if (from_utf16_ && !move_utf16(from_utf16_.get(), undecoded_, buffer_)) cannot_read(name_);
+  if (!from_utf16_) buffer_ += std::exchange(undecoded_, {});
+  if (is_first) binary_ = looks_binary(buffer_);
+  if (buffer_.find('\0') != kNowhere) std::erase(buffer_, '\0');
   needs_cleaning_ = has_bytes_to_clean(buffer_);
-}
-
-// Searches each stretch of the buffer once, however many lines it holds.
-std::size_t LineReader::find_cached(char wanted, std::size_t& cache) const {
-  if (cache < start_) cache = buffer_.find(wanted, start_);
-  return cache;
+  return true;
 }
 
 Line LineReader::take(std::size_t length, std::size_t line_end) {
@@ -151,10 +132,10 @@ Line LineReader::take(std::size_t length, std::size_t line_end) {
 }
 
 std::optional<Line> LineReader::next() {
-  for (bool more = true;; decode_block()) {
-    const std::size_t end = std::min(find_cached('\n', next_lf_), find_cached('\r', next_cr_));
+  for (bool more = true;; more = read_block()) {
+    const std::size_t end = start_ + std::strcspn(&buffer_[start_], "\r\n");
     const std::size_t left = buffer_.size() - start_;
-    if (end != kNowhere) {
+    if (end < buffer_.size()) {
       const std::size_t after = buffer_.find_first_not_of('\r', end);  // a terminal doubles CRs
       if (after != kNowhere && buffer_[after] == '\n') return take(end - start_, after + 1 - end);
       if (after != kNowhere) return take(end - start_, after - end);
@@ -170,7 +151,6 @@ std::optional<Line> LineReader::next() {
       last.cut = true;
       return last;
     }
-    more = read_block();
   }
 }
 

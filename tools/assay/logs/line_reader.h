@@ -40,10 +40,8 @@ class LineReader {
  private:
   LineReader(std::FILE* file, std::string name);
 
-  bool read_block();
-  void decode_block();
+  bool read_block();  // false at the end of the input
   Line take(std::size_t length, std::size_t line_end);
-  std::size_t find_cached(char wanted, std::size_t& cache) const;
 
   std::string name_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
@@ -52,9 +50,8 @@ class LineReader {
   std::string buffer_;
   std::string cleaned_;
   std::size_t start_ = 0;
-  std::size_t next_lf_ = 0;
-  std::size_t next_cr_ = 0;
   std::uint64_t number_ = 1;
+  bool has_begun_ = false;
   bool needs_cleaning_ = false;
   bool cr_counts_ = false;
   bool empty_ = false;
@@ -81,8 +78,7 @@ Unprefixed strip_prefixes(std::string_view line);
 std::string_view strip_markup(std::string_view line, std::string& space);
 
 // Some launchers label each write, and the tools print a row cell by cell: "[0] 8 float[0] 1.5".
-// `text` is the end of `line`, behind its prefixes.
-std::string_view strip_inner_labels(std::string_view line, std::string_view text,
-                                    std::string& space);
+// This is that label, or "". `text` is the end of `line`, behind its prefixes.
+std::string inner_label(std::string_view line, std::string_view text);
 
 }  // namespace assay

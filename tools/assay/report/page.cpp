@@ -1,6 +1,6 @@
 #include "tools/assay/report/page.h"
 
-#include <algorithm>
+#include <ranges>
 
 #include <fmt/core.h>
 
@@ -35,9 +35,8 @@ std::string Page::baseline_section(const Fleet& fleet, const Fleet& baseline) co
                              "enter the verdict, which judges each GPU by itself. {}",
                              percent(comparison.threshold), comparison.advice));
   const std::vector<std::string> warnings = comparison.texts(Severity::warning);
-  for (std::size_t i = 0; i < std::min(warnings.size(), kMostWarnings); ++i) {
-    body += html::note("Warning: " + warnings[i]);
-  }
+  for (const std::string& warning : warnings | std::views::take(kMostWarnings))
+    body += html::note("Warning: " + warning);
   return body + html::folding("Cases that differ", case_table(changed)) +
          html::folding("Changes in the environment", environment_table(comparison)) +
          html::folding("Cases that are the same", case_table(same));
@@ -47,11 +46,9 @@ std::string Page::environment_section(const Fleet& fleet) const {
   Table gpus{"llll", {{"GPU", "Model", "UUID", "Bus id"}}};
   std::set<std::pair<Id, Id>> listed;
   for (const Participant& participant : fleet.table.participants) {
-    if (!participant.place.is_gpu() ||
-        !listed.emplace(participant.slot, participant.hardware).second)
-      continue;
     const Place& gpu = participant.place;
-    gpus.rows.push_back({gpu.label(), gpu.model, gpu.uuid, gpu.bus_id});
+    if (gpu.is_gpu() && listed.emplace(participant.slot, participant.hardware).second)
+      gpus.rows.push_back({gpu.label(), gpu.model, gpu.uuid, gpu.bus_id});
   }
   Attributes settings = results_.summary();
   if (!listed.empty()) {
@@ -65,7 +62,7 @@ std::string Page::environment_section(const Fleet& fleet) const {
 
 std::string Page::html(const std::string& title, const Fleet& fleet, const Fleet& baseline,
                        const Assessment& assessment) const {
-  const RateSections rates = rate_sections(fleet, assessment);
+  const auto [sizes, compute, peak] = rate_sections(fleet, assessment);
   std::string links;
   std::string sections;
   const auto section = [&](std::string_view id, std::string_view heading, const std::string& body) {
@@ -75,9 +72,9 @@ std::string Page::html(const std::string& title, const Fleet& fleet, const Fleet
   };
   section("suspects", "Suspects", suspects_section(assessment));
   section("groups", "Pairs and fabric", pairs_section(fleet, assessment));
-  section("sizes", "Against size", rates.sizes);
-  section("compute", "Compute by precision", rates.compute);
-  section("peak", "Against the peak", rates.peak);
+  section("sizes", "Against size", sizes);
+  section("compute", "Compute by precision", compute);
+  section("peak", "Against the peak", peak);
   section("soak", "Soak", soak_section(soaks_));
   section("baseline", "Against the baseline", baseline_section(fleet, baseline));
   section("environment", "Environment", environment_section(fleet));

@@ -15,12 +15,8 @@ std::string leading_section(const Fleet& fleet, const Assessment& assessment);
 std::string suspects_section(const Assessment& assessment);
 std::string pairs_section(const Fleet& fleet, const Assessment& assessment);
 
-struct RateSections {
-  std::string sizes;
-  std::string compute;
-  std::string peak;
-};
-RateSections rate_sections(const Fleet& fleet, const Assessment& assessment);
+// Against size, of compute, and against the peak.
+std::array<std::string, 3> rate_sections(const Fleet& fleet, const Assessment& assessment);
 std::string figures_section(const Fleet& fleet, const Assessment& assessment);
 
 // The time series of a fleet's soaks: for each case, those of the slowest few ranks.

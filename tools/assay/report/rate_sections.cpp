@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <ranges>
 
 #include <fmt/core.h>
 
@@ -49,13 +50,15 @@ struct Summary {
 
 // The cases that differ only in size, smallest first.
 struct Sweep {
-  std::string label;  // what sets it apart in its panel
+  Words words;  // that set it apart in its panel
   std::vector<Summary> sizes;
+
+  std::string label() const { return join(words, " "); }
 };
 
 // The sweeps that can share a chart: of one family, component, back end, model and unit.
 struct Panel {
-  std::string family;
+  std::string title;
   Component component = Component::cpu;
   std::string detail;  // what all its sweeps have in common
   std::vector<Sweep> sweeps;
@@ -86,26 +89,26 @@ Words words_of(const Cohort& cohort, const CaseName& name) {
   return words;
 }
 
-using SweepsByWords = std::vector<std::pair<Words, std::vector<Summary>>>;
-
-Panel panel_of(SweepsByWords& sweeps) {
-  const Cohort& first = *sweeps.front().second.front().cohort;
-  const CaseName parts = *sweeps.front().second.front().parts;
-  Words common = sweeps.front().first;
-  if (!common.empty()) common.erase(common.begin());  // a label is never left empty
-  for (const auto& sweep : sweeps) {
-    std::erase_if(common, [&](const auto& word) { return !contains(sweep.first, word); });
+// Moves the words that all its sweeps have to the panel, and sorts their sizes.
+void finish(Panel& panel) {
+  const Summary first = panel.sweeps.front().sizes.front();
+  const Words words = panel.sweeps.front().words;
+  Words detail{first.cohort->model, first.parts->where};
+  for (const std::string& word : words | std::views::drop(1)) {  // a label is never left empty
+    const auto has_it = [&](const Sweep& sweep) { return contains(sweep.words, word); };
+    if (!std::ranges::all_of(panel.sweeps, has_it)) continue;
+    detail.push_back(word);
+    for (Sweep& sweep : panel.sweeps) std::erase(sweep.words, word);
   }
-  Words detail{first.model, parts.where};
-  detail.insert(detail.end(), common.begin(), common.end());
   std::erase(detail, "");
-  Panel panel{parts.family, first.component, join(detail, " · ")};
-  for (auto& [words, sizes] : sweeps) {
-    std::erase_if(words, [&](const auto& word) { return contains(common, word); });
-    std::ranges::stable_sort(sizes, {}, &Summary::size);
-    panel.sweeps.push_back({join(words, " "), std::move(sizes)});
-  }
-  return panel;
+  panel.detail = join(detail, " · ");
+  for (Sweep& sweep : panel.sweeps) std::ranges::stable_sort(sweep.sizes, {}, &Summary::size);
+}
+
+std::string title_of(Component component, const std::string& family) {
+  constexpr std::array kTitles{"Memory", "Compute", "Host link", "GPU links", "Network", "CPU"};
+  const std::string title = kTitles.at(static_cast<std::size_t>(component));
+  return lower_case(title) == family ? title : fmt::format("{} ({})", title, family);
 }
 
 Summary summarise(const Cohort& cohort, const Observations& table) {
@@ -120,34 +123,30 @@ Summary summarise(const Cohort& cohort, const Observations& table) {
 std::vector<Panel> panels_of(const Observations& table) {
   std::map<Words, std::size_t> panel_index;
   std::map<std::pair<std::size_t, Words>, std::size_t> sweep_index;
-  std::vector<SweepsByWords> grouped;
+  std::vector<Panel> panels;
   for (const Cohort& cohort : table.cohorts) {
     Summary summary = summarise(cohort, table);
     if (!summary.parts || summary.parts->number("ranks") == 1) continue;  // one rank is no fabric
     // Copies inside a GPU are a hundred times as fast as those over its link.
     const Words key{summary.parts->family, summary.parts->where, cohort.model,
                     std::string(cohort.counter), std::string(name_of(cohort.component))};
-    const std::size_t panel = panel_index.try_emplace(key, grouped.size()).first->second;
-    if (panel == grouped.size()) grouped.emplace_back();
+    const std::size_t panel = panel_index.try_emplace(key, panels.size()).first->second;
+    if (panel == panels.size())
+      panels.push_back({title_of(cohort.component, key[0]), cohort.component});
+    std::vector<Sweep>& sweeps = panels[panel].sweeps;
     const Words words = words_of(cohort, *summary.parts);
-    const auto [sweep, added] = sweep_index.try_emplace({panel, words}, grouped[panel].size());
-    if (added) grouped[panel].emplace_back(words, std::vector<Summary>());
-    grouped[panel][sweep->second].second.push_back(std::move(summary));
+    const auto [sweep, added] = sweep_index.try_emplace({panel, words}, sweeps.size());
+    if (added) sweeps.push_back({words});
+    sweeps[sweep->second].sizes.push_back(std::move(summary));
   }
-  return transformed(grouped, panel_of);
+  std::ranges::for_each(panels, finish);
+  return panels;
 }
 
 using Scale = Axis::Scale;
 
 constexpr std::size_t kMostBars = 16;
 constexpr std::size_t kMostSweepPoints = 100;
-
-std::string title_of(const Panel& panel) {
-  constexpr auto kTitles = std::to_array<std::string_view>(
-      {"Memory", "Compute", "Host link", "GPU links", "Network", "CPU"});
-  const std::string title(kTitles.at(static_cast<std::size_t>(panel.component)));
-  return lower_case(title) == panel.family ? title : fmt::format("{} ({})", title, panel.family);
-}
 
 std::string rate_title(const Cohort& cohort) {
   if (cohort.counter.empty()) return "time";
@@ -156,7 +155,7 @@ std::string rate_title(const Cohort& cohort) {
 }
 
 Curve curve_of(const Sweep& sweep, bool as_rate) {
-  Curve curve{sweep.label};
+  Curve curve{sweep.label()};
   const std::size_t stride = (sweep.sizes.size() + kMostSweepPoints - 1) / kMostSweepPoints;
   for (std::size_t i = (sweep.sizes.size() - 1) % stride; i < sweep.sizes.size(); i += stride) {
     const Summary& point = sweep.sizes[i];
@@ -166,7 +165,7 @@ Curve curve_of(const Sweep& sweep, bool as_rate) {
     curve.points.push_back({static_cast<double>(point.size), y(point.middle),
                             std::min(y(point.slowest), y(point.fastest)),
                             std::max(y(point.slowest), y(point.fastest)),
-                            fmt::format("{}, {}: {}{}", sweep.label, size_text(point),
+                            fmt::format("{}, {}: {}{}", sweep.label(), size_text(point),
                                         as_rate ? point.text() : format_time(point.middle.time_ns),
                                         point.cohort->cached ? ", fits a cache" : "")});
   }
@@ -185,12 +184,10 @@ void add_size_charts(const Panel& panel, ChartSection& section) {
   const Axis size = square ? Axis{"M = N = K", Scale::log_side} : Axis{"size", Scale::log_bytes};
   for (std::size_t first = 0; first < sweeps.size(); first += kMostCurves) {
     const auto add = [&](bool as_rate, const std::string& what, const Axis& y) {
-      std::vector<Curve> curves;
-      for (std::size_t i = first; i < std::min(first + kMostCurves, sweeps.size()); ++i) {
-        curves.push_back(curve_of(*sweeps[i], as_rate));
-      }
-      section.add(line_chart({fmt::format("{}: {}", title_of(panel), what), panel.detail}, size, y,
-                             std::move(curves)));
+      const auto some = sweeps | std::views::drop(first) | std::views::take(kMostCurves);
+      const auto curve = [&](const Sweep* sweep) { return curve_of(*sweep, as_rate); };
+      section.add(
+          line_chart({panel.title + ": " + what, panel.detail}, size, y, transformed(some, curve)));
     };
     if (!cohort.counter.empty())
       add(true, rate_title(cohort), {std::string(cohort.unit()), Scale::log});
@@ -206,8 +203,8 @@ bool has_suspect(const Summary& summary, const Assessment& assessment) {
 
 Bar bar_of(const Cohort& cohort, const Observation& own, const std::string& label, bool suspect) {
   const double figure = cohort.figure(own.time_ns);
-  Bar bar{label, figure, cohort.peak, figure_text(figure, cohort.counter, cohort.is_on_integers)};
-  bar.hover = fmt::format("{}: {}", label, bar.text);
+  const std::string text = figure_text(figure, cohort.counter, cohort.is_on_integers);
+  Bar bar{label, figure, cohort.peak, text, fmt::format("{}: {}", label, text), suspect};
   if (cohort.peak > 0) {
     bar.text += fmt::format(" · {:.0f}%", bar.value / cohort.peak * 100);
     bar.hover += " of a peak of " + figure_text(cohort.peak, cohort.counter, cohort.is_on_integers);
@@ -215,7 +212,6 @@ Bar bar_of(const Cohort& cohort, const Observation& own, const std::string& labe
   if (own.conditions.sm_clock_mhz > 0) {
     bar.hover += fmt::format(", SM clock {} MHz", own.conditions.sm_clock_mhz);
   }
-  bar.suspect = suspect;
   return bar;
 }
 
@@ -231,7 +227,7 @@ std::vector<Bar> add_overview(const Panel& panel, const Assessment& assessment,
     const Summary& largest = sweep.sizes.back();
     const bool alone = largest.cohort->observations.size() == 1;
     several = several || !alone;
-    std::string label = sweep.label;
+    std::string label = sweep.label();
     if (!one_size && largest.size > 0) label += ", " + size_text(largest);
     if (largest.cohort->cached) label += " (cache)";
     bars.push_back(
@@ -241,7 +237,7 @@ std::vector<Bar> add_overview(const Panel& panel, const Assessment& assessment,
   if (one_size && first.size > 0) detail += " · " + size_text(first);
   if (several) detail += " · medians";
   section.add(
-      bar_chart({fmt::format("{}: {}", title_of(panel), rate_title(*first.cohort)), detail}, bars));
+      bar_chart({fmt::format("{}: {}", panel.title, rate_title(*first.cohort)), detail}, bars));
   return bars;
 }
 
@@ -254,7 +250,7 @@ std::string share_chart(const Panel& panel, std::vector<Bar> bars) {
     bar.peak = 1;
     bar.text = fmt::format("{:.1f}%", bar.value * 100);
   }
-  return bar_chart({title_of(panel) + ": share of the peak", panel.detail}, bars);
+  return bar_chart({panel.title + ": share of the peak", panel.detail}, bars);
 }
 
 // Every member of a small cohort in order, or the slowest of a large one. Empty for one member.
@@ -284,7 +280,7 @@ std::string member_chart(const Panel& panel, const Sweep& sweep, const Summary& 
     bars.push_back(bar_of(cohort, summary.middle, "median", false));
     bars.push_back(bar_of(cohort, summary.fastest, "fastest", false));
   }
-  std::string title = fmt::format("{}: {}", title_of(panel), sweep.label);
+  std::string title = fmt::format("{}: {}", panel.title, sweep.label());
   if (summary.size > 0) title += ", " + size_text(summary);
   return bar_chart({title, detail}, bars);
 }
@@ -340,7 +336,7 @@ std::string peak_section(const std::vector<Panel>& panels, const Fleet& fleet,
 
 }  // namespace
 
-RateSections rate_sections(const Fleet& fleet, const Assessment& assessment) {
+std::array<std::string, 3> rate_sections(const Fleet& fleet, const Assessment& assessment) {
   const std::vector<Panel> panels = panels_of(fleet.table);
   return {size_section(panels), compute_section(panels, assessment),
           peak_section(panels, fleet, assessment)};

@@ -13,9 +13,7 @@
 namespace assay {
 
 inline std::string shell_word(std::string_view text) {
-  std::string word = "'";
-  for (const char c : text) word += c == '\'' ? "'\\''" : std::string(1, c);
-  return word + "'";
+  return "'" + replace_all(text, "'", "'\\''") + "'";
 }
 
 // The one case, on any number of ranks.

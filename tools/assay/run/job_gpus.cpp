@@ -10,6 +10,7 @@
 
 #include <fmt/core.h>
 
+#include "support/core/host_name.h"
 #include "support/core/scan.h"
 #include "support/core/text.h"
 #include "support/judge/host_list.h"
@@ -19,11 +20,6 @@ namespace assay {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string variable_or(const char* name, const std::string& otherwise) {
-  const char* value = std::getenv(name);
-  return value == nullptr || *value == '\0' ? otherwise : value;
-}
 
 struct DriverGpu {
   std::string device_file;  // "nvidia3"
@@ -41,10 +37,8 @@ std::vector<DriverGpu> driver_gpus() {
   for (const fs::path& folder : folders) {
     Attributes facts;
     std::ifstream information(folder / "information");
-    for (std::string line; std::getline(information, line);) {
-      const auto colon = line.find(':');
-      facts[line.substr(0, colon)] = trim(std::string_view(line).substr(colon + 1));
-    }
+    for (std::string line; std::getline(information, line);)
+      facts[std::string(before(line, ":"))] = trim(after(line, ":"));
     // The UUID reads as question marks until something has opened the GPU.
     const std::string uuid = fact_or(facts, "GPU UUID", "?");
     gpus.push_back({"nvidia" + fact_or(facts, "Device Minor"),
@@ -90,8 +84,7 @@ std::vector<std::string> slurm_order(const std::vector<DriverGpu>& gpus, const s
     if (detection.empty() || line.contains("nodename"))
       detection = fact_or(line, "autodetect", detection);
     if (fact_or(line, "name") != "gpu" || !line.contains("file")) continue;
-    std::string list = line.at("file");
-    for (std::size_t at = 0; (at = list.find("/dev/")) != std::string::npos;) list.erase(at, 5);
+    const std::string list = replace_all(line.at("file"), "/dev/", "");
     std::ranges::move(expand_host_list(list), std::back_inserter(files));
   }
   if (detection != "nvml" && !files.empty()) return files;

@@ -136,15 +136,14 @@ std::vector<std::string> words_of(const BenchCommand& command) {
 
 // In a prolog, or as one task on each node, MPI would wait for the job's other nodes.
 void leave_the_slurm_job() {
-  const char* ranks = std::getenv("OMPI_COMM_WORLD_SIZE");
-  const char* tasks = ranks != nullptr ? ranks : std::getenv("SLURM_STEP_TASKS_PER_NODE");
+  const std::string ranks = variable_or("OMPI_COMM_WORLD_SIZE");
+  const std::string tasks = ranks.empty() ? variable_or("SLURM_STEP_TASKS_PER_NODE") : ranks;
   // Several runs would slow each other. Of the tasks of srun --pty, only one has the user's shell.
-  if (tasks != nullptr && std::strtol(tasks, nullptr, 10) > 1 &&
-      std::getenv("SLURM_PTY_PORT") == nullptr) {
+  if (parse_number<int>(leading_digits(tasks)) > 1 && variable_or("SLURM_PTY_PORT").empty()) {
     throw UsageError(
         "assay run starts the ranks itself: leave out mpirun, or give srun --ntasks-per-node=1");
   }
-  if (ranks != nullptr) return;
+  if (!ranks.empty()) return;
   std::vector<std::string> names;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;

@@ -131,10 +131,6 @@ class NodeRun {
     if (!is_the_jobs_log) write_or_say(log, measurement.log + '\n' + screen_);
   }
 
-  void apply_format() {
-    if (output_.format != "text") screen_ = formatted(check_.fleet, assessment_, output_.format);
-  }
-
   ExitCode test_node() {
     const fs::path folder = bench_.folder;
     if (bench_.file.empty()) bench_.file = folder / (new_result_stem(host_name()) + ".json");
@@ -148,13 +144,12 @@ class NodeRun {
     if (!has_report) unlink(report.c_str());  // an earlier run's
     if (fs::exists(bench_.file)) screen_ += "Result: " + printable(bench_.file) + '\n';
     if (has_report) screen_ += "Report: " + printable(report.string()) + '\n';
-    apply_format();
+    if (output_.format != "text") screen_ = formatted(check_.fleet, assessment_, output_.format);
     return worse(assessment_.exit_code(), has_report ? ExitCode::passed : ExitCode::incomplete);
   }
 
   ExitCode test_gpus_of_job() {
-    const char* name = std::getenv("SLURMD_NODENAME");
-    const Prolog prolog{name == nullptr ? host_name() : name, job_gpus(), bench_.folder};
+    const Prolog prolog{variable_or("SLURMD_NODENAME", host_name()), job_gpus(), bench_.folder};
     if (prolog.gpus.empty() && std::getenv("SLURM_JOB_ID") != nullptr) return ExitCode::passed;
     bench_.folder = prolog.folder / "failed";
     bench_.obstacle = make_visible(prolog.gpus, prolog.node);
@@ -172,7 +167,8 @@ class NodeRun {
       kept = prolog.keep(bench_.file, code == ExitCode::passed);
       if (code != ExitCode::passed || assessment_.verdict != NodeState::suspect) break;
     }
-    apply_format();  // the metrics add to the fleet, which the assessment points into
+    // The metrics add to the fleet, which the assessment points into.
+    if (output_.format != "text") screen_ = formatted(check_.fleet, assessment_, output_.format);
     if (!metrics_.empty()) prolog.write_metrics(metrics_, kept, check_.fleet, criteria_);
     return code;
   }

@@ -14,11 +14,7 @@ namespace {
 constexpr std::size_t kScreenWidth = 80;
 constexpr std::size_t kMostLinesOfCause = 6;
 
-struct Reading {
-  std::string test;
-  std::string measured;
-  std::string expected;
-};
+using Reading = std::array<std::string, 3>;  // the test, what it measured and what was expected
 
 // "stream triad f32"
 std::string test_name(const std::string& case_name) {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <cstdlib>
 
 #include <sched.h>
 #include <unistd.h>
 
+#include "support/core/scan.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
 
@@ -50,12 +50,8 @@ std::optional<int> slurm_tasks_here(const Environment& environment) {
   int node = parse_number<int>(environment("SLURM_NODEID")).value_or(0);
   const std::string list = environment("SLURM_STEP_TASKS_PER_NODE");
   for (const std::string_view entry : split(list, ',')) {
-    const auto repeat = entry.find("(x");
-    const int nodes =
-        repeat == std::string_view::npos
-            ? 1
-            : positive<int>(entry.substr(repeat + 2, entry.size() - repeat - 3)).value_or(1);
-    if (node < nodes) return positive<int>(entry.substr(0, repeat));
+    const int nodes = positive<int>(leading_digits(after(entry, "(x"))).value_or(1);
+    if (node < nodes) return positive<int>(before(entry, "(x"));
     node -= nodes;
   }
   return std::nullopt;
@@ -72,11 +68,6 @@ std::string job_name(const Launcher& launcher, const Environment& environment) {
 }
 
 }  // namespace
-
-std::string from_environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 Placement find_placement(const Environment& environment) {
   constexpr int kMostRanks = 1 << 20;
@@ -99,11 +90,8 @@ std::optional<std::uint64_t> job_memory_limit(const ControlGroups& groups,
   const auto per_node = positive<std::uint32_t>(environment("SLURM_MEM_PER_NODE"));
   const auto per_cpu = positive<std::uint32_t>(environment("SLURM_MEM_PER_CPU"));
   const auto cpus = positive<std::uint32_t>(environment("SLURM_CPUS_ON_NODE"));
-  if (per_node) {
-    lower_to(limit, std::optional(kMiB * *per_node));
-  } else if (per_cpu && cpus) {
-    lower_to(limit, std::optional(kMiB * *per_cpu * *cpus));
-  }
+  if (per_node) lower_to(limit, std::optional(kMiB * *per_node));
+  if (!per_node && per_cpu && cpus) lower_to(limit, std::optional(kMiB * *per_cpu * *cpus));
   return limit;
 }
 

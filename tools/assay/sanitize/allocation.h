@@ -6,12 +6,13 @@
 #include <string>
 
 #include "support/core/control_groups.h"
+#include "support/core/host_name.h"
 
 namespace assay::sanitize {
 
 // Looks up an environment variable; empty if it is not set.
 using Environment = std::function<std::string(const char* name)>;
-std::string from_environment(const char* name);
+inline std::string from_environment(const char* name) { return variable_or(name); }
 
 // This process's place among those that a launcher started.
 struct Placement {

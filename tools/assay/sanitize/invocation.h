@@ -55,13 +55,6 @@ inline std::string on_path(const std::string& word) {
 
 inline std::string_view flag_name(std::string_view flag) { return before(flag, "="); }
 
-// The tool expands % in the name of its log.
-inline std::string with_percent_doubled(std::string_view path) {
-  std::string escaped;
-  for (const char c : path) escaped.append(c == '%' ? 2 : 1, c);
-  return escaped;
-}
-
 inline bool is_skipped(std::string_view kernel, std::string_view tool, bool skip_libraries) {
   // It must see what a library writes, or it blames the kernel that reads it.
   if (tool == "initcheck") return false;
@@ -103,14 +96,6 @@ inline std::string find_sanitizer(const std::string& chosen) {
                      : "at '" + chosen + "'"));
 }
 
-inline std::string find_command(const std::string& word) {
-  std::string path = on_path(word);
-  if (!path.empty()) return path;
-  throw UsageError(
-      fmt::format("cannot run '{}': {}", word,
-                  is_program(word) ? "not on PATH; write ./" + word : "no such executable file"));
-}
-
 // What a script goes on to run cannot be known.
 inline bool uses_mpi(const std::string& path) {
   // The names of a program's libraries stand near its start.
@@ -132,15 +117,14 @@ inline std::string find_exclusion_flag(const std::string& sanitizer) {
 
 // None may change what the log is.
 inline void check_user_flags(const std::vector<std::string>& user_flags) {
-  constexpr std::array<std::string_view, 7> kOurs{
-      "--tool", "--log-file", "--prefix", "--quiet", "--read", "--mode", "--error-exitcode"};
   for (const std::string& flag : user_flags) {
     if (!flag.starts_with("--") || flag == "--") {
       throw UsageError(fmt::format(
           "bad --sanitizer_flag '{}': write one long flag, as in --sanitizer_flag=--padding=32",
           flag));
     }
-    if (std::ranges::count(kOurs, flag_name(flag)) > 0) {
+    if (is_one_of(flag_name(flag), {"--tool", "--log-file", "--prefix", "--quiet", "--read",
+                                    "--mode", "--error-exitcode"})) {
       throw UsageError(fmt::format("--sanitizer_flag cannot set {}, as the verdict depends on it",
                                    flag_name(flag)));
     }
@@ -156,13 +140,19 @@ struct Invocation {
         tools(parse_tools(options.tools)),
         sanitizer(find_sanitizer(options.sanitizer)) {
     check_user_flags(options.sanitizer_flags);
-    program = find_command(options.command.front());
+    const std::string& word = options.command.front();
+    program = on_path(word);
+    if (program.empty()) {
+      const std::string why =
+          is_program(word) ? "not on PATH; write ./" + word : "no such executable file";
+      throw UsageError(fmt::format("cannot run '{}': {}", word, why));
+    }
     if (tools.size() > 1 && placement.ranks > 1 && uses_mpi(program)) {
       throw UsageError(fmt::format(
           "an MPI program can start only once per launch, so launch it once per tool: for tool in "
           "{}; do mpirun ... assay sanitize --tool=$tool --log_dir=logs -- {} ...; done; assay "
           "triage logs",
-          join(tools, " "), options.command.front()));
+          join(tools, " "), word));
     }
     exclusion_flag = find_exclusion_flag(sanitizer);
   }
@@ -173,13 +163,12 @@ struct Invocation {
     const std::vector<std::string>& user_flags = options.sanitizer_flags;
     const std::vector<std::string>& command = options.command;
     std::vector<std::string> all{sanitizer};
-    const auto add = [&](std::string_view flag, const std::string& value) {
-      if (std::ranges::count(user_flags, flag, flag_name) > 0) return;  // theirs replaces ours
-      all.emplace_back(flag);
-      all.push_back(value);
+    const auto add = [&](const std::string& flag, const std::string& value) {
+      const bool replaced = std::ranges::count(user_flags, flag, flag_name) > 0;  // by theirs
+      if (!replaced) all.insert(all.end(), {flag, value});
     };
     add("--tool", tool);
-    add("--log-file", with_percent_doubled(log));
+    add("--log-file", replace_all(log, "%", "%%"));  // the tool expands %
     add("--target-processes", "all");
     add("--launch-timeout", "0");  // a rank may be slow to reach CUDA; our own limit bounds it
     // At the default of 100, a library's reports crowd out the user's. Only racecheck folds its

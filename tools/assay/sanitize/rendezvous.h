@@ -9,7 +9,8 @@
 
 #include <fmt/core.h>
 
-#include "support/core/errors.h"
+#include "support/core/files.h"
+#include "support/core/lists.h"
 #include "support/core/text.h"
 #include "tools/assay/sanitize/allocation.h"
 #include "tools/assay/sanitize/supervisor.h"
@@ -91,21 +92,9 @@ class Rendezvous {
 
   void write(Phase phase) const {
     if (placement_.ranks == 1) return;
-    const std::filesystem::path path = file_of(*placement_.rank);
-    // Named by the id, as ranks on different hosts may have the same process number.
-    const std::filesystem::path draft = folder_ / ("." + id_);
-    std::ofstream file(draft);
-    file << fmt::format("job:{} {} {} {}\n", placement_.job, static_cast<int>(phase), id_,
-                        phase == Phase::reported ? join(covered_, " ") : "");
-    file.close();
-    std::error_code error;
-    if (file) std::filesystem::rename(draft, path, error);
-    if (!file || error) throw WriteError(fmt::format("cannot write '{}'", path.string()));
-  }
-
-  bool is_awaited(const State& state, bool patient) const {
-    if (state.phase == Phase::absent) return patient && Clock::now() < started_ + kTimeToAppear;
-    return patient && state.phase == Phase::running;
+    write_file(file_of(*placement_.rank),
+               fmt::format("job:{} {} {} {}\n", placement_.job, static_cast<int>(phase), id_,
+                           phase == Phase::reported ? join(covered_, " ") : ""));
   }
 
   // Most ranks read only rank 0's file.
@@ -113,10 +102,12 @@ class Rendezvous {
     for (int rank = 0; rank < placement_.ranks; ++rank) {
       if (rank == placement_.rank) continue;
       const State state = read(rank);
-      if (std::ranges::count(state.covers, id_) > 0) return Turn::covered;
-      if (stopped && std::ranges::count(state.covers, kPartly + id_) > 0) return Turn::covered;
-      const bool will_report = rank < placement_.rank && state.phase == Phase::finished;
-      if (is_awaited(state, patient) || (deferring && will_report)) return Turn::wait;
+      if (contains(state.covers, id_)) return Turn::covered;
+      if (stopped && contains(state.covers, kPartly + id_)) return Turn::covered;
+      const bool may_appear =
+          state.phase == Phase::absent && Clock::now() < started_ + kTimeToAppear;
+      if (patient && (may_appear || state.phase == Phase::running)) return Turn::wait;
+      if (deferring && rank < placement_.rank && state.phase == Phase::finished) return Turn::wait;
     }
     return Turn::mine;
   }

@@ -145,7 +145,7 @@ class Session {
     return false;
   }
 
-  triage::Outcome triage_ranks(const std::vector<int>& ranks) const {
+  ExitCode report(const std::vector<int>& ranks) const {
     triage::Triage triage(vendor_);
     for (const int rank : ranks) {
       for (const std::string& tool : invocation_.tools) {
@@ -158,11 +158,7 @@ class Session {
         }
       }
     }
-    return triage.outcome();
-  }
-
-  ExitCode report(const std::vector<int>& ranks) const {
-    triage::Outcome outcome = triage_ranks(ranks);
+    triage::Outcome outcome = triage.outcome();
     if (std::ssize(ranks) < placement_.ranks) {
       outcome.notes.insert(
           outcome.notes.begin(),
@@ -193,11 +189,9 @@ class Session {
 std::vector<std::string> words_after_separator() {
   std::ifstream arguments("/proc/self/cmdline");
   std::vector<std::string> words;
-  bool separated = false;
-  for (std::string word; std::getline(arguments, word, '\0');) {
-    if (separated) words.push_back(word);
-    separated = separated || word == "--";
-  }
+  std::string word;
+  while (std::getline(arguments, word, '\0') && word != "--") continue;
+  while (std::getline(arguments, word, '\0')) words.push_back(word);
   return words;
 }
 

@@ -61,12 +61,6 @@ std::vector<Process> living_descendants() {
   return found;
 }
 
-std::uint64_t resident_bytes() {
-  std::uint64_t bytes = 0;
-  for (const Process& process : living_descendants()) bytes += process.resident_bytes;
-  return bytes;
-}
-
 // Collects every child that has ended, and says whether `command` was among them.
 bool reap(pid_t command, Ending& ending) {
   bool ended = false;
@@ -146,7 +140,9 @@ Ending Supervisor::run(const std::vector<std::string>& command, Clock::time_poin
     ended = reap(pid, ending);
     if (ended) break;
     if (watch.on_tick) watch.on_tick();
-    ending.peak_memory = std::max(ending.peak_memory, resident_bytes());
+    std::uint64_t resident = 0;
+    for (const Process& process : living_descendants()) resident += process.resident_bytes;
+    ending.peak_memory = std::max(ending.peak_memory, resident);
     ending.timed_out = Clock::now() >= deadline;
     if (ending.timed_out || ending.interrupted) break;
   }

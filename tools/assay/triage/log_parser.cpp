@@ -115,10 +115,7 @@ class Triage::LogParser {
 
   void take_line(std::string_view line, bool continued) {
     Marker marker = find_marker(line, 0);
-    if (marker.start == kNowhere) {
-      take_job_message(line);
-      return;
-    }
+    if (marker.start == kNowhere) return take_job_message(line);
     Stream& stream =
         continued && current_ != nullptr ? *current_ : stream_for(line.substr(0, marker.start));
     for (bool first = true; marker.start != kNowhere; first = false) {
@@ -153,15 +150,8 @@ class Triage::LogParser {
     const auto message = parse_job_message(line);
     if (!message) return;
     recognised_ = true;
-    if (message->weight == Weight::decides) {
-      job_.causes_.add(message->stop, message->evidence);
-    } else if (message->weight == Weight::decides_at_end) {
-      since_summary_.add(message->stop, message->evidence);
-    } else if (message->weight == Weight::exit_status) {
-      statuses_.add(message->stop, message->evidence);
-    } else {
-      job_.explanations_.add(message->stop, message->evidence);
-    }
+    const std::array by_weight{&job_.causes_, &since_summary_, &statuses_, &job_.explanations_};
+    by_weight.at(static_cast<std::size_t>(message->weight))->add(message->stop, message->evidence);
   }
 
   void take(const ToolMessage& message, Stream& stream) {
@@ -202,8 +192,7 @@ class Triage::LogParser {
         take_title(message, stream);
         break;
       default:
-        take_detail(message, stream);
-        return;
+        return take_detail(message, stream);
     }
     stream.unknown_title.clear();
     recognised_ = true;
@@ -330,7 +319,7 @@ class Triage::LogParser {
     outcome.logs.push_back(run_.log);
     outcome.summaries += counts_.summaries;
     for (const auto& [stop, warning, count] : warnings_.sorted()) {
-      if (outcome.notes.size() < kMostNotes && std::ranges::count(outcome.notes, warning) == 0)
+      if (outcome.notes.size() < kMostNotes && !contains(outcome.notes, warning))
         outcome.notes.push_back(warning);
     }
     if (run_.tool.empty()) return;

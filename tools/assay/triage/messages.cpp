@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
+#include <cstring>
 
 #include "support/core/scan.h"
 #include "support/core/text.h"
@@ -27,27 +27,23 @@ const Wordings kIgnoredDetails{"by thread",  "Address ",      "Access to ",
                                "and is ",    "Current Value", "Uninitialized access ",
                                "Not written"};
 
+template <class Meaning>
 struct Rule {
-  Stop stop;
-  Wordings wordings;
-  Weight weight = Weight::decides;
-};
-using Rules = std::initializer_list<Rule>;  // the first that matches counts
-
-struct Title {
-  Kind kind;
+  Meaning meaning;
   Wordings wordings;
 };
+template <class Meaning>
+using Rules = std::initializer_list<Rule<Meaning>>;  // the first that matches counts
 
-template <class Entry>
-const Entry* first_rule(std::initializer_list<Entry> rules,
-                        bool (*matches)(std::string_view, Wordings), std::string_view text) {
-  const Entry* rule =
+template <class Meaning>
+std::optional<Meaning> first_rule(Rules<Meaning> rules, bool (*matches)(std::string_view, Wordings),
+                                  std::string_view text) {
+  const auto* rule =
       std::ranges::find_if(rules, [&](auto& r) { return matches(text, r.wordings); });
-  return rule == rules.end() ? nullptr : rule;
+  return rule == rules.end() ? std::nullopt : std::optional(rule->meaning);
 }
 
-const std::initializer_list<Title> kTitles{
+const Rules<Kind> kTitles{
     {Kind::invalid_access,
      {"Invalid __", "Invalid managed ", "Invalid Managed ", "Invalid Address Space", "Invalid PC",
       "Fatal UVM ", "Hardware exception", "Out-of-range ", "Misaligned ", "Illegal instruction",
@@ -60,7 +56,7 @@ const std::initializer_list<Title> kTitles{
     {Kind::api_error, {"CUDA API Error", "CUDA API Warning"}}};
 
 // The tool's messages about itself and its target, wherever they stand in the line.
-const Rules kStops{
+const Rules<Stop> kStops{
     {Stop::crashed, {"process didn't terminate successfully"}},
     {Stop::failed, {"Target application returned an error"}},
     {Stop::not_attached,
@@ -74,7 +70,8 @@ const Rules kStops{
       "error was not printed", "records have been dropped", "Maximum number of hazards reached",
       "Results might be incorrect", "records might be incomplete",
       "not supported by the selected tool", "Leakcheck will be disabled",
-      "Detected possible deadlock"}}};
+      "Detected possible deadlock"}},
+    {Stop::no_summary, {"No CUDA-MEMCHECK results found"}}};
 
 // The count that starts the text. The tool groups digits as the locale does: 4,092 or 4.092.
 constexpr std::uint64_t leading_count(std::string_view text) {
@@ -124,30 +121,22 @@ bool is_kernel_fault(std::string_view title) {
 }
 
 std::optional<ToolMessage> parse_title(std::string_view text) {
-  ToolMessage report{.type = Type::report, .kind = Kind::race};
-  if (text.starts_with("Race reported between ")) {
-    report.text = "Race";
-    report.location = after(text, " access at ");
-  } else if (contains(text, " hazard detected") && contains(text, "Potential ")) {
-    report.text = "Race";
-    report.count = 1;
-  } else if (text.starts_with("Program hit ") && contains(text, "CUDA API call")) {
-    report.kind = is_kernel_fault(text) ? Kind::invalid_access : Kind::api_error;
-    report.text = text;
-  } else if (text.starts_with("Leaked ") && contains_any(text, {" at 0x", " with handle"})) {
-    report.kind = Kind::leak;
-    report.text = "Leak";
-    report.count = leading_count(after(text, "Leaked "));
-  } else {
-    const Title* title = first_rule(kTitles, starts_with_any, text);
-    if (title == nullptr) return std::nullopt;
-    report.kind = title->kind;
-    report.text = text;
-    for (const auto* tail : {" at host access", " of size ", " at 0x", " 0x"}) {
-      report.text = before(report.text, tail);
-    }
-  }
-  return report;
+  const auto report = [](Kind kind, std::string_view what, std::uint64_t count = 0) {
+    return ToolMessage{.type = Type::report, .text = what, .kind = kind, .count = count};
+  };
+  if (text.starts_with("Race reported between "))
+    return ToolMessage{Type::report, "Race", after(text, " access at "), Kind::race};
+  if (contains(text, " hazard detected") && contains(text, "Potential "))
+    return report(Kind::race, "Race", 1);
+  if (text.starts_with("Program hit ") && contains(text, "CUDA API call"))
+    return report(is_kernel_fault(text) ? Kind::invalid_access : Kind::api_error, text);
+  if (text.starts_with("Leaked ") && contains_any(text, {" at 0x", " with handle"}))
+    return report(Kind::leak, "Leak", leading_count(after(text, "Leaked ")));
+  const auto kind = first_rule(kTitles, starts_with_any, text);
+  if (!kind) return std::nullopt;
+  for (const auto* tail : {" at host access", " of size ", " at 0x", " 0x"})
+    text = before(text, tail);
+  return report(*kind, text);
 }
 
 std::optional<ToolMessage> parse_summary(std::string_view text) {
@@ -168,80 +157,68 @@ std::optional<ToolMessage> parse_summary(std::string_view text) {
 }
 
 // Anywhere in a line of srun or slurmstepd.
-const Rules kSlurm{
-    {Stop::out_of_memory, {"oom_kill", "oom-kill", ": Out Of Memory", "memory limit"}},
-    {Stop::timed_out, {"DUE TO TIME LIMIT", "exceeded its time limit"}},
-    {Stop::cancelled, {"STEPD TERMINATED"}},
-    {Stop::killed, {" DUE TO "}},  // preemption, a failed node, a requeue
-    {Stop::killed, {"Node failure", ": Killed", ": Terminated"}},
-    {Stop::crashed,
+const Rules<JobMessage> kSlurm{
+    {{Stop::out_of_memory}, {"oom_kill", "oom-kill", ": Out Of Memory", "memory limit"}},
+    {{Stop::timed_out}, {"DUE TO TIME LIMIT", "exceeded its time limit"}},
+    {{Stop::cancelled}, {"STEPD TERMINATED"}},
+    {{Stop::killed}, {" DUE TO "}},  // preemption, a failed node, a requeue
+    {{Stop::killed}, {"Node failure", ": Killed", ": Terminated"}},
+    {{Stop::crashed},
      {": Segmentation fault", ": Aborted", ": Bus error", ": Floating point exception",
       ": Illegal instruction"}},
-    {Stop::killed, {"exit code 137", "exit code 143"}},
-    {Stop::failed, {"Exited with exit code"}, Weight::exit_status},
-    {Stop::not_attached, {"execve()"}},
-    {Stop::cancelled,
+    {{Stop::killed}, {"exit code 137", "exit code 143"}},
+    {{Stop::failed, Weight::exit_status}, {"Exited with exit code"}},
+    {{Stop::not_attached}, {"execve()"}},
+    {{Stop::cancelled},
      {"CANCELLED AT", "Job step aborted", "Force Terminated", "forcing job termination"}},
-    {Stop::cancelled, {"Terminating "}, Weight::explains},
-    {Stop::failed, {"error: Unable to "}, Weight::explains}};
+    {{Stop::cancelled, Weight::explains}, {"Terminating "}},
+    {{Stop::failed, Weight::explains}, {"error: Unable to "}}};
 
 // At the start of a line.
-const Rules kOthers{
-    {Stop::out_of_memory, {"State: OUT_OF_MEMORY", "TERM_MEMLIMIT:", "=>> PBS: job killed: mem"}},
-    {Stop::timed_out,
+const Rules<JobMessage> kOthers{
+    {{Stop::out_of_memory}, {"State: OUT_OF_MEMORY", "TERM_MEMLIMIT:", "=>> PBS: job killed: mem"}},
+    {{Stop::timed_out},
      {"State: TIMEOUT", "TERM_RUNLIMIT:", "=>> PBS: job killed: walltime",
       "timeout: sending signal", "The user-provided time limit for job execution"}},
-    {Stop::killed,
+    {{Stop::killed},
      {"=>> PBS: job killed", "Command terminated by signal", "=   KILLED BY SIGNAL",
       "APPLICATION TERMINATED WITH THE EXIT STRING",
       "YOUR APPLICATION TERMINATED WITH THE EXIT STRING", "zsh: killed"}},
-    {Stop::failed, {"MPI_ABORT was invoked"}},
-    {Stop::failed,
-     {"=   BAD TERMINATION", "Primary job  terminated normally, but"},
-     Weight::exit_status}};
+    {{Stop::failed}, {"MPI_ABORT was invoked"}},
+    {{Stop::failed, Weight::exit_status},
+     {"=   BAD TERMINATION", "Primary job  terminated normally, but"}}};
 
 // How shells and launchers name the signal that ended a process.
-const Rules kSignals{{Stop::killed, {"Killed", "Terminated", "Hangup"}},
-                     {Stop::timed_out, {"CPU time limit exceeded"}},
-                     {Stop::crashed,
-                      {"Segmentation fault", "Aborted", "Bus error", "Floating point exception",
-                       "Illegal instruction"}}};
+const Rules<Stop> kSignals{{Stop::killed, {"Killed", "Terminated", "Hangup"}},
+                           {Stop::timed_out, {"CPU time limit exceeded"}},
+                           {Stop::crashed,
+                            {"Segmentation fault", "Aborted", "Bus error",
+                             "Floating point exception", "Illegal instruction"}}};
 
 // Most lines are the program's own, and trying every rule on each takes ten times as long as
 // reading them. Each message that is known here holds one of these runs of four bytes.
-class Sieve {
- public:
-  Sieve() noexcept {
-    for (const Rule& rule : kOthers) add(rule.wordings);
-    for (const Rule& rule : kSignals) add(rule.wordings);
+bool may_be_a_job_message(std::string_view line) {
+  const auto slot = [](const char* four_bytes) {
+    std::uint32_t window = 0;
+    std::memcpy(&window, four_bytes, sizeof window);
+    return window * 0x9e3779b1U >> 17U;
+  };
+  static const auto known = [&] {
+    std::array<bool, std::size_t{1} << 15U> slots{};
+    const auto add = [&](Wordings wordings) {
+      for (const std::string_view words : wordings) slots[slot(words.data())] = true;
+    };
+    for (const auto& rule : kOthers) add(rule.wordings);
+    for (const auto& rule : kSignals) add(rule.wordings);
     add({"srun", "slurm", "salloc", "*** ", "StepId", "noticed", "exited", "sanitizer",
          "cuda-memcheck"});
+    return slots;
+  }();
+  for (std::size_t i = 0; i + 4 <= line.size(); ++i) {
+    if (known[slot(&line[i])]) return true;
   }
-
-  bool passes(std::string_view line) const {
-    std::uint32_t window = 0;
-    for (const char c : line) {
-      window = pushed(window, c);
-      if (known_[slot(window)]) return true;
-    }
-    line.remove_prefix(line.size() - std::min<std::size_t>(line.size(), 6));
-    return contains_any(line, {"137", "143"});
-  }
-
- private:
-  static constexpr std::uint32_t pushed(std::uint32_t window, char c) {
-    return window << 8U | static_cast<unsigned char>(c);
-  }
-  static constexpr std::size_t slot(std::uint32_t window) { return window * 0x9e3779b1U >> 17U; }
-
-  void add(Wordings wordings) {
-    for (const std::string_view words : wordings)
-      known_[slot(std::accumulate(words.begin(), words.begin() + 4, 0U, pushed))] = true;
-  }
-
-  std::array<bool, std::size_t{1} << 15U> known_{};
-};
-const Sieve kSieve;
+  return ends_with_any(line, {"137", "143", "137.", "143."});
+}
 
 // Slurm writes in the middle of a line that the program left open. Newer versions omit the name.
 std::string_view slurm_part(std::string_view line, std::string_view text) {
@@ -253,52 +230,46 @@ std::string_view slurm_part(std::string_view line, std::string_view text) {
   return unnamed ? text : std::string_view();
 }
 
-std::optional<JobMessage> from_mpirun(std::string_view text) {
-  if (!starts_with_any(text, {"mpi", "prterun", "orterun"})) return std::nullopt;
-  if (contains(text, " noticed that process rank ")) {
-    const Rule* signal = first_rule(kSignals, contains_any, text);
-    return JobMessage{signal != nullptr ? signal->stop : Stop::killed, Weight::decides, text};
-  }
-  if (!contains(text, " detected that one or more processes exited")) return std::nullopt;
-  return JobMessage{Stop::failed, Weight::exit_status, text};
-}
-
 // "Killed", "job.sh: line 7: 4242 Killed  ./app", "[1]+  Killed  ./app".
-std::optional<JobMessage> from_shell(std::string_view text) {
-  const bool dumped = text.ends_with("(core dumped)");
-  if (const Rule* signal =
-          first_rule(kSignals, is_one_of, trim(dumped ? text.substr(0, text.rfind('(')) : text)))
-    return JobMessage{signal->stop, Weight::decides_at_end, text};
-  if (text.ends_with("sanitizer: command not found") || text.ends_with("sanitizer: not found") ||
-      text.ends_with("cuda-memcheck: command not found")) {
-    return JobMessage{Stop::not_attached, Weight::decides, text};
+std::optional<Stop> signal_from_shell(std::string_view text) {
+  const std::string_view bare =
+      text.ends_with("(core dumped)") ? text.substr(0, text.rfind('(')) : text;
+  if (const auto signal = first_rule(kSignals, is_one_of, trim(bare))) return signal;
+  if (!consume(text, "+")) {  // the job's number went with the prefixes
+    text = trim(after(after(text, "line "), ":"));
+    if (!starts_with_digit(text)) return std::nullopt;
+    text.remove_prefix(leading_digits(text).size());
   }
-  std::string_view rest;
-  if (text.starts_with('+')) {  // the job's number went with the prefixes
-    rest = text.substr(1);
-  } else if (contains(text, "line ")) {
-    rest = trim(after(after(text, "line "), ":"));
-    if (!starts_with_digit(rest)) return std::nullopt;
-    rest.remove_prefix(leading_digits(rest).size());
-  }
-  const Rule* signal = first_rule(kSignals, starts_with_any, trim(rest));
-  if (signal == nullptr) return std::nullopt;
-  return JobMessage{signal->stop, Weight::decides_at_end, text};
+  return first_rule(kSignals, starts_with_any, trim(text));
 }
 
 // "STATUS=137", "exit code: 143", "make: *** [check] Error 137": 128 plus SIGKILL or SIGTERM.
-std::optional<JobMessage> from_status(std::string_view text) {
-  std::string_view head = text.ends_with('.') ? text.substr(0, text.size() - 1) : text;
-  if (!head.ends_with("137") && !head.ends_with("143")) return std::nullopt;
-  head.remove_suffix(3);
-  const std::string label = lower_case(head.substr(0, head.find_last_not_of(" =:") + 1));
-  for (const std::string_view word :
-       {"status", "exit code", "exit_code", "exitcode", "return code", "exit", "] error"}) {
-    if (label.ends_with(word) || label == "rc") {
-      return JobMessage{Stop::killed, Weight::decides_at_end, text};
-    }
-  }
-  return std::nullopt;
+bool is_status_of_a_kill(std::string_view text) {
+  if (text.ends_with('.')) text.remove_suffix(1);
+  if (!ends_with_any(text, {"137", "143"})) return false;
+  text.remove_suffix(3);
+  const std::string label = lower_case(text.substr(0, text.find_last_not_of(" =:") + 1));
+  return label == "rc" || ends_with_any(label, {"status", "exit code", "exit_code", "exitcode",
+                                                "return code", "exit", "] error"});
+}
+
+// From anything but Slurm, and without the evidence.
+std::optional<JobMessage> other_job_message(std::string_view text) {
+  if (const auto message = first_rule(kOthers, starts_with_any, text)) return message;
+  // The kernel's log, and Kubernetes.
+  if (contains(text, "of memory: Kill") ||
+      (text.starts_with("Reason:") && text.ends_with("OOMKilled")))
+    return JobMessage{Stop::out_of_memory};
+  const bool from_mpirun = starts_with_any(text, {"mpi", "prterun", "orterun"});
+  if (from_mpirun && contains(text, " noticed that process rank "))
+    return JobMessage{first_rule(kSignals, contains_any, text).value_or(Stop::killed)};
+  if (from_mpirun && contains(text, " detected that one or more processes exited"))
+    return JobMessage{Stop::failed, Weight::exit_status};
+  if (ends_with_any(text, {"sanitizer: command not found", "sanitizer: not found",
+                           "cuda-memcheck: command not found"}))
+    return JobMessage{Stop::not_attached};
+  const auto stop = is_status_of_a_kill(text) ? Stop::killed : signal_from_shell(text);
+  return stop ? std::optional(JobMessage{*stop, Weight::decides_at_end}) : std::nullopt;
 }
 
 }  // namespace
@@ -312,34 +283,20 @@ ToolMessage parse_tool_message(std::string_view text) {
   std::string_view body = text;
   const std::string level = consume_level(body);
   if (const auto report = parse_title(body)) return *report;
-  if (const Rule* rule = first_rule(kStops, contains_any, text))
-    return {.type = Type::stop, .text = text, .stop = rule->stop};
-  if (text.starts_with("No CUDA-MEMCHECK results found")) {
-    return {.type = Type::stop, .text = text, .stop = Stop::no_summary};
-  }
+  if (const auto stop = first_rule(kStops, contains_any, text))
+    return {.type = Type::stop, .text = text, .stop = *stop};
   if (contains(text, "couldn't find exit code")) return {};  // only ever follows a better message
   if (level == "error" || level == "fatal") return {.type = Type::stop, .text = text};
   return {.type = level.starts_with("warn") ? Type::warning : Type::unknown, .text = text};
 }
 
 std::optional<JobMessage> parse_job_message(std::string_view line) {
-  if (!kSieve.passes(line)) return std::nullopt;
+  if (!may_be_a_job_message(trim(line))) return std::nullopt;
   const std::string_view text = trim(strip_prefixes(line).text);
-  if (const std::string_view slurm = slurm_part(line, text); !slurm.empty()) {
-    const Rule* rule = first_rule(kSlurm, contains_any, slurm);
-    if (rule == nullptr) return std::nullopt;
-    return JobMessage{rule->stop, rule->weight, trim(slurm)};
-  }
-  if (const Rule* rule = first_rule(kOthers, starts_with_any, text))
-    return JobMessage{rule->stop, rule->weight, text};
-  // The kernel's log, and Kubernetes.
-  if (contains(text, "of memory: Kill") ||
-      (text.starts_with("Reason:") && text.ends_with("OOMKilled"))) {
-    return JobMessage{Stop::out_of_memory, Weight::decides, text};
-  }
-  if (const auto message = from_mpirun(text)) return message;
-  if (const auto message = from_shell(text)) return message;
-  return from_status(text);
+  const std::string_view slurm = slurm_part(line, text);
+  auto message = slurm.empty() ? other_job_message(text) : first_rule(kSlurm, contains_any, slurm);
+  if (message) message->evidence = slurm.empty() ? text : trim(slurm);
+  return message;
 }
 
 std::optional<int> ranks_launched(std::string_view line) {

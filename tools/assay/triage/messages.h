@@ -60,7 +60,7 @@ enum class Weight {
 // A line in which Slurm, a launcher, the kernel or a shell says that the job ended early.
 struct JobMessage {
   Stop stop;
-  Weight weight;
+  Weight weight = Weight::decides;
   std::string_view evidence;
 };
 

@@ -174,8 +174,7 @@ std::string readable_name(std::string_view function) {
 }
 
 std::string_view file_name(std::string_view path) {
-  const auto slash = path.find_last_of("/\\");
-  return slash == kNowhere ? path : path.substr(slash + 1);
+  return path.substr(path.find_last_of("/\\") + 1);
 }
 
 Record::Record(const ToolMessage& title, std::uint64_t first_line)
@@ -221,12 +220,11 @@ void Record::add(const ToolMessage& detail) {
 void Record::add_other(Site other) {
   if (site.empty()) {
     site = std::move(other);
-    return;
+  } else if (!contains(others, other)) {
+    // A new function displaces a mere further offset, as it may be the one that is the user's.
+    if (others.size() == kMostOthers && other.function != site.function) others.pop_back();
+    if (others.size() < kMostOthers) others.push_back(std::move(other));
   }
-  if (contains(others, other)) return;
-  // A new function displaces a mere further offset, as it may be the one that is the user's.
-  if (others.size() == kMostOthers && other.function != site.function) others.pop_back();
-  if (others.size() < kMostOthers) others.push_back(std::move(other));
 }
 
 // A frame is judged when the next one comes, as its module may follow on a line of its own.

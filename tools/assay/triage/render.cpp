@@ -2,9 +2,11 @@
 #include <filesystem>
 #include <limits>
 #include <ranges>
+#include <span>
 
 #include <fmt/core.h>
 
+#include "support/core/lists.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
 #include "tools/assay/results/json_output.h"
@@ -15,7 +17,7 @@ namespace assay::triage {
 namespace {
 
 using Lines = std::vector<std::string>;
-using Findings = std::vector<const Finding*>;
+using Findings = std::span<const Finding>;
 
 constexpr std::size_t kScreenLines = 24;
 constexpr std::size_t kScreenColumns = 100;
@@ -32,22 +34,18 @@ std::string shortened(const std::string& text, std::size_t width) {
   return text.substr(0, head) + "..." + text.substr(tail);
 }
 
-std::string headline(const Outcome& outcome, const Findings& failing) {
-  const bool own = std::ranges::any_of(failing, [](auto* f) { return f->vendor_reason.empty(); });
-  switch (outcome.verdict()) {
-    case Verdict::errors:
-      return own ? counted(failing.size(), "finding") + " to fix"
-                 : "a library met a bad pointer or bad data; check what your code passes to it";
-    case Verdict::incomplete:
-      return "no finding in your code so far, but what did not run is unchecked";
-    case Verdict::library_only:
-      return "no finding in your code";
-    default:
-      return "no finding in " + counted(outcome.summaries, "finished run");
-  }
+std::string headline(const Outcome& outcome, Findings failing) {
+  const bool own = std::ranges::any_of(failing, [](auto& f) { return f.vendor_reason.empty(); });
+  if (own) return counted(failing.size(), "finding") + " to fix";
+  if (!failing.empty())
+    return "a library met a bad pointer or bad data; check what your code passes to it";
+  if (outcome.verdict() == Verdict::incomplete)
+    return "no finding in your code so far, but what did not run is unchecked";
+  if (outcome.verdict() == Verdict::library_only) return "no finding in your code";
+  return "no finding in " + counted(outcome.summaries, "finished run");
 }
 
-Lines describe(const Finding& finding, bool everything) {
+void describe(Lines& lines, const Finding& finding, bool everything) {
   const auto place = [&](const std::string& text) {
     return everything ? text : std::string(file_name(text));
   };
@@ -56,11 +54,8 @@ Lines describe(const Finding& finding, bool everything) {
   Lines facts;
   if (!finding.place.empty()) facts.push_back("at " + place(finding.place));
   if (!finding.function.empty()) facts.push_back("in " + readable_name(finding.function));
-  if (!finding.other_places.empty()) {
-    const std::size_t more = finding.other_places.size() - 1;
-    facts.push_back("with " + place(finding.other_places.front()) +
-                    (more > 0 ? fmt::format(" and {} more", more) : ""));
-  }
+  if (!finding.other_places.empty())
+    facts.push_back("with " + first_few(transformed(finding.other_places, place), 1));
   if (finding.hazards > 0) facts.push_back(counted(finding.hazards, "hazard"));
   if (finding.leaked_bytes > 0) facts.push_back(counted(finding.leaked_bytes, "byte"));
   if (!finding.ranks.empty()) {
@@ -69,15 +64,14 @@ Lines describe(const Finding& finding, bool everything) {
   }
   if (!finding.vendor_reason.empty()) facts.push_back(finding.vendor_reason);
   if (everything || facts.empty()) facts.push_back(fmt::format("{}:{}", finding.log, finding.line));
-  return {title, "     " + join(facts, ", ")};
+  lines.insert(lines.end(), {title, "     " + join(facts, ", ")});
 }
 
-void list(Lines& lines, std::string_view heading, const Findings& findings, std::size_t most) {
+void list(Lines& lines, const std::string& heading, Findings findings, std::size_t most) {
   if (findings.empty()) return;
-  lines.emplace_back();
-  lines.emplace_back(heading);
-  for (const Finding* finding : findings | std::views::take(most))
-    std::ranges::move(describe(*finding, most == kUnlimited), std::back_inserter(lines));
+  lines.insert(lines.end(), {"", heading});
+  for (const Finding& finding : findings | std::views::take(most))
+    describe(lines, finding, most == kUnlimited);
   if (findings.size() > most) {
     lines.push_back(fmt::format("  and {} more (--all lists them)", findings.size() - most));
   }
@@ -118,11 +112,9 @@ Lines footer_of(const Outcome& outcome, std::size_t most_notes) {
 }  // namespace
 
 std::string render_text(const Outcome& outcome, bool everything) {
-  Findings failing;
-  Findings tolerated;
-  for (const Finding& finding : outcome.findings) {
-    (finding.fails ? failing : tolerated).push_back(&finding);
-  }
+  const auto first_tolerated = std::ranges::partition_point(outcome.findings, &Finding::fails);
+  const Findings failing(outcome.findings.begin(), first_tolerated);
+  const Findings tolerated(first_tolerated, outcome.findings.end());
   const Lines causes = causes_of(outcome, everything ? kUnlimited : 3);
   const Lines footer = footer_of(outcome, everything ? kUnlimited : 2);
   const auto compose = [&](std::size_t most_failing, std::size_t most_tolerated) {

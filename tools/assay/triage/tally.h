@@ -152,18 +152,15 @@ class CauseTally {
  public:
   void add(Stop stop, std::string_view evidence, std::uint64_t count = 1) {
     constexpr std::size_t kLongestEvidence = 400;
-    constexpr std::size_t kMostOfASort = 4;
+    constexpr int kMostOfASort = 4;
     evidence = evidence.substr(0, kLongestEvidence);
-    std::size_t of_this_sort = 0;
     for (Cause& cause : causes_) {
-      if (cause.stop != stop) continue;
-      if (same_but_for_numbers(cause.evidence, evidence)) {
-        cause.count += count;
-        return;
-      }
-      ++of_this_sort;
+      if (cause.stop != stop || !same_but_for_numbers(cause.evidence, evidence)) continue;
+      cause.count += count;
+      return;
     }
-    if (of_this_sort < kMostOfASort) causes_.push_back({stop, std::string(evidence), count});
+    if (std::ranges::count(causes_, stop, &Cause::stop) < kMostOfASort)
+      causes_.push_back({stop, std::string(evidence), count});
   }
 
   void add(const CauseTally& other) {

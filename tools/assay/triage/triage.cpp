@@ -95,10 +95,7 @@ std::string Outcome::cause() const {
 }
 
 std::string in_words(Stop stop) {
-  if (stop == Stop::no_summary) return "cut short";
-  std::string words(name_of(stop));
-  std::ranges::replace(words, '_', ' ');
-  return words;
+  return stop == Stop::no_summary ? "cut short" : replace_all(name_of(stop), "_", " ");
 }
 
 }  // namespace assay::triage

@@ -43,7 +43,7 @@ std::string_view module_of(const Site& frame) {
 
 // Python is left out: its frames run the user's script, and "init" there is any constructor.
 bool is_library(std::string_view module) {
-  return (module.ends_with(".so") || contains(module, ".so.") || module.ends_with(".dll")) &&
+  return (ends_with_any(module, {".so", ".dll"}) || contains(module, ".so.")) &&
          !module.starts_with("libpython");
 }
 
@@ -124,8 +124,7 @@ void VendorCode::add(LineReader list) {
       throw bad("'" + word + "' is not one of kernel, closed_kernel, library, function and skip");
     if (rest.empty()) throw bad("write '" + word + " PATTERN REASON'; each entry needs its reason");
     if (subject != Subject::skip) {
-      const std::string start = pattern.substr(0, pattern.find_first_of("*?[\\"));
-      entries_.push_back({*subject, pattern, start, std::string(rest)});
+      entries_.push_back({*subject, pattern, std::string(rest)});
     } else if (!add_alternatives(pattern, names_to_skip_)) {
       throw bad("skip takes a plain part of a mangled name");
     }
@@ -135,10 +134,8 @@ void VendorCode::add(LineReader list) {
 std::string_view VendorCode::reason(Subject subject, const std::string& name) const {
   if (name.empty()) return {};
   for (const Entry& entry : entries_) {
-    if (entry.subject == subject && name.starts_with(entry.literal_start) &&
-        fnmatch(entry.pattern.c_str(), name.c_str(), 0) == 0) {
+    if (entry.subject == subject && fnmatch(entry.pattern.c_str(), name.c_str(), 0) == 0)
       return entry.reason;
-    }
   }
   return {};
 }

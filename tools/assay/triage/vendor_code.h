@@ -31,7 +31,6 @@ class VendorCode {
   struct Entry {
     Subject subject;
     std::string pattern;
-    std::string literal_start;  // rules out most names faster than the pattern does
     std::string reason;
   };
 
