@@ -28,9 +28,8 @@ struct NativeFloat {
 // With |b| < 1/2 the values stay about 1. Each round scales them all by a power of two.
 //
 // a and b differ from step to step, but are constants in the code: an SM cannot read three
-// registers a cycle. In f16 it cannot even read two, so there x is first scaled up and down by FMAs
-// that read only one.
-template <class Float, int Scalings = Float::kType == DataType::f16 ? 12 : 0>
+// registers a cycle. In f16 even two slow it down, so there most FMAs scale y, and read only that.
+template <class Float, int Scalings = Float::kType == DataType::f16 ? 28 : 0>
 class FmaStep {
   using Format = Floats<Float::kType>;
   static constexpr int kBias = exponent_bias(Float::kType);
@@ -45,6 +44,7 @@ class FmaStep {
   using Word = typename Format::Word;
   static constexpr int kOperations = (4 + Scalings) * 2 * Format::kCount;
   static constexpr bool kForgets = Float::kType == DataType::f16;
+  static constexpr int kScalings = Scalings;
 
   ASSAY_PORTABLE void start(std::uint32_t /*seed*/, int round) {
     scale_ = exponent_in(round, kLowest, kHighest);
@@ -57,11 +57,6 @@ class FmaStep {
 
   // It rounds a quarter of a x, because a compiler turns a product with -1 into a subtraction.
   ASSAY_PORTABLE Value next(Value x, Value y, int step) const {
-    ASSAY_UNROLL
-    for (int i = 0; i < Scalings; ++i) {  // by 1.5 to 2, and by 0.5 to 0.75
-      const Word size = Format::random(constant(Scalings * step + i), -1 - i % 2) & ~Format::kSign;
-      x = Float::fma(x, value(i % 2 == 0 ? size : size | Format::kSign), x);
-    }
     const Word random = constant(2 * step);
     const Value quarter_a = value(Format::random(random, kExponentOfA - 2));
     const Value a = value(Format::random(random, kExponentOfA));
@@ -71,6 +66,13 @@ class FmaStep {
         Float::fma(Float::fma(x, quarter_a, quarter_rounder_), minus_four, rounder_);
     return Float::fma(x, a, Float::fma(y, b, minus_whole));
   }
+
+  // Up and down in turn, and by little, since a large factor would round more errors away.
+  ASSAY_PORTABLE static Value scaled(Value x, int index) {
+    const Word size = Format::random(constant(index), -3 - index / 2 % 3) & ~Format::kSign;
+    return Float::fma(x, value(index % 2 == 0 ? size : size | Format::kSign), x);
+  }
+
   ASSAY_PORTABLE static Word bits(Value value) { return Float::bits(value); }
   ASSAY_PORTABLE static Value value(Word bits) { return Float::value(bits); }
 
@@ -90,6 +92,7 @@ struct IntegerValues {
   using Value = Integer;
   using Word = Integer;
   static constexpr bool kForgets = false;
+  static constexpr int kScalings = 0;
   ASSAY_PORTABLE static Value input(Word random) { return random; }
   ASSAY_PORTABLE static Word bits(Value value) { return value; }
   ASSAY_PORTABLE static Value value(Word bits) { return bits; }
@@ -161,12 +164,13 @@ class RegisterChain {
   ASSAY_PORTABLE void trip(int /*phase*/) {
     ASSAY_UNROLL
     for (int done = 0; done < Steps; done += 2) {
-      ASSAY_UNROLL
-      for (int i = 0; i < Width; ++i) y_[i] = step_.next(x_[i], y_[i], done);
-      ASSAY_UNROLL
-      for (int i = 0; i < Width; ++i) x_[i] = step_.next(y_[i], x_[i], done + 1);
+      advance(x_, y_, done);
+      advance(y_, x_, done + 1);
     }
-    if constexpr (Step::kForgets) earlier_ = finish();
+    if constexpr (Step::kForgets) {
+      ASSAY_UNROLL
+      for (int i = 0; i < Width; ++i) earlier_ = fold(earlier_, Step::bits(x_[i]));
+    }
   }
 
   ASSAY_PORTABLE void suffer(Upset upset) { x_[0] = Step::value(upset.of(Step::bits(x_[0]))); }
@@ -180,9 +184,21 @@ class RegisterChain {
   }
 
  private:
+  using Values = typename Step::Value[Width];
+
+  ASSAY_PORTABLE void advance(const Values& x, Values& y, int step) const {
+    ASSAY_UNROLL
+    for (int i = 0; i < Width; ++i) y[i] = step_.next(x[i], y[i], step);
+    if constexpr (Step::kScalings > 0) {
+      ASSAY_UNROLL
+      for (int i = 0; i < Step::kScalings * Width; ++i)
+        y[i % Width] = Step::scaled(y[i % Width], Step::kScalings * step + i / Width);
+    }
+  }
+
   Step step_;
   std::uint32_t earlier_ = 0;
-  typename Step::Value x_[Width]{}, y_[Width]{};
+  Values x_{}, y_{};
 };
 
 }  // namespace assay::compute

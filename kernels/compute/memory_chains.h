@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "kernels/compute/launch.h"
 
 // Chains that pass data between the threads of a block. A thread folds all that it reads into its
@@ -163,7 +165,7 @@ class ScatterChain : public MemoryChain {
   std::uint32_t order_ = 44;
 };
 
-// Exchanges words within a warp, and votes. The host passes them through memory.
+// Exchanges words in a warp, and votes there and in the block. The host passes them through memory.
 class ShuffleChain : public MemoryChain {
   static constexpr std::uint32_t kExchanges = 16;
 
@@ -185,6 +187,7 @@ class ShuffleChain : public MemoryChain {
       take(from_lane(index() % kWarp ^ (2 * i + 1), i));
       take(ballot(2 * i + 1));
     }
+    take(odd_words_in_block());
   }
 
  private:
@@ -213,6 +216,14 @@ class ShuffleChain : public MemoryChain {
     for (std::uint32_t lane = 0; lane < kWarp; ++lane)
       votes |= (cell(index() / kWarp * kWarp + lane) >> bit & 1) << lane;
     return votes;
+#endif
+  }
+
+  ASSAY_PORTABLE std::uint32_t odd_words_in_block() const {
+#if ASSAY_DEVICE_CODE
+    return __syncthreads_count(static_cast<int>(own_ & 1));
+#else
+    return std::count_if(&cell(0), &cell(kThreads), [](std::uint32_t word) { return word & 1; });
 #endif
   }
 

@@ -46,7 +46,7 @@ class ConvertStep : public IntegerValues<std::uint32_t> {
     for (const float result : results) y = fold(y, same_bits<std::uint32_t>(result));
     y = fold(y, same_bits<std::uint64_t>(static_cast<double>(a)));
     y = fold(y, static_cast<Value>(static_cast<std::int32_t>(b)));
-    return fold(fold(y, least(x, rotated(x, 9))), least(x + rotated(x, 3), rotated(x, 17)));
+    return fold(fold(y, least(x, rotated(x, 9))), least(x + 0x9e3779b9U, rotated(x, 17)));
   }
 
  private:
