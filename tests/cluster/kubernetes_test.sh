@@ -68,7 +68,8 @@ kubectl() {
     done
   elif [[ $1 == logs ]]; then
     node=$(command kubectl get "$2" -o 'jsonpath={.spec.template.spec.nodeName}')
-    [[ $node != busy ]] || return 1
+    [[ $node != busy && $node != driverless ]] || return 1
+    echo 'Defaulted container "assay" out of: assay, sidecar' >&2
     [[ $node != bad ]] || flags+=(--inject=wrong:0)
     bash -c "$(pod_command "$2" "$node" "${flags[@]}")" || true
     return
@@ -100,6 +101,14 @@ kubectl get jobs -o 'jsonpath={range ..template.spec}{.nodeName} {..limits.*} {.
 expect_text started '^ip-10-0-0-1.example 8 $'
 expect_text started '^small 2 $'
 expect_exit 2 "$manifests/fleet" good
+
+# A node whose driver never started offers no GPU, and must not be left out of a pass.
+kubectl create -f - >/dev/null <<<"apiVersion: v1
+kind: Node
+metadata: {name: driverless, labels: {pool: good, nvidia.com/gpu.present: 'true'}}"
+expect_exit 3 "$manifests/fleet" driverless -l pool=good
+expect_text output 'driverless.*no result'
+kubectl delete node driverless >/dev/null
 
 expect_exit 3 "$manifests/fleet" partial -l pool!=bad
 expect_text output 'busy.*no result'

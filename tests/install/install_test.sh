@@ -56,7 +56,8 @@ measures_and_judges() {
   expect_text output mpi/allgather
   printf '========= COMPUTE-SANITIZER\n========= ERROR SUMMARY: 0 errors\n' >clean.log
   expect_exit 0 assay triage clean.log
-  diff -r "$build/share/assay" "$prefix/share/assay" --exclude='*.sbatch' --exclude=prolog.sh
+  diff -r "$build/share/assay" "$prefix/share/assay" --exclude={'*.sbatch',prolog.sh,'prometheus-*','grafana-*'}
+  expect_exit 0 ls "$prefix"/share/assay/{prometheus-alerts.yml,grafana-dashboard.json}
   [[ -x $prefix/share/assay/prolog.sh ]] || fail "no prolog"
   [[ -x $prefix/share/assay/accept-nodes.sbatch ]] || fail "no Slurm script"
 

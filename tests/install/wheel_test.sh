@@ -63,6 +63,8 @@ expect_text libraries "^$site/assay_gpu/.*/mca_btl_vader.so"
 ! grep -vE "^$venv/|/python3|/(ld-linux.*|lib(c|m|dl|rt|pthread|util|z|expat|bz2|lzma|stdc\+\+|gcc_s|nss_.*|resolv|cuda|nvidia-.*|ibverbs|nl-.*))\.so" \
   libraries || fail "the wheel does not carry these"
 expect_exit 0 as_user "$venv/share/assay/prolog.sh" --help
+expect_exit 0 as_user PATH=/usr/bin "$venv/bin/compare-revisions" --help
+expect_exit 0 ls "$venv"/share/assay/{accept-nodes.sbatch,prometheus-alerts.yml,grafana-dashboard.json}
 
 # As pip leaves NCCL's wheel for CUDA 12, which has the same file.
 rival=$site/nvidia_nccl_cu12-2.27.5.dist-info

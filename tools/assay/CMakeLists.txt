@@ -24,8 +24,6 @@ target_link_libraries(assay_run PUBLIC assay_check assay_report assay_sanitize)
 target_link_libraries(assay PRIVATE CLI11::CLI11)
 
 assay_data(triage/vendor_code.txt)
-assay_data(../monitoring/prometheus-alerts.yml)
-assay_data(../monitoring/grafana-dashboard.json)
 file(READ report/style.css report_style)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/style.css)
 configure_file(report/style.cpp.in style.cpp @ONLY)

@@ -167,7 +167,7 @@ class Monitoring : public Test {
         start(exporter,
               {"prometheus-node-exporter", "--collector.disable-defaults", "--collector.textfile",
                "--collector.textfile.directory=" + scratch.folder().string()});
-    const std::string rules = read_file(build_path("share/assay/prometheus-alerts.yml"));
+    const std::string rules = read_file(source_path("tools/monitoring/prometheus-alerts.yml"));
     scratch.write("rules.yml", std::regex_replace(rules, std::regex("for: \\d+m"), "for: 0s"));
     const std::string settings = scratch.write(
         "prometheus.yml",
@@ -249,7 +249,7 @@ TEST_F(Monitoring, EachAlertFiresOnItsFaultAndEachQueryOfTheDashboardHasData) {
   EXPECT_THAT(exporter->out(), Not(HasSubstr("level=error")));
 
   const auto dashboard =
-      nlohmann::json::parse(read_file(build_path("share/assay/grafana-dashboard.json")));
+      nlohmann::json::parse(read_file(source_path("tools/monitoring/grafana-dashboard.json")));
   ASSERT_THAT(dashboard.at("panels"), Not(IsEmpty()));
   for (const auto& panel : dashboard.at("panels")) {
     for (const auto& target : panel.at("targets")) {
