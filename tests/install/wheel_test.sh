@@ -49,6 +49,7 @@ expect_text output "the host alone, since (no GPU is visible|.*NVIDIA's driver 5
 expect_exit 0 as_user LD_DEBUG=libs "LD_DEBUG_OUTPUT=$scratch/loaded" \
   "$venv/bin/assay" run "${host_cases[@]}" --gpus=2 --share_gpu --benchmark_list_tests
 expect_text output '^mpi/allreduce/host/f32/.*/ranks:2'
+! grep -v '/manual_time$' output || fail "the wheel's MPI has complaints"
 ranks=(--oversubscribe --mca pml ob1 --mca plm_rsh_agent /bin/false -n 2)
 expect_exit 0 as_user "$venv/bin/assay" run "${host_cases[@]}" --benchmark_out=two.json \
   "--launcher=/usr/bin/env -u OPAL_PREFIX PATH=/usr/bin mpirun ${ranks[*]}"

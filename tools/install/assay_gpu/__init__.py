@@ -57,8 +57,8 @@ def folder_of(library: str, requirement: str, rival: str) -> str:
 def use_own_open_mpi() -> None:
     """Keeps the folders and plug-ins of the machine's own MPI and hwloc out of the wheel's."""
     for layer in ("OPAL", "PMIX"):
-        for folder in ("PKGLIBDIR", "PKGDATADIR", "SYSCONFDIR"):
-            os.environ[f"{layer}_{folder}"] = str(OPEN_MPI / layer.lower())
+        os.environ[f"{layer}_PKGLIBDIR"] = str(OPEN_MPI / layer.lower())
+        os.environ[f"{layer}_PKGDATADIR"] = os.environ[f"{layer}_SYSCONFDIR"] = str(OPEN_MPI)
     os.environ.update(OMPI_MCA_pml="ob1", HWLOC_PLUGINS_PATH="")
 
 
