@@ -36,6 +36,11 @@ TEST_F(AssayRun, TestsTheHostWhereThereIsNoGpu) {
   EXPECT_THAT(read_file(scratch.path("assay-results/report.html")), HasSubstr("<html"));
 }
 
+TEST_F(AssayRun, EvenTheShortestRunSaysWhyItTestsNoGpu) {
+  assay = build_path("bin/assay");
+  EXPECT_THAT(assay_run({"--preset=health"}).err, HasSubstr("the host alone, since "));
+}
+
 TEST_F(AssayRun, TheCheckupLoadsForTwentySecondsAtItsEnd) {
   const auto names = listed(1, {"--preset=checkup"});
   EXPECT_THAT(names, IsSupersetOf(listed(1, {"--preset=prolog"})));

@@ -138,8 +138,8 @@ Ending Supervisor::run(const std::vector<std::string>& command, Clock::time_poin
     pause(std::min(interval, deadline - Clock::now()));
     ending.interrupted = stop_request_ != 0;
     ended = reap(pid, ending);
-    if (ended) break;
     if (watch.on_tick) watch.on_tick();
+    if (ended) break;
     std::uint64_t resident = 0;
     for (const Process& process : living_descendants()) resident += process.resident_bytes;
     ending.peak_memory = std::max(ending.peak_memory, resident);

@@ -23,7 +23,7 @@ struct Ending {
 struct Watch {
   int errors = 2;                   // the descriptor for its standard error
   bool signals_command = false;     // to stop it, and not only its children
-  std::function<void()> on_tick{};  // at least once a second
+  std::function<void()> on_tick{};  // at least once a second, and when the command has ended
 };
 
 // Runs commands so that none of their processes outlives a deadline or a request to stop. While it
