@@ -51,7 +51,7 @@ auto visit_gpu_chain(const Unit& unit, Visitor visit) {
     case UnitKind::fma:
       // Two pipes take f16. With fewer values or more steps, the compiler does not alternate them.
       if (unit.type == DataType::f16)
-        return visit(ChainTag<RegisterChain<FmaStep<Halves>, 14, 2, 1024>>{});
+        return visit(ChainTag<RegisterChain<FmaStep<Halves>, 16, 2, 1024>>{});
       if (wide) return visit(ChainTag<RegisterChain<FmaStep<NativeFloat<double>>, 4, 32, 1024>>{});
       return visit(ChainTag<RegisterChain<FmaStep<NativeFloat<float>>, 2, 128, 1024>>{});
     case UnitKind::integer:

@@ -20,7 +20,7 @@ namespace {
 // An estimate, for those who wait. It has no value for a run without an end.
 void note_planned_time(const std::vector<Case>& cases, const Options& options,
                        const Result& earlier, Result& result) {
-  constexpr double kSetUpSeconds = 0.2;  // an H100's default run takes 0.3 s a case
+  const double set_up = options.selection.preset == Preset::prolog ? 0.05 : 0.15;  // on an H200
   const std::set<std::string> finished = finished_cases(earlier);
   double seconds = 0;
   for (const auto& entry : cases) {
@@ -29,8 +29,7 @@ void note_planned_time(const std::vector<Case>& cases, const Options& options,
     const bool is_burst = entry.traits.pacing >= Pacing::burst || options.pace.iterations > 0;
     const double timed =
         std::max(entry.traits.soak_seconds, is_burst ? 0 : options.pace.min_seconds);
-    seconds +=
-        kSetUpSeconds + rounds * (options.pace.warm_up_seconds + options.pace.repetitions * timed);
+    seconds += set_up + rounds * (options.pace.warm_up_seconds + options.pace.repetitions * timed);
   }
   seconds *= static_cast<double>(options.cycles);
   if (seconds > 0) result.context.facts["planned_seconds"] = fmt::format("{:.0f}", seconds);

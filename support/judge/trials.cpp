@@ -235,7 +235,8 @@ struct References {
           usual[i] = std::max(usual[i], elsewhere.time);
         offer(*own[i], Basis::siblings, {usual[i], 0, static_cast<std::uint32_t>(own.size())},
               spread, chance);
-        own[i]->is_vouched_for |= cohort.wiring != Wiring::unknown || of_host_links;
+        own[i]->is_vouched_for |=
+            !cohort.shares_gpus && (cohort.wiring != Wiring::unknown || of_host_links);
       }
     }
   }

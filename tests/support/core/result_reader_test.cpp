@@ -89,14 +89,17 @@ TEST(ResultReader, OpensARealFileOfSchema1Whole) {
   }
 }
 
-// The default run on an H100, with the card's serial number blanked.
-TEST(ResultReader, OpensARealFileOfRelease11Whole) {
-  const std::string path = test::source_path("tests/data/release-1.1.json");
-  const Result result = read_result(path);
-  EXPECT_EQ(result.rows.size(), 47U);
-  EXPECT_EQ(nlohmann::json::diff(nlohmann::json::parse(test::read_file(path)),
-                                 nlohmann::json::parse(to_json(result))),
-            nlohmann::json::array());
+// The default run on an H100 and acceptance on an H200, with the cards' serial numbers blanked.
+TEST(ResultReader, OpensARealFileOfEachLaterReleaseWhole) {
+  for (const auto& [file, rows] :
+       {std::pair{"release-1.1.json", 47U}, {"release-1.2.json", 129U}}) {
+    const std::string path = test::source_path(std::string("tests/data/") + file);
+    const Result result = read_result(path);
+    EXPECT_EQ(result.rows.size(), rows);
+    EXPECT_EQ(nlohmann::json::diff(nlohmann::json::parse(test::read_file(path)),
+                                   nlohmann::json::parse(to_json(result))),
+              nlohmann::json::array());
+  }
 }
 
 TEST(ResultWriter, WritesParametersAsNumbersAndBitsAsHex) {

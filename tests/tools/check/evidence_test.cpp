@@ -6,6 +6,7 @@
 #include <gmock/gmock.h>
 
 #include "support/core/results/result_json.h"
+#include "tests/common/scratch.h"
 #include "tests/tools/check/checked.h"
 #include "tests/tools/check/modelled_node.h"
 
@@ -163,6 +164,22 @@ Result with_links(const std::vector<double>& shares, int slow_gpu) {
     }
   }
   return result;
+}
+
+TEST(Evidence, RanksOnOneGpuCrossNoLinkThatCouldPass) {
+  Result result = with_links({1}, -1);
+  result.rows.erase(result.rows.begin(), result.rows.end() - 1);
+  EXPECT_EQ(Checked({result}).status(NodeComponent::gpu_links), Status::passed);
+  for (int rank = 1; rank < 8; ++rank) {
+    result.ranks[rank] = result.ranks[0];
+    result.ranks[rank].rank = rank;
+  }
+  EXPECT_EQ(Checked({result}).status(NodeComponent::gpu_links), Status::not_judged);
+}
+
+TEST(Evidence, TheRealAcceptanceOfASoundCardPasses) {
+  const Result result = read_result(source_path("tests/data/release-1.2.json"));
+  EXPECT_EQ(Checked({result}).verdict, NodeState::healthy);
 }
 
 TEST(Evidence, NvlinkHasAFloorAndTheThresholdReachesIt) {
