@@ -96,10 +96,8 @@ class Copy final : public Fixture {
 Description description_of(const Route& route, std::uint64_t bytes) {
   if (route.touches(Memory::peer)) return {Scope::link, Component::gpu_links, Steadiness::variable};
   if (route.from == route.to) return {Scope::device, Component::memory, Steadiness::steady};
-  // The GPU's reads of the host's memory wait for its answers, and its writes do not. That shows in
-  // a copy that is small enough to fit the host's caches.
-  const bool waits_for_host =
-      route.touches(Memory::pageable) || (route.from == Memory::pinned && bytes <= 64 * kMiB);
+  // A copy that fits the host's caches is short, and varies by 26 to 37% on a busy host.
+  const bool waits_for_host = route.touches(Memory::pageable) || bytes <= 64 * kMiB;
   return {Scope::device, Component::host_link,
           waits_for_host ? Steadiness::noisy : Steadiness::variable};
 }

@@ -29,6 +29,7 @@ TEST_F(GpuLinks, HostCopiesTakeTurnsByEitherEngine) {
   const Arguments alone = shared + Arguments{"--benchmark_filter=^copy/.*/alone:1", "--sizes=4099"};
   EXPECT_THAT(passing(2, alone).rows,
               AllOf(SizeIs(3 * 2), Each(Field(&Row::rank_times_ns, SizeIs(2)))));
+  EXPECT_EQ(row_named(result(), "d2h").description.value().steadiness, Steadiness::noisy);
   expect_drills_caught(2, alone);
 }
 
