@@ -18,16 +18,12 @@ namespace assay::compat {
 
 enum class OverRanks { first, mean, least, most };  // numbered as -a has them
 
-struct NcclSweep {
-  std::uint64_t first = 0;
+struct NcclSettings {
+  const Collective* collective = nullptr;
+  std::uint64_t first = 0;  // bytes
   std::uint64_t last = 0;
   std::uint64_t step = 0;
   bool multiplies = false;
-};
-
-struct NcclSettings {
-  const Collective* collective = nullptr;
-  NcclSweep sweep;
   std::uint64_t threads = 1;
   std::uint64_t gpus = 1;
   std::uint64_t warm_up = 0;
@@ -83,11 +79,8 @@ inline std::string half_text(const Json& half) {
                      half["nwrong"].is_null() ? "N/A" : half["nwrong"].dump());
 }
 
-inline std::string name_in_place(CaseName name) {
-  for (auto& [key, value] : name.keys) {
-    if (key == "place") value = "in";
-  }
-  return name.str();
+inline std::string name_in_place(const CaseName& name) {
+  return replace_all(name.str(), "/place:out/", "/place:in/");
 }
 
 inline std::string column_titles() {
@@ -114,9 +107,9 @@ inline Json config_json(const Result& result, const NcclSettings& settings) {
   }
   return {{"nthreads", settings.threads},
           {"ngpus", settings.gpus},
-          {"minimum_bytes", settings.sweep.first},
-          {"maximum_bytes", settings.sweep.last},
-          {settings.sweep.multiplies ? "step_factor" : "step_bytes", settings.sweep.step},
+          {"minimum_bytes", settings.first},
+          {"maximum_bytes", settings.last},
+          {settings.multiplies ? "step_factor" : "step_bytes", settings.step},
           {"warmup_iters", settings.warm_up},
           {"iterations", settings.iterations},
           {"aggregated_iterations", settings.aggregated},
@@ -143,14 +136,14 @@ class NcclTable final : public ToolTable {
     // --benchmark_min_time may have taken the place of -n.
     std::string iterations = planned_iterations(result).value_or("auto");
     if (settings_.graph_launches > 0) iterations = std::to_string(settings_.iterations);
-    const NcclSweep& sweep = settings_.sweep;
     return fmt::format(
                "# Collective test starting: {}_perf\n"
                "# nThread {} nGpus {} minBytes {} maxBytes {} step: {}({}) warmup iters: {} "
                "iters: {} agg iters: {} validation: {:d} graph: {}\n",
-               settings_.collective->name, settings_.threads, settings_.gpus, sweep.first,
-               sweep.last, sweep.step, sweep.multiplies ? "factor" : "bytes", settings_.warm_up,
-               iterations, settings_.aggregated, result.checked, settings_.graph_launches) +
+               settings_.collective->name, settings_.threads, settings_.gpus, settings_.first,
+               settings_.last, settings_.step, settings_.multiplies ? "factor" : "bytes",
+               settings_.warm_up, iterations, settings_.aggregated, result.checked,
+               settings_.graph_launches) +
            device_lines(result, settings_) + column_titles();
   }
 

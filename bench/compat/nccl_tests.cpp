@@ -56,16 +56,15 @@ std::uint64_t size_given(const ToolCommand& command, char letter, std::string_vi
   }
 }
 
-NcclSweep set_nccl_sizes(ToolCommand& command) {
-  const std::uint64_t first = size_given(command, 'b', "32M");
-  const std::uint64_t last = size_given(command, 'e', "32M");
+void set_nccl_sizes(ToolCommand& command, NcclSettings& settings) {
+  const std::uint64_t first = settings.first = size_given(command, 'b', "32M");
+  const std::uint64_t last = settings.last = size_given(command, 'e', "32M");
   if (first > last) throw UsageError(fmt::format("-b ({}) is above -e ({})", first, last));
-  const std::uint64_t factor = command.number('f', 1);
-  const bool multiplies = factor > 1;
+  const bool multiplies = settings.multiplies = command.number('f', 1) > 1;
   if (multiplies && command.has('i')) throw command.refusal('i', "give either -i or -f");
-  const std::uint64_t step = multiplies ? factor : size_given(command, 'i', "1M");
-  command.set("sizes", fmt::format("{}:{}:{}{}", first, last, multiplies ? 'x' : '+', step));
-  return {first, last, step, multiplies};
+  settings.step = multiplies ? command.number('f', 1) : size_given(command, 'i', "1M");
+  command.set("sizes",
+              fmt::format("{}:{}:{}{}", first, last, multiplies ? 'x' : '+', settings.step));
 }
 
 void set_nccl_operands(ToolCommand& command) {
@@ -105,11 +104,10 @@ void set_nccl_calls(ToolCommand& command, const NcclSettings& settings) {
   command.set("registered", command.number('R', 0, 0, 2) == 1 ? "true" : "false");
   if (command.number('R', 0, 0, 2) == 2) command.set("register_as", "symmetric");
   if (command.has('x')) command.set("cta_policy", std::to_string(command.number('x', 0, 0, 2)));
-  if (command.number('z', 0, 0, 3) > 0) {
-    if (settings.graph_launches > 0)
-      throw command.refusal('z', "a graph cannot wait: leave out -G");
-    command.set("blocking", command.text('z', ""));
-  }
+  const bool blocks = command.number('z', 0, 0, 3) > 0;
+  if (blocks && settings.graph_launches > 0)
+    throw command.refusal('z', "a graph cannot wait: leave out -G");
+  if (blocks) command.set("blocking", command.text('z', ""));
   if (settings.aggregated > 1) command.set("aggregated", std::to_string(settings.aggregated));
   if (command.has('N')) command.set("cycles", std::to_string(command.number('N', 1)));
   command.set("nccl_tests_extras", "true");
@@ -159,7 +157,6 @@ MakeDisplay translate_nccl(ToolCommand& command) {
   const std::string operation = command.program().substr(0, command.program().rfind("_perf"));
   if (command.number('c', 1) > 1) throw command.refusal('c', "use -c 1, which checks every size");
   NcclSettings settings{.collective = find_collective(Library::nccl, operation),
-                        .sweep = set_nccl_sizes(command),
                         .threads = command.number('t', 1, 1, kMostGpus),
                         .gpus = command.number('g', 1, 1, kMostGpus),
                         .warm_up = command.number('w', 1),
@@ -168,6 +165,7 @@ MakeDisplay translate_nccl(ToolCommand& command) {
                         .graph_launches = command.number('G', 0, 0, kMostGraphLaunches),
                         .over_ranks = static_cast<OverRanks>(command.number('a', 1, 0, 3)),
                         .json_file = command.text('J', "")};
+  set_nccl_sizes(command, settings);
   read_nccl_tests_variables(command, settings);
   set_nccl_ranks(command, settings);
   set_nccl_calls(command, settings);

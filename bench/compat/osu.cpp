@@ -149,14 +149,11 @@ class OsuTable final : public ToolTable {
     if (settings_.full) cells.emplace_back("Iterations", std::to_string(row.iterations));
     if (settings_.validation) cells.emplace_back("Validation", outcome.row ? "Pass" : "Fail");
     for (const int percent : settings_.percentiles) {
-      if (!settings_.is_rate()) {
-        add(fmt::format("P{} Tail Lat(us)", percent),
-            outcome.figure(fmt::format("p{}_time", percent)) / 1e3);
-        continue;
-      }
-      const double time = outcome.figure(fmt::format("p{}_time", 100 - percent));
-      add(fmt::format("P{} Tail BW(MB/s)", percent),
-          time > 0 ? outcome.figure("GBps") * 1e3 * row.time_ns / time : 0);
+      const bool rate = settings_.is_rate();  // a high rate is a short time
+      const double time = outcome.figure(fmt::format("p{}_time", rate ? 100 - percent : percent));
+      const double megabytes = time > 0 ? outcome.figure("GBps") * 1e3 * row.time_ns / time : 0;
+      add(fmt::format("P{} Tail {}", percent, rate ? "BW(MB/s)" : "Lat(us)"),
+          rate ? megabytes : time / 1e3);
     }
     return cells;
   }

@@ -49,18 +49,16 @@ class PerftestTable final : public ToolTable {
     const CaseName& first = cases.at(0);
     const bool is_latency = first.operation == "latency";
     const std::string port = fact_of(result.ranks.at(0).facts, "nic");
-    const std::string columns =
-        is_latency ? " #bytes #iterations    t_min[usec]    t_max[usec]  t_typical[usec]    "
-                     "t_avg[usec]    "
-                     "t_stdev[usec]   99% percentile[usec]   99.9% percentile[usec]"
-                   : fmt::format(
-                         " #bytes     #iterations    BW peak[{0}/sec]    BW average[{0}/sec]   "
-                         "MsgRate[Mpps]",
-                         in_gbits_ ? "Gb" : "MiB");
+    const char* of_latency =
+        " #bytes #iterations    t_min[usec]    t_max[usec]  t_typical[usec]    t_avg[usec]    "
+        "t_stdev[usec]   99% percentile[usec]   99.9% percentile[usec]";
+    const std::string of_bandwidth = fmt::format(
+        " #bytes     #iterations    BW peak[{0}/sec]    BW average[{0}/sec]   MsgRate[Mpps]",
+        in_gbits_ ? "Gb" : "MiB");
     return fmt::format("{0}{1:20}RDMA_{2} {3}{4} Test\n Device          : {5}\n{0}{6}\n", rule_, "",
                        first.operation == "read" ? "Read" : "Write",
                        first.value("ways") ? "Bidirectional " : "", is_latency ? "Latency" : "BW",
-                       port.substr(0, port.rfind(':')), columns);
+                       port.substr(0, port.rfind(':')), is_latency ? of_latency : of_bandwidth);
   }
 
   std::string body(const CaseName& name, const Outcome& outcome) override {

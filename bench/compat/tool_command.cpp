@@ -163,8 +163,7 @@ void ToolCommand::set(const std::string& own_flag, const std::string& value, cha
 }
 
 std::vector<std::string> ToolCommand::own_arguments() const {
-  const auto spelt = [](const auto& flag) { return "--" + flag.first + "=" + flag.second; };
-  return transformed(own_, spelt);
+  return transformed(own_, [](const auto& flag) { return "--" + flag.first + "=" + flag.second; });
 }
 
 std::string ToolCommand::line() const {

@@ -11,7 +11,6 @@
 #include "bench/compat/tool_command.h"
 #include "support/core/lists.h"
 #include "support/core/results/case_name.h"
-#include "support/core/scan.h"
 #include "support/core/text.h"
 #include "support/core/version.h"
 
@@ -58,8 +57,10 @@ class ToolTable : public Display {
 
   void show(const Result& result, const Failure& failure) final {
     Outcome outcome;
+    // A check that does not count has found at least one.
+    const auto count = failure.mismatches.empty() ? 1 : failure.mismatches[0].count.value_or(1);
     if (failure.kind == Failure::Kind::wrong)
-      outcome.wrong_elements = wrong_elements_in(failure.reason);
+      outcome.wrong_elements = std::max<std::uint64_t>(count, 1);
     const std::string where = failure.rank ? " on " + rank_label(result, *failure.rank) : "";
     print_(body(CaseName::parse(failure.name).value(), outcome) +
            comment(fmt::format("{} failed{}: {}", failure.name, where, failure.reason)));
@@ -87,14 +88,6 @@ class ToolTable : public Display {
     return fmt::format("# Assay: {}\n", printable(text));
   }
 
-  // From "... (3 of 100 elements wrong)". A check that does not count has found at least one.
-  static std::uint64_t wrong_elements_in(std::string_view reason) {
-    const std::string_view counts = before(reason, " elements wrong)");
-    const auto count =
-        parse_number<std::uint64_t>(leading_digits(counts.substr(counts.rfind('(') + 1)));
-    return counts == reason ? 1 : std::max<std::uint64_t>(count.value_or(1), 1);
-  }
-
   Print print_;
   std::string command_line_;
   std::set<std::string> reasons_given_;
@@ -108,8 +101,7 @@ inline std::string fact_of(const Attributes& facts, std::string_view key) {
 // Empty where --benchmark_min_time gives a duration.
 inline std::optional<std::string> planned_iterations(const Result& result) {
   const std::string pace = fact_of(result.configuration, "benchmark_min_time");
-  if (!pace.ends_with('x')) return std::nullopt;
-  return pace.substr(0, pace.size() - 1);
+  return pace.ends_with('x') ? std::optional(pace.substr(0, pace.size() - 1)) : std::nullopt;
 }
 
 inline std::string upper_case(std::string text) {

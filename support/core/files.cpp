@@ -49,12 +49,6 @@ std::optional<int> descriptor_at(const fs::path& path) {
   return parse_number<int>(path.filename().string());
 }
 
-// Opening a descriptor's file afresh would write over what it holds already.
-int open_stream(const fs::path& path) {
-  const std::optional<int> own = descriptor_at(link_target(path));
-  return own ? fcntl(*own, F_DUPFD_CLOEXEC, 0) : open(path.c_str(), O_WRONLY | O_CLOEXEC);
-}
-
 // A file with several hard links is one file.
 std::string identity_of(const std::string& file) {
   struct stat status{};
@@ -121,11 +115,12 @@ void write_file(const fs::path& path, std::string_view content) {
 }
 
 void write_file_with(const fs::path& path, const std::function<void(int)>& produce) {
-  if (is_stream(path)) {
-    write_and_close(open_stream(path), produce, path);
-    return;
-  }
   const fs::path target = link_target(path);
+  // Opening a descriptor's file afresh would write over what it holds already.
+  if (const std::optional<int> own = descriptor_at(target))
+    return write_and_close(fcntl(*own, F_DUPFD_CLOEXEC, 0), produce, path);
+  if (is_stream(path))
+    return write_and_close(open(path.c_str(), O_WRONLY | O_CLOEXEC), produce, path);
   const fs::path temporary = temporary_beside(target);
   try {
     constexpr int kFlags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;

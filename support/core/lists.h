@@ -13,7 +13,7 @@ template <class Items, class Function>
 auto transformed(Items&& items, const Function& function) {
   std::vector<std::decay_t<std::invoke_result_t<Function, decltype(*items.begin())>>> results;
   results.reserve(items.size());
-  for (auto& item : items) results.push_back(std::invoke(function, item));
+  for (auto&& item : items) results.push_back(std::invoke(function, item));
   return results;
 }
 

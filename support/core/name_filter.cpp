@@ -84,10 +84,8 @@ NameFilter::NameFilter(std::string pattern) {
   whole_name_ = name.substr(name.starts_with('^') ? 1 : 0);
   negated_ = pattern.starts_with('-');
   if (negated_) pattern.erase(0, 1);
-  if (pattern.find_first_of("\\.[]{}()*+?|^$") == std::string::npos) {
-    plain_text_ = std::move(pattern);
-    return;
-  }
+  plain_text_ = pattern;
+  if (pattern.find_first_of("\\.[]{}()*+?|^$") == std::string::npos) return;
   require_modest(pattern);
   auto regex = std::make_unique<regex_t>();
   if (const int error = regcomp(regex.get(), pattern.c_str(), REG_EXTENDED | REG_NOSUB)) {

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "support/core/errors.h"
+#include "support/core/scan.h"
 #include "support/core/text.h"
 
 namespace assay {
@@ -46,15 +47,12 @@ std::vector<std::uint64_t> parse_range(std::string_view text) {
 
 std::uint64_t parse_bytes(std::string_view text) {
   const std::string lower = lower_case(trim(text));
-  const std::size_t digits = std::min(lower.find_first_not_of("0123456789"), lower.size());
-  std::string_view suffix = std::string_view(lower).substr(digits);
-  std::uint64_t unit = 1;
-  if (const auto power = suffix.empty() ? std::string::npos : std::string("kmgt").find(suffix[0]);
-      power != std::string::npos) {
-    unit <<= 10 * (power + 1);
-    suffix.remove_prefix(suffix.substr(1) == "ib" ? 2 : 1);
-  }
-  const auto count = parse_number<std::uint64_t>(std::string_view(lower).substr(0, digits));
+  const std::string_view digits = leading_digits(lower);
+  std::string_view suffix = std::string_view(lower).substr(digits.size());
+  const std::size_t power = suffix.empty() ? 0 : std::string_view("kmgt").find(suffix[0]) + 1;
+  if (power > 0) suffix.remove_prefix(suffix.substr(1) == "ib" ? 2 : 1);
+  const std::uint64_t unit = std::uint64_t{1} << (10 * power);
+  const auto count = parse_number<std::uint64_t>(digits);
   if (!count || *count == 0 || *count > kLargestSize / unit || !(suffix.empty() || suffix == "b")) {
     throw UsageError(fmt::format(
         "bad size '{}': expected whole bytes from 1 to 64T, such as 4096, 64K or 1GiB", text));
@@ -64,10 +62,8 @@ std::uint64_t parse_bytes(std::string_view text) {
 
 std::vector<std::uint64_t> parse_sizes(std::string_view text) {
   std::vector<std::uint64_t> sizes;
-  for (const std::string_view item : split(text, ',')) {
-    const auto more = parse_range(item);
-    sizes.insert(sizes.end(), more.begin(), more.end());
-  }
+  for (const std::string_view item : split(text, ','))
+    std::ranges::copy(parse_range(item), std::back_inserter(sizes));
   return sizes;
 }
 

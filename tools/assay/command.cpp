@@ -18,16 +18,6 @@ namespace {
 constexpr std::size_t kMostRules = 10'000;
 constexpr std::size_t kLongestRule = 1'000;
 
-ChangeCriteria::Rule parse_rule(std::string_view text, const std::string& line) {
-  const std::size_t gap = text.find_first_of(" \t");
-  if (gap == std::string_view::npos || text.size() > kLongestRule) {
-    throw UsageError("expected a pattern, a space and a threshold, such as 'stream/triad 2%'");
-  }
-  const std::string pattern(text.substr(0, gap));
-  return {NameFilter(pattern), parse_threshold(trim(text.substr(gap))),
-          fmt::format("{}: '{}'", line, pattern)};
-}
-
 std::vector<ChangeCriteria::Rule> read_rules(const std::string& file) {
   std::vector<ChangeCriteria::Rule> rules;
   if (file.empty()) return rules;
@@ -38,7 +28,11 @@ std::vector<ChangeCriteria::Rule> read_rules(const std::string& file) {
     const std::string place = fmt::format("{}, line {}", file, line->number);
     try {
       if (rules.size() == kMostRules) throw UsageError(fmt::format("over {} rules", kMostRules));
-      rules.push_back(parse_rule(text, place));
+      const std::string pattern(text.substr(0, text.find_first_of(" \t")));
+      if (pattern == text || text.size() > kLongestRule)
+        throw UsageError("expected a pattern, a space and a threshold, such as 'stream/triad 2%'");
+      rules.push_back({NameFilter(pattern), parse_threshold(trim(text.substr(pattern.size()))),
+                       fmt::format("{}: '{}'", place, pattern)});
     } catch (const UsageError& error) {
       throw UsageError(fmt::format("{}: {}", place, error.what()));
     }

@@ -46,11 +46,6 @@ ExitCode run(int argc, char** argv) {
   return commands.at(app.get_subcommands().front()->get_name())();
 }
 
-int fail(std::string_view why, ExitCode code) {
-  say(why);
-  return static_cast<int>(code);
-}
-
 }  // namespace
 }  // namespace assay
 
@@ -59,11 +54,12 @@ int main(int argc, char** argv) {
   try {
     return static_cast<int>(assay::run(argc, argv));
   } catch (const assay::UsageError& error) {
-    return assay::fail(error.what(), assay::ExitCode::usage);
+    assay::say(error.what());
+    return static_cast<int>(assay::ExitCode::usage);
   } catch (const std::bad_alloc&) {
-    return assay::fail("ran out of memory; give it fewer or smaller files",
-                       assay::ExitCode::incomplete);
+    assay::say("ran out of memory; give it fewer or smaller files");
   } catch (const std::exception& error) {
-    return assay::fail(error.what(), assay::ExitCode::incomplete);
+    assay::say(error.what());
   }
+  return static_cast<int>(assay::ExitCode::incomplete);
 }

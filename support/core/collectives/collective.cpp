@@ -79,21 +79,12 @@ Extent extent_of(const Collective& collective, std::uint64_t bytes_asked, DataTy
 CaseName name_of(const Collective& collective, const CollectiveName& parts) {
   CaseName name{collective.library == Library::nccl ? "nccl" : "mpi", std::string(collective.name),
                 parts.where, parts.type};
-  if (collective.flow == Flow::barrier) {
-    name.where = "host";
-    name.type = "none";
-    return name.with("ranks", parts.ranks);
-  }
+  if (collective.flow == Flow::barrier)
+    return CaseName{name.family, name.operation, "host", "none"}.with("ranks", parts.ranks);
   if (reduces(collective.flow)) name.with("op", parts.op);
   if (collective.out_of_place) name.with("place", parts.place);
   if (has_root(collective.flow) && parts.root != "0") name.with("root", parts.root);
   return name.with("bytes", parts.bytes).with("ranks", parts.ranks);
-}
-
-CaseName point_to_point_name(std::string_view operation, std::string_view where,
-                             std::string_view type, std::uint64_t bytes, std::string_view ranks) {
-  CaseName name{"mpi", std::string(operation), std::string(where), std::string(type)};
-  return name.with("bytes", bytes).with("ranks", ranks);
 }
 
 }  // namespace assay

@@ -74,8 +74,4 @@ struct CollectiveName {
 // Leaves out the keys that do not apply to the collective, or have their default value.
 CaseName name_of(const Collective& collective, const CollectiveName& parts);
 
-// For mpi/latency, mpi/bw and mpi/bibw.
-CaseName point_to_point_name(std::string_view operation, std::string_view where,
-                             std::string_view type, std::uint64_t bytes, std::string_view ranks);
-
 }  // namespace assay

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "support/core/lists.h"
+
 namespace assay {
 
 bool is_link_matrix(const Row& row) { return row.details.contains(kPairsDetail); }
@@ -33,15 +35,11 @@ std::vector<Round> pair_turns(const std::vector<std::string>& hosts) {
 std::vector<LinkMatrix> link_matrices(const Row& row, const std::vector<RankInfo>& ranks) {
   constexpr std::size_t kMostRanksOnHost = 1024;  // a file may claim any number
   std::vector<LinkMatrix> matrices;
-  std::map<std::string_view, std::size_t> host_numbers;
   std::map<int, std::pair<std::size_t, std::size_t>> places;  // by rank: its host, and where on it
-  for (const RankInfo& rank : ranks) {
-    const auto [entry, is_new] = host_numbers.try_emplace(rank.host, matrices.size());
-    if (is_new) matrices.push_back({rank.host});
-    auto& on_host = matrices[entry->second].ranks;
-    if (on_host.size() == kMostRanksOnHost) continue;
-    places[rank.rank] = {entry->second, on_host.size()};
-    on_host.push_back(&rank);
+  for (const Group& node : node_groups(transformed(ranks, &RankInfo::host))) {
+    auto& on_host = matrices.emplace_back(LinkMatrix{ranks[node[0]].host}).ranks;
+    for (std::size_t i = 0; i < std::min(node.size(), kMostRanksOnHost); ++i)
+      places[on_host.emplace_back(&ranks[node[i]])->rank] = {matrices.size() - 1, i};
   }
   for (const GroupFigure& pair : row.groups) {
     if (pair.ranks.size() != 2 || pair.best_ns <= 0) continue;

@@ -18,10 +18,8 @@ template <class Read>
 void for_each_info(std::string_view log, Read read) {
   constexpr std::string_view kMarker = "NCCL INFO ";
   constexpr std::size_t kLongestMessage = 200;
-  for (std::size_t at = log.find(kMarker); at != kNowhere;) {
-    const std::size_t start = at + kMarker.size();
-    at = log.find(kMarker, start);
-    const std::string_view message = log.substr(start, std::min(at - start, kLongestMessage));
+  for (log = after(log, kMarker); !log.empty(); log = after(log, kMarker)) {
+    const std::string_view message = before(log, kMarker).substr(0, kLongestMessage);
     read(message.substr(0, message.find_first_of("\r\n")));
   }
 }

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <ranges>
 #include <set>
-#include <span>
 
 #include <fmt/core.h>
 
 #include "support/core/errors.h"
+#include "support/core/lists.h"
 #include "support/core/text.h"
 
 namespace assay {
@@ -19,11 +20,13 @@ Round without_singles(Round round) {
   return round;
 }
 
-Round ranks_by_host(const std::vector<std::string>& hosts) {
+// The ranks that share a key, such as a host, in the order of their first ranks.
+template <class Key>
+Round ranks_by(const std::vector<Key>& keys) {
   Round round;
-  std::map<std::string, std::size_t> place;
-  for (std::size_t rank = 0; rank < hosts.size(); ++rank) {
-    const auto [entry, is_new] = place.try_emplace(hosts[rank], round.size());
+  std::map<Key, std::size_t> place;
+  for (std::size_t rank = 0; rank < keys.size(); ++rank) {
+    const auto [entry, is_new] = place.try_emplace(keys[rank], round.size());
     if (is_new) round.emplace_back();
     round[entry->second].push_back(static_cast<int>(rank));
   }
@@ -35,16 +38,7 @@ int rounds_to_pair(std::size_t members) {
 }
 
 std::size_t largest_size(const Round& groups) {
-  std::size_t size = 0;
-  for (const Group& group : groups) size = std::max(size, group.size());
-  return size;
-}
-
-void add_pairs_within(const Group& node, int most_rounds, std::span<Round> rounds) {
-  const auto local_rounds = pair_rounds(static_cast<int>(node.size()), most_rounds);
-  for (std::size_t i = 0; i < local_rounds.size(); ++i) {
-    for (const Group& pair : local_rounds[i]) rounds[i].push_back({node[pair[0]], node[pair[1]]});
-  }
+  return groups.empty() ? 0 : std::ranges::max(groups, {}, &Group::size).size();
 }
 
 // Each rank of one host with the rank of the other that is `shift` places further on.
@@ -97,17 +91,13 @@ std::optional<std::uint32_t> split_operand(std::string_view text) {
 }  // namespace
 
 Round node_groups(const std::vector<std::string>& hosts) {
-  return without_singles(ranks_by_host(hosts));
+  return without_singles(ranks_by(hosts));
 }
 
 Round rail_groups(const std::vector<std::string>& hosts) {
-  Round rails;
-  for (const Group& node : ranks_by_host(hosts)) {
-    rails.resize(std::max(rails.size(), node.size()));
-    for (std::size_t local = 0; local < node.size(); ++local) rails[local].push_back(node[local]);
-  }
-  for (Group& rail : rails) std::sort(rail.begin(), rail.end());
-  return without_singles(rails);
+  std::map<std::string_view, int> seen;
+  const auto local_rank = [&](const std::string& host) { return seen[host]++; };
+  return without_singles(ranks_by(transformed(hosts, local_rank)));
 }
 
 // The circle method of a round-robin tournament.
@@ -129,12 +119,17 @@ std::vector<Round> pair_rounds(int ranks, int most_rounds) {
 }
 
 std::vector<Round> pair_rounds(const std::vector<std::string>& hosts, int most_rounds) {
-  const Round nodes = ranks_by_host(hosts);
+  const Round nodes = ranks_by(hosts);
   const int within =
       std::min(rounds_to_pair(largest_size(nodes)),
                std::max(most_rounds / 2, most_rounds - rounds_to_pair(nodes.size())));
   std::vector<Round> rounds(static_cast<std::size_t>(within));
-  for (const Group& node : nodes) add_pairs_within(node, within, rounds);
+  for (const Group& node : nodes) {
+    const auto local = pair_rounds(static_cast<int>(node.size()), within);
+    for (std::size_t i = 0; i < local.size(); ++i) {
+      for (const Group& pair : local[i]) rounds[i].push_back({node[pair[0]], node[pair[1]]});
+    }
+  }
   for (const Round& meetings : host_meetings(static_cast<int>(nodes.size()), most_rounds - within))
     rounds.push_back(pairs_across(nodes, meetings, 0));
   std::erase(rounds, Round{});
@@ -142,7 +137,7 @@ std::vector<Round> pair_rounds(const std::vector<std::string>& hosts, int most_r
 }
 
 std::vector<Round> cross_rail_rounds(const std::vector<std::string>& hosts, int most_rounds) {
-  const Round nodes = ranks_by_host(hosts);
+  const Round nodes = ranks_by(hosts);
   const std::size_t shifts = std::max<std::size_t>(largest_size(nodes), 1) - 1;
   const std::size_t count =
       std::min(shifts * static_cast<std::size_t>(rounds_to_pair(nodes.size())),
@@ -235,11 +230,7 @@ std::uint32_t Split::colour(int rank) const {
 }
 
 Round Split::groups(int ranks) const {
-  std::map<std::uint32_t, Group> by_colour;
-  for (int rank = 0; rank < ranks; ++rank) by_colour[colour(rank)].push_back(rank);
-  Round round;
-  for (auto& entry : by_colour) round.push_back(std::move(entry.second));
-  return round;
+  return ranks_by(transformed(std::views::iota(0, ranks), [&](int rank) { return colour(rank); }));
 }
 
 }  // namespace assay

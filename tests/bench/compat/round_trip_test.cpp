@@ -46,6 +46,7 @@ class RandomRun {
     if (may_fail && options.validate && random_() % 40 == 0) {
       result.failures.push_back(
           {name.str(), 0, "index 3: expected 5, actual 4 (7 of 64 elements wrong)"});
+      result.failures.back().mismatches = {{.count = 7}};
       return discarded_;
     }
     const double time = std::pow(10, 3 + static_cast<double>(random_() % 6000) / 1000);
@@ -202,8 +203,8 @@ TEST(RoundTrip, OsuBandwidth) {
                   run.pick({"", " D D", " -d rocm D D", " -d cuda H H"}),
               2);
     for (const std::uint64_t bytes : run.options.selection.sizes) {
-      Row& row =
-          run.add(point_to_point_name(operation, run.options.memory, "i8", bytes, "2"), true);
+      CaseName name{"mpi", operation, run.options.memory, "i8"};
+      Row& row = run.add(name.with("bytes", bytes).with("ranks", 2), true);
       row.counters["GBps"] = static_cast<double>(bytes) / row.time_ns;
     }
     run.expect_read_back([](const Row& printed, const Row& read) {

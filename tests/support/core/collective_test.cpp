@@ -70,8 +70,6 @@ TEST(Collective, NamesHoldOnlyTheKeysThatApply) {
   EXPECT_EQ(name_of(mpi("bcast"), parts).str(),
             "mpi/bcast/cuda/f32/root:3/bytes:64/ranks:8/manual_time");
   EXPECT_EQ(name_of(mpi("barrier"), parts).str(), "mpi/barrier/host/none/ranks:8/manual_time");
-  EXPECT_EQ(point_to_point_name("bw", "host", "i8", 64, "2").str(),
-            "mpi/bw/host/i8/bytes:64/ranks:2/manual_time");
   EXPECT_EQ(find_collective(Library::nccl, "allreduce"), nullptr);
 }
 

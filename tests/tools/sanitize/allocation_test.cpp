@@ -1,7 +1,12 @@
 #include "tools/assay/sanitize/allocation.h"
 
-#include <gtest/gtest.h>
+#include <utility>
 
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include "support/core/lists.h"
 #include "support/core/units.h"
 #include "tests/common/process.h"
 
@@ -10,9 +15,16 @@ namespace {
 
 using namespace sanitize;
 
-Environment with(const Variables& variables) {
-  return
-      [variables](const char* name) { return variables.contains(name) ? variables.at(name) : ""; };
+// What the function gives in an environment of only these variables.
+auto with(const Variables& variables, const auto& function, const auto&... arguments) {
+  std::vector<std::string> entries;
+  for (const auto& [name, value] : variables) entries.push_back(fmt::format("{}={}", name, value));
+  auto pointers = transformed(entries, [](std::string& entry) { return entry.data(); });
+  pointers.push_back(nullptr);
+  char** const original = std::exchange(environ, pointers.data());
+  const auto result = function(arguments...);
+  environ = original;
+  return result;
 }
 
 ControlGroups groups_of(const Scratch& scratch, const std::string& membership,
@@ -28,31 +40,31 @@ TEST(Placement, ComesFromTheInnermostLauncher) {
   Variables step{{"SLURM_PROCID", "9"},  {"SLURM_STEP_NUM_TASKS", "11"},
                  {"SLURM_NODEID", "2"},  {"SLURM_STEP_TASKS_PER_NODE", "4(x2),3"},
                  {"SLURM_JOB_ID", "77"}, {"SLURM_STEP_ID", "1"}};
-  const Placement srun = find_placement(with(step));
+  const Placement srun = with(step, find_placement);
   EXPECT_EQ(std::tuple(srun.rank, srun.ranks, srun.local_ranks, srun.job),
             std::tuple(9, 11, 3, "77-1"));
   step.insert({{"OMPI_COMM_WORLD_RANK", "1"},
                {"OMPI_COMM_WORLD_SIZE", "2"},
                {"OMPI_COMM_WORLD_LOCAL_SIZE", "2"},
                {"PMIX_NAMESPACE", "../a@1"}});
-  const Placement mpirun = find_placement(with(step));
+  const Placement mpirun = with(step, find_placement);
   EXPECT_EQ(std::tuple(mpirun.rank, mpirun.ranks, mpirun.local_ranks, mpirun.job),
             std::tuple(1, 2, 2, "77----a-1"));
 }
 
 TEST(Placement, ABatchScriptIsOneProcess) {
-  EXPECT_EQ(find_placement(with({{"SLURM_PROCID", "0"}, {"SLURM_NTASKS", "8"}})).ranks, 1);
-  EXPECT_EQ(find_placement(with({{"RANK", "3"}})).rank, std::nullopt);
+  EXPECT_EQ(with({{"SLURM_PROCID", "0"}, {"SLURM_NTASKS", "8"}}, find_placement).ranks, 1);
+  EXPECT_EQ(with({{"RANK", "3"}}, find_placement).rank, std::nullopt);
 }
 
 TEST(Workers, AreThisRanksShareOfTheAllocation) {
   const Placement four{.local_ranks = 4};
-  EXPECT_EQ(racecheck_workers({128, 128}, four, with({})), 32);
-  EXPECT_EQ(racecheck_workers({128, 6}, four, with({})), 6);
-  EXPECT_EQ(racecheck_workers({128, 128, 8}, four, with({})), 2);
-  EXPECT_EQ(racecheck_workers({128, 16}, four, with({{"SLURM_CPUS_ON_NODE", "16"}})), 4);
-  EXPECT_EQ(racecheck_workers({128, 128}, four, with({{"SLURM_CPUS_PER_TASK", "3"}})), 3);
-  EXPECT_EQ(racecheck_workers({2, 2}, four, with({})), 1);
+  EXPECT_EQ(with({}, racecheck_workers, Cpus{128, 128}, four), 32);
+  EXPECT_EQ(with({}, racecheck_workers, Cpus{128, 6}, four), 6);
+  EXPECT_EQ(with({}, racecheck_workers, Cpus{128, 128, 8}, four), 2);
+  EXPECT_EQ(with({{"SLURM_CPUS_ON_NODE", "16"}}, racecheck_workers, Cpus{128, 16}, four), 4);
+  EXPECT_EQ(with({{"SLURM_CPUS_PER_TASK", "3"}}, racecheck_workers, Cpus{128, 128}, four), 3);
+  EXPECT_EQ(with({}, racecheck_workers, Cpus{2, 2}, four), 1);
 }
 
 TEST(ControlGroups, Version2TakesTheTightestAncestor) {
@@ -68,9 +80,9 @@ TEST(ControlGroups, Version2TakesTheTightestAncestor) {
   EXPECT_EQ(groups.memory_limit(), 4 * kGiB);
   EXPECT_EQ(groups.cpu_limit(), 3);
   EXPECT_EQ(groups.out_of_memory_kills(), 2U);
-  EXPECT_EQ(job_memory_limit(groups, with({{"SLURM_MEM_PER_NODE", "8192"}})), 4 * kGiB);
+  EXPECT_EQ(with({{"SLURM_MEM_PER_NODE", "8192"}}, job_memory_limit, groups), 4 * kGiB);
   EXPECT_EQ(
-      job_memory_limit(groups, with({{"SLURM_MEM_PER_CPU", "512"}, {"SLURM_CPUS_ON_NODE", "2"}})),
+      with({{"SLURM_MEM_PER_CPU", "512"}, {"SLURM_CPUS_ON_NODE", "2"}}, job_memory_limit, groups),
       kGiB);
 }
 
@@ -80,7 +92,7 @@ TEST(ControlGroups, Version1WithoutAMemoryLimit) {
                                 {{"memory/job/memory.limit_in_bytes", "9223372036854771712\n"},
                                  {"cpu/job/cpu.cfs_quota_us", "200000\n"},
                                  {"cpu/job/cpu.cfs_period_us", "100000\n"}});
-  EXPECT_EQ(job_memory_limit(groups, with({{"SLURM_MEM_PER_NODE", "0"}})), std::nullopt);
+  EXPECT_EQ(with({{"SLURM_MEM_PER_NODE", "0"}}, job_memory_limit, groups), std::nullopt);
   EXPECT_EQ(groups.cpu_limit(), 2);
 }
 

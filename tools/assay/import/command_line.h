@@ -12,8 +12,7 @@
 namespace assay::logs {
 
 inline bool is_flag(std::string_view word) {
-  return word.size() > 1 && word[0] == '-' &&
-         (is_letter(word[1]) || (word.size() > 2 && word[1] == '-' && is_letter(word[2])));
+  return (consume(word, "--") || consume(word, "-")) && !word.empty() && is_letter(word[0]);
 }
 
 // A benchmark's command line, as a log echoes it.
@@ -31,18 +30,13 @@ struct CommandLine {
   std::optional<std::string_view> value(char letter, std::string_view name) const {
     std::optional<std::string_view> found;
     for (std::size_t i = 0; i < arguments.size(); ++i) {
-      const std::string_view flag = arguments[i];
-      if (!is_flag(flag)) continue;
-      const bool is_long = flag[1] == '-';
-      if (is_long ? flag.substr(2, flag.find('=') - 2) != name : flag[1] != letter) continue;
-      const std::string_view joined = flag.substr(is_long ? 2 + name.size() : 2);
-      if (joined.empty()) {
-        if (i + 1 < arguments.size()) found = arguments[i + 1];
-      } else if (is_long) {
-        found = joined.substr(1);
-      } else if (!is_letter(joined[0])) {  // else another flag, such as -npernode
-        found = joined;
-      }
+      std::string_view rest = arguments[i];
+      const bool is_long = consume(rest, "--");
+      const std::string_view wanted = is_long ? name : std::string_view(&letter, 1);
+      if (wanted.empty() || !(is_long || consume(rest, "-")) || !consume(rest, wanted)) continue;
+      if (rest.empty() && i + 1 < arguments.size()) found = arguments[i + 1];
+      // Anything else makes another flag, such as -npernode.
+      if (!rest.empty() && (is_long ? consume(rest, "=") : !is_letter(rest[0]))) found = rest;
     }
     return found;
   }
@@ -60,9 +54,7 @@ inline constexpr std::size_t kMostArguments = 64;
 inline constexpr std::size_t kMostPending = 32;
 
 inline std::string_view unquoted(std::string_view word) {
-  const auto first = word.find_first_not_of("\"'`");
-  if (first == kNowhere) return {};
-  word.remove_prefix(first);
+  word.remove_prefix(std::min(word.find_first_not_of("\"'`"), word.size()));
   return word.substr(0, word.find_last_not_of("\"'`;,)") + 1);
 }
 
@@ -230,10 +222,7 @@ class CommandLines : public PhraseReader {
   }
 
   // assay_bench --as states its command, which replaces any that the log has echoed.
-  bool own_table(Cursor& /*at*/) {
-    used_ = true;
-    return true;
-  }
+  void own_table() { used_ = true; }
 
   void keep(CommandLine command) {
     if (used_) {

@@ -53,10 +53,7 @@ class CublasReader final : public Reader {
     return seen_;
   }
 
-  bool running(Cursor& /*at*/) {
-    current(run_ && run_->verdict != Verdict::none);
-    return true;
-  }
+  void running() { current(run_ && run_->verdict != Verdict::none); }
 
   bool calls(Cursor& at) {
     const auto count = at.leading_integer();
@@ -93,10 +90,7 @@ class CublasReader final : public Reader {
     return true;
   }
 
-  bool failed(Cursor& /*at*/) {
-    current().verdict = Verdict::failed;
-    return true;
-  }
+  void failed() { current().verdict = Verdict::failed; }
 
  private:
   void hand_over(const Run& run) {

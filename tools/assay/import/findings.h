@@ -138,7 +138,8 @@ class Findings {
       result.warnings.push_back(fmt::format("no row for {} that the log rounds to zero",
                                             counted(result.unavailable.size(), "figure")));
     }
-    if (unreported_ > 0) result.warnings.push_back("and " + counted(unreported_, "more warning"));
+    if (reports_ > kMostWarnings)
+      result.warnings.push_back("and " + counted(reports_ - kMostWarnings, "more warning"));
     result.context.facts["imported_from"] = join({tools_.begin(), tools_.end()}, ", ");
     for (const auto& [key, values] : environment_) {
       result.environment[key] = join({values.begin(), values.end()}, ", ");
@@ -148,11 +149,8 @@ class Findings {
 
  private:
   void report(std::uint64_t line, std::string_view text) {
-    if (result_.warnings.size() < kMostWarnings) {
+    if (++reports_ <= kMostWarnings)
       result_.warnings.push_back(fmt::format("line {}: {}", line, text));
-    } else {
-      ++unreported_;
-    }
   }
 
   Result result_;
@@ -163,7 +161,7 @@ class Findings {
   std::set<std::pair<std::string, std::optional<int>>> known_devices_;
   std::vector<RankInfo> devices_;
   std::uint64_t last_unreadable_ = 0;
-  std::size_t unreported_ = 0;
+  std::size_t reports_ = 0;
   bool all_checked_ = true;
   bool any_checked_ = false;
   bool ranks_differ_ = false;

@@ -18,7 +18,6 @@ struct NcclChoices {
 
   void read(std::string_view text) {
     constexpr std::size_t kMostSizes = 4096;
-    if (!contains(text, "NCCL INFO ")) return;
     transports.read(text);
     if (!contains(text, " Bytes -> ")) return;
     for (const NcclAlgorithm& call : nccl_algorithms(text)) {
@@ -64,15 +63,6 @@ class ImportContext : public PhraseReader {
     return stated ? stated : hint;
   }
 
-  // Those of one nccl-tests run.
-  void note_variables(const Attributes& variables) {
-    ++nccl_runs_;
-    for (const auto& [key, value] : variables) {
-      findings.note_environment(key, value);
-      ++runs_with_variable_[key];
-    }
-  }
-
   // What NCCL has logged since the last call. The environment keeps the sum of all runs.
   NcclChoices take_nccl_choices() {
     all_transports_.merge(nccl_choices.transports.facts());
@@ -82,15 +72,17 @@ class ImportContext : public PhraseReader {
   Findings finish() {
     take_nccl_choices();
     for (const auto& [key, value] : all_transports_.facts()) findings.note_environment(key, value);
-    for (const auto& [key, runs] : runs_with_variable_) {
-      if (runs < nccl_runs_) findings.note_environment(key, "unset");
+    Attributes ever_set;
+    for (const Attributes& run : nccl_variables) ever_set.insert(run.begin(), run.end());
+    for (const auto& [key, value] : ever_set) {
+      for (const Attributes& run : nccl_variables)
+        findings.note_environment(key, fact_or(run, key, "unset"));
     }
     if (time_limit_line_ > 0)
       findings.cut_short(time_limit_line_, "the job reached its time limit");
-    if (const std::string program = commands.unanswered();
-        failed_launch_line_ > 0 && !program.empty())
+    if (failed_launch_line_ > 0 && !commands.unanswered().empty())
       findings.cut_short(failed_launch_line_,
-                         fmt::format("{} did not start: {}", program, failed_launch_));
+                         commands.unanswered() + " did not start: " + failed_launch_);
     if (hints.is_error_stream && !findings.recognised() && !death_.empty())
       findings.cut_short(death_line_, death_);
     return std::move(findings);
@@ -105,6 +97,7 @@ class ImportContext : public PhraseReader {
   std::optional<int> communicator_ranks;  // from NCCL's own lines, for the current run
   bool rccl = false;                      // likewise
   NcclChoices nccl_choices;               // likewise
+  std::set<Attributes> nccl_variables;    // of each nccl-tests run
   std::optional<std::pair<int, std::string>> last_table;  // its task, and its rank 0's host:pid
 
  private:
@@ -146,23 +139,18 @@ class ImportContext : public PhraseReader {
   }
 
   // Whatever the job had still to run is missing, even if every table so far is whole.
-  bool time_limit(Cursor& /*at*/) {
-    time_limit_line_ = line;
-    return true;
-  }
+  void time_limit() { time_limit_line_ = line; }
 
   // A shell's start-up files print these too, so one counts only if no table follows.
-  bool failed_launch(Cursor& /*at*/) {
-    if (commands.unanswered().empty()) return true;
+  void failed_launch() {
+    if (commands.unanswered().empty()) return;
     failed_launch_line_ = line;
     failed_launch_ = phrase().text({":"});
-    return true;
   }
 
-  bool test_failure(Cursor& /*at*/) {
+  void test_failure() {
     findings.recognise("nccl-tests");
     findings.cut_short(line, phrase().text({" .. "}));
-    return true;
   }
 
   bool communicator(Cursor& at) {
@@ -195,8 +183,6 @@ class ImportContext : public PhraseReader {
   }
 
   NcclTransports all_transports_;
-  std::uint64_t nccl_runs_ = 0;
-  std::map<std::string, std::uint64_t> runs_with_variable_;
   std::uint64_t death_line_ = 0;
   std::uint64_t last_death_line_ = 0;
   std::uint64_t time_limit_line_ = 0;

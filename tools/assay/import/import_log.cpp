@@ -48,13 +48,9 @@ void skip_word(Cursor& at, bool glued) {
 bool looks_like_data(std::string_view line) {
   constexpr int kMostWords = 24;
   const auto is_csv_row = [&](char separator) {
-    int cells = 0;
-    for (auto at = line.find(separator); at < line.size() - 1; at = line.find(separator, at + 1)) {
-      if (is_digit(line[at + 1])) ++cells;
-    }
-    return cells >= 7;
+    return std::ranges::count_if(split(after(line, {&separator, 1}), separator),
+                                 starts_with_digit) >= 7;
   };
-  if (line.empty()) return false;
   if (is_csv_row(',') || is_csv_row(';')) return true;
   Cursor at(line);
   const bool figure_first = is_digit(at.skip_blanks().peek());

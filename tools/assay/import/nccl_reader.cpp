@@ -68,10 +68,7 @@ class NcclReader final : public Reader {
     return true;
   }
 
-  bool rccl_note(Cursor& /*at*/) {
-    preamble().rccl = true;
-    return true;
-  }
+  void rccl_note() { preamble().rccl = true; }
 
   bool starting(Cursor& at) {
     const std::string_view program = at.name();
@@ -211,7 +208,9 @@ class NcclReader final : public Reader {
   }
 
   bool guess_layout(Cursor at) {
-    static const NcclLayout usual = NcclLayout::usual();
+    using enum NcclColumn;
+    static const std::vector half{time, algbw, busbw, wrong};
+    static const NcclLayout usual{.work = {op, root}, .halves = {half, half}, .guessed = true};
     const auto work = usual.read_work(at);
     const auto figures = work ? usual.read_half(at, 0) : std::nullopt;
     if (!figures || !agree(*work, *figures)) return false;
@@ -274,13 +273,13 @@ class NcclReader final : public Reader {
     if (!wrong) return false;
     if (!run_) preamble();
     end_row();
-    doubled_ = doubled_ || (other_job_ && run_->footer != NcclRun::Footer::none);
+    const bool is_first = run_->footer == NcclRun::Footer::none;
+    doubled_ = doubled_ || (other_job_ && !is_first);
     job_open_ = false;
-    if (run_->footer == NcclRun::Footer::none) run_->choices = log_.take_nccl_choices();
-    if (run_->footer != NcclRun::Footer::none && overlapping_ > 0) --overlapping_;
-    if (run_->footer != NcclRun::Footer::failed) {
+    if (is_first) run_->choices = log_.take_nccl_choices();
+    if (!is_first && overlapping_ > 0) --overlapping_;
+    if (is_first || *wrong > 0)
       run_->footer = *wrong > 0 ? NcclRun::Footer::failed : NcclRun::Footer::ok;
-    }
     log_.communicator_ranks.reset();
     log_.commands.end_command();
     log_.rccl = false;

@@ -87,13 +87,9 @@ class TableShape {
     return !shows_ranks || has_bus_factor(Flow::all_reduce, ranks);
   }
 
-  struct Shown {
-    const Collective* collective = nullptr;  // the only one that the rows look like
-    // False if only a check of the in-place half rules out another, as some versions check them
-    // all.
-    bool certain = false;
-  };
-  Shown shown_collective(std::optional<int> ranks) const {
+  // The only one that the rows look like, and whether that is certain. It is not if only a check of
+  // the in-place half rules out another, as some versions check them all.
+  std::pair<const Collective*, bool> shown_collective(std::optional<int> ranks) const {
     using enum NcclFigures::Check;
     if (sample_ == nullptr) return {};
     const bool skips_in_place = any_half(true, none) && !any_half(false, none);
@@ -106,7 +102,7 @@ class TableShape {
     const bool certain =
         fitting.size() == 1 && (!run_.oldest_layout || fitting.front()->flow != Flow::sendrecv);
     if (any_half(true, count)) std::erase_if(fitting, unchecked_in_place);
-    return fitting.size() == 1 ? Shown{fitting.front(), certain} : Shown{};
+    return {fitting.size() == 1 ? fitting.front() : nullptr, certain && !fitting.empty()};
   }
 
   // Eight hexadecimal digits that differ between tables.
@@ -169,7 +165,7 @@ class Namer {
     Findings& findings = log_.findings;
     findings.note_ranks(transformed(run_.ranks, [](const auto& entry) { return entry.second; }));
     findings.recognise(run_.rccl ? "rccl-tests" : "nccl-tests");
-    if (!run_.measurements.empty()) log_.note_variables(variables_);
+    if (!run_.measurements.empty()) log_.nccl_variables.insert(variables_);
     const auto is_sound = [&](const Measurement& m) { return fault_of(m).empty(); };
     const bool unexplained =
         run_.footer == NcclRun::Footer::failed && std::ranges::all_of(run_.measurements, is_sound);
@@ -302,10 +298,10 @@ class Namer {
 
   void infer_collective() {
     const std::string& hint = log_.hints.collective;
-    const auto shown = shape_.shown_collective(run_.split ? std::nullopt : ranks_);
+    const auto [shown, certain] = shape_.shown_collective(run_.split ? std::nullopt : ranks_);
     const bool names_another_program = operation_ != kUnknown && collective_ == nullptr;
-    if (shown.certain && !names_another_program) {
-      collective_ = shown.collective;
+    if (certain && !names_another_program) {
+      collective_ = shown;
       operation_ = collective_->name;
       if (!hint.empty() && hint != operation_)
         warn(fmt::format("the rows show {}, so --collective={} does not apply", operation_, hint));
@@ -315,7 +311,7 @@ class Namer {
                       : fmt::format("the collective is unknown: the table cannot be {}'s", hint));
     // Tables without a name share one only if their rows look like the same collective.
     // all_reduce, by far the most common, goes without the key, as in release 1.0.
-    shown_ = shown.collective;
+    shown_ = shown;
     if (shown_ == nullptr) {
       like_ = "table-" + shape_.fingerprint();
     } else if (shown_->flow != Flow::all_reduce) {

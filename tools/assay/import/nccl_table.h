@@ -101,11 +101,6 @@ struct NcclLayout {
   bool cpu_time = false;
   bool names_algorithm = false;
 
-  static NcclLayout usual() {
-    const Columns half{Column::time, Column::algbw, Column::busbw, Column::wrong};
-    return {.work = {Column::op, Column::root}, .halves = {half, half}, .guessed = true};
-  }
-
   // From behind "size count type".
   static std::optional<NcclLayout> read(Cursor& at) {
     NcclLayout layout;

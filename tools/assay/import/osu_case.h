@@ -1,55 +1,38 @@
 #pragma once
 
-#include <array>
-
 #include "support/core/collectives/collective.h"
 #include "support/core/units.h"
 #include "tools/assay/import/import_context.h"
 
 namespace assay::logs {
 
-struct OsuTitle {
+struct OsuRow {
+  std::uint64_t bytes = 0;
+  Row figures;  // its time, iterations and counters
+  std::optional<double> gbps;
+  std::optional<bool> valid;
+  int decimals = 0;
+};
+
+// One launch of an OSU program: what it says of itself above its rows, and how far it has got.
+struct OsuRun {
   std::string family = "mpi";  // "osu" for the programs over other libraries
   std::string operation;       // the program's name without osu_
   std::string where = "host";
   std::string version;
-};
-
-struct OsuRow {
-  std::uint64_t bytes = 0;
-  double time_ns = 0;
-  std::optional<double> gbps;
-  std::int64_t iterations = 1;
-  std::optional<bool> valid;
-  Metrics counters;
-  int decimals = 0;
-};
-
-// What one launch of an OSU program says of itself above its rows.
-struct OsuRun {
-  OsuTitle title;
   std::uint64_t first_line = 0;
   CommandLine command;
   std::string datatype;
   std::string buffers;  // sender's and receiver's, as "DH"
   std::optional<int> ranks;
   std::optional<std::uint64_t> window;
+  std::optional<std::uint64_t> largest_so_far;  // each type of a run sweeps as far
+  std::size_t tables = 0;
+  bool awaits_table = true;
+  bool cut_short = false;
 };
 
 inline constexpr std::uint64_t kUsualWindow = 64;
-
-// By a part of the name, so as to cover the variants that Assay does not run. The first fit counts.
-inline constexpr auto kFlows = std::to_array<std::pair<std::string_view, Flow>>({
-    {"reduce_scatter", Flow::reduce_scatter},
-    {"allreduce", Flow::all_reduce},
-    {"allgather", Flow::all_gather},
-    {"alltoall", Flow::alltoall},
-    {"reduce", Flow::reduce},
-    {"gather", Flow::gather},
-    {"scatter", Flow::scatter},
-    {"bcast", Flow::broadcast},
-    {"barrier", Flow::barrier},
-});
 
 inline std::string type_named(std::string_view datatype) {
   const std::string name = lower_case(datatype);
@@ -72,9 +55,12 @@ inline std::string root_of(const CommandLine& command) {
 class OsuCase {
  public:
   OsuCase(const OsuRun& run, ImportContext& log) : run_(run) {
-    const auto known = std::ranges::find_if(
-        kFlows, [&](const auto& flow) { return contains(run.title.operation, flow.first); });
-    if (known != kFlows.end()) flow_ = known->second;
+    // By the longest part of the name, so as to cover the variants that Assay does not run.
+    const auto part = [&](const Collective& one) {
+      return contains(run.operation, one.name) ? one.name.size() : 0;
+    };
+    const Collective nearest = std::ranges::max(collectives(Library::mpi), {}, part);
+    if (part(nearest) > 0) flow_ = nearest.flow;
     ranks_ = ranks(log);
     const auto in_place = [](auto& flag) { return is_one_of(flag, {"-l", "--in-place"}); };
     parts_ = {.where = where(),
@@ -87,12 +73,12 @@ class OsuCase {
   std::string name(std::uint64_t bytes) const {
     CollectiveName parts = parts_;
     parts.bytes = bytes;
-    const std::string& operation = run_.title.operation;
-    CaseName name =
-        flow_ ? name_of({Library::mpi, operation, *flow_, Form::plain, flow_ != Flow::broadcast},
-                        parts)
-              : point_to_point_name(operation, parts.where, parts.type, bytes, parts.ranks);
-    name.family = run_.title.family;
+    CaseName name{"", run_.operation, parts.where, parts.type};
+    name.with("bytes", bytes).with("ranks", parts.ranks);
+    if (flow_)
+      name = name_of({Library::mpi, run_.operation, *flow_, Form::plain, flow_ != Flow::broadcast},
+                     parts);
+    name.family = run_.family;
     const auto window = run_.window ? run_.window : run_.command.number('W', "window-size");
     if (window && window != kUsualWindow) name.with("window", *window);
     if (run_.command.value('D', "ddt")) name.with("derived", 1);
@@ -100,13 +86,11 @@ class OsuCase {
   }
 
   Row row(OsuRow printed) const {
-    const std::string& operation = run_.title.operation;
-    const bool over_ranks = flow_ || operation == "multi_lat";
-    Row row{.run_name = name(printed.bytes),
-            .iterations = printed.iterations,
-            .time_ns = printed.time_ns,
-            .statistic = over_ranks ? statistic::kMeanOverRanks : statistic::kMean,
-            .counters = std::move(printed.counters)};
+    const std::string& operation = run_.operation;
+    Row row = std::move(printed.figures);
+    row.run_name = name(printed.bytes);
+    row.statistic =
+        flow_ || operation == "multi_lat" ? statistic::kMeanOverRanks : statistic::kMean;
     auto bytes = static_cast<double>(printed.bytes);
     if (printed.gbps) {
       // The time of one message, or of one each way.
@@ -154,7 +138,7 @@ class OsuCase {
     if (buffers == "HH") return "host";
     if (buffers == "MM") return "managed";
     // Some programs print the same title whatever the buffers are.
-    if (run_.title.where != "host") return run_.title.where;
+    if (run_.where != "host") return run_.where;
     const std::string_view device = run_.command.value('d', "accelerator").value_or("");
     if (is_one_of(device, {"cuda", "rocm", "managed"})) return std::string(device);
     return buffers == "DD" ? kUnknown : "host";
@@ -166,15 +150,15 @@ class OsuCase {
     if (type.empty()) type = type_named(run_.command.value('T', "type").value_or(""));
     if (!type.empty()) return type;
     // Before 7.1 each program had one type, and did not print it.
-    const bool fixed = Cursor(run_.title.version).leading_number().value_or(Printed{}).value < 7.1;
-    if (fixed && run_.title.operation != kUnknown) return flow_ && reduces(*flow_) ? "f32" : "i8";
+    const bool fixed = Cursor(run_.version).leading_number().value_or(Printed{}).value < 7.1;
+    if (fixed && run_.operation != kUnknown) return flow_ && reduces(*flow_) ? "f32" : "i8";
     if (!log.hints.type.empty()) return log.hints.type;
     log.findings.warn(run_.first_line, "the data type is unknown; give it with --type");
     return kUnknown;
   }
 
   std::optional<int> ranks(ImportContext& log) const {
-    const std::string& operation = run_.title.operation;
+    const std::string& operation = run_.operation;
     const bool pair = !flow_ && !contains_any(operation, {"multi", "mbw"}) && operation != kUnknown;
     if (pair) return 2;  // these refuse any other count
     return log.rank_count(run_.first_line, run_.ranks ? run_.ranks : run_.command.processes);

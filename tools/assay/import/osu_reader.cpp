@@ -12,33 +12,11 @@ namespace {
 enum class Kind { time, bandwidth, other_time, figure, count, iterations, validation };
 
 struct OsuColumn {
+  std::string_view title;
   Kind kind;
   std::string counter;  // empty for a column that is not kept
 };
 
-struct KnownColumn {
-  std::string_view title;
-  Kind kind;
-  std::string_view counter;
-};
-
-constexpr auto kOsuColumns = std::to_array<KnownColumn>({
-    {"Avg Latency (us)", Kind::time},
-    {"Latency (us)", Kind::time},
-    {"Overall (us)", Kind::time},
-    {"Bandwidth (MB/s)", Kind::bandwidth},
-    {"Bi-Bandwidth (MB/s)", Kind::bandwidth},
-    {"MB/s", Kind::bandwidth},
-    {"Min Latency (us)", Kind::other_time, "min_rank_time"},
-    {"Max Latency (us)", Kind::other_time, "max_rank_time"},
-    {"Compute (us)", Kind::other_time, "compute_time"},
-    {"Pure Comm. (us)", Kind::other_time, "communication_time"},
-    {"Overlap (%)", Kind::figure, "overlap_pct"},
-    {"Messages/s", Kind::figure, "messages_per_second"},
-    {"Iterations", Kind::iterations},
-    {"Validation", Kind::validation},
-    {"Transmit Size", Kind::count},
-});
 constexpr std::size_t kMostOsuColumns = 40;
 constexpr std::size_t kMostTitleWords = 12;
 
@@ -75,21 +53,38 @@ std::string operation_of(std::vector<std::string> words) {
 }
 
 std::optional<OsuColumn> read_column(Cursor& at) {
-  for (const KnownColumn& known : kOsuColumns) {
-    if (at.take(known.title)) return OsuColumn{known.kind, std::string(known.counter)};
+  static const std::vector<OsuColumn> known{
+      {"Avg Latency (us)", Kind::time},
+      {"Latency (us)", Kind::time},
+      {"Overall (us)", Kind::time},
+      {"Bandwidth (MB/s)", Kind::bandwidth},
+      {"Bi-Bandwidth (MB/s)", Kind::bandwidth},
+      {"MB/s", Kind::bandwidth},
+      {"Min Latency (us)", Kind::other_time, "min_rank_time"},
+      {"Max Latency (us)", Kind::other_time, "max_rank_time"},
+      {"Compute (us)", Kind::other_time, "compute_time"},
+      {"Pure Comm. (us)", Kind::other_time, "communication_time"},
+      {"Overlap (%)", Kind::figure, "overlap_pct"},
+      {"Messages/s", Kind::figure, "messages_per_second"},
+      {"Iterations", Kind::iterations},
+      {"Validation", Kind::validation},
+      {"Transmit Size", Kind::count},
+  };
+  for (const OsuColumn& column : known) {
+    if (at.take(column.title)) return column;
   }
   Cursor ahead = at;
   const auto percent = ahead.take("P") ? ahead.integer() : std::nullopt;
   if (percent && ahead.take("Tail Lat(us)")) {
     at = ahead;
-    return OsuColumn{Kind::other_time, fmt::format("p{}_time", *percent)};
+    return OsuColumn{"", Kind::other_time, fmt::format("p{}_time", *percent)};
   }
   // Any other column, such as "Coll. Init(us)", is passed over.
   ahead = at;
   if (!is_letter(ahead.skip_blanks().peek())) return std::nullopt;
   for (int words = 0; words < 3; ++words) {
     if (contains_any(ahead.word(), {"(us)", "/s)", "(%)"}) && at.find(")", at.rest().size()))
-      return OsuColumn{Kind::figure};
+      return OsuColumn{"", Kind::figure};
   }
   return std::nullopt;
 }
@@ -115,24 +110,25 @@ bool read_cell(Cursor& at, const OsuColumn& column, bool last, OsuRow& row) {
   if (column.kind == Kind::iterations || column.kind == Kind::count) {
     const auto count = at.integer();
     if (count > 0U && column.kind == Kind::iterations)
-      row.iterations = static_cast<std::int64_t>(*count);
+      row.figures.iterations = static_cast<std::int64_t>(*count);
     return count.has_value();
   }
   const auto printed = read_figure(at, row.decimals, last);
   if (!printed) return false;
   row.decimals = printed->decimals;
-  if (column.kind == Kind::time) row.time_ns = printed->value * 1e3;
+  if (column.kind == Kind::time) row.figures.time_ns = printed->value * 1e3;
   if (column.kind == Kind::bandwidth) row.gbps = printed->value / 1e3;
   if (!column.counter.empty()) {
-    row.counters[column.counter] = printed->value * (column.kind == Kind::other_time ? 1e3 : 1);
+    row.figures.counters[column.counter] =
+        printed->value * (column.kind == Kind::other_time ? 1e3 : 1);
   }
   return true;
 }
 
 // From behind "OSU".
-std::optional<OsuTitle> read_title(Cursor& at) {
+std::optional<OsuRun> read_title(Cursor& at) {
   if (!is_blank(at.peek())) return std::nullopt;
-  OsuTitle title;
+  OsuRun title;
   std::string library = lower_case(at.word());
   if (const auto dash = library.find('-'); dash != std::string::npos) {
     title.where = slug(library.substr(dash + 1));
@@ -160,31 +156,22 @@ std::optional<OsuTitle> read_title(Cursor& at) {
   return title;
 }
 
-struct OsuLayout {
+struct OsuTable {
+  OsuCase its_case;
   bool has_size;
   std::vector<OsuColumn> columns;
+  std::optional<std::uint64_t> last_size;
+  int decimals = 2;  // a row cut off by the end of the input is known by having fewer
+  bool last_failed = false;
 };
 
-std::optional<OsuLayout> read_header(Cursor& at) {
-  OsuLayout layout{.has_size = at.take("Size")};
-  int headlines = 0;
-  while (layout.columns.size() < kMostOsuColumns) {
-    const auto column = read_column(at);
-    if (!column) break;
-    layout.columns.push_back(*column);
-    if (column->kind == Kind::time || column->kind == Kind::bandwidth) ++headlines;
-  }
-  return headlines == 1 ? std::optional(layout) : std::nullopt;
-}
-
-// A row cut off by the end of the input is known by having fewer than `decimals`.
 // Moves the cursor even if it fails.
-std::optional<OsuRow> read_cells(Cursor& at, const OsuLayout& layout, int decimals) {
-  const auto bytes = layout.has_size ? at.integer() : 0;
+std::optional<OsuRow> read_cells(Cursor& at, const OsuTable& table) {
+  const auto bytes = table.has_size ? at.integer() : 0;
   if (!bytes) return std::nullopt;
-  OsuRow row{.bytes = *bytes, .decimals = decimals};
-  for (const OsuColumn& column : layout.columns) {
-    if (!read_cell(at, column, &column == &layout.columns.back(), row)) return std::nullopt;
+  OsuRow row{.bytes = *bytes, .decimals = table.decimals};
+  for (const OsuColumn& column : table.columns) {
+    if (!read_cell(at, column, &column == &table.columns.back(), row)) return std::nullopt;
   }
   return row;
 }
@@ -200,7 +187,7 @@ class OsuReader final : public Reader {
     if (!run_) return;
     end_table();
     const std::size_t promised = run_->command.value('T', "type") == "all" ? 3 : 1;
-    if (tables_ < promised || awaits_table_) {
+    if (run_->tables < promised || run_->awaits_table) {
       cut_short("ends before a table");
     } else if (log_.died_since(run_->first_line)) {
       cut_short("died");
@@ -208,48 +195,34 @@ class OsuReader final : public Reader {
     run_.reset();
   }
 
-  struct Table {
-    OsuLayout layout;
-    OsuCase its_case;
-    std::optional<std::uint64_t> last_size;
-    int decimals = 2;
-    bool last_failed = false;
-  };
-
   void cut_short(std::string_view how) {
-    if (std::exchange(cut_short_, true)) return;
-    log_.cut_short(run_->first_line, last_line_,
-                   fmt::format("osu_{} {}", run_->title.operation, how));
+    if (std::exchange(run_->cut_short, true)) return;
+    log_.cut_short(run_->first_line, last_line_, fmt::format("osu_{} {}", run_->operation, how));
   }
 
-  void open(OsuTitle title) {
+  void open(OsuRun run) {
     close();
     const std::vector<CommandLine> commands = take_commands();
-    if (title.operation == kUnknown) {
-      const CommandLine any =
-          sole_command(commands, [](auto name) { return name.starts_with("osu_"); });
-      if (!any.program.empty()) title.operation = any.program.substr(4);
-    }
-    const std::string program = "osu_" + title.operation;
+    const CommandLine any =
+        sole_command(commands, [](auto name) { return name.starts_with("osu_"); });
+    if (run.operation == kUnknown && !any.program.empty()) run.operation = any.program.substr(4);
+    run.command = sole_command(commands, [&](auto name) { return name == "osu_" + run.operation; });
+    run.first_line = log_.line;
     log_.findings.recognise("OSU");
-    log_.findings.note_environment("osu", title.version);
-    run_ = OsuRun{std::move(title), log_.line,
-                  sole_command(commands, [&](auto name) { return name == program; })};
-    tables_ = 0;
-    cut_short_ = false;
-    largest_so_far_.reset();
-    awaits_table_ = true;
+    log_.findings.note_environment("osu", run.version);
+    run_ = std::move(run);
   }
 
   void end_table() {
     if (!table_) return;
-    const auto promised = largest_so_far_ ? largest_so_far_ : table_->its_case.largest_size();
+    const auto promised =
+        run_->largest_so_far ? run_->largest_so_far : table_->its_case.largest_size();
     if (!table_->last_size) {
       cut_short("ends before its first row");
-    } else if (table_->layout.has_size && promised && *table_->last_size <= *promised / 2) {
+    } else if (table_->has_size && promised && *table_->last_size <= *promised / 2) {
       cut_short(fmt::format("ends at {} bytes of {}", *table_->last_size, *promised));
     }
-    largest_so_far_ = table_->last_size;
+    run_->largest_so_far = table_->last_size;
     table_.reset();
   }
 
@@ -267,10 +240,10 @@ class OsuReader final : public Reader {
     if (!name.starts_with("MPI_")) return false;
     if (!run_) open_untitled();
     end_table();  // or, if the next header is damaged, its rows would get the last type
-    if (awaits_table_ && !run_->datatype.empty() && run_->datatype != name)
+    if (run_->awaits_table && !run_->datatype.empty() && run_->datatype != name)
       cut_short("lacks the header of a table");
     run_->datatype = name;
-    awaits_table_ = true;
+    run_->awaits_table = true;
     return true;
   }
 
@@ -300,24 +273,29 @@ class OsuReader final : public Reader {
 
   bool header(Cursor& at) {
     at = phrase();
-    auto layout = read_header(at);
-    if (!layout) return false;
-    const bool expected = run_ && awaits_table_;
+    const bool has_size = at.take("Size");
+    std::vector<OsuColumn> columns;
+    while (const auto column = columns.size() < kMostOsuColumns ? read_column(at) : std::nullopt)
+      columns.push_back(*column);
+    const auto is_headline = [](auto& c) {
+      return c.kind == Kind::time || c.kind == Kind::bandwidth;
+    };
+    if (std::ranges::count_if(columns, is_headline) != 1) return false;
+    const bool expected = run_ && run_->awaits_table;
     // Only a barrier has no sizes. Any other such header has lost its start.
-    if (!layout->has_size && !(expected && contains(run_->title.operation, "barrier")))
-      return false;
+    if (!has_size && !(expected && contains(run_->operation, "barrier"))) return false;
     if (!expected) open_untitled();
     end_table();
-    table_.emplace(Table{std::move(*layout), OsuCase(*run_, log_)});
-    ++tables_;
-    awaits_table_ = false;
+    table_.emplace(OsuTable{OsuCase(*run_, log_), has_size, std::move(columns)});
+    ++run_->tables;
+    run_->awaits_table = false;
     return true;
   }
 
   // Two numbers are not much to know a row by. It must have a line to itself or go on the sweep.
   bool belongs(const OsuRow& row, bool whole_line) const {
     const auto last = table_->last_size;
-    if (!table_->layout.has_size) return !last;
+    if (!table_->has_size) return !last;
     if (whole_line) return true;
     if (last.value_or(0) == 0) return std::has_single_bit(row.bytes) || (!last && row.bytes == 0);
     return row.bytes > *last && row.bytes % *last == 0 && std::has_single_bit(row.bytes / *last);
@@ -327,7 +305,7 @@ class OsuReader final : public Reader {
     if (!table_ || !is_digit(at.peek())) return false;
     const bool starts_line = at.rest().data() == log_.line_start;
     const Cursor start = at;
-    auto row = read_cells(at, table_->layout, table_->decimals);
+    auto row = read_cells(at, *table_);
     if (!row) note_broken_row(start, starts_line);
     if (!row || !belongs(*row, starts_line && at.at_line_end())) return false;
     // More figures than the header has columns.
@@ -338,8 +316,7 @@ class OsuReader final : public Reader {
     if (table_->last_failed) {
       log_.findings.add_wrong(table_->its_case.name(row->bytes), log_.line, "validation says Fail");
     } else {  // a barrier moves no data, so it has no check
-      const auto checked =
-          table_->layout.has_size ? std::optional(row->valid.has_value()) : std::nullopt;
+      const auto checked = table_->has_size ? std::optional(row->valid.has_value()) : std::nullopt;
       log_.findings.add(table_->its_case.row(std::move(*row)), checked);
     }
     return true;
@@ -373,11 +350,7 @@ class OsuReader final : public Reader {
 
  private:
   std::optional<OsuRun> run_;
-  std::optional<Table> table_;
-  std::optional<std::uint64_t> largest_so_far_;  // each type of a run sweeps as far
-  std::size_t tables_ = 0;
-  bool awaits_table_ = false;
-  bool cut_short_ = false;
+  std::optional<OsuTable> table_;
 };
 
 }  // namespace

@@ -21,15 +21,13 @@ class RowStore {
   explicit RowStore(std::size_t block_size = std::size_t{1} << 20U) : block_size_(block_size) {}
 
   void add(const Row& row) {
-    const auto [named, new_case] =
-        cases_.try_emplace(row.run_name, Case{static_cast<std::uint32_t>(cases_.size())});
-    if (new_case) case_list_.push_back(&*named);
-    ++named->second.rows;
-    const auto [form, new_form] =
-        forms_.try_emplace(row, static_cast<std::uint32_t>(forms_.size()));
-    if (new_form) form_list_.push_back(&form->first);
+    const auto [named, new_case] = case_numbers_.try_emplace(row.run_name, cases_.size());
+    if (new_case) cases_.emplace_back(named->first, 0);
+    ++cases_[named->second].second;
+    const auto [form, new_form] = form_numbers_.try_emplace(row, forms_.size());
+    if (new_form) forms_.push_back(&form->first);
     ++size_;
-    append(named->second.index);
+    append(named->second);
     append(form->second);
     append(row.time_ns);
     for (const auto& [key, value] : row.counters) append(value);
@@ -40,30 +38,28 @@ class RowStore {
   // In the order of the log. Rows of one name are numbered as its repetitions, and described
   // as run on that many hosts.
   void for_each(std::size_t hosts, const std::function<void(const Row&)>& visit) const {
-    std::vector<std::uint32_t> seen(case_list_.size());
+    std::vector<std::uint32_t> seen(cases_.size());
     std::vector<Description> descriptions;
-    std::vector<double> block(std::min(block_size_, in_file_));
+    if (file_) std::rewind(file_.get());
     std::size_t position = 0;
     const auto next = [&] {
       if (position >= in_file_) return in_memory_.at(position++ - in_file_);
-      const auto bytes = static_cast<ssize_t>(block_size_ * sizeof(double));
-      const auto offset = static_cast<off_t>(position * sizeof(double));
-      if (position % block_size_ == 0 &&
-          pread(fileno(file_.get()), block.data(), bytes, offset) != bytes)
-        throw std::runtime_error("cannot read the rows back from their temporary file");
-      return block[position++ % block_size_];
+      double number = 0;
+      ++position;
+      if (std::fread(&number, sizeof number, 1, file_.get()) == 1) return number;
+      throw std::runtime_error("cannot read the rows back from their temporary file");
     };
     Row row;
     for (std::size_t i = 0; i < size_; ++i) {
       const auto case_index = static_cast<std::uint32_t>(next());
-      const auto& [name, its_case] = *case_list_[case_index];
-      row = *form_list_[static_cast<std::size_t>(next())];
+      const auto& [name, repetitions] = cases_[case_index];
+      row = *forms_[static_cast<std::size_t>(next())];
       if (case_index == descriptions.size())
         descriptions.push_back(infer_description(name, row.counters, hosts));
       row.description = descriptions[case_index];
       row.run_name = name;
       row.family_index = case_index;
-      row.repetitions = its_case.rows;
+      row.repetitions = repetitions;
       row.repetition_index = seen[case_index]++;
       row.time_ns = next();
       for (auto& [key, value] : row.counters) value = next();
@@ -72,11 +68,6 @@ class RowStore {
   }
 
  private:
-  struct Case {
-    std::uint32_t index = 0;
-    std::uint32_t rows = 0;
-  };
-  using NamedCase = std::pair<const std::string, Case>;
   struct FormOrder {
     bool operator()(const Row& a, const Row& b) const {
       const auto order = std::tie(a.iterations, a.device, a.statistic, a.details) <=>
@@ -98,10 +89,10 @@ class RowStore {
     in_memory_.clear();
   }
 
-  std::unordered_map<std::string, Case> cases_;
-  std::vector<const NamedCase*> case_list_;
-  std::map<Row, std::uint32_t, FormOrder> forms_;  // all of a row but its name and its figures
-  std::vector<const Row*> form_list_;
+  std::unordered_map<std::string, std::uint32_t> case_numbers_;
+  std::vector<std::pair<std::string_view, std::uint32_t>> cases_;  // with their counts of rows
+  std::map<Row, std::uint32_t, FormOrder> form_numbers_;
+  std::vector<const Row*> forms_;  // all of a row but its name and its figures
   std::size_t size_ = 0;
 
   // For each row: its case, its form and its figures. Full blocks of these numbers go to a nameless

@@ -95,9 +95,8 @@ class StreamReader final : public Reader {
   }
   bool in_preamble() const { return run_ && !run_->has_table; }
 
-  bool stream_banner(Cursor& /*at*/) {
+  void stream_banner() {
     if (!in_preamble() || run_->tool != Tool::nvidia) open(Tool::stream);
-    return true;
   }
 
   bool nvidia_banner(Cursor& at) {
@@ -162,11 +161,9 @@ class StreamReader final : public Reader {
     if (!size || !(in_preamble() || bytes || at.sees("(elements)"))) return false;
     StreamRun& run = preamble();
     if (bytes) run.element_bytes = bytes;
-    const std::string unit_text(Cursor(at).name().substr(0, 3));
+    const std::string_view unit_text = before(Cursor(at).name(), "B");
     if (const auto unit = read_byte_unit(at)) {
-      const std::string text =
-          fmt::format("{}{}", size->value, unit_text.substr(0, unit_text.find('B') + 1));
-      run.rounded_size = {*size, *unit, text};
+      run.rounded_size = {*size, *unit, fmt::format("{}{}B", size->value, unit_text)};
     } else if (size->decimals == 0) {
       run.elements = static_cast<std::uint64_t>(size->value);
     }

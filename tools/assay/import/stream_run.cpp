@@ -26,11 +26,6 @@ constexpr auto kKernels = std::to_array<StreamKernel>({{"copy", "copy", 2},
 constexpr std::uint64_t kBabelElements = std::uint64_t{1} << 25U;
 constexpr std::uint64_t kMostElements = std::uint64_t{1} << 56U;
 
-std::string_view tool_name(Tool tool) {
-  if (tool == Tool::nvidia) return "NVIDIA-STREAM";
-  return tool == Tool::babel ? "BabelStream" : "STREAM";
-}
-
 std::string where_of(const StreamRun& run, ImportContext& log) {
   std::string model = lower_case(run.implementation);
   if (model.empty()) model = run.command.program.substr(0, run.command.program.find('-'));
@@ -85,6 +80,25 @@ class Arrays {
     return name.str();
   }
 
+  Row row() const {
+    const auto passes = measurement_.passes ? measurement_.passes : run_.passes;
+    Row row{.run_name = name(),
+            .iterations = std::max<std::int64_t>(static_cast<std::int64_t>(passes.value_or(1)), 1),
+            .time_ns = time_ns(),
+            .statistic = measurement_.is_mean ? statistic::kMean : statistic::kBest,
+            .counters = {{"GBps", measurement_.gbps}},
+            .details = run_.device.facts,
+            .device = run_.device.device};
+    if (run_.overlapped) row.device.reset();
+    if (!measurement_.is_mean) row.counters["best_GBps"] = measurement_.gbps;
+    if (const double pin = figure_or_zero(run_.device.figures, "pin_GBps"); pin > 0)
+      row.counters["peak_pct"] = 100 * measurement_.gbps / pin;
+    if (!run_.implementation.empty()) row.details["implementation"] = run_.implementation;
+    if (!run_.device.host.empty()) row.details["host"] = run_.device.host;
+    return row;
+  }
+
+ private:
   // The printed times have as little as one digit, so the rate gives a better one.
   double time_ns() const {
     if (measurement_.gbps <= 0) return 0;
@@ -101,7 +115,6 @@ class Arrays {
     return printed.value * 1e9;
   }
 
- private:
   std::optional<std::uint64_t> bytes_of(std::optional<std::uint64_t> elements) const {
     if (!elements || !element_bytes_ || *elements >= kMostElements) return std::nullopt;
     return *elements * *element_bytes_;
@@ -136,24 +149,6 @@ class Arrays {
   std::optional<std::uint64_t> element_bytes_;
   std::optional<std::uint64_t> bytes_;
 };
-
-Row row_of(const StreamRun& run, const StreamRun::Measurement& measurement, const Arrays& arrays) {
-  const auto passes = measurement.passes ? measurement.passes : run.passes;
-  Row row{.run_name = arrays.name(),
-          .iterations = std::max<std::int64_t>(static_cast<std::int64_t>(passes.value_or(1)), 1),
-          .time_ns = arrays.time_ns(),
-          .statistic = measurement.is_mean ? statistic::kMean : statistic::kBest,
-          .counters = {{"GBps", measurement.gbps}},
-          .details = run.device.facts,
-          .device = run.device.device};
-  if (run.overlapped) row.device.reset();
-  if (!measurement.is_mean) row.counters["best_GBps"] = measurement.gbps;
-  if (const double pin = figure_or_zero(run.device.figures, "pin_GBps"); pin > 0)
-    row.counters["peak_pct"] = 100 * measurement.gbps / pin;
-  if (!run.implementation.empty()) row.details["implementation"] = run.implementation;
-  if (!run.device.host.empty()) row.details["host"] = run.device.host;
-  return row;
-}
 
 }  // namespace
 
@@ -200,10 +195,12 @@ std::string StreamRun::what_is_missing() const {
 }
 
 void hand_over(const StreamRun& run, ImportContext& log) {
-  log.findings.recognise(tool_name(run.tool));
+  const char* tool = run.tool == Tool::babel ? "BabelStream" : "STREAM";
+  if (run.tool == Tool::nvidia) tool = "NVIDIA-STREAM";
+  log.findings.recognise(tool);
   if (const std::string missing = run.what_is_missing(); !missing.empty()) {
     log.cut_short(run.first_line, run.last_line,
-                  fmt::format("a {} run ends before {}", tool_name(run.tool), missing));
+                  fmt::format("a {} run ends before {}", tool, missing));
   }
   const std::uint64_t any_fault = std::max(run.faults.arrays_line, run.faults.sum_line);
   if (run.measurements.empty() && any_fault == 0) return;
@@ -224,12 +221,10 @@ void hand_over(const StreamRun& run, ImportContext& log) {
       blamed = true;
       continue;
     }
-    log.findings.add(row_of(run, measurement, arrays), run.validated);
+    log.findings.add(arrays.row(), run.validated);
   }
-  if (any_fault > 0 && !blamed) {
-    const StreamRun::Measurement none;
-    log.findings.add_wrong(Arrays(run, none, log).name(), any_fault, "validation failed");
-  }
+  if (any_fault > 0 && !blamed)
+    log.findings.add_wrong(Arrays(run, {}, log).name(), any_fault, "validation failed");
 }
 
 }  // namespace assay::logs

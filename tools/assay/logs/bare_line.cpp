@@ -85,11 +85,10 @@ std::size_t host_label(std::string_view text, Unprefixed& line) {
 }
 
 std::size_t prefix_length(std::string_view text, Unprefixed& line) {
-  if (text.empty()) return 0;
-  if (text.front() == '>') return 1;
-  if (text.front() == '<') return stream_tag(text);
-  if (text.front() == '[') return bracketed(text, line);
-  if (!is_digit(text.front()) && !is_letter(text.front())) return 0;
+  if (text.starts_with('>')) return 1;
+  if (text.starts_with('<')) return stream_tag(text);
+  if (text.starts_with('[')) return bracketed(text, line);
+  if (text.empty() || (!is_digit(text.front()) && !is_letter(text.front()))) return 0;
   if (const std::size_t length = rank_label(text, line)) return length;
   if (const std::size_t length = time_length(text)) return length;
   return host_label(text, line);
@@ -123,17 +122,13 @@ std::size_t tag_length(std::string_view text) {
   return end != kNowhere && text[end] == '>' ? end + 1 : 0;
 }
 
-void drop_rank_tag(std::string& text) {
-  const std::size_t from = text.size() - std::min(text.size(), kLongestTag);
-  const auto open = std::string_view(text).substr(from).rfind('[');
-  if (text.ends_with(']') && open != kNowhere) text.erase(from + open);
-}
-
 // Appends what stands for the start of `text`, and returns how much of it that was.
 std::size_t translate(std::string_view text, std::string& clean) {
-  if (starts_with_any(text, {"<stdout>:", "<stderr>:"})) {
-    drop_rank_tag(clean);
-    return text.find(':') + 1;
+  if (const std::size_t length = stream_tag(text)) {  // and the "[1,0]" in front of it
+    const std::size_t from = clean.size() - std::min(clean.size(), kLongestTag);
+    const auto open = std::string_view(clean).substr(from).rfind('[');
+    if (clean.ends_with(']') && open != kNowhere) clean.erase(from + open);
+    return length;
   }
   if (const std::size_t length = tag_length(text)) {
     if (!starts_with_any(text, {"<span", "</span"})) clean += ' ';

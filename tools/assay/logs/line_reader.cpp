@@ -121,7 +121,8 @@ bool LineReader::read_block() {
 }
 
 Line LineReader::take(std::size_t length, std::size_t line_end) {
-  Line line{{buffer_.data() + start_, length}, number_};
+  const bool is_last = start_ + length == buffer_.size();
+  Line line{{buffer_.data() + start_, length}, number_, line_end == 0 && !is_last, is_last};
   start_ += length + line_end;
   if (line_end > 0 && (cr_counts_ || buffer_[start_ - 1] == '\n')) ++number_;
   if (needs_cleaning_ && has_bytes_to_clean(line.text)) {
@@ -142,14 +143,9 @@ std::optional<Line> LineReader::next() {
       if (!more || left > kLongestPiece) return take(end - start_, buffer_.size() - end);
     } else if (left > kLongestPiece) {
       const std::size_t space = std::string_view(buffer_).substr(start_, kLongestPiece).rfind(' ');
-      Line piece = take(space == kNowhere || space < kLongestPiece / 2 ? kLongestPiece : space, 0);
-      piece.continues = true;
-      return piece;
+      return take(space == kNowhere || space < kLongestPiece / 2 ? kLongestPiece : space, 0);
     } else if (!more) {
-      if (left == 0) return std::nullopt;
-      Line last = take(left, 0);
-      last.cut = true;
-      return last;
+      return left == 0 ? std::nullopt : std::optional(take(left, 0));
     }
   }
 }

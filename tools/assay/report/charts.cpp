@@ -16,6 +16,7 @@ namespace {
 constexpr double kChartWidth = 520;
 constexpr std::size_t kLongestSvgText = 300;
 constexpr std::size_t kLongestLabel = 28;
+constexpr std::size_t kLongestLegend = 80;
 constexpr int kShades = 6;
 
 std::string svg_text(double x, double y, std::string_view style, std::string_view text) {
@@ -196,7 +197,6 @@ std::string drawn(const Curve& curve, std::size_t style, const Ruler& x, const R
   std::string upper;
   std::string lower;
   std::string marks;
-  bool banded = false;
   for (std::size_t i = 0; i < curve.points.size(); ++i) {
     const Curve::Point& point = curve.points[i];
     const auto place = [&](double value) {
@@ -205,23 +205,15 @@ std::string drawn(const Curve& curve, std::size_t style, const Ruler& x, const R
     line += place(point.y);
     upper += place(point.high);
     lower.insert(0, place(point.low));
-    banded = banded || point.low < point.high;
     const bool shown = (i + style) % stride == 0;
     marks += with_hover(point.hover,
                         fmt::format(R"(<path class="mark{}" d="M{}{}"/>)", shown ? "" : " unseen",
                                     place(point.y), kMarkers.at(style)));
   }
-  const std::string band =
-      banded ? fmt::format(R"(<path class="band" d="M{}{}z"/>)", upper, lower) : "";
+  const bool banded = std::ranges::any_of(curve.points, [](auto& p) { return p.low < p.high; });
+  const auto band = banded ? fmt::format(R"(<path class="band" d="M{}{}z"/>)", upper, lower) : "";
   return fmt::format(R"(<g class="s{}">{}<path class="line" d="M{}"/>{}</g>)", style, band, line,
                      marks);
-}
-
-std::string legend_entry(const Curve& curve, std::size_t style) {
-  constexpr std::size_t kLongestEntry = 80;
-  return fmt::format(R"(<li><svg viewBox="0 0 36 10" class="s{}"><path class="line" d="M0 5H36"/>)"
-                     R"(<path class="mark" d="M18 5{}"/></svg>{}</li>)",
-                     style, kMarkers.at(style), markup_text(clipped(curve.label, kLongestEntry)));
 }
 
 }  // namespace
@@ -229,18 +221,17 @@ std::string legend_entry(const Curve& curve, std::size_t style) {
 std::string bar_chart(const Caption& caption, const std::vector<Bar>& bars) {
   constexpr double kPitch = 22;
   double most = 0;
-  bool has_sign = false;
-  std::size_t label_length = 0;
-  std::size_t text_length = 0;
+  double label_width = 0;
+  double value_width = 0;
   for (const Bar& bar : bars) {
     most = std::max({most, bar.value, bar.peak});
-    label_length = std::max(label_length, bar.label.size());
-    has_sign |= bar.suspect;
-    text_length = std::max(text_length, bar.text.size());
+    label_width = std::max(label_width, text_width(bar.label.size()));
+    value_width = std::max(value_width, text_width(bar.text.size()));
   }
   if (most <= 0 || !std::isfinite(most)) return {};
-  const double left = 14 + text_width(label_length) + text_width(has_sign ? 3 : 0);
-  const double width = kChartWidth - left - 10 - text_width(text_length);
+  const double left =
+      14 + label_width + text_width(std::ranges::any_of(bars, &Bar::suspect) ? 3 : 0);
+  const double width = kChartWidth - left - 10 - value_width;
   std::string drawing;
   double top = 2;
   for (const Bar& bar : bars) {
@@ -336,7 +327,10 @@ std::string line_chart(const Caption& caption, const Axis& x_axis, const Axis& y
   for (std::size_t i = 0; i < curves.size(); ++i) {
     if (curves[i].points.empty()) continue;
     drawing += drawn(curves[i], i, x, y);
-    legend += legend_entry(curves[i], i);
+    legend +=
+        fmt::format(R"(<li><svg viewBox="0 0 36 10" class="s{}"><path class="line" d="M0 5H36"/>)"
+                    R"(<path class="mark" d="M18 5{}"/></svg>{}</li>)",
+                    i, kMarkers.at(i), markup_text(clipped(curves[i].label, kLongestLegend)));
   }
   return figure(caption, kHeight, drawing, "<ul class=\"legend\">" + legend + "</ul>");
 }

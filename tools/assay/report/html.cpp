@@ -20,11 +20,12 @@ std::string note(std::string_view plain) {
   return fmt::format("<p class=\"note\">{}</p>\n", text(plain));
 }
 
-std::string bounded(Table table) {
+std::string bounded(Table table, std::size_t most_rows) {
   constexpr std::size_t kMarkupPerCell = 20;
   const std::size_t rows = table.rows.size();
   std::size_t kept = 0;
-  for (std::size_t bytes = 0; kept < rows && bytes < kTableBudget; ++kept) {
+  for (std::size_t bytes = 0; kept < std::min(rows, most_rows + 1) && bytes < kTableBudget;
+       ++kept) {
     for (std::string& cell : table.rows[kept]) {
       cell = clipped(cell, kLongestText);
       bytes += markup_text(cell).size() + kMarkupPerCell;

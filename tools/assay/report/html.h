@@ -15,7 +15,8 @@ std::string text(std::string_view plain);
 std::string note(std::string_view plain);
 std::string list(const std::vector<std::string>& items);
 
-std::string bounded(Table table);  // says how many rows it left out to keep the page small
+// Says how many rows it left out to keep the page small.
+std::string bounded(Table table, std::size_t most_rows = 1'000'000);
 std::string folding(std::string_view title, const Table& table);  // closed at first if long
 Table two_columns(const std::string& left, const std::string& right, const Attributes& facts);
 

@@ -44,13 +44,13 @@ Rows rows_of(const Assessment& assessment) {
 
 std::string fabric_chart(const Cohort& cohort, const Rows& rows, const Observations& table) {
   std::map<std::pair<std::size_t, std::size_t>, std::vector<double>> times;
-  std::size_t rails = 0;
+  std::vector<std::string> columns;
   for (const Observation& own : cohort.observations) {
     for (const Id end : {own.participant, own.partner}) {
       const Participant& port = table.participants[end];
       const auto rail = static_cast<std::size_t>(port.local);
       times[{rows.of_host.at(port.place.nodes().front()), rail}].push_back(own.time_ns);
-      rails = std::max(rails, rail + 1);
+      while (columns.size() <= rail) columns.push_back(std::to_string(columns.size()));
     }
   }
   std::vector<Cell> cells;
@@ -62,8 +62,6 @@ std::string fabric_chart(const Cohort& cohort, const Rows& rows, const Observati
                                  rows.labels[place.first], place.second, text(usual),
                                  text(std::ranges::max(own)))});
   }
-  std::vector<std::string> columns;
-  while (columns.size() < rails) columns.push_back(std::to_string(columns.size()));
   return heat_map({fmt::format("Pairs between hosts, in {}", cohort.unit()),
                    std::string(short_name(table.cases[cohort.case_id].name))},
                   "rail", rows.labels, columns, cells);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/core.h>
 
@@ -16,17 +17,13 @@ constexpr std::size_t kMostNodesInGrid = 4096;
 constexpr std::size_t kMostGpusInGrid = 16;
 
 std::string bad_nodes_table(const Assessment& assessment) {
-  const std::vector<BadNodes> bad = bad_nodes(assessment);
   Table table{"llll", {{"Node", "Cause", "Action", "Evidence"}}};
-  for (std::size_t i = 0; i < std::min(bad.size(), kMostBadNodes); ++i) {
-    table.rows.push_back({bad[i].hosts, bad[i].cause, std::string(bad[i].action),
-                          bad[i].evidence.empty() ? "" : bad[i].evidence.front()});
+  for (const BadNodes& bad : bad_nodes(assessment)) {
+    table.rows.push_back({bad.hosts, bad.cause, std::string(bad.action),
+                          bad.evidence.empty() ? "" : bad.evidence.front()});
   }
-  if (bad.empty()) return {};
-  return fmt::format("<div class=\"bad\">{}</div>\n{}", html::bounded(table),
-                     bad.size() > kMostBadNodes
-                         ? html::note(fmt::format("And {} more.", bad.size() - kMostBadNodes))
-                         : "");
+  if (table.rows.size() == 1) return {};
+  return fmt::format("<div class=\"bad\">{}</div>\n", html::bounded(table, kMostBadNodes));
 }
 
 std::string components_table(const NodeVerdict& node, const Fleet& fleet) {
@@ -86,12 +83,6 @@ std::string node_grid(const Fleet& fleet, const Assessment& assessment) {
                                 "reference."));
 }
 
-std::string gpu_identity(const Place& place) {
-  std::vector<std::string> parts{place.label(), place.uuid, place.bus_id};
-  std::erase(parts, "");
-  return join(parts, ", ");
-}
-
 }  // namespace
 
 std::string leading_section(const Fleet& fleet, const Assessment& assessment) {
@@ -115,9 +106,11 @@ std::string suspects_section(const Assessment& assessment) {
     Table table{"llll", {{"Case", "Where", "Finding", "Likely cause"}}};
     std::size_t left_out = 0;
     for (const NodeProblem& problem : bad.problems) {
-      for (std::size_t k = 0; k < std::min(problem.findings.size(), kMostFindingsEach); ++k) {
-        const Finding& finding = assessment.all[problem.findings[k]];
-        table.rows.push_back({std::string(short_name(finding.name)), gpu_identity(*finding.place),
+      for (const std::size_t i : problem.findings | std::views::take(kMostFindingsEach)) {
+        const Finding& finding = assessment.all[i];
+        std::vector where{finding.place->label(), finding.place->uuid, finding.place->bus_id};
+        std::erase(where, "");
+        table.rows.push_back({std::string(short_name(finding.name)), join(where, ", "),
                               finding.evidence, finding.cause});
       }
       left_out += problem.findings.size() - std::min(problem.findings.size(), kMostFindingsEach);

@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include "support/core/text.h"
-#include "tools/assay/check/check.h"
 #include "tools/assay/compare/formats.h"
 #include "tools/assay/report/html.h"
 

@@ -18,15 +18,11 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-bool has_equal_sides(const CaseName& name) {
-  return name.value("m") && name.value("m") == name.value("n") &&
-         name.value("m") == name.value("k");
-}
-
 // One case over all the GPUs or jobs that ran it.
 struct Summary {
   const Cohort* cohort = nullptr;
   std::optional<CaseName> parts;
+  bool is_square = false;  // a matrix product whose three sides are `size`
   std::uint64_t size = 0;  // bytes, the side of a square GEMM, or 0
   Observation fastest;
   Observation middle;
@@ -43,9 +39,6 @@ struct Summary {
     return fmt::format("{} (median of {}; slowest {}, fastest {})", text_of(middle),
                        cohort->observations.size(), text_of(slowest), text_of(fastest));
   }
-
-  // A matrix product whose three sides are `size`.
-  bool is_square() const { return parts && has_equal_sides(*parts); }
 };
 
 // The cases that differ only in size, smallest first.
@@ -66,16 +59,16 @@ struct Panel {
 
 std::string size_text(const Summary& summary) {
   if (summary.size == 0) return {};
-  return summary.is_square() ? fmt::format("{}³", summary.size) : format_bytes(summary.size);
+  return summary.is_square ? fmt::format("{}³", summary.size) : format_bytes(summary.size);
 }
 
 // The name without its family, back end and size. Arithmetic leads with its precision.
-Words words_of(const Cohort& cohort, const CaseName& name) {
+Words words_of(const Cohort& cohort, const CaseName& name, bool is_square) {
   Words words{name.operation, name.type};
   if (cohort.component == Component::compute) std::swap(words[0], words[1]);
   for (const auto& [key, value] : name.keys) {
     const bool side = key == "m" || key == "n" || key == "k";
-    if (key == "bytes" || (side && has_equal_sides(name))) continue;
+    if (key == "bytes" || (side && is_square)) continue;
     words.push_back(fmt::format("{}:{}", key, value));
   }
   if (cohort.sharing > 1) {
@@ -115,9 +108,10 @@ Summary summarise(const Cohort& cohort, const Observations& table) {
   std::vector<Observation> all(cohort.observations.begin(), cohort.observations.end());
   std::ranges::sort(all, {}, &Observation::time_ns);
   const std::optional<CaseName> parts = CaseName::parse(table.cases[cohort.case_id].name);
-  const std::uint64_t size =
-      parts ? parts->number(has_equal_sides(*parts) ? "m" : "bytes").value_or(0) : 0;
-  return {&cohort, parts, size, all.front(), all[(all.size() - 1) / 2], all.back()};
+  const auto side = parts ? parts->value("m") : std::nullopt;
+  const bool square = side && side == parts->value("n") && side == parts->value("k");
+  const std::uint64_t size = parts ? parts->number(square ? "m" : "bytes").value_or(0) : 0;
+  return {&cohort, parts, square, size, all.front(), all[(all.size() - 1) / 2], all.back()};
 }
 
 std::vector<Panel> panels_of(const Observations& table) {
@@ -134,7 +128,7 @@ std::vector<Panel> panels_of(const Observations& table) {
     if (panel == panels.size())
       panels.push_back({title_of(cohort.component, key[0]), cohort.component});
     std::vector<Sweep>& sweeps = panels[panel].sweeps;
-    const Words words = words_of(cohort, *summary.parts);
+    const Words words = words_of(cohort, *summary.parts, summary.is_square);
     const auto [sweep, added] = sweep_index.try_emplace({panel, words}, sweeps.size());
     if (added) sweeps.push_back({words});
     sweeps[sweep->second].sizes.push_back(std::move(summary));
@@ -180,7 +174,7 @@ void add_size_charts(const Panel& panel, ChartSection& section) {
       sweeps.push_back(&sweep);
   }
   const Cohort& cohort = *panel.sweeps.front().sizes.front().cohort;
-  const bool square = !sweeps.empty() && sweeps.front()->sizes.back().is_square();
+  const bool square = !sweeps.empty() && sweeps.front()->sizes.back().is_square;
   const Axis size = square ? Axis{"M = N = K", Scale::log_side} : Axis{"size", Scale::log_bytes};
   for (std::size_t first = 0; first < sweeps.size(); first += kMostCurves) {
     const auto add = [&](bool as_rate, const std::string& what, const Axis& y) {
@@ -285,25 +279,6 @@ std::string member_chart(const Panel& panel, const Sweep& sweep, const Summary& 
   return bar_chart({title, detail}, bars);
 }
 
-std::string size_section(const std::vector<Panel>& panels) {
-  ChartSection section;
-  for (const Panel& panel : panels) add_size_charts(panel, section);
-  return section.html(
-      "Both axes are logarithmic. With several GPUs or jobs, a line is their median and the "
-      "shading runs from the slowest to the fastest.");
-}
-
-std::string compute_section(const std::vector<Panel>& panels, const Assessment& assessment) {
-  ChartSection section;
-  for (const Panel& panel : panels) {
-    if (panel.component != Component::compute) continue;
-    section.add(share_chart(panel, add_overview(panel, assessment, section)));
-  }
-  return section.html(
-      "The largest case of each precision. A burst is the fastest sample, before the power limit "
-      "takes hold. An outline is the hardware's peak, where it is known.");
-}
-
 std::string peak_section(const std::vector<Panel>& panels, const Fleet& fleet,
                          const Assessment& assessment) {
   ChartSection section;
@@ -338,8 +313,21 @@ std::string peak_section(const std::vector<Panel>& panels, const Fleet& fleet,
 
 std::array<std::string, 3> rate_sections(const Fleet& fleet, const Assessment& assessment) {
   const std::vector<Panel> panels = panels_of(fleet.table);
-  return {size_section(panels), compute_section(panels, assessment),
-          peak_section(panels, fleet, assessment)};
+  ChartSection sizes;
+  ChartSection compute;
+  for (const Panel& panel : panels) {
+    add_size_charts(panel, sizes);
+    if (panel.component == Component::compute)
+      compute.add(share_chart(panel, add_overview(panel, assessment, compute)));
+  }
+  return {
+      sizes.html(
+          "Both axes are logarithmic. With several GPUs or jobs, a line is their median and the "
+          "shading runs from the slowest to the fastest."),
+      compute.html("The largest case of each precision. A burst is the fastest sample, before the "
+                   "power limit "
+                   "takes hold. An outline is the hardware's peak, where it is known."),
+      peak_section(panels, fleet, assessment)};
 }
 
 std::string figures_section(const Fleet& fleet, const Assessment& assessment) {

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <limits>
 
 #include <fmt/core.h>
@@ -16,20 +15,9 @@ namespace {
 
 constexpr std::size_t kMostPoints = 90;
 
-struct Quantity {
-  std::string_view key;
-  std::string_view title;
-};
-
-constexpr auto kQuantities = std::to_array<Quantity>({{"TFLOPS", "rate"},
-                                                      {"GBps", "bandwidth"},
-                                                      {"sm_clock_mhz", "SM clock"},
-                                                      {"power_w", "power"},
-                                                      {"temperature_c", "temperature"}});
-
 // A long series is thinned to the worst point of each stretch, so that no dip is lost.
-Curve curve_of(const SoakSeries& series, const Quantity& quantity) {
-  const Metric& metric = metric_named(quantity.key);
+Curve curve_of(const SoakSeries& series, std::string_view key) {
+  const Metric& metric = metric_named(key);
   const std::vector<Metrics>& points = series.points;
   Curve curve{series.place};
   const std::size_t stretch = (points.size() + kMostPoints - 1) / kMostPoints;
@@ -37,7 +25,7 @@ Curve curve_of(const SoakSeries& series, const Quantity& quantity) {
   for (std::size_t i = 0; i < points.size(); ++i) {
     const Metrics& figures = points[i];
     const auto seconds = figures.find("seconds");
-    const auto found = figures.find(quantity.key);
+    const auto found = figures.find(key);
     if (seconds == figures.end() || found == figures.end()) continue;
     const double y = found->second;
     if (i / stretch == last_stretch) {
@@ -52,16 +40,6 @@ Curve curve_of(const SoakSeries& series, const Quantity& quantity) {
   return curve;
 }
 
-double mean_rate(const Series& series) {
-  RunningStatistics rate;
-  for (const Metrics& point : series.points) {
-    for (const char* key : {"TFLOPS", "GBps"}) {
-      if (const auto found = point.find(key); found != point.end()) rate.add(found->second);
-    }
-  }
-  return rate.mean();
-}
-
 }  // namespace
 
 void add_soaks(const std::string& file, const Result& result, Soaks& soaks) {
@@ -70,7 +48,10 @@ void add_soaks(const std::string& file, const Result& result, Soaks& soaks) {
     for (const Series& series : row.series) {
       const auto rank = std::ranges::find(result.ranks, series.rank, &RankInfo::rank);
       std::vector<SoakSeries>& kept = soaks[row.run_name];
-      const double rate = mean_rate(series);
+      RunningStatistics rates;  // a point has one or the other
+      for (const Metrics& point : series.points)
+        rates.add(figure_or_zero(point, "TFLOPS") + figure_or_zero(point, "GBps"));
+      const double rate = rates.mean();
       kept.insert(
           std::ranges::upper_bound(kept, rate, {}, &SoakSeries::rate),
           {rate, rank == result.ranks.end() ? file : place_of(*rank, file).label(), series.points});
@@ -82,11 +63,15 @@ void add_soaks(const std::string& file, const Result& result, Soaks& soaks) {
 std::string soak_section(const Soaks& soaks) {
   ChartSection section;
   for (const auto& [name, kept] : soaks) {
-    for (const Quantity& quantity : kQuantities) {
-      const auto curve = [&](const SoakSeries& own) { return curve_of(own, quantity); };
+    for (const auto& quantity : {std::pair{"TFLOPS", "rate"},
+                                 {"GBps", "bandwidth"},
+                                 {"sm_clock_mhz", "SM clock"},
+                                 {"power_w", "power"},
+                                 {"temperature_c", "temperature"}}) {
+      const auto curve = [&](const SoakSeries& own) { return curve_of(own, quantity.first); };
       section.add(line_chart(
-          {"Soak: " + std::string(quantity.title), std::string(short_name(name))}, {"seconds"},
-          {std::string(metric_named(quantity.key).unit)}, transformed(kept, curve)));
+          {"Soak: " + std::string(quantity.second), std::string(short_name(name))}, {"seconds"},
+          {std::string(metric_named(quantity.first).unit)}, transformed(kept, curve)));
     }
   }
   return section.html(

@@ -14,7 +14,6 @@
 #include "support/core/scan.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
-#include "support/judge/conditions.h"
 #include "support/judge/host_list.h"
 #include "tools/assay/results/presentation.h"
 #include "tools/assay/run/run.h"
@@ -28,30 +27,14 @@ using sanitize::Ending;
 
 constexpr std::string_view kNotStarted = "the run did not start: ";
 
-// Makes a folder, and takes back what stays empty, as it does after bad usage.
-class NewFolder {
- public:
-  explicit NewFolder(const fs::path& folder) {
-    std::error_code error;
-    for (fs::path path = folder; !path.empty() && !fs::exists(path, error);
-         path = path.parent_path())
-      made_.push_back(path);
-    if (!folder.empty()) fs::create_directories(folder, error);
-    if (!error) return;
-    problem = fmt::format("cannot make the folder '{}': {}", folder.string(), error.message());
-    if (!is_disk_full(error.value())) throw UsageError(problem);
-  }
-  ~NewFolder() {
-    for (const fs::path& folder : made_) rmdir(folder.c_str());
-  }
-  NewFolder(const NewFolder&) = delete;
-  NewFolder& operator=(const NewFolder&) = delete;
-
-  std::string problem;  // a full disk
-
- private:
-  std::vector<fs::path> made_;  // the innermost first
-};
+// Those that making the folder would make, the innermost first.
+std::vector<fs::path> missing_folders(fs::path folder) {
+  std::vector<fs::path> missing;
+  for (std::error_code ignored; !folder.empty() && !fs::exists(folder, ignored);
+       folder = folder.parent_path())
+    missing.push_back(folder);
+  return missing;
+}
 
 // "8 GPUs (NVIDIA H200)", or "the host alone, since no GPU driver is installed".
 std::string subject_of(const Result& result) {
@@ -76,7 +59,7 @@ class Progress {
     const auto now = std::chrono::steady_clock::now();
     const double planned =
         parse_number<double>(fact_or(result.context.facts, "planned_seconds")).value_or(0);
-    if (!std::exchange(has_begun_, true)) {
+    if (!start_) {
       start_ = now;
       const std::string line =
           fmt::format("Testing {}: {}. {}{}.", result.ranks.front().host, subject_of(result),
@@ -84,7 +67,7 @@ class Progress {
                       planned > 0 ? ", about " + format_duration(planned) : "");
       std::fprintf(stderr, "%s\n", printable(line).c_str());
     }
-    const double elapsed = std::chrono::duration<double>(now - start_).count();
+    const double elapsed = std::chrono::duration<double>(now - *start_).count();
     const std::string line = fmt::format(
         "{} of {} cases done{}", finished_cases(result).size(), *result.planned,
         planned - elapsed >= 1 ? ", about " + format_duration(planned - elapsed) + " left" : "");
@@ -99,14 +82,13 @@ class Progress {
   }
 
   void end() const {
-    if (has_begun_) std::fputs(on_terminal_ ? "\033[K\n" : "\n", stderr);
+    if (start_) std::fputs(on_terminal_ ? "\033[K\n" : "\n", stderr);
   }
 
  private:
   bool on_terminal_ = isatty(STDERR_FILENO) != 0;
-  bool has_begun_ = false;
   int quarters_shown_ = 0;
-  std::chrono::steady_clock::time_point start_;
+  std::optional<std::chrono::steady_clock::time_point> start_;
 };
 
 // Beside the command that pip installed, this program as it was called, or its real file; or else
@@ -247,8 +229,12 @@ bool BenchCommand::has_flag(std::string_view name) const {
 
 Measurement measure(const BenchCommand& command) {
   if (command.launcher.empty()) leave_the_slurm_job();
-  const NewFolder folder(command.folder);
-  if (!folder.problem.empty()) return not_started(command, folder.problem);
+  const std::vector<fs::path> made = missing_folders(command.folder);
+  std::error_code error;
+  if (!command.folder.empty()) fs::create_directories(command.folder, error);
+  const auto why = fmt::format("cannot make the folder '{}': {}", command.folder, error.message());
+  if (is_disk_full(error.value())) return not_started(command, why);
+  if (error) throw UsageError(why);
   if (!command.obstacle.empty()) return not_started(command, command.obstacle);
 
   const sanitize::Capture output;
@@ -276,6 +262,7 @@ Measurement measure(const BenchCommand& command) {
     measurement.code = static_cast<ExitCode>(ending.status);
   if (measurement.code == ExitCode::usage || command.file.empty() ||
       command.file_format != "json" || is_stream(command.file)) {
+    for (const fs::path& folder : made) rmdir(folder.c_str());  // if empty, as after bad usage
     return measurement;
   }
   const std::string stamp = stamp_of(command.file);

@@ -108,14 +108,10 @@ void Prolog::write_metrics(const std::string& path, const fs::path& file, Fleet&
   flock(lock, LOCK_EX);
   const std::string heading = printable(
       fmt::format("# From the prolog of {}, with {}", node, link_target(folder).string()));
-  std::vector<std::string> others;
-  for (const auto& entry : results_of(node, folder / ".gpus")) {
-    const auto is_same = [&](const fs::path& other) {
-      std::error_code ignored;
-      return fs::equivalent(entry.second, other, ignored);
-    };
-    if (!is_same(file) && std::ranges::none_of(others, is_same)) others.push_back(entry.second);
-  }
+  std::vector<std::string> others{file};  // the GPUs of one run link to the same result
+  for (const auto& [time, link] : results_of(node, folder / ".gpus")) others.push_back(link);
+  others = expand_folders(others, [](const std::string& name) { return std::vector{name}; });
+  others.erase(others.begin());
   try {
     for_each_result(others, fleet.findings,
                     [&](const std::string& other, const Result& its) { fleet.add(other, its); });

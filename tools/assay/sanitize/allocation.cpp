@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include "support/core/host_name.h"
 #include "support/core/scan.h"
 #include "support/core/text.h"
 #include "support/core/units.h"
@@ -46,9 +47,9 @@ std::optional<Number> positive(std::string_view text) {
 }
 
 // This node's entry in a list such as "4(x2),3".
-std::optional<int> slurm_tasks_here(const Environment& environment) {
-  int node = parse_number<int>(environment("SLURM_NODEID")).value_or(0);
-  const std::string list = environment("SLURM_STEP_TASKS_PER_NODE");
+std::optional<int> slurm_tasks_here() {
+  int node = parse_number<int>(variable_or("SLURM_NODEID")).value_or(0);
+  const std::string list = variable_or("SLURM_STEP_TASKS_PER_NODE");
   for (const std::string_view entry : split(list, ',')) {
     const int nodes = positive<int>(leading_digits(after(entry, "(x"))).value_or(1);
     if (node < nodes) return positive<int>(before(entry, "(x"));
@@ -57,10 +58,10 @@ std::optional<int> slurm_tasks_here(const Environment& environment) {
   return std::nullopt;
 }
 
-std::string job_name(const Launcher& launcher, const Environment& environment) {
+std::string job_name(const Launcher& launcher) {
   std::string name;
   for (const char* variable : launcher.job) {
-    const std::string part = environment(variable).substr(0, 80);
+    const std::string part = variable_or(variable).substr(0, 80);
     if (!part.empty()) name += (name.empty() ? "" : "-") + part;
   }
   std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, '-');
@@ -69,27 +70,25 @@ std::string job_name(const Launcher& launcher, const Environment& environment) {
 
 }  // namespace
 
-Placement find_placement(const Environment& environment) {
+Placement find_placement() {
   constexpr int kMostRanks = 1 << 20;
   for (const Launcher& launcher : kLaunchers) {
-    const auto rank = parse_number<int>(environment(launcher.rank));
+    const auto rank = parse_number<int>(variable_or(launcher.rank));
     if (!rank || *rank < 0 || *rank >= kMostRanks) continue;
-    const auto ranks = positive<int>(environment(launcher.ranks));
-    const auto local_ranks = positive<int>(environment(launcher.local_ranks));
+    const auto ranks = positive<int>(variable_or(launcher.ranks));
+    const auto local_ranks = positive<int>(variable_or(launcher.local_ranks));
     if (std::string_view(launcher.rank) == "RANK" && !local_ranks) continue;  // not torchrun's
     return {rank, std::clamp(ranks.value_or(1), *rank + 1, kMostRanks),
-            local_ranks.value_or(slurm_tasks_here(environment).value_or(1)),
-            job_name(launcher, environment)};
+            local_ranks.value_or(slurm_tasks_here().value_or(1)), job_name(launcher)};
   }
   return {};
 }
 
-std::optional<std::uint64_t> job_memory_limit(const ControlGroups& groups,
-                                              const Environment& environment) {
+std::optional<std::uint64_t> job_memory_limit(const ControlGroups& groups) {
   std::optional<std::uint64_t> limit = groups.memory_limit();
-  const auto per_node = positive<std::uint32_t>(environment("SLURM_MEM_PER_NODE"));
-  const auto per_cpu = positive<std::uint32_t>(environment("SLURM_MEM_PER_CPU"));
-  const auto cpus = positive<std::uint32_t>(environment("SLURM_CPUS_ON_NODE"));
+  const auto per_node = positive<std::uint32_t>(variable_or("SLURM_MEM_PER_NODE"));
+  const auto per_cpu = positive<std::uint32_t>(variable_or("SLURM_MEM_PER_CPU"));
+  const auto cpus = positive<std::uint32_t>(variable_or("SLURM_CPUS_ON_NODE"));
   if (per_node) lower_to(limit, std::optional(kMiB * *per_node));
   if (!per_node && per_cpu && cpus) lower_to(limit, std::optional(kMiB * *per_cpu * *cpus));
   return limit;
@@ -102,13 +101,12 @@ Cpus Cpus::of_this_process(const ControlGroups& groups) {
   return {online, known ? CPU_COUNT(&set) : online, groups.cpu_limit()};
 }
 
-int racecheck_workers(const Cpus& cpus, const Placement& placement,
-                      const Environment& environment) {
+int racecheck_workers(const Cpus& cpus, const Placement& placement) {
   std::optional<int> node = cpus.online;
   lower_to(node, cpus.quota);
-  lower_to(node, positive<int>(environment("SLURM_CPUS_ON_NODE")));
+  lower_to(node, positive<int>(variable_or("SLURM_CPUS_ON_NODE")));
   std::optional<int> share = std::min(cpus.usable, *node / placement.local_ranks);
-  lower_to(share, positive<int>(environment("SLURM_CPUS_PER_TASK")));
+  lower_to(share, positive<int>(variable_or("SLURM_CPUS_PER_TASK")));
   return std::max(1, *share);
 }
 

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "support/core/errors.h"
+#include "support/core/host_name.h"
 #include "support/core/lists.h"
 #include "support/core/scan.h"
 #include "support/core/text.h"
@@ -43,9 +44,8 @@ inline bool is_program(const fs::path& path) {
   return fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
 }
 
-inline std::string on_path(const std::string& word) {
+inline std::string on_path(const std::string& word, const std::string& path = variable_or("PATH")) {
   if (word.find('/') != std::string::npos) return is_program(word) ? word : "";
-  const std::string path = from_environment("PATH");
   for (const std::string_view folder : split(path, ':')) {
     const fs::path candidate = fs::path(folder.empty() ? "." : folder) / word;
     if (is_program(candidate)) return candidate.string();
@@ -81,14 +81,13 @@ inline std::vector<std::string> parse_tools(std::string_view list) {
 
 // `chosen` is the user's, or empty.
 inline std::string find_sanitizer(const std::string& chosen) {
-  if (std::string path = on_path(chosen.empty() ? "compute-sanitizer" : chosen); !path.empty()) {
-    return path;
-  }
-  for (const std::string& toolkit : {from_environment("CUDA_HOME"), from_environment("CUDA_PATH"),
-                                     std::string("/usr/local/cuda")}) {
-    const fs::path candidate = fs::path(toolkit) / "bin" / "compute-sanitizer";
-    if (chosen.empty() && !toolkit.empty() && is_program(candidate)) return candidate.string();
-  }
+  std::string folders = variable_or("PATH");
+  for (const char* toolkit : {"CUDA_HOME", "CUDA_PATH"})
+    folders += variable_or(toolkit).empty() ? "" : ":" + variable_or(toolkit) + "/bin";
+  const std::string path = chosen.empty()
+                               ? on_path("compute-sanitizer", folders + ":/usr/local/cuda/bin")
+                               : on_path(chosen);
+  if (!path.empty()) return path;
   throw UsageError(fmt::format(
       "cannot find compute-sanitizer {}. It comes with the CUDA toolkit, in its bin folder (try "
       "'module load cuda'), and as the package cuda-sanitizer-api; --sanitizer=PATH names it",
@@ -101,7 +100,7 @@ inline bool uses_mpi(const std::string& path) {
   // The names of a program's libraries stand near its start.
   std::string head(16 * kMiB, '\0');
   std::ifstream file(path, std::ios::binary);
-  file.read(head.data(), static_cast<std::streamsize>(head.size()));
+  file.read(head.data(), std::ssize(head));
   head.resize(static_cast<std::size_t>(file.gcount()));
   return head.starts_with("\177ELF") && head.find(std::string("\0libmpi", 7)) != std::string::npos;
 }
@@ -177,7 +176,7 @@ struct Invocation {
     if (placement.local_ranks > 1)
       add("--max-connections", std::to_string(10LL * placement.local_ranks));
     if (tool == "memcheck") add("--leak-check", "full");
-    const int workers = racecheck_workers(Cpus::of_this_process({}), placement, from_environment);
+    const int workers = racecheck_workers(Cpus::of_this_process({}), placement);
     if (tool == "racecheck") add("--racecheck-num-workers", std::to_string(workers));
     for (const std::string& kernel : vendor_kernels) {
       if (is_skipped(kernel, tool, options.skip_libraries))

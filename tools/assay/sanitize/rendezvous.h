@@ -26,8 +26,6 @@ class Rendezvous {
   // Announces this rank. Throws WriteError.
   Rendezvous(std::filesystem::path folder, Placement placement)
       : folder_(std::move(folder)), placement_(std::move(placement)) {
-    std::random_device random;
-    id_ = fmt::format("{:x}-{:x}", random(), random());
     write(Phase::running);
   }
 
@@ -114,7 +112,7 @@ class Rendezvous {
 
   std::filesystem::path folder_;
   Placement placement_;
-  std::string id_;
+  std::string id_ = fmt::format("{:x}-{:x}", std::random_device()(), std::random_device()());
   Clock::time_point started_ = Clock::now();
   std::vector<std::string> covered_;
 };

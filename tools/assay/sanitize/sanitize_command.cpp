@@ -134,8 +134,7 @@ class Session {
     if (placement_.rank) note(log, "ranks", placement_.ranks);
     if (options_.skip_libraries) note(log, "libraries", "skipped");
     note(log, "peak_memory_bytes", ending.peak_memory);
-    if (const auto limit = job_memory_limit(groups_, from_environment))
-      note(log, "memory_limit_bytes", *limit);
+    if (const auto limit = job_memory_limit(groups_)) note(log, "memory_limit_bytes", *limit);
     const auto failure = failure_of(tool, ending, supervisor.stop_request());
     if (!failure) return true;
     note(log, name_of(failure->stop), failure->evidence);
@@ -177,7 +176,7 @@ class Session {
 
   const Options& options_;
   Clock::time_point deadline_;
-  Placement placement_ = find_placement(from_environment);
+  Placement placement_ = find_placement();
   int rank_ = placement_.rank.value_or(0);
   ControlGroups groups_;
   triage::VendorCode vendor_;

@@ -68,10 +68,9 @@ class Triage::LogParser {
     bool continued = false;
     while (const auto line = reader.next()) {
       line_ = line->number;
-      std::string joined;
-      if (!carried.empty()) joined.append(carried).append(line->text);
+      const std::string joined =
+          carried.empty() ? "" : std::exchange(carried, {}).append(line->text);
       std::string_view text = joined.empty() ? line->text : joined;
-      carried.clear();
       const auto last = line->continues ? text.rfind(kMarker) : kNowhere;
       if (last != kNowhere && text.size() - last < kLongestMessage) {
         carried = text.substr(last);
@@ -100,17 +99,6 @@ class Triage::LogParser {
     std::string unknown_title;
     std::uint64_t open_runs = 0;
     bool awaits_summary = false;
-  };
-
-  // To check the summaries against, over the whole log.
-  struct Counts {
-    std::uint64_t summaries = 0;
-    std::uint64_t summarised = 0;
-    std::uint64_t reports = 0;
-    std::uint64_t hazards = 0;
-    std::uint64_t tool_messages = 0;
-    bool leak_summarised = false;
-    bool leak_listed = false;
   };
 
   void take_line(std::string_view line, bool continued) {
@@ -332,7 +320,6 @@ class Triage::LogParser {
   Run run_;
   bool recognised_ = false;
   int job_ranks_ = 0;  // as `assay sanitize` or an echoed command gives it
-  Counts counts_;
   std::map<std::pair<std::optional<int>, std::string>, Stream> streams_;
   Stream* current_ = nullptr;
   std::string current_prefix_;
@@ -340,6 +327,17 @@ class Triage::LogParser {
   CauseTally since_summary_;
   CauseTally statuses_;
   CauseTally warnings_;
+
+  // To check the summaries against, over the whole log.
+  struct {
+    std::uint64_t summaries = 0;
+    std::uint64_t summarised = 0;
+    std::uint64_t reports = 0;
+    std::uint64_t hazards = 0;
+    std::uint64_t tool_messages = 0;
+    bool leak_summarised = false;
+    bool leak_listed = false;
+  } counts_;
 };
 
 void Triage::read(LineReader& log) {

@@ -21,34 +21,30 @@ std::string bounded_path(std::string_view path) {
   return std::string(path.substr(path.size() - std::min(kLongestPath, path.size())));
 }
 
-// The '(' that matches the ')' at the end of the text.
-std::size_t opening_of_last_group(std::string_view text) {
+// The last `wanted` that is outside all of these brackets, as "()<>".
+std::size_t last_outside(std::string_view text, char wanted, std::string_view brackets) {
   int depth = 0;
-  for (std::size_t i = text.size(); text.ends_with(')') && i-- > 0;) {
-    if (text[i] == ')') ++depth;
-    if (text[i] == '(' && --depth == 0) return i;
+  for (std::size_t i = text.size(); i-- > 0;) {
+    if (const auto bracket = brackets.find(text[i]); bracket != kNowhere)
+      depth += bracket % 2 == 1 ? 1 : -1;
+    if (text[i] == wanted && depth == 0) return i;
   }
   return kNowhere;
 }
 
-std::string_view without_return_type(std::string_view name) {
-  // Only templates are printed with one.
-  if (consume(name, "void ") || !name.ends_with('>')) return name;
-  int depth = 0;
-  for (std::size_t i = name.size(); i-- > 0;) {
-    const char c = name[i];
-    if (c == '>' || c == ')' || c == ']') ++depth;
-    if (c == '<' || c == '(' || c == '[') --depth;
-    if (c == ' ' && depth == 0) return name.substr(i + 1);
-  }
-  return name;
+// The '(' that matches the ')' at the end of the text.
+std::size_t opening_of_last_group(std::string_view text) {
+  return text.ends_with(')') ? last_outside(text, '(', "()") : kNowhere;
 }
 
-std::string bare_function(std::string_view signature) {
-  signature = trim(signature);
-  if (signature.ends_with(") const")) signature.remove_suffix(6);
-  signature = signature.substr(0, opening_of_last_group(signature));
-  return std::string(without_return_type(signature).substr(0, kLongestName));
+std::string bare_function(std::string_view name) {
+  name = trim(name);
+  if (name.ends_with(") const")) name.remove_suffix(6);
+  name = name.substr(0, opening_of_last_group(name));
+  // Only templates are printed with a return type.
+  if (!consume(name, "void ") && name.ends_with('>'))
+    name.remove_prefix(last_outside(name, ' ', "<>()[]") + 1);
+  return std::string(name.substr(0, kLongestName));
 }
 
 // "a.cu:6:scale(float*)", or only a function.

@@ -77,10 +77,10 @@ void list(Lines& lines, const std::string& heading, Findings findings, std::size
   }
 }
 
-Lines causes_of(const Outcome& outcome, std::size_t most) {
-  if (outcome.causes.empty()) return {};
+void add_causes(Lines& lines, const Outcome& outcome, std::size_t most) {
+  if (outcome.causes.empty()) return;
   const Stop first = outcome.causes.front().stop;
-  Lines lines{"", fmt::format("Not finished ({}):", in_words(first))};
+  lines.insert(lines.end(), {"", fmt::format("Not finished ({}):", in_words(first))});
   for (const Cause& cause : outcome.causes | std::views::take(most)) {
     lines.push_back("  " + cause.evidence +
                     (cause.count > 1 ? fmt::format(" (and {} alike)", cause.count - 1) : ""));
@@ -88,7 +88,6 @@ Lines causes_of(const Outcome& outcome, std::size_t most) {
   if (first == Stop::killed && outcome.runs.empty()) {
     lines.emplace_back("  For more, see the scheduler's accounting (sacct) or dmesg on the node.");
   }
-  return lines;
 }
 
 Lines footer_of(const Outcome& outcome, std::size_t most_notes) {
@@ -115,15 +114,13 @@ std::string render_text(const Outcome& outcome, bool everything) {
   const auto first_tolerated = std::ranges::partition_point(outcome.findings, &Finding::fails);
   const Findings failing(outcome.findings.begin(), first_tolerated);
   const Findings tolerated(first_tolerated, outcome.findings.end());
-  const Lines causes = causes_of(outcome, everything ? kUnlimited : 3);
-  const Lines footer = footer_of(outcome, everything ? kUnlimited : 2);
   const auto compose = [&](std::size_t most_failing, std::size_t most_tolerated) {
     Lines lines{fmt::format("{}: {}", name_of(outcome.verdict()), headline(outcome, failing))};
-    lines.insert(lines.end(), causes.begin(), causes.end());
+    add_causes(lines, outcome, everything ? kUnlimited : 3);
     list(lines, "In your code, or caused by what it passes to a library:", failing, most_failing);
     list(lines, "Inside vendor libraries (likely, but not certainly, false positives):", tolerated,
          most_tolerated);
-    lines.insert(lines.end(), footer.begin(), footer.end());
+    std::ranges::move(footer_of(outcome, everything ? kUnlimited : 2), std::back_inserter(lines));
     return lines;
   };
 
