@@ -22,13 +22,17 @@ class MatrixChain : public HandOverChain {
     if (phase == 0) return store(next_words());
     Words plain;
     Words turned;
-    asm volatile(
-        "ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%8];"
-        "ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%4, %5, %6, %7}, [%8];"
-        : "=&r"(plain.word[0]), "=&r"(plain.word[1]), "=&r"(plain.word[2]), "=&r"(plain.word[3]),
-          "=r"(turned.word[0]), "=r"(turned.word[1]), "=r"(turned.word[2]), "=r"(turned.word[3])
-        : "r"(shared_address(&wide_cell(giver())))
-        : "memory");
+    const std::uint32_t row = shared_address(&wide_cell(giver()));
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(plain.word[0]), "=r"(plain.word[1]), "=r"(plain.word[2]),
+                   "=r"(plain.word[3])
+                 : "r"(row)
+                 : "memory");
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(turned.word[0]), "=r"(turned.word[1]), "=r"(turned.word[2]),
+                   "=r"(turned.word[3])
+                 : "r"(row)
+                 : "memory");
     for (int i = 0; i < 4; ++i) {
       asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(turned.word[i]));
       take(plain.word[i] ^ rotated(plain.word[i] ^ turned.word[i], 1));  // an error of either shows
