@@ -149,14 +149,12 @@ class GemmBesideCopies final : public Gemm {
   void poison_output() override {
     await_copies();
     Gemm::poison_output();
-    Workload::poison_output();  // NOLINT(bugprone-parent-virtual-call): that of the declared
-                                // regions
+    Workload::poison_output();  // NOLINT(bugprone-parent-virtual-call): that of the copies
   }
 
   std::optional<Mismatch> find_mismatch_keeping_inputs() override {
     await_copies();
-    std::optional<Mismatch> in_copy =
-        Workload::find_mismatch();  // NOLINT(bugprone-parent-virtual-call)
+    auto in_copy = Workload::find_mismatch();  // NOLINT(bugprone-parent-virtual-call)
     if (in_copy) in_copy->text = "in a copy beside the GEMM, " + in_copy->text;
     return in_copy ? in_copy : Gemm::find_mismatch_keeping_inputs();
   }

@@ -59,13 +59,17 @@ class Memtest final : public Fixture {
     allocate_words();
     launches_ = 0;
 
-    const double moved = static_cast<double>(test_.states) *
-                         static_cast<double>((2 * count_ + eviction_count) * kWordBytes);
+    const auto moved =
+        static_cast<double>(test_.states * (2 * count_ + eviction_count) * kWordBytes);
+    // What is free differs between GPUs and in a retest, so the time is that of the whole memory.
+    const double bytes =
+        gpu_memory_.total > 0 ? static_cast<double>(gpu_memory_.total * 2 * test_.states) : moved;
     Attributes details{{"tested_bytes", std::to_string(count_ * kWordBytes)}};
     if (gpu_memory_.host_free) details["memory"] = "shared with the host";
     if (test_.in_cache) details["cached"] = "it tests the L2, so its rate is not the memory's";
     return {.timed_on = where.gpu(),
-            .amount = {.bytes = moved, .peak = on_gpu_ && evicted > 0 ? gpu().info().pin_gbps : 0},
+            .amount = {.bytes = bytes, .peak = on_gpu_ && evicted > 0 ? gpu().info().pin_gbps : 0},
+            .operations_per_launch = moved / bytes,
             .launches_per_sample = 1,
             .details = details};
   }
@@ -98,7 +102,7 @@ class Memtest final : public Fixture {
   }
 
   std::vector<std::string> warnings() override {
-    if (!on_gpu_ || bytes_asked_ > 0 || options().sanitizer_mode || test_.in_cache) return {};
+    if (gpu_memory_.total == 0) return {};
     const std::string shortfall = memtest_shortfall(gpu_memory_, count_ * kWordBytes);
     return shortfall.empty() ? std::vector<std::string>{} : std::vector{shortfall};
   }
@@ -192,7 +196,7 @@ class Memtest final : public Fixture {
   MemoryTest test_;
   std::uint64_t bytes_asked_;  // 0 for all that is free
   bool on_gpu_;
-  GpuMemory gpu_memory_;
+  GpuMemory gpu_memory_;  // empty unless it tests all that a GPU has free
   std::uint64_t* words_ = nullptr;
   std::uint64_t count_ = 0;
   MemoryErrors* errors_ = nullptr;

@@ -87,7 +87,7 @@ Metrics Monitor::take_interval() {
   return figures;
 }
 
-Telemetry Monitor::end_case() {
+Telemetry Monitor::end_case(bool counts_processes) {
   Metrics counts;
   for (const auto& [key, count] : nvml_->counters()) {
     const auto [last, is_new] = counters_.try_emplace(key, count);
@@ -96,8 +96,8 @@ Telemetry Monitor::end_case() {
   }
   // Counted, because a container's process ids mean nothing to the driver. One that hides even our
   // own processes says nothing about others.
-  if (const auto all = nvml_->compute_processes(); all && *all >= own_processes_)
-    counts["other_processes"] = *all - own_processes_;
+  if (counts_processes) processes_ = nvml_->compute_processes().value_or(-1);
+  if (processes_ >= own_processes_) counts["other_processes"] = processes_ - own_processes_;
   const std::lock_guard lock(mutex_);
   Summary& summary = cases_[current_];
   summary.add(counts);

@@ -39,8 +39,8 @@ class Monitor {
   Metrics take_interval();  // the gauges since the last call, for a time series
 
   // All that was seen of the case so far. Errors count from the previous end_case() on, so call
-  // this after validation.
-  Telemetry end_case();
+  // this after validation. Without `counts_processes`, the last count of them stands.
+  Telemetry end_case(bool counts_processes = true);
 
   // So that the case starts afresh in a later cycle or a retest.
   void forget_case(std::int64_t id);
@@ -69,6 +69,7 @@ class Monitor {
   int own_processes_;
   Metrics limits_;
   Metrics counters_;  // as last read
+  int processes_ = -1;
   std::mutex mutex_;
   std::condition_variable_any changed_;
   bool sampling_ = false;

@@ -82,14 +82,15 @@ std::vector<Case> plan_cases(const Suite& suite, Catalogue& catalogue, Lockstep&
 }
 
 // Each is registered once, since clearing the library's list would delete the plain benchmarks too.
-// The library's name for it shows in no row, and only says whether the first cycle runs it.
+// The library's name for it shows in no row, and only says when it first runs.
 void register_fixtures(const RunContext& context, Runner& runner,
                        const std::vector<const Case*>& available,
                        const std::set<const Case*>& first_cycle) {
   for (const Case* entry : available) {
     if (entry->plain) continue;
     std::unique_ptr<Fixture> fixture = entry->make();
-    fixture->Name(first_cycle.contains(entry) ? "assay:first" : "assay:later");
+    const char* part = entry->traits.soak_seconds > 0 ? "assay:soak" : "assay:first";
+    fixture->Name(first_cycle.contains(entry) ? part : "assay:later");
     Fixture::register_case(std::move(fixture), *entry, runner, context.options.pace);
   }
 }
@@ -131,10 +132,15 @@ void run_cases(const RunContext& context, const std::vector<Case>& plan,
   Runner runner(context);
   try {
     register_fixtures(context, runner, available, {cases.begin(), cases.end()});
-    run_cycle(context, runner, cases, writer, "^assay:first/");
+    // A burst is measured again before the soak, since a hot GPU would confirm any slow one.
+    for (const bool soaks : {false, true}) {
+      std::vector<const Case*> part = cases;
+      std::erase_if(part, [&](const Case* own) { return (own->traits.soak_seconds > 0) != soaks; });
+      run_cycle(context, runner, part, writer, soaks ? "^assay:soak/" : "^assay:first/");
+      MpiReporter(context, runner, part, writer).retest_slow_figures();
+    }
     while (cycles != 1 && has_another_cycle())
-      run_cycle(context, runner, available, writer, "^assay:(first|later)/");
-    MpiReporter(context, runner, cases, writer).retest_slow_figures();
+      run_cycle(context, runner, available, writer, "^assay:(first|soak|later)/");
   } catch (const CaseError&) {
     throw;
   } catch (const std::exception& error) {

@@ -369,7 +369,9 @@ struct References {
       return;
     }
     double loss = is_even ? kPolicy.stall_loss : kPolicy.host_link_stall_loss;
-    if (cohort.component == Component::compute) {
+    // A soak of random data takes an H200 to its power limit too, and then loses up to 15%.
+    const bool is_capped = cohort.load == Load::sustained && own.conditions.shows({"power_cap"});
+    if (cohort.component == Component::compute || (is_even && is_capped)) {
       const bool is_long =
           cohort.load == Load::sustained || cohort.timed_seconds >= kPolicy.burst_seconds;
       if (is_long) loss = kPolicy.sustained_loss;

@@ -18,15 +18,17 @@ bool is_case_of(const CaseName& name, std::string_view family, std::string_view 
 }
 
 // Sound H100s gave these spreads between launches with release 1.1: atomic 28%, i8 tensor 13%, the
-// prolog's short copy into the GPU over 50%, and scatter and f8 tensor 6%.
+// prolog's short copy into the GPU over 50%, and f8 tensor 6%. Its scatter and its FMA in f16 were
+// 15% and 25% slower than today's kernels.
 Steadiness steadiness_before_1_2(const CaseName& name, Steadiness declared) {
   const bool is_tensor = name.family == "compute" && name.operation == "tensor";
-  if (is_case_of(name, "compute", "atomic") || (is_tensor && name.type == "i8") ||
+  if (is_case_of(name, "compute", "atomic") || is_case_of(name, "compute", "scatter") ||
+      (is_case_of(name, "compute", "fma") && name.type == "f16") ||
+      (is_tensor && name.type == "i8") ||
       (is_case_of(name, "copy", "h2d") && name.bytes() <= 64 * kMiB)) {
     return Steadiness::noisy;
   }
-  const bool varies = is_case_of(name, "compute", "scatter") || (is_tensor && name.type == "f8");
-  return varies ? std::max(declared, Steadiness::variable) : declared;
+  return is_tensor && name.type == "f8" ? std::max(declared, Steadiness::variable) : declared;
 }
 
 // Resuming used to leave only a warning of the hang that had ended the earlier run.

@@ -40,6 +40,8 @@ Accused in_doubt(RunFindings found, const Accused& retested) {
 // The part of a case that holds the accused groups, if any does. The empty group stands for all.
 // Turns share their buffers and one check of them all, so none can be left out.
 std::optional<Case> accused_part(Case its_case, const std::set<Group>& accused) {
+  // An early stop could fall between two stalls, and clear a GPU that has them.
+  if (its_case.traits.pacing == Pacing::precise) its_case.traits.pacing = Pacing::min_time;
   if (accused.contains({}) || (its_case.traits.takes_turns() && !accused.empty())) return its_case;
   std::vector<Round> rounds = its_case.rounds ? *its_case.rounds : std::vector<Round>{};
   std::erase_if(rounds, [&](const Round& round) {
@@ -67,12 +69,11 @@ void MpiReporter::retest_slow_figures() {
       again = in_doubt(writer_->judge(ranges), again);
     });
     Accused accused = context_.lockstep.from_rank_zero(again);
+    if (accused.empty()) return;
     for (const Case* entry : std::vector(eligible)) {
       const std::optional<Case> part = accused_part(*entry, accused[entry->name]);
       if (part && !measure_again(*part)) std::erase(eligible, entry);
     }
-    if (std::ranges::all_of(accused, [](const auto& entry) { return entry.second.empty(); }))
-      return;
   }
 }
 

@@ -126,9 +126,8 @@ void Runner::read_telemetry() {
   try {
     context_.lockstep.attempt("validation", [&] {
       if (!case_->traits.uses_gpu || context_.monitor == nullptr) return;
-      telemetry = context_.monitor->end_case();
       // After a peer copy, a neighbour's context is on this GPU and would count as a stranger's.
-      if (context_.resources.gpu->has_opened_peer()) telemetry.figures.erase("other_processes");
+      telemetry = context_.monitor->end_case(!context_.resources.gpu->has_opened_peer());
       const auto errors = telemetry.figures.find("ecc_uncorrected");
       if (errors == telemetry.figures.end() || errors->second == 0) return;
       throw WrongData({fmt::format(

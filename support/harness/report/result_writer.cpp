@@ -53,6 +53,7 @@ void keep_worst(const Telemetry& later, Telemetry& kept) {
   }
   for (const auto& [key, how] : {std::pair{"temperature_c", Reduce::maximum},
                                  {"memory_temperature_c", Reduce::maximum},
+                                 {"other_processes", Reduce::maximum},
                                  {"pcie_width", Reduce::minimum},
                                  {"ecc_corrected", Reduce::sum},
                                  {"pcie_replays", Reduce::sum}}) {
@@ -218,7 +219,6 @@ void ResultWriter::keep_evidence(const Row& later) {
 
 RunFindings ResultWriter::judge(const std::vector<Range>& ranges) {
   const std::lock_guard lock(mutex_);
-  first_cycle_ = false;
   describe_cases(result_);
   return judge_run(result_, ranges);
 }
@@ -246,7 +246,8 @@ void ResultWriter::add(Failure failure) {
 
 void ResultWriter::add(const Skipped& skipped) {
   const std::lock_guard lock(mutex_);
-  if (!first_cycle_) return show(skipped);  // as in a retest, the first figures stand
+  const bool in_retest = std::ranges::count(result_.rows, skipped.name, &Row::run_name) > 0;
+  if (!first_cycle_ || in_retest) return show(skipped);  // the first figures stand
   result_.unavailable.push_back(skipped);
   save_and_show(skipped);
 }

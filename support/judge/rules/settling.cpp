@@ -43,14 +43,16 @@ void check_series(const Row& row, const Series& series, RunReport& run) {
       by_thirds(series, headline_rate(series.points.back(), row.description->component));
   const auto celsius = by_thirds(series, "temperature_c");
   Finding finding{.action = Action::retest, .basis = Basis::telemetry, .name = row.run_name};
-  const bool slows =
-      row.description->scope == Scope::device && rate[2] < (1 - kPolicy.change_threshold) * rate[1];
+  // A card's other slices share its power, and start their work unseen.
+  const bool slows = !is_gpu_slice(run.place(gpu).model) &&
+                     row.description->scope == Scope::device &&
+                     rate[2] < (1 - kPolicy.change_threshold) * rate[1];
   const bool warms = celsius[2] - celsius[1] >= kPolicy.unsettled_celsius;
   if (slows) {
     finding.problem = "slowing under load";
     finding.evidence = fmt::format("its rate fell by {:.0f}% in the last third of the soak",
                                    100 * (1 - rate[2] / rate[1]));
-    if (celsius[2] >= kPolicy.warm_celsius) {
+    if (celsius[2] >= kPolicy.warm_celsius && !run.at(gpu).health.was_in_other_use) {
       finding.action = Action::drain;
       finding.cause = fmt::format("weak cooling, at {:.0f} °C", celsius[2]);
     }

@@ -39,6 +39,9 @@ TEST_F(WholeGpu, RanksThatShareItSayThatTheirTestIsNotFull) {
       passing(2, shared + Arguments{"--benchmark_filter=memtest/random/cuda"}).rows.at(0);
   EXPECT_LT(row.counters.at("coverage_pct"), 50);
   EXPECT_THAT(row.details.at("warning"), HasSubstr("2 ranks share the GPU"));
+  // Its time is that of the whole memory, so that GPUs with less of it free do not seem faster.
+  const Row alone = passing(1, {"--benchmark_filter=memtest/random/cuda"}).rows.at(0);
+  EXPECT_NEAR(row.counters.at("GBps") * row.time_ns, alone.counters.at("GBps") * alone.time_ns, 1);
 }
 
 TEST_F(WholeGpu, APercentageOfItsMemoryFits) {

@@ -7,18 +7,20 @@
 
 #include "support/comm/communicator.h"
 #include "support/core/collectives/link_matrix.h"
+#include "support/core/errors.h"
 #include "support/harness/fixture.h"
 #include "tests/support/harness/model_gpu.h"
 
 namespace assay::test {
 namespace {
 
-// The stand-in NVML is told to report an error once this file exists.
-void raise_ecc_error() {
+// The stand-in NVML is told to report an error or a process once this file exists.
+void write_marker() {
   if (const char* marker = std::getenv("MODEL_MARKER")) std::ofstream(marker).flush();
 }
 
-// MODEL_FATES has a letter for each fixture that the last rank prepares: s is slow, and w is wrong.
+// MODEL_FATES has a letter for each fixture that the last rank prepares: s is slow, w is wrong,
+// u is unavailable, p opens a peer, and n is slow beside a new process.
 char next_fate(const Communicator& ranks) {
   static std::size_t prepared = 0;
   const char* fates = std::getenv("MODEL_FATES");
@@ -33,6 +35,10 @@ class Modelled final : public Fixture {
 
   Work prepare() override {
     fate_ = next_fate(communicator());
+    if (fate_ == 'u') throw Unavailable("its memory is taken");
+    if (fate_ == 'p') keep(gpu().allocate_on_peer(1));
+    if (fate_ == 'p' || fate_ == 'n') write_marker();
+    if (fate_ == 'n') fate_ = 's';
     cell_ = static_cast<std::uint32_t*>(allocate(gpu(), {sizeof *cell_}).front());
     output({&host(), cell_, 1, Constant{DataType::u32, 6}});
     const bool together = kind_ == "together";
@@ -60,12 +66,12 @@ class Modelled final : public Fixture {
     if (kind_ == "together" && communicator().maximum({launches_}).front() != launches_)
       throw std::runtime_error("the ranks are out of step");
     if (kind_ != "ecc_in_launch") return;
-    raise_ecc_error();
+    write_marker();
     throw std::runtime_error("uncorrectable ECC error encountered");
   }
 
   std::optional<Mismatch> find_mismatch() override {
-    if (kind_ == "ecc_in_check") raise_ecc_error();
+    if (kind_ == "ecc_in_check") write_marker();
     if (kind_ == "links" && std::ssize(partners_) < communicator().size() - 1)
       return Mismatch{"a partner's data never arrived"};
     return Fixture::find_mismatch();

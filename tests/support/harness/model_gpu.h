@@ -66,8 +66,11 @@ class ModelGpu final : public Gpu {
   std::uint64_t cache_bytes() const override { return 0; }
   Buffer allocate(std::uint64_t bytes) override { return memory_.allocate(bytes); }
   Buffer allocate_pinned(std::uint64_t bytes) override { return allocate(bytes); }
-  Buffer allocate_on_peer(std::uint64_t bytes) override { return allocate(bytes); }
-  bool has_opened_peer() const override { return false; }
+  Buffer allocate_on_peer(std::uint64_t bytes) override {
+    has_opened_peer_ = true;
+    return allocate(bytes);
+  }
+  bool has_opened_peer() const override { return has_opened_peer_; }
   void activate() override {}
   GpuStream& main_stream() const override { return *stream_; }
   std::unique_ptr<GpuStream> make_stream() override { return std::make_unique<ModelStream>(); }
@@ -76,6 +79,7 @@ class ModelGpu final : public Gpu {
  private:
   GpuInfo info_;
   Host memory_{1, 0};
+  bool has_opened_peer_ = false;
   std::unique_ptr<GpuStream> stream_ = std::make_unique<ModelStream>();
 };
 

@@ -99,6 +99,39 @@ TEST_F(ModelGpus, WrongDataInARetestEndsTheRetests) {
   EXPECT_THAT(result().failures, SizeIs(1));
 }
 
+TEST_F(ModelGpus, ARetestComesBeforeTheSoakAndTheNextCycle) {
+  const Arguments fill{"--preset=acceptance", "--benchmark_filter=model.fill", "--soak=0.3s"};
+  for (const Arguments& flags : {fill, {"--preset=prolog", "--cycles=2"}}) {
+    variables["MODEL_FATES"] = "s--ss";
+    const Row row = passing(3, flags).rows.at(0);
+    EXPECT_THAT(row.retests, AllOf(SizeIs(3), Each(Field(&Retest::times_ns, Each(1e4)))));
+  }
+}
+
+TEST_F(ModelGpus, ARetestThatCannotRunLeavesTheFirstFigures) {
+  variables["MODEL_FATES"] = "su";
+  const Result all = passing(3, {"--preset=prolog"});
+  EXPECT_THAT(all.rows, ElementsAre(Field(&Row::retests, IsEmpty())));
+  EXPECT_THAT(all.unavailable, Each(Field(&Skipped::name, Not(StartsWith("model/")))));
+}
+
+TEST_F(ModelGpus, AProcessThatSlowsTheRetestDrainsNoGpu) {
+  nvml.set("ecc_uncorrected", "0");
+  nvml.set("processes", "2", {.once_exists = scratch.path("marker")});
+  variables["MODEL_FATES"] = "sn";
+  passing(3, {"--preset=prolog"});
+  EXPECT_THAT(run_assay({"check", file}).out, HasSubstr("Action: retest"));
+}
+
+// The memory test may leave out more of a GPU that is known to have no other process.
+TEST_F(ModelGpus, TheLastCountOfProcessesStandsOnceAPeerIsOpen) {
+  nvml.set("ecc_uncorrected", "0");
+  nvml.set("processes", "2", {.once_exists = scratch.path("marker")});
+  variables["MODEL_FATES"] = "-p";
+  EXPECT_THAT(row_named(passing(1, {}), "fill").telemetry.at(0).figures,
+              Contains(Pair("other_processes", 0)));
+}
+
 TEST_F(ModelGpus, AFailedCaseKeepsItsMismatchAndTelemetry) {
   EXPECT_THAT(bench(2, {"--benchmark_filter=model/fill", "--inject=wrong:1"}), ExitsWith(1));
   const Failure failure = result().failures.at(0);

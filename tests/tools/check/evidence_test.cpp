@@ -232,5 +232,19 @@ TEST(Evidence, TheReaderCorrectsWhatRelease11CalledSteady) {
   }
 }
 
+TEST(Evidence, TheSlowerKernelsOfRelease11MakeNoNodeSuspect) {
+  const auto node = [](const std::string& host, const char* release, double fma, double scatter) {
+    Result result = h100_node(host);
+    result.environment["assay"] = release;
+    result.rows.push_back(
+        row_at_rates("compute/fma/cuda/f16/manual_time", "TFLOPS", 1e8, std::vector(8, fma)));
+    result.rows.push_back(
+        row_at_rates("compute/scatter/cuda/u32/manual_time", "GBps", 3e8, std::vector(8, scatter)));
+    return result;
+  };
+  EXPECT_EQ(Checked({node("old", "1.1.0", 99, 488), node("new", "1.2.0", 132, 577)}).verdict,
+            NodeState::healthy);
+}
+
 }  // namespace
 }  // namespace assay::test

@@ -69,5 +69,30 @@ TEST(Settling, ARateThatFallsLateDrainsOnlyAHotGpu) {
   }
 }
 
+TEST(Settling, AMemorySoakMayFallOnlyAtThePowerLimit) {
+  for (const bool is_capped : {true, false}) {
+    Result result = h100_node();
+    Row& row = result.rows.emplace_back(
+        row_at_rates("soak/memtest_random/cuda/u64/seconds:3.4/manual_time", "GBps", 3.4e11,
+                     std::vector(8, 2700.0)));
+    row.counters["sustained_GBps"] = 2700;
+    row.rank_best_times_ns.assign(8, row.time_ns * 0.85);
+    for (int rank = 0; rank < 8; ++rank) {
+      row.series.push_back({rank, {{{"seconds", 3}, {"GBps", 2700}}}});
+      if (is_capped) row.telemetry.push_back({rank, {{"power_w", 694}}, {"power_cap"}});
+    }
+    EXPECT_EQ(Checked({result}).verdict, is_capped ? NodeState::healthy : NodeState::suspect);
+  }
+}
+
+TEST(Settling, ANeighbourThatComesLateDrainsNoGpu) {
+  Result result = soaked(warming(35, 87, 20), falling_after(135, 0.08));
+  Result slices = result;
+  result.rows.back().telemetry = {{3, {{"temperature_c", 87}, {"other_processes", 1}}}};
+  EXPECT_EQ(Checked({result}).nodes.at(0).action, Action::retest);
+  for (RankInfo& rank : slices.ranks) rank.facts["device_name"] += " MIG 1g.10gb";
+  EXPECT_THAT(Checked({slices}).all, Not(Contains(Field(&Finding::problem, "slowing under load"))));
+}
+
 }  // namespace
 }  // namespace assay::test
