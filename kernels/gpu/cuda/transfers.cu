@@ -173,6 +173,9 @@ class ClusterChain : public HandOverChain {
   __device__ void trip(int phase) {
     if (phase == 0) {
       const Words words = next_words();
+#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ == 0  // which has no st.async
+      *static_cast<Words*>(__cluster_map_shared_rank(&wide_cell(index()), other())) = words;
+#else
       if (index() == 0) stored_.announce(kThreads * sizeof(Words));
       asm volatile(
           "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 "
@@ -181,6 +184,7 @@ class ClusterChain : public HandOverChain {
           "r"(in_other(&wide_cell(kThreads)))
           : "memory");
       stored_.wait();
+#endif
     } else {
       Words words;
       asm volatile("ld.shared::cluster.v4.b32 {%0, %1, %2, %3}, [%4];"
@@ -198,9 +202,11 @@ class ClusterChain : public HandOverChain {
     asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
   }
 
+  __device__ static std::uint32_t other() { return 1 - blockIdx.x % 2; }
+
   __device__ static std::uint32_t in_other(const void* own) {
     std::uint32_t address = shared_address(own);
-    asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(1 - blockIdx.x % 2));
+    asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(other()));
     return address;
   }
 
