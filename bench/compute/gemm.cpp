@@ -120,6 +120,7 @@ class Gemm : public Fixture {
 
 // The load that heats a GPU most evenly. While it multiplies, one stream copies within its memory,
 // and another to the host and back. Only the product is timed, so a slow host link costs no rate.
+// Each check also runs the next unit once, since the die would cool during a turn of its own.
 class GemmBesideCopies final : public Gemm {
  public:
   using Gemm::Gemm;
@@ -134,6 +135,15 @@ class GemmBesideCopies final : public Gemm {
     for (int source = 0; const auto& [stream, stops, bytes] : routes_) {
       input(copied_region(gpu(), stops.front(), bytes, own_seed(), source));
       output(copied_region(gpu(), stops.back(), bytes, own_seed(), source++));
+    }
+    units_.clear();
+    for (const compute::Unit& unit : compute::kUnits) {
+      try {
+        units_.push_back(keep(
+            std::make_unique<compute::UnitRun>(gpu(), unit, own_seed(), options().sanitizer_mode)));
+      } catch (const Unavailable&) {
+        continue;  // the unit's own turn says so
+      }
     }
     return work;
   }
@@ -150,13 +160,20 @@ class GemmBesideCopies final : public Gemm {
     await_copies();
     Gemm::poison_output();
     Workload::poison_output();  // NOLINT(bugprone-parent-virtual-call): that of the copies
+    const auto& [stream, stops, bytes] = routes_.back();
+    stream->wait_for(gpu().main_stream());
+    stream->copy(stops[1], stops[2], bytes);  // poisons the host's buffer too
   }
 
   std::optional<Mismatch> find_mismatch_keeping_inputs() override {
     await_copies();
     auto in_copy = Workload::find_mismatch();  // NOLINT(bugprone-parent-virtual-call)
     if (in_copy) in_copy->text = "in a copy beside the GEMM, " + in_copy->text;
-    return in_copy ? in_copy : Gemm::find_mismatch_keeping_inputs();
+    if (auto wrong = in_copy ? in_copy : Gemm::find_mismatch_keeping_inputs()) return wrong;
+    compute::UnitRun& unit = *units_.at(checks_++ % units_.size());
+    unit.restart();
+    unit.launch();
+    return unit.check().mismatch;
   }
 
  private:
@@ -174,6 +191,8 @@ class GemmBesideCopies final : public Gemm {
   }
 
   std::array<Route, 2> routes_;
+  std::vector<compute::UnitRun*> units_;
+  std::size_t checks_ = 0;
 };
 
 AxisValues shapes_of(const Catalogue& catalogue, const CaseName& outer) {

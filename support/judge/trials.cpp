@@ -235,8 +235,7 @@ struct References {
           usual[i] = std::max(usual[i], elsewhere.time);
         offer(*own[i], Basis::siblings, {usual[i], 0, static_cast<std::uint32_t>(own.size())},
               spread, chance);
-        own[i]->is_vouched_for |=
-            !cohort.shares_gpus && (cohort.wiring != Wiring::unknown || of_host_links);
+        own[i]->is_vouched_for |= cohort.wiring != Wiring::unknown || of_host_links;
       }
     }
   }
@@ -293,9 +292,10 @@ struct References {
       inside_each_host(across);
 
     // A network that is slow throughout agrees with itself. Only a faster part shows what it can
-    // do.
+    // do. And ranks on one GPU cross no link at all.
     const auto is_slow = [](const Trial& trial) { return trial.alone.is_slow(); };
-    if (cohort.component == Component::network && std::ranges::none_of(trials, is_slow)) {
+    if ((cohort.component == Component::network && std::ranges::none_of(trials, is_slow)) ||
+        (cohort.component == Component::gpu_links && cohort.shares_gpus)) {
       for (Trial& trial : trials) trial.is_vouched_for = false;
     }
   }

@@ -47,7 +47,8 @@ void check_series(const Row& row, const Series& series, RunReport& run) {
   const bool slows = !is_gpu_slice(run.place(gpu).model) &&
                      row.description->scope == Scope::device &&
                      rate[2] < (1 - kPolicy.change_threshold) * rate[1];
-  const bool warms = celsius[2] - celsius[1] >= kPolicy.unsettled_celsius;
+  const bool warms =  // throughout, unlike under a fan that hunts
+      std::min(celsius[1] - celsius[0], celsius[2] - celsius[1]) >= kPolicy.unsettled_celsius;
   if (slows) {
     finding.problem = "slowing under load";
     finding.evidence = fmt::format("its rate fell by {:.0f}% in the last third of the soak",

@@ -49,6 +49,8 @@ TEST(Settling, SoundGpusPassHoweverSlowlyTheyWarmUp) {
           << time_constant << " " << final_celsius;
     }
   }
+  const Curve hunts = [](double seconds) { return seconds > 120 ? 81 : 78; };
+  EXPECT_EQ(Checked({soaked(hunts, falling_after(0, 0))}).verdict, NodeState::healthy);
   const Curve stalls = [](double seconds) { return seconds > 150 && seconds < 160 ? 500 : 690; };
   EXPECT_EQ(Checked({soaked(warming(35, 60, 3), stalls)}).verdict, NodeState::healthy);
 }
