@@ -11,15 +11,54 @@
 #include <cstddef>
 #include <limits>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "support/judge/fabric.h"
 #include "support/judge/finding.h"
-#include "support/judge/fleet.h"
+#include "support/judge/inventory.h"
+#include "support/judge/latest.h"
+#include "support/judge/ranges.h"
 
 namespace assay {
+
+// What check keeps of any number of results: the table, the equipment, and what the rules found
+// while each result was in memory.
+class Fleet {
+ public:
+  Fleet() = default;
+  Fleet(const Fleet&) = delete;
+  Fleet& operator=(const Fleet&) = delete;
+
+  // From now on, add the results newest first. Each must have a date.
+  void keep_only_the_latest() { latest_.emplace(table); }
+  void add(const std::string& file, const Result& result);
+
+  Ranges ranges;
+  Observations table;
+  Inventory inventory;
+  Findings findings;
+  std::vector<Id> health_read;  // the GPUs whose health or telemetry the rules saw
+  std::map<std::pair<Id, std::string>, std::map<std::int64_t, ErrorCounts>> error_counts;
+  // For a launch and a component: each setting that slows it, and the hosts that have it.
+  std::map<std::pair<Id, Component>, std::map<std::string_view, std::set<std::string>>>
+      slow_settings;
+
+ private:
+  std::optional<Latest> latest_;
+};
+
+// What a fleet is judged by, besides its ranges.
+struct Criteria {
+  double threshold = kPolicy.loss_threshold;
+  const Fleet* baseline = nullptr;
+  Order order{};
+  std::optional<bool> require_reference{};  // by default, unless only the host's CPU was tested
+  FabricTopology topology{};
+};
 
 // In both, the later outranks the earlier.
 enum class Status { not_tested, passed, not_judged, failed };

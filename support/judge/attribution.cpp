@@ -164,12 +164,11 @@ class Attribution {
     if (std::ranges::none_of(paths, is_over_its_floor)) return;
     std::map<Candidate, Trials> candidates;
     for (const Trial* trial : paths) add_candidates(trial, candidates);
-    std::erase_if(candidates, [](const auto& entry) {
-      return std::ranges::none_of(entry.second, is_over_its_floor);
-    });
 
     std::priority_queue<std::pair<std::size_t, std::ptrdiff_t>> queue;  // ties go to the first
-    std::vector<std::pair<Candidate, Trials>> all(candidates.begin(), candidates.end());
+    const auto all = filtered(candidates, [](const auto& entry) {
+      return std::ranges::any_of(entry.second, is_over_its_floor);
+    });
     for (std::ptrdiff_t i = 0; i < std::ssize(all); ++i) queue.emplace(all[i].second.size(), -i);
     while (!queue.empty()) {
       const auto [size, order] = queue.top();
@@ -255,26 +254,22 @@ class Attribution {
 
   void blame_fabric(const Trials& trials) {
     const std::set<std::string> cover = hosts_that_cover(trials);
-    std::set<int> ranks;
     std::set<int> rails;
-    std::vector<std::string> hosts;
+    std::map<int, std::string> hosts;  // by rank
     std::set<std::string> far_ends;
     for (const Trial* trial : trials) {
       for (const Participant* end : ends_of(*trial)) {
         rails.insert(end->local);
         if (!cover.contains(end->place.host) && cover.size() > 1) {
           far_ends.insert(end->place.host);
-        } else if (ranks.insert(end->place.rank.value_or(0)).second) {
-          hosts.push_back(end->place.host);
+        } else {
+          hosts.emplace(end->place.rank.value_or(0), end->place.host);
         }
       }
     }
     const Participant& first = first_end(*trials.front());
-    Place place{.kind = Place::Kind::job,
-                .ranks = {ranks.begin(), ranks.end()},
-                .model = first.place.model,
-                .file = first.place.file};
-    place.set_hosts(hosts);
+    Place place{.kind = Place::Kind::job, .model = first.place.model, .file = first.place.file};
+    place.set_ranks(hosts);
     Culprit& culprit = culprits_.emplace_back(culprit_of(place, trials, &Trial::alone));
     culprit.is_fabric = culprit.is_uncertain = place.spans_hosts();
     if (!culprit.is_fabric) {
@@ -312,25 +307,20 @@ class Attribution {
 
   void blame_the_rest(const Trials& paths) {
     std::set<Id> cleared;
+    Trials slow_jobs;
     std::map<std::pair<Id, Id>, Trials> slow_links;  // by launch, and by host if inside one
     for (const Trial* trial : paths) {
       const Observation& path = *trial->observation;
       const Participant& own = first_end(*trial);
-      if (path.partner == kNoId && !trial->alone.is_slow())
-        cleared.insert(own.nodes.begin(), own.nodes.end());
-      if (path.partner == kNoId || !trial->alone.is_slow() || explained_.contains(trial) ||
-          named_gpus_.contains(path.participant) || named_gpus_.contains(path.partner)) {
-        continue;
-      }
-      slow_links[{own.launch, trial->cohort->medium == Medium::host ? own.nodes[0] : kNoId}]
-          .push_back(trial);
+      const bool is_job = path.partner == kNoId;
+      if (is_job && !trial->alone.is_slow()) cleared.insert(own.nodes.begin(), own.nodes.end());
+      if (!trial->alone.is_slow() || explained_.contains(trial)) continue;
+      if (named_gpus_.contains(path.participant) || named_gpus_.contains(path.partner)) continue;
+      const Id host = trial->cohort->medium == Medium::host ? own.nodes[0] : kNoId;
+      (is_job ? slow_jobs : slow_links[{own.launch, host}]).push_back(trial);
     }
     for (const auto& [where, trials] : slow_links) blame_links(trials);
-    for (const Trial* trial : paths) {
-      if (trial->observation->partner == kNoId && trial->alone.is_slow() &&
-          !explained_.contains(trial))
-        blame_job(*trial, cleared);
-    }
+    for (const Trial* trial : slow_jobs) blame_job(*trial, cleared);
   }
 
   const Observations& table_;

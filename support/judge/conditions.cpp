@@ -65,14 +65,14 @@ bool reads_only_health(const Result& result) {
   return fact_or(result.configuration, "preset") == "health" && !result.health.empty();
 }
 
+bool Specs::is_fully_wired() const {
+  return is_one_of(pci_id,
+                   {"10de:20b0", "10de:20b2", "10de:2330", "10de:2335", "10de:2901", "10de:2941"});
+}
+
 // A lane of generation 3 carries 1 GB/s, and each generation doubles that.
 double Specs::pcie_gbps() const {
   return pcie_generation > 0 ? std::exp2(pcie_generation - 3.0) * pcie_width : 0;
-}
-
-// The ranges for GPUs that copy at once allow for three on an uplink.
-double Specs::share_of_link(bool all_copy) const {
-  return share_of_peak * (all_copy && gpus_on_uplink > 3 ? 3 / gpus_on_uplink : 1);
 }
 
 double Specs::power_share() const {

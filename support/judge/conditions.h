@@ -64,9 +64,12 @@ struct Specs {
   bool has_nvswitch = false;
   bool has_health = false;  // without it, there may be a switch that nobody asked about
 
+  // True of the A100, H100, H200, B200 and GB200 on their own boards, where every NVLink is wired
+  // and reaches every GPU. Others, such as the H800 or a card with a bridge, leave some out.
+  bool is_fully_wired() const;
+  bool has_part_of_host() const { return gpus_on_bus * ranks_on_gpu > ranks_on_host; }
   double pcie_gbps() const;
-  double share_of_link(bool all_copy) const;  // of what a range asks of the host link
-  double power_share() const;                 // the power limit over its default, and 1 at most
+  double power_share() const;  // the power limit over its default, and 1 at most
   PortRate port_rate(const PortUse& use) const;
 };
 

@@ -59,10 +59,9 @@ Logs times_under_full_load(const std::vector<PathTime>& paths) {
 void add_usual_times(const std::vector<PathTime>& paths, const std::map<Id, Id>& sets,
                      Fabric& fabric) {
   const auto sets_of = [&](const PathTime& path) {
-    const auto a = sets.find(host_at(path.from));
-    const auto b = sets.find(host_at(path.to));
-    return a == sets.end() || b == sets.end() ? std::pair(kNoId, kNoId)
-                                              : std::pair(a->second, b->second);
+    const auto [a, b] = hosts_of(path);
+    return sets.contains(a) && sets.contains(b) ? std::pair(sets.at(a), sets.at(b))
+                                                : std::pair(kNoId, kNoId);
   };
   std::map<Id, Logs> leaving;  // by set
   std::vector<PathTime> among_sets;
@@ -160,8 +159,7 @@ class PartSearch {
   }
 
   bool is_behind(const Participant* end, std::string_view name) const {
-    const auto own = switches_.find(host_at(end));
-    return own != switches_.end() && contains(own->second, name);
+    return switches_.contains(host_at(end)) && contains(switches_.at(host_at(end)), name);
   }
 
   // What a path crosses, from one of its ends up to where it meets the other.
@@ -196,8 +194,7 @@ class PartSearch {
       add(i, paths_[i].to, paths_[i].from);
     }
     std::vector<std::pair<Part, Indices>> in_order(parts.begin(), parts.end());
-    std::ranges::stable_sort(in_order, std::greater{},
-                             [](const auto& part) { return part.second.size(); });
+    std::ranges::stable_sort(in_order, std::greater{}, [](auto& own) { return own.second.size(); });
     for (auto& [part, own] : in_order) {
       // Two hosts that are slow on every rail say nothing about one rail.
       std::erase_if(own, [&, of_a_rail = part.rail != kAllRails](std::size_t i) {
@@ -255,18 +252,15 @@ class PartSearch {
 
   void add_fault(const Part& part, const Indices& slow, bool is_switch, bool is_slow_inside) {
     Place place{.kind = Place::Kind::spine, .file = paths_.front().from->place.file};
-    std::vector<std::string> hosts;
-    std::set<int> ranks;
+    std::map<int, std::string> hosts;  // by rank
     for (const std::size_t i : slow) {
       is_explained_[i] = true;
       for (const Participant* end : {paths_[i].from, paths_[i].to}) {
-        const bool is_there = !is_switch || is_behind(end, part.name);
-        if (is_there && ranks.insert(end->place.rank.value_or(0)).second)
-          hosts.push_back(end->place.host);
+        if (!is_switch || is_behind(end, part.name))
+          hosts.emplace(end->place.rank.value_or(0), end->place.host);
       }
     }
-    place.set_hosts(std::move(hosts));
-    place.ranks.assign(ranks.begin(), ranks.end());
+    place.set_ranks(hosts);
     place.name = part.name.empty() ? "spine" : part.name;
     const bool has_rail = part.rail != kAllRails;
     const std::string pairs = counted(slow.size(), "pair");

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "support/core/lists.h"
 #include "support/core/text.h"
 
 namespace assay {
@@ -36,15 +37,14 @@ std::string joined(std::vector<std::string> parts, std::string_view separator) {
 }
 
 void Findings::add(Finding finding) {
-  if (finding.severity == Severity::fault && finding.place) {
-    const Place& place = *finding.place;
-    const bool is_new = problems_.emplace(place.label(), place.uuid, finding.problem).second;
-    if (!is_new && all.size() >= kMostFindings) {
-      ++left_out;
-      return;
-    }
+  const std::optional<Place>& place = finding.place;
+  const bool is_repeat = finding.severity == Severity::fault && place &&
+                         !problems_.emplace(place->label(), place->uuid, finding.problem).second;
+  if (is_repeat && all.size() >= kMostFindings) {
+    ++left_out;
+  } else {
+    all.push_back(std::move(finding));
   }
-  all.push_back(std::move(finding));
 }
 
 bool Findings::has(Severity severity) const {
@@ -52,12 +52,10 @@ bool Findings::has(Severity severity) const {
 }
 
 std::vector<std::string> Findings::texts(Severity severity) const {
-  std::vector<std::string> found;
-  for (const Finding& finding : all) {
-    if (finding.severity == severity && !finding.evidence.empty())
-      found.push_back(finding.evidence);
-  }
-  return found;
+  const auto says_it = [&](const Finding& own) {
+    return own.severity == severity && !own.evidence.empty();
+  };
+  return transformed(pointers_to(all, says_it), &Finding::evidence);
 }
 
 ExitCode Findings::exit_code() const {

@@ -1,7 +1,6 @@
 #include "support/judge/inventory.h"
 
 #include <algorithm>
-#include <set>
 
 namespace assay {
 namespace {
@@ -48,8 +47,7 @@ std::string why_no_gpu(const RunView& run) {
 void count_gpus_in_run(std::size_t used, std::int64_t date, NodeEquipment& node) {
   node.most_gpus_in_a_run = std::max(node.most_gpus_in_a_run, used);
   if (date < node.latest_date) return;
-  node.gpus_in_latest_run =
-      date == node.latest_date ? std::max(node.gpus_in_latest_run, used) : used;
+  node.gpus_in_latest_run = std::max(used, date == node.latest_date ? node.gpus_in_latest_run : 0);
   node.latest_date = date;
 }
 

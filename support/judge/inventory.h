@@ -2,7 +2,6 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "support/judge/latest.h"
@@ -52,11 +51,6 @@ struct ErrorCounts {
   Id participant;
   std::vector<std::pair<double, double>> ends{};
 };
-using ErrorHistory = std::map<std::pair<Id, std::string>, std::map<std::int64_t, ErrorCounts>>;
-
-// For a launch and a component: each setting that slows it, and the hosts that have it.
-using SlowSettings =
-    std::map<std::pair<Id, Component>, std::map<std::string_view, std::set<std::string>>>;
 
 // With --latest, only what no later run has read again.
 void add_to_inventory(RunView& run, Inventory& inventory);

@@ -39,7 +39,7 @@ void Latest::note_run(RunView& run) {
   }
   if (!run.launch().unfinished.empty() || run.launch().is_unvalidated) return;
   const Finished finished{seconds_of(run.job()), length_of(run), run.host_count() > 1};
-  for (const Id node : run.job().nodes) finished_.emplace(node, finished);
+  for (const Id node : run.job().nodes) finished_[node].push_back(finished);
 }
 
 bool Latest::is_replaced(const Participant& gpu) const {
@@ -67,13 +67,12 @@ bool Latest::has_finished_since(Id node, const RunView& run) const {
              return run.at(rank).nodes.front() == node && is_later(run.at(rank).slot);
            });
   };
-  const auto [first, last] = finished_.equal_range(node);
-  return std::ranges::all_of(run.cases, is_read_again) &&
-         std::any_of(first, last, [&](const auto& entry) {
-           const Finished& later = entry.second;
-           return later.seconds > seconds_of(run.job()) && later.cases >= length_of(run) &&
-                  later.spans_hosts == (run.host_count() > 1);
-         });
+  const auto replaces = [&](const Finished& later) {
+    return later.seconds > seconds_of(run.job()) && later.cases >= length_of(run) &&
+           later.spans_hosts == (run.host_count() > 1);
+  };
+  return finished_.contains(node) && std::ranges::any_of(finished_.at(node), replaces) &&
+         std::ranges::all_of(run.cases, is_read_again);
 }
 
 }  // namespace assay

@@ -52,7 +52,7 @@ class Latest {
   std::map<Id, std::vector<std::int64_t>> read_at_;  // by case, then slot
   std::map<Id, std::vector<Kept>> kept_;             // likewise
   std::map<Id, const Participant*> cards_;           // the latest in each slot
-  std::multimap<Id, Finished> finished_;             // by node
+  std::map<Id, std::vector<Finished>> finished_;     // by node
 };
 
 }  // namespace assay

@@ -5,9 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "support/core/lists.h"
 #include "support/core/statistics.h"
-#include "support/judge/policy.h"
 
 namespace assay {
 namespace {
@@ -51,23 +49,6 @@ Weights likelihood(const Scatter& scatter) {
   return std::exp(fit - fit.max());
 }
 
-Scatter scatter_within(const std::vector<Logs>& groups, const Logs& medians, double reach) {
-  Scatter scatter{.reach = reach};
-  for (std::size_t i = 0; i < groups.size(); ++i) {
-    RunningStatistics near;
-    for (const double log : groups[i]) {
-      if (std::abs(log - medians[i]) <= reach) near.add(log);
-    }
-    // Identical times are copies of one launch, and say nothing about noise.
-    if (near.standard_deviation() < 1e-12) continue;
-    const auto freedom = static_cast<double>(near.count() - 1);
-    scatter.freedom += freedom;
-    scatter.variance +=
-        (std::pow(near.standard_deviation(), 2) - scatter.variance) * freedom / scatter.freedom;
-  }
-  return scatter;
-}
-
 }  // namespace
 
 double lower_median(Logs logs) {
@@ -79,13 +60,22 @@ double lower_median(Logs logs) {
 double normal_multiplier(std::size_t tests) { return rarely_exceeded(normal_tail, tests); }
 
 Scatter scatter_of(const std::vector<Logs>& groups, double reach) {
-  const Logs medians = transformed(groups, lower_median);
-  while (true) {
-    const Scatter scatter = scatter_within(groups, medians, reach);
-    const double explained = kPolicy.stray_deviations * std::sqrt(scatter.variance);
-    if (explained <= reach * 1.01) return scatter;
-    reach = explained;
+  Scatter scatter{.reach = reach};
+  for (const Logs& group : groups) {
+    const double middle = lower_median(group);
+    RunningStatistics near;
+    for (const double log : group) {
+      if (std::abs(log - middle) <= reach) near.add(log);
+    }
+    // Identical times are copies of one launch, and say nothing about noise.
+    if (near.standard_deviation() < 1e-12) continue;
+    const auto freedom = static_cast<double>(near.count() - 1);
+    scatter.freedom += freedom;
+    scatter.variance +=
+        (std::pow(near.standard_deviation(), 2) - scatter.variance) * freedom / scatter.freedom;
   }
+  const double explained = kPolicy.stray_deviations * std::sqrt(scatter.variance);
+  return explained > reach * 1.01 ? scatter_of(groups, explained) : scatter;
 }
 
 std::size_t Noise::add(std::vector<Logs> groups, double reach) {

@@ -1,23 +1,19 @@
 #include <algorithm>
-#include <functional>
 #include <map>
 
 #include "support/core/collectives/link_matrix.h"
-#include "support/core/lists.h"
 #include "support/core/results/case_name.h"
 #include "support/core/results/inference.h"
 #include "support/core/text.h"
-#include "support/judge/figures.h"
 #include "support/judge/latest.h"
-#include "support/judge/observations.h"
 #include "support/judge/ranges.h"
-#include "support/judge/run_view.h"
 
 namespace assay {
 namespace {
 
 using Ends = std::pair<Id, Id>;            // a participant, and the partner if it is a path
 using Repetitions = std::vector<Figures>;  // at one place
+using Retests = std::vector<std::pair<double, double>>;  // the mean and the fastest sample
 
 // The slowest time that recurs: in two readings, and in one of every `among` of many.
 double recurring(std::vector<double> times, std::size_t among = 1000) {
@@ -94,13 +90,11 @@ class CaseObserver {
     if (record_.port_use) note_port_counters();
     std::map<Ends, Repetitions> readings;
     for (const Row* row : rows_.rows) add_readings(*row, readings);
-    read_retests();
+    for (const Retest& retest : first_.retests) add_retest(retest, retests_[ends_of(retest.ranks)]);
     for (const auto& [ends, repetitions] : readings) add_observation(ends, repetitions);
   }
 
  private:
-  using Retests = std::vector<std::pair<double, double>>;  // the mean and the fastest sample
-
   // A short transfer mostly waits for the host.
   Spread spread_between_launches() const {
     const bool is_long = first_.time_ns >= kPolicy.shortest_steady_ns;
@@ -163,16 +157,11 @@ class CaseObserver {
     }
   }
 
-  void read_retests() {
-    for (const Retest& retest : first_.retests) {
-      Retests& own = retests_[ends_of(retest.ranks)];
-      own.resize(std::max(own.size(), retest.times_ns.size()));
-      for (std::size_t i = 0; i < retest.times_ns.size(); ++i) {
-        const bool has_best = i < retest.best_times_ns.size();
-        own[i] = std::max(
-            own[i], {retest.times_ns[i], has_best ? retest.best_times_ns[i] : retest.times_ns[i]});
-      }
-    }
+  static void add_retest(const Retest& retest, Retests& own) {
+    const auto& [ranks, means, bests] = retest;
+    own.resize(std::max(own.size(), means.size()));
+    for (std::size_t i = 0; i < means.size(); ++i)
+      own[i] = std::max(own[i], {means[i], i < bests.size() ? bests[i] : means[i]});
   }
 
   // The repetitions together are the first reading, and each retest is one more.
@@ -376,7 +365,10 @@ void add_lapse(RunView& run, const std::string& name, const Description& descrip
   const Id id = run.table.case_named(name);
   if (run.table.cases[id].times.empty()) describe(id, description, run);
   const bool on_host = description.component == Component::cpu && description.scope == Scope::host;
-  lapse.participant = run.culprit(lapse.rank, on_host ? Scope::host : Scope::device);
+  Id own = run.ranks().size() == 1 ? run.ranks().front() : kNoId;
+  if (lapse.rank) own = run.rank(*lapse.rank);
+  if (own != kNoId && on_host && !run.result.ranks.empty()) own = run.host(run.place(own).host);
+  lapse.participant = own == kNoId || run.result.ranks.empty() ? run.launch().job : own;
   if (run.latest != nullptr && run.latest->is_replaced(run.at(lapse.participant))) return;
   lapse.launch = run.launch_id;
   lapse.is_outdated = run.is_outdated(id, lapse.participant);
@@ -401,8 +393,8 @@ void observe_failure(RunView& run, const Failure& failure) {
 }  // namespace
 
 Component component_of(const Row& row, const RunView& run) {
-  const Component in_a_host =
-      component_in_a_host(CaseName::parse(row.run_name).value_or(CaseName{}), run);
+  const CaseName name = CaseName::parse(row.run_name).value_or(CaseName{});
+  const Component in_a_host = component_in_a_host(name, run);
   const Component described = row.description.value().component;
   const auto stays_inside = [&](const GroupFigure& group) {
     const std::vector<Id> ranks = run.ranks(group.ranks);

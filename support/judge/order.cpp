@@ -1,5 +1,3 @@
-#include "support/judge/order.h"
-
 #include <algorithm>
 
 #include <fmt/core.h>
@@ -9,6 +7,7 @@
 #include "support/core/results/json_document.h"
 #include "support/core/text.h"
 #include "support/judge/host_list.h"
+#include "support/judge/ranges.h"
 
 namespace assay {
 namespace {
@@ -85,9 +84,10 @@ std::vector<Range> ranges_in(const json::Value& object, const std::string& file)
   return ranges;
 }
 
-std::vector<std::string> ordered_hosts(const json::Value& root, bool is_list) {
-  const std::vector<std::string> lists = is_list ? json::list_at(root, "hosts", json::as_text)
-                                                 : std::vector{json::text_at(root, "hosts")};
+std::vector<std::string> ordered_hosts(const json::Value& root) {
+  const auto lists = json::find(root, "hosts")->is_array()
+                         ? json::list_at(root, "hosts", json::as_text)
+                         : std::vector{json::text_at(root, "hosts")};
   if (lists.empty()) throw UsageError("'hosts': it names no host");
   return json::reading("'hosts'", [&] { return expand_host_list(join(lists, ",")); });
 }
@@ -114,8 +114,8 @@ Order order_of(const json::Parsed& parsed, const std::string& file) {
   const std::vector<std::string> keys{"hosts", "gpus",   "rdma_ports", "model", "oversubscription",
                                       "ports", "ranges", "comment"};
   if (parsed.cut_off) throw UsageError("it is cut off");
-  if (std::ranges::all_of(json::as_object(root),
-                          [](auto& member) { return member.second.is_null(); }))
+  const auto is_null = [](const auto& member) { return member.second.is_null(); };
+  if (std::ranges::all_of(json::as_object(root), is_null))
     throw UsageError("it expects nothing: give hosts, gpus or ranges");
   for (const auto& [key, member] : json::as_object(root)) {
     if (member.is_null() || contains(keys, key)) continue;
@@ -123,8 +123,7 @@ Order order_of(const json::Parsed& parsed, const std::string& file) {
                                  did_you_mean(key, keys)));
   }
   Order order{.model = json::text_at(root, "model")};
-  if (const json::Value* hosts = json::find(root, "hosts"))
-    order.hosts = ordered_hosts(root, hosts->is_array());
+  if (json::find(root, "hosts") != nullptr) order.hosts = ordered_hosts(root);
   order.gpus = ordered_count(root, "gpus");
   order.rdma_ports = ordered_count(root, "rdma_ports");
   order.ports = json::optional_at(root, "ports", ordered_ports).value_or(order.ports);

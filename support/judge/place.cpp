@@ -1,13 +1,14 @@
 #include "support/judge/place.h"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 #include <set>
 
 #include <fmt/core.h>
 
+#include "support/core/lists.h"
 #include "support/core/results/inference.h"
+#include "support/core/scan.h"
 #include "support/core/text.h"
 #include "support/judge/host_list.h"
 
@@ -51,12 +52,16 @@ std::vector<std::string> Place::nodes() const {
 }
 
 void Place::set_hosts(std::vector<std::string> names) {
-  std::ranges::sort(names);
-  names.erase(std::unique(names.begin(), names.end()), names.end());
+  names = distinct(names, std::identity{});
   host = names.size() == 1 ? names.front() : "";
   if (names.size() == 1) names.clear();
   std::ranges::replace(names, std::string(), file);
   hosts = std::move(names);
+}
+
+void Place::set_ranks(const std::map<int, std::string>& with_hosts) {
+  ranks = transformed(with_hosts, [](const auto& own) { return own.first; });
+  set_hosts(transformed(with_hosts, [](const auto& own) { return own.second; }));
 }
 
 Place place_of(const RankInfo& rank, const std::string& file) {
@@ -73,15 +78,12 @@ Place place_of(const RankInfo& rank, const std::string& file) {
           .other_ports = fact_or(rank.facts, "other_nics")};
 }
 
-std::string place_names(const std::vector<const Place*>& places) {
+std::string place_names(const std::vector<Place>& places) {
   std::map<std::string, std::set<int>> gpus;
   std::set<std::string> names;
-  for (const Place* place : places) {
-    if (place->device) {
-      gpus[place->host].insert(*place->number());
-    } else {
-      names.insert(place->names_a_host() ? place->label() : "an unnamed host");
-    }
+  for (const Place& place : places) {
+    if (place.device) gpus[place.host].insert(*place.number());
+    if (!place.device) names.insert(place.names_a_host() ? place.label() : "an unnamed host");
   }
   for (const auto& [host, devices] : gpus) {
     names.emplace(
@@ -93,8 +95,8 @@ std::string place_names(const std::vector<const Place*>& places) {
 // "NVIDIA H100 80GB HBM3 MIG 1g.10gb", "GRID A100-4C" or "NVIDIA L40S-12Q"
 bool is_gpu_slice(const std::string& model) {
   const bool has_profile = model.size() > 2 && (model.ends_with('C') || model.ends_with('Q')) &&
-                           std::isdigit(static_cast<unsigned char>(model[model.size() - 2])) != 0;
-  return has_profile || model.find("MIG") != std::string::npos;
+                           is_digit(model[model.size() - 2]);
+  return has_profile || contains(model, "MIG");
 }
 
 }  // namespace assay

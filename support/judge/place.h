@@ -48,12 +48,13 @@ struct Place {
   std::vector<std::string> nodes() const;
 
   void set_hosts(std::vector<std::string> names);
+  void set_ranks(const std::map<int, std::string>& with_hosts);
 };
 
 Place place_of(const RankInfo& rank, const std::string& file);
 
 // "n01 GPU 0-6, n07 GPU 2", cut short after a few.
-std::string place_names(const std::vector<const Place*>& places);
+std::string place_names(const std::vector<Place>& places);
 
 // A MIG slice or a virtual GPU has its card's PCI id, but only a part of its speed.
 bool is_gpu_slice(const std::string& model);

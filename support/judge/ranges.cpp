@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/core/results/metrics.h"
 #include "support/core/text.h"
 
 namespace assay {
@@ -11,10 +10,8 @@ namespace {
 
 // A case without a size, such as the test of all memory, is as large as it can be.
 bool is_at_least(const CaseName& name, std::uint64_t size) {
-  const auto sides = {"m", "n", "k"};
-  if (const auto bytes = name.number("bytes")) return *bytes >= size;
-  return std::ranges::all_of(
-      sides, [&](const char* side) { return name.number(side).value_or(size) >= size; });
+  const auto is_long = [&](const char* side) { return name.number(side).value_or(size) >= size; };
+  return name.number("bytes") ? is_long("bytes") : is_long("m") && is_long("n") && is_long("k");
 }
 
 // Drivers call some GPUs "NVIDIA Graphics Device", so the id counts where both sides have one.
@@ -22,13 +19,10 @@ bool is_for_device(const Range& range, const Participant& own) {
   const auto is_id = [](const std::string& device) {
     return device.size() == std::string_view("10de:2330").size() && device[4] == ':';
   };
-  const std::string& model = own.place.model;
-  const bool by_id = !own.specs.pci_id.empty() && !is_gpu_slice(model) &&
+  const bool by_id = !own.specs.pci_id.empty() && !is_gpu_slice(own.place.model) &&
                      std::ranges::any_of(range.devices, is_id);
-  return range.devices.empty() ||
-         std::ranges::any_of(range.devices, [&](const std::string& device) {
-           return by_id ? lower_case(device) == own.specs.pci_id : device == model;
-         });
+  if (by_id) return std::ranges::count(range.devices, own.specs.pci_id, lower_case) > 0;
+  return range.devices.empty() || contains(range.devices, own.place.model);
 }
 
 bool applies(const Range& range, const RangeQuery& query) {
@@ -63,12 +57,6 @@ double rate_of(Range::Link link, const RangeQuery& query) {
 
 }  // namespace
 
-bool Range::is_cap() const { return metric_named(counter).better == Better::lower; }
-
-bool Range::is_of_the_chip(Component of) const {
-  return is_built_in() && !devices.empty() && (of == Component::memory || of == Component::compute);
-}
-
 const std::vector<Id>& Ranges::for_case(const RangeQuery& query) {
   const auto [known, is_new] = by_case_.try_emplace(query.name);
   const auto starts_name = [&](const std::string& start) { return query.name.starts_with(start); };
@@ -82,14 +70,16 @@ const std::vector<Id>& Ranges::for_case(const RangeQuery& query) {
 
 double Ranges::required_by(const Range& range, const RangeQuery& query, double bytes) const {
   if (range.is_cap()) return range.high;
+  const Specs& specs = query.participant.specs;
   double low = query.shares_link ? range.low_when_shared.value_or(0) : range.low;
-  // A lower power limit may cost a lasting rate as much, but a burst ends before it takes full
-  // hold.
+  // A lower power limit may cost a lasting rate as much, but a burst ends before its full effect.
   if (range.is_built_in() && query.component == Component::compute)
-    low *= std::pow(query.participant.specs.power_share(),
-                    range.counter.starts_with("best_") ? 0.5 : 1);
+    low *= std::pow(specs.power_share(), range.counter.starts_with("best_") ? 0.5 : 1);
+  // The ranges for GPUs that copy at once allow for three on an uplink.
+  const float crowding =
+      query.shares_link && specs.gpus_on_uplink > 3 ? 3 / specs.gpus_on_uplink : 1;
   if (range.is_built_in() && query.component == Component::host_link)
-    low *= query.participant.specs.share_of_link(query.shares_link);
+    low *= specs.share_of_peak * crowding;
   if (range.percent_of == Range::Link::none) return low;
 
   low *= rate_of(range.percent_of, query) / 100;
@@ -119,13 +109,10 @@ Limit Ranges::limit_for(const RangeQuery& query, const Figures& figures) {
     const Limit limit{static_cast<float>(*value),
                       static_cast<float>(required_by(range, query, *value * figures.mean_ns)), id};
     if (!(limit.required > 0)) continue;
-    if (range.is_built_in()) {
-      has_such = true;
-    } else if (counters.insert(range.counter).second || range.is_ordered) {
-      has_users_rate |= !range.is_cap();
-    } else {
-      continue;
-    }
+    const bool is_users = !range.is_built_in();
+    if (is_users && !counters.insert(range.counter).second && !range.is_ordered) continue;
+    has_such |= !is_users;
+    has_users_rate |= is_users && !range.is_cap();
     applied.insert(id);
     if (range.is_built_in() && excess_over(tightest) > 0) continue;  // an earlier one was missed
     if (excess_over(limit) > excess_over(tightest)) tightest = limit;

@@ -1,10 +1,12 @@
 #pragma once
 
 // Limits that need no second node: the built-in ones of expected_ranges.json, and the user's.
-// docs/verdicts.md describes the file.
+// docs/verdicts.md describes the files, and order.cpp reads them.
 
 #include <cstdint>
+#include <filesystem>
 #include <limits>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -43,10 +45,8 @@ struct Range {
   bool is_ordered = false;  // a term of --expect, which no earlier range overrides
 
   bool is_built_in() const { return file.empty(); }
-  bool is_cap() const;  // of a time, where `high` is the limit
-
-  // True if it holds for a model in any machine. The other built-in ranges are generic.
-  bool is_of_the_chip(Component of) const;
+  // Of a time, where `high` is the limit.
+  bool is_cap() const { return metric_named(counter).better == Better::lower; }
 };
 
 // What decides whether a range applies to a figure.
@@ -78,5 +78,21 @@ class Ranges {
 
   std::unordered_map<std::string, std::vector<Id>> by_case_;
 };
+
+// The file of --expect: the hosts and equipment that were ordered.
+struct Order {
+  std::vector<std::string> hosts;
+  std::optional<int> gpus;  // these three are for each host
+  std::optional<int> rdma_ports;
+  std::string model;
+  double oversubscription = 1;  // of the fabric: 2 for 2:1
+  std::vector<Range> ranges;
+  std::map<std::string, double> ports{};  // Gb/s by name, on each host
+};
+
+// Each throws UsageError with the file, the key and the cause.
+Order read_order(const std::filesystem::path& path);
+std::vector<Range> read_ranges(const std::filesystem::path& path);
+std::vector<Range> built_in_ranges(const std::filesystem::path& path);
 
 }  // namespace assay

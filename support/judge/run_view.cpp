@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <ctime>
-#include <set>
+#include <utility>
 
 #include <fmt/core.h>
 
 #include "support/core/lists.h"
+#include "support/core/scan.h"
 #include "support/core/text.h"
 #include "support/judge/changes/environment.h"
 #include "support/judge/latest.h"
@@ -85,6 +86,21 @@ Specs usual_specs(const std::vector<Id>& ranks, const Observations& table) {
   return usual;
 }
 
+// Every baseboard gives its GPUs all their lanes. A card's slot may have fewer.
+bool is_on_baseboard(const Participant& gpu) {
+  const std::string& model = gpu.place.model;
+  return gpu.specs.has_nvswitch || gpu.specs.is_fully_wired() || model.ends_with("H200") ||
+         contains_any(model, {"SXM", "HBM3"});
+}
+
+// How many GPUs may copy over this one's uplink without the run knowing.
+double uplink_users(const Participant& gpu) {
+  const Specs& specs = gpu.specs;
+  if (is_gpu_slice(gpu.place.model)) return kPolicy.shared_uplink_slowdown;
+  if (!specs.has_part_of_host()) return 1;
+  return specs.gpus_on_uplink > 0 ? specs.gpus_on_uplink : kPolicy.shared_uplink_slowdown;
+}
+
 }  // namespace
 
 std::optional<std::int64_t> date_of(const Result& result) {
@@ -157,15 +173,14 @@ void RunView::count_neighbours() {
       for (const Id id : hosts_[health.host])
         table.participants[id].specs.gpus_on_bus = static_cast<int>(figure("gpus_on_bus"));
     } else if (const Id id = rank(health.rank.value_or(-1)); id != kNoId) {
-      table.participants[id].specs.default_power_limit_w =
-          static_cast<float>(figure("default_power_limit_w"));
       const auto last = [&](std::string_view key) {
         return static_cast<float>(figure_or(health.after, key, figure_or(health.before, key, NAN)));
       };
-      GpuHealth& own = table.participants[id].health;
-      own.hottest_c = std::fmax(own.hottest_c, last("temperature_c"));
-      own.remapped_rows = std::fmax(
-          own.remapped_rows, last("remapped_rows_corrected") + last("remapped_rows_uncorrected"));
+      Participant& gpu = table.participants[id];
+      gpu.specs.default_power_limit_w = static_cast<float>(figure("default_power_limit_w"));
+      gpu.health.hottest_c = std::fmax(gpu.health.hottest_c, last("temperature_c"));
+      const float rows = last("remapped_rows_corrected") + last("remapped_rows_uncorrected");
+      gpu.health.remapped_rows = std::fmax(gpu.health.remapped_rows, rows);
     }
   }
 }
@@ -196,8 +211,7 @@ Id RunView::add_together(Place::Kind kind, const std::vector<Id>& ranks) {
 }
 
 Id RunView::rank(int number) const {
-  const auto found = by_number_.find(number);
-  return found == by_number_.end() ? kNoId : found->second;
+  return by_number_.contains(number) ? by_number_.at(number) : kNoId;
 }
 
 std::vector<Id> RunView::ranks(const std::vector<int>& numbers) const {
@@ -227,12 +241,6 @@ Id RunView::imported_gpu(const Row& row) {
   return remembered(imported_, std::pair(host, row.device.value()), [&] {
     return add_rank({first.rank.value_or(0), host.empty() ? first.host : host, row.device, facts});
   });
-}
-
-Id RunView::culprit(std::optional<int> number, Scope scope) {
-  const Id own = number ? rank(*number) : (in_order_.size() == 1 ? in_order_.front() : kNoId);
-  if (own == kNoId || result.ranks.empty()) return launch().job;
-  return scope == Scope::host ? host(at(own).place.host) : own;
 }
 
 // A case that ranks run together is read again as a job.
@@ -270,6 +278,40 @@ Wiring RunView::wiring_of(Id rank) const {
   const bool is_whole = std::cmp_greater_equal(gpus, kPolicy.whole_board) && gpus % 2 == 0 &&
                         gpus >= specs.gpus_on_bus;
   return is_whole ? Wiring::symmetric : Wiring::unknown;
+}
+
+// A link should be as wide as its port, or else as its board gives, or else as the widest of its
+// like. No server gives a card less than half of its lanes.
+void RunView::expect_from_wiring() {
+  std::map<std::pair<std::string_view, std::string_view>, double> widest;  // by host and model
+  const auto note = [&](Id id, const Metrics& figures) {
+    if (id == kNoId) return;
+    double& width = widest[{at(id).place.host, at(id).place.model}];
+    width = std::max(width, figure_or_zero(figures, "pcie_width"));
+  };
+  for (const Health& health : result.health) note(rank(health.rank.value_or(-1)), health.before);
+  double fastest_copy = 0;
+  for (const Row& row : result.rows) {
+    if (row.description && row.description->component == Component::host_link)
+      fastest_copy = std::max(fastest_copy, figure_or_zero(row.counters, "GBps"));
+    for (const Telemetry& telemetry : row.telemetry) note(rank(telemetry.rank), telemetry.figures);
+  }
+  for (const Id id : ranks()) {
+    Participant& own = table.participants[id];
+    Specs& specs = own.specs;
+    specs.neighbour_slowdown = static_cast<float>(uplink_users(own));
+    // A copy that is faster than both directions of the link together did not cross it.
+    specs.over_c2c |= specs.pcie_gbps() > 0 && fastest_copy > 2 * specs.pcie_gbps();
+    const float card = specs.pcie_width;
+    const auto seen = static_cast<float>(std::min(widest[{own.place.host, own.place.model}], 32.0));
+    if (specs.port_pcie_width > 0) {
+      specs.pcie_width = std::min(card, specs.port_pcie_width);
+    } else if (seen > 0 && seen < card && !is_on_baseboard(own) && !specs.over_c2c) {
+      specs.pcie_width = std::max(seen, card / 2);
+      specs.unsure_pcie_width = card;
+      if (!specs.knows_host_link) specs.share_of_peak = specs.pcie_width / card;
+    }
+  }
 }
 
 }  // namespace assay

@@ -32,7 +32,6 @@ class RunView {
   Id host(const std::string& name);
   Id group(const std::vector<int>& numbers);
   Id imported_gpu(const Row& row);
-  Id culprit(std::optional<int> number, Scope scope);  // the rank or its host, or else the job
 
   const std::string& domain_of(Id rank) const { return at(rank).specs.nvlink_domain; }
 

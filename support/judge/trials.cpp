@@ -6,7 +6,6 @@
 
 #include "support/core/lists.h"
 #include "support/core/statistics.h"
-#include "support/judge/noise.h"
 
 namespace assay {
 namespace {
@@ -15,8 +14,8 @@ using Position = std::pair<Id, Id>;
 
 struct Usual {
   double time = 0;
-  float sm_clock_mhz = 0;
-  std::uint32_t members = 0;
+  double sm_clock_mhz = 0;
+  std::size_t members = 0;
 };
 
 // Where wiring matters, only the same place on another host is alike.
@@ -33,6 +32,10 @@ Spread spread_inside_a_host(const Cohort& cohort) {
   const bool is_long_copy = cohort.component == Component::host_link &&
                             cohort.observations.front().time_ns >= kPolicy.shortest_steady_ns;
   return is_long_copy && cohort.spread == Spread::loose ? Spread::variable : cohort.spread;
+}
+
+bool runs_kernels(const Cohort& cohort) {
+  return cohort.component == Component::memory || cohort.component == Component::compute;
 }
 
 bool crosses_hosts(const Cohort& cohort) {
@@ -85,14 +88,9 @@ void mark_shared(std::vector<Trial>& trials, const Observations& table) {
   const auto is_slow = [](const Trial& trial) {
     return trial.alone.is_slow() || trial.with_others.is_slow();
   };
-  std::set<Id> nodes;
-  std::size_t slow = 0;
-  for (const Trial& trial : trials) {
-    if (!is_slow(trial)) continue;
-    ++slow;
-    nodes.insert(table.at(*trial.observation).nodes.front());
-  }
-  if (nodes.size() < 2 || 2 * slow <= trials.size()) return;
+  const auto node_of = [&](const Trial* trial) { return table.at(*trial->observation).nodes[0]; };
+  const std::vector<const Trial*> slow = pointers_to(trials, is_slow);
+  if (2 * slow.size() <= trials.size() || distinct(slow, node_of).size() < 2) return;
   for (Trial& trial : trials)
     trial.is_shared = is_slow(trial) && trial.with_others.basis != Basis::siblings;
 }
@@ -146,33 +144,26 @@ std::vector<double> noise_among_siblings(const Observations& table, double thres
 std::map<Position, Usual> usual_by_position(const Cohort& cohort, const Cohort& like,
                                             const Observations& table, double margin,
                                             float Observation::* time) {
-  using Member = std::tuple<Position, Id, Id, int, int>;
-  std::vector<std::pair<Member, const Observation*>> all;
-  all.reserve(like.observations.size());
-  for (const Observation& own : like.observations) {
-    const Participant& first = table.at(own);
-    const bool is_path = own.partner != kNoId;
-    all.push_back({{position_of(own, like, table), first.slot, first.hardware,
-                    is_path ? first.local : 0, is_path ? table.participants[own.partner].local : 0},
-                   &own});
-  }
-  std::ranges::sort(all, {},
-                    [&](const auto& each) { return std::tie(each.first, each.second->*time); });
-
-  std::map<Position, std::pair<Logs, Logs>> members;  // their times and clocks
-  for (std::size_t first = 0, end = 0; first < all.size(); first = end) {
-    while (end < all.size() && all[end].first == all[first].first) ++end;
-    const Observation& middle = *all[(first + end - 1) / 2].second;
-    auto& [times, clocks] = members[std::get<0>(all[first].first)];
-    times.push_back(
-        std::log(middle.*time * (cohort.work > 0 && like.work > 0 ? cohort.work / like.work : 1)));
+  const auto all = transformed(like.observations, [](const Observation& own) { return &own; });
+  auto members = grouped_by(all, [&](const Observation* own) {
+    const Participant& first = table.at(*own);
+    const bool is_path = own->partner != kNoId;
+    return std::tuple(position_of(*own, like, table), first.slot, first.hardware,
+                      is_path ? first.local : 0,
+                      is_path ? table.participants[own->partner].local : 0);
+  });
+  const double scale = cohort.work > 0 && like.work > 0 ? cohort.work / like.work : 1;
+  std::map<Position, std::pair<Logs, Logs>> readings;  // their times and clocks
+  for (auto& [member, own] : members) {
+    std::ranges::sort(own, {}, time);
+    const Observation& middle = *own[(own.size() - 1) / 2];
+    auto& [times, clocks] = readings[std::get<0>(member)];
+    times.push_back(std::log(middle.*time * scale));
     clocks.push_back(middle.conditions.sm_clock_mhz);
   }
   std::map<Position, Usual> usual;
-  for (auto& [position, own] : members) {
-    usual[position] = {usual_among(own.first, margin), static_cast<float>(median(own.second)),
-                       static_cast<std::uint32_t>(own.first.size())};
-  }
+  for (auto& [position, own] : readings)
+    usual[position] = {usual_among(own.first, margin), median(own.second), own.first.size()};
   return usual;
 }
 
@@ -233,8 +224,7 @@ struct References {
         const Usual& elsewhere = across.at(position_of(*own[i]->observation, cohort, table));
         if (cohort.wiring != Wiring::uniform && elsewhere.members > 1)
           usual[i] = std::max(usual[i], elsewhere.time);
-        offer(*own[i], Basis::siblings, {usual[i], 0, static_cast<std::uint32_t>(own.size())},
-              spread, chance);
+        offer(*own[i], Basis::siblings, {usual[i], 0, own.size()}, spread, chance);
         own[i]->is_vouched_for |= cohort.wiring != Wiring::unknown || of_host_links;
       }
     }
@@ -254,10 +244,8 @@ struct References {
       const std::vector<PathTime> paths = path_times(own, table);
       Fabric fabric = judge_fabric(paths, is_nvlink ? none : criteria.topology, limits);
       for (std::size_t i = 0; i < own.size(); ++i) {
-        Test test{Basis::siblings,
-                  {paths[i].time - fabric.usual[i], floor, noise},
-                  own[i]->observation->time_ns};
-        test.siblings = static_cast<std::uint32_t>(own.size());
+        const Excess excess{paths[i].time - fabric.usual[i], floor, noise};
+        const Test test{Basis::siblings, excess, own[i]->observation->time_ns, 0, own.size()};
         own[i]->with_others = own[i]->alone = test;
         const double allowed =
             limits.against_direct + (fabric.crosses[i] ? limits.oversubscription : 0);
@@ -342,8 +330,9 @@ struct References {
       if (own.limit.required > 0) {
         const Range& range = fleet.ranges.all[own.limit.range];
         const Test test{Basis::range, {fleet.ranges.excess_over(own.limit)}, own.time_ns};
-        if (found != usual.end() && range.is_built_in() &&
-            (waives_chip || !range.is_of_the_chip(cohort.component))) {
+        // A model's kernels are as fast in any machine. The other built-in ranges are generic.
+        const bool is_of_the_chip = !range.devices.empty() && runs_kernels(cohort);
+        if (found != usual.end() && range.is_built_in() && (waives_chip || !is_of_the_chip)) {
           trial.misses_waived_range = test.is_slow();
         } else {
           offer_range(trial, test,
@@ -360,9 +349,8 @@ struct References {
   void against_fastest_sample(Trial& trial) const {
     const Observation& own = *trial.observation;
     // What differs between launches of Assay's own kernels is still even within one.
-    const bool is_kernel =
-        cohort.component == Component::memory || cohort.component == Component::compute;
-    const bool is_even = record.spread == Spread::steady || (record.is_assays && is_kernel);
+    const bool is_even =
+        record.spread == Spread::steady || (record.is_assays && runs_kernels(cohort));
     const bool is_lone_copy = cohort.component == Component::host_link && cohort.sharing == 1;
     if (cohort.kind != Place::Kind::gpu || !(is_even || is_lone_copy) || cohort.shares_gpus ||
         cohort.counter.empty() || own.best_ns < kPolicy.shortest_steady_ns) {

@@ -9,8 +9,8 @@
 #include <map>
 #include <vector>
 
+#include "support/judge/assessment.h"
 #include "support/judge/finding.h"
-#include "support/judge/fleet.h"
 #include "support/judge/noise.h"
 
 namespace assay {
@@ -20,8 +20,8 @@ struct Test {
   Basis basis = Basis::none;
   Excess excess;
   double time_ns = 0;  // the observation's that was tested
-  float usual_sm_clock_mhz = 0;
-  std::uint32_t siblings = 0;
+  double usual_sm_clock_mhz = 0;
+  std::size_t siblings = 0;
 
   bool is_slow() const { return basis != Basis::none && excess.is_slow(); }
 };

@@ -1,10 +1,10 @@
 #include "support/core/results/inference.h"
 
 #include <algorithm>
-#include <set>
 
 #include <fmt/core.h>
 
+#include "support/core/lists.h"
 #include "support/core/scan.h"
 #include "support/core/units.h"
 
@@ -101,9 +101,8 @@ Description infer_description(std::string_view case_name, const Metrics& counter
     return name->on_gpu() ? Description{Scope::link, gpu_links, Steadiness::variable}
                           : Description{Scope::link, cpu, Steadiness::noisy};
   }
-  if (name->value("ranks") || name->value("groups") || counters.contains("algbw_GBps")) {
+  if (name->value("ranks") || name->value("groups") || counters.contains("algbw_GBps"))
     return description_among_ranks(*name, hosts);
-  }
   if (name->where == "host") return {Scope::host, cpu, Steadiness::noisy};
   if (family == "copy" && operation == "peer")
     return {Scope::link, gpu_links, Steadiness::variable};
@@ -143,9 +142,7 @@ std::optional<int> gpu_index(const RankInfo& rank) {
 }
 
 std::size_t host_count(const Result& result) {
-  std::set<std::string_view> hosts;
-  for (const RankInfo& rank : result.ranks) hosts.insert(rank.host);
-  return hosts.size();
+  return distinct(result.ranks, &RankInfo::host).size();
 }
 
 void describe_cases(Result& result) {

@@ -173,15 +173,13 @@ Parsed::~Parsed() { empty_from_the_leaves(root); }
 
 Parsed parse(std::string_view text) {
   if (trim(text).empty()) throw UsageError("it is empty");
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
     throw UsageError("it is UTF-16; save it as UTF-8");
-  }
   Parsed parsed;
   if (!GuardedBuilder(parsed).build(text)) return parsed;
   empty_from_the_leaves(parsed.root);
-  if (const auto cause = GuardedBuilder(parsed).build(with_null_for_non_finite(text))) {
+  if (const auto cause = GuardedBuilder(parsed).build(with_null_for_non_finite(text)))
     throw UsageError("it is not valid JSON: " + *cause);
-  }
   return parsed;
 }
 

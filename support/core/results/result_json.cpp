@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <utility>
 
 #include <fmt/core.h>
@@ -66,6 +67,9 @@ Json suspect_json(const Suspect& suspect) {
   return object;
 }
 
+// Its time, unless it is of a plain benchmark.
+double cpu_time_of(const Row& row) { return figure_or(row.counters, "cpu_time", row.time_ns); }
+
 Json metrics_json(const Metrics& metrics) { return with_figures(Json::object(), metrics); }
 
 Json telemetry_json(const Telemetry& telemetry) {
@@ -93,13 +97,9 @@ Json mismatch_json(const Mismatch& mismatch) {
 Json parameters_json(const CaseName& name) {
   Json object = Json::object();
   for (const auto& [key, text] : name.keys) {
-    if (const auto whole = parse_number<std::int64_t>(text)) {
-      object[key] = *whole;
-    } else if (const auto real = parse_number<double>(text); real && std::isfinite(*real)) {
-      object[key] = *real;
-    } else {
-      object[key] = text;
-    }
+    const auto whole = parse_number<std::int64_t>(text);
+    const double real = parse_number<double>(text).value_or(NAN);
+    object[key] = whole ? Json(*whole) : (std::isfinite(real) ? Json(real) : Json(text));
   }
   return object;
 }
@@ -196,8 +196,6 @@ std::string row_name(const Row& row) {
   return row.aggregate.empty() ? row.run_name : fmt::format("{}_{}", row.run_name, row.aggregate);
 }
 
-double cpu_time_of(const Row& row) { return figure_or(row.counters, "cpu_time", row.time_ns); }
-
 bool is_reserved_in_a_row(std::string_view key) {
   constexpr std::string_view kKeys =
       "name family_index per_family_instance_index run_name run_type repetitions repetition_index "
@@ -271,6 +269,37 @@ void write_json(const Result& result, const AddText& write,
 std::string to_json(const Result& result) {
   std::string text;
   write_json(result, [&](const std::string& piece) { text += piece; }, {});
+  return text;
+}
+
+std::string to_csv(const Result& result) {
+  std::set<std::string> counters;
+  for (const Row& row : result.rows) {
+    for (const auto& [name, value] : row.counters) counters.insert(name);
+  }
+  for (const char* has_column : {"cpu_time", "bytes_per_second", "items_per_second"})
+    counters.erase(has_column);
+  std::string text =
+      "name,iterations,real_time,cpu_time,time_unit,bytes_per_second,items_per_second,label,"
+      "error_occurred,error_message";
+  for (const std::string& name : counters) text += fmt::format(",{}", csv_text(name));
+  text += '\n';
+  for (const Row& row : result.rows) {
+    const auto cell = [&](const std::string& name) {
+      const double figure = figure_or(row.counters, name, NAN);
+      return std::isfinite(figure) ? fmt::format(",{}", figure) : ",";
+    };
+    const std::string label = fact_or(row.details, "label");
+    text += fmt::format("{},{},{},{},ns{}{},{},,", csv_text(row_name(row)), row.iterations,
+                        row.time_ns, cpu_time_of(row), cell("bytes_per_second"),
+                        cell("items_per_second"), label.empty() ? "" : csv_text(label));
+    for (const std::string& name : counters) text += cell(name);
+    text += '\n';
+  }
+  for (const Failure& failure : result.failures) {
+    text += fmt::format("{},,,,,,,,true,{}{}\n", csv_text(failure.name), csv_text(failure.reason),
+                        std::string(counters.size(), ','));
+  }
   return text;
 }
 

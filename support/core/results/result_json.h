@@ -23,7 +23,6 @@ std::string case_json(const Row& row);
 std::string to_json(const Row& row, std::string its_case);
 
 std::string row_name(const Row& row);
-double cpu_time_of(const Row& row);  // its time, unless it is of a plain benchmark
 
 // Whether a user's counter of this name would be taken for something of Assay's.
 bool is_reserved_in_a_row(std::string_view key);

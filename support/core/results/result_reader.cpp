@@ -264,7 +264,7 @@ void read_rows(const Value& list, bool stock, Result& result) {
 bool all_checked(std::string_view validation, const std::vector<Row>& rows) {
   if (validation == "passed" || validation == "incomplete") return true;
   if (validation == "not checked") return false;
-  return std::all_of(rows.begin(), rows.end(), [](const Row& row) {
+  return std::ranges::all_of(rows, [](const Row& row) {
     return !row.aggregate.empty() || row.counters.contains("wrong");
   });
 }
@@ -290,9 +290,8 @@ void read_assay(const Value& assay, Result& result) {
   for (std::string& name : list_at(assay, "plain", as_text)) result.plain.insert(std::move(name));
   result.environment = facts_at(assay, "environment");
   result.configuration = facts_at(assay, "configuration");
-  if (text_at(assay, "validation") == "failed" && result.failures.empty()) {
+  if (text_at(assay, "validation") == "failed" && result.failures.empty())
     result.failures.push_back({"unknown", std::nullopt, "the file says that validation failed"});
-  }
 }
 
 }  // namespace
@@ -303,22 +302,17 @@ Result parse_result(std::string_view text) {
   const Value* assay = json::find(parsed.root, "assay");
   const Value* rows = json::find(parsed.root, "benchmarks");
   const bool stock = assay == nullptr;
-  if (rows == nullptr && (!parsed.cut_off || (context == nullptr && stock))) {
+  if (rows == nullptr && (!parsed.cut_off || (context == nullptr && stock)))
     throw UsageError("it has no \"benchmarks\" list, so it is not a benchmark result");
-  }
   Result result;
   result.complete = true;
   if (!stock) json::under_key("assay", *assay, [&](const Value& own) { read_assay(own, result); });
   if (context != nullptr) result.context = json::under_key("context", *context, context_of);
-  if (rows != nullptr) {
-    json::under_key("benchmarks", *rows,
-                    [&](const Value& list) { read_rows(list, stock, result); });
-  }
+  const auto read_list = [&](const Value& list) { read_rows(list, stock, result); };
+  if (rows != nullptr) json::under_key("benchmarks", *rows, read_list);
   result.checked = !stock && all_checked(text_at(*assay, "validation"), result.rows);
-  if (parsed.cut_off) {
-    result.complete = false;
-    if (result.stopped.empty()) result.stopped = "the file is cut off";
-  }
+  result.complete &= !parsed.cut_off;
+  if (parsed.cut_off && result.stopped.empty()) result.stopped = "the file is cut off";
   return result;
 }
 

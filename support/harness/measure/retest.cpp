@@ -5,7 +5,7 @@
 #include "support/core/files.h"
 #include "support/harness/report/reporter.h"
 #include "support/judge/assessment.h"
-#include "support/judge/order.h"
+#include "support/judge/ranges.h"
 
 namespace assay {
 namespace {

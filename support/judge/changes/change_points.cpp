@@ -5,7 +5,6 @@
 #include <numbers>
 
 #include "support/core/statistics.h"
-#include "support/judge/policy.h"
 
 namespace assay {
 namespace {

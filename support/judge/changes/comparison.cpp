@@ -30,10 +30,6 @@ Outcome outcome_of(const Difference& difference, double threshold) {
   return is_certain ? Outcome::regression : Outcome::inconclusive;
 }
 
-std::string names_of(const std::vector<Place>& places) {
-  return place_names(transformed(places, [](const Place& place) { return &place; }));
-}
-
 void add_note(CaseChange& change, const std::string& note) {
   change.note = joined({change.note, note}, "; ");
 }
@@ -49,14 +45,11 @@ Difference most_telling(const CaseDifferences& found, CaseChange& change) {
       });
       if (slower.empty()) continue;
       std::ranges::stable_sort(slower, std::greater{}, change_of);
-      std::vector<Place> where;
-      for (const Difference& difference : slower) {
-        where.push_back(*difference.place);
-        if (outcome == Outcome::regression)
-          change.slower.push_back({where.back(), change_of(difference)});
+      for (const Difference& any : slower) {
+        if (outcome == Outcome::regression) change.slower.push_back({any.place, change_of(any)});
       }
       if (std::ranges::all_of(*places, is_beyond) && overall <= outcome) return found.overall;
-      add_note(change, "on " + names_of(where));
+      add_note(change, "on " + place_names(transformed(slower, &Difference::place)));
       return overall < outcome ? found.overall : slower.front();
     }
   }
@@ -159,20 +152,16 @@ std::string losses(const Side& base, const CaseRecord& before, const Side& next,
                    const CaseRecord& after) {
   const auto [base_ran, base_expected] = base.attendance(before);
   const auto [next_ran, next_expected] = next.attendance(after);
-  const auto text = [](const Side& side, const CaseRecord& record, const char* word) {
-    const auto [ran, expected] = side.attendance(record);
-    const std::string reason = side.why_unavailable(record.name);
-    return fmt::format("only in {} of {} {} launches{}", ran, expected, word,
-                       reason.empty() ? "" : ": " + reason);
-  };
-  const bool next_lost = next_ran < next_expected && !next.why_unavailable(after.name).empty();
-  if (next_lost || next_ran * base_expected < base_ran * next_expected)
-    return text(next, after, "new");
-  if (const std::string why = next.why_untimed(after);
-      !why.empty() && base.why_untimed(before).empty())
-    return "some new launches have " + why;
-  const bool base_lost = base_ran < base_expected && !base.why_unavailable(before.name).empty();
-  return base_lost ? text(base, before, "base") : "";
+  const std::string base_reason = base.why_unavailable(before.name);
+  const std::string next_reason = next.why_unavailable(after.name);
+  if ((next_ran < next_expected && !next_reason.empty()) ||
+      next_ran * base_expected < base_ran * next_expected)
+    return joined(
+        {fmt::format("only in {} of {} new launches", next_ran, next_expected), next_reason}, ": ");
+  if (!next.why_untimed(after).empty() && base.why_untimed(before).empty())
+    return "some new launches have " + next.why_untimed(after);
+  if (base_ran >= base_expected || base_reason.empty()) return {};
+  return fmt::format("only in {} of {} base launches: {}", base_ran, base_expected, base_reason);
 }
 
 class Judge {
@@ -191,15 +180,13 @@ class Judge {
                       .base_launches = base_times.size(),
                       .new_launches = new_times.size(),
                       .threshold = criteria_.threshold_for(name)};
-    const auto settle = [&](Outcome outcome, const std::string& note) {
-      change.outcome = outcome;
-      change.note = note;
-    };
     const std::string failed_before = failure_of(before, base_.table);
     if (after == nullptr) {
-      settle(Outcome::missing, next_.why_unavailable(name));
+      change.outcome = Outcome::missing;
+      change.note = next_.why_unavailable(name);
     } else if (const std::string failure = failure_of(after, next_.table); !failure.empty()) {
-      settle(Outcome::failed, failure);
+      change.outcome = Outcome::failed;
+      change.note = failure;
     } else if (change.base_ns && change.new_ns) {
       judge_times(*before, *after, change);
       if (!failed_before.empty())
@@ -209,10 +196,11 @@ class Judge {
       const bool is_mixed = was != now || was.find('\'') != std::string::npos;
       if (is_mixed && !was.empty() && !now.empty()) ++statistics_[{was, now}];
     } else if (before == nullptr || !failed_before.empty()) {
-      settle(Outcome::added, before == nullptr ? "" : "failed in the base: " + failed_before);
+      change.outcome = Outcome::added;
+      if (before != nullptr) change.note = "failed in the base: " + failed_before;
     } else {
-      settle(change.base_ns ? Outcome::missing : Outcome::inconclusive,
-             change.new_ns ? base_.why_untimed(*before) : next_.why_untimed(*after));
+      change.outcome = change.base_ns ? Outcome::missing : Outcome::inconclusive;
+      change.note = change.new_ns ? base_.why_untimed(*before) : next_.why_untimed(*after);
     }
     add_rates(before, after, change);
     return change;
@@ -239,13 +227,12 @@ class Judge {
       doubtful.push_back(fmt::format("{} ({})", short_name(change.name),
                                      change.change ? signed_percent(*change.change) : change.note));
     }
-    if (!doubtful.empty())
-      comparison.add(
-          gap("more launches are needed to rule out a slowdown of " + first_few(doubtful)));
+    const char* remedy = "more launches are needed to rule out a slowdown of ";
+    if (!doubtful.empty()) comparison.add(gap(remedy + first_few(doubtful)));
     if (!other_hardware_.empty()) {
       comparison.add(warning(fmt::format(
           "the base ran on other hardware than {}, so a change there may be the hardware's",
-          names_of(other_hardware_))));
+          place_names(other_hardware_))));
     }
     if (const auto bursts = std::ranges::count(comparison.cases, true, &CaseChange::bursts)) {
       comparison.add(warning(fmt::format(
@@ -294,17 +281,16 @@ class Judge {
     ++(found.is_noise_measured ? measured_ : assumed_);
 
     if (change.outcome == Outcome::inconclusive && *change.change > shown.noise.value_or(0) &&
-        shown.majority <= std::log1p(change.threshold) && change.new_launches > 1) {
+        shown.majority <= std::log1p(change.threshold) && change.new_launches > 1)
       add_note(change, "slow in some launches only");
-    }
     const std::string was = base_.throttling(before);
-    if (const std::string now = next_.throttling(after);
-        change.outcome != Outcome::same && now != was)
+    const std::string now = next_.throttling(after);
+    if (change.outcome != Outcome::same && now != was)
       add_note(change, now.empty() ? "was throttled: " + was : "throttled: " + now);
     const std::string lost = losses(base_, before, next_, after);
     add_note(change, lost);
     if (!found.lost.empty())
-      add_note(change, "a new launch has no result from " + names_of(found.lost));
+      add_note(change, "a new launch has no result from " + place_names(found.lost));
     if (!lost.empty() || !found.lost.empty())
       change.outcome = std::min(change.outcome, Outcome::missing);
   }
@@ -340,10 +326,6 @@ std::vector<std::string> chosen_cases(const Side& base, const Side& next,
 }
 
 }  // namespace
-
-std::size_t Comparison::count(Outcome wanted) const {
-  return static_cast<std::size_t>(std::ranges::count(cases, wanted, &CaseChange::outcome));
-}
 
 Comparison compare(const Observations& base_table, const Observations& next_table,
                    const ChangeCriteria& criteria) {

@@ -62,7 +62,9 @@ struct Comparison : Findings {
   bool has_environments = false;  // both sides recorded one
   std::string advice;             // what more launches would add
 
-  std::size_t count(Outcome wanted) const;
+  std::size_t count(Outcome wanted) const {
+    return std::ranges::count(cases, wanted, &CaseChange::outcome);
+  }
 };
 
 // Both throw UsageError if the filter leaves no case.

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "support/core/statistics.h"
-#include "support/judge/observations.h"
 
 namespace assay {
 namespace {
@@ -67,41 +66,33 @@ std::pair<double, double> spread_within(const std::vector<const LaunchTime*>& ti
   return {widest.spread.value_or(0), widest.spread.value_or(0) / std::sqrt(widest.samples)};
 }
 
-// The mean difference of one or more pairings.
-class Estimate {
- public:
-  void add(const PlaceTimes& base, const PlaceTimes& next, double reach) {
-    const double before = robust_mean(base.times, reach);
-    const double robust = robust_mean(next.times, reach);
-    sum_.base += before;
-    sum_.next += std::max(robust, reduce(Reduce::mean, next.times));
-    sum_.robust += robust - before;
-    sum_.majority += lower_median(next.times) - before;
-    const bool has_bests = !base.bests.empty() && !next.bests.empty();
-    best_change_ += has_bests ? lower_median(next.bests) - lower_median(base.bests) : NAN;
-    variance_ +=
-        1.0 / static_cast<double>(base.times.size()) + 1.0 / static_cast<double>(next.times.size());
-    ++count_;
+// The mean difference of one or more pairs of a base and a new place.
+Difference difference_of(const std::vector<std::pair<const PlaceTimes*, PlaceTimes>>& pairs,
+                         const LaunchNoise& noise, double threshold) {
+  Difference mean;
+  double best_change = 0;
+  double variance = 0;  // as a multiple of one launch's
+  for (const auto& [base, next] : pairs) {
+    const double before = robust_mean(base->times, noise.reach);
+    const double robust = robust_mean(next.times, noise.reach);
+    mean.base += before;
+    mean.next += std::max(robust, reduce(Reduce::mean, next.times));
+    mean.robust += robust - before;
+    mean.majority += lower_median(next.times) - before;
+    const bool has_bests = !base->bests.empty() && !next.bests.empty();
+    best_change += has_bests ? lower_median(next.bests) - lower_median(base->bests) : NAN;
+    variance += 1.0 / static_cast<double>(base->times.size()) +
+                1.0 / static_cast<double>(next.times.size());
   }
-
-  Difference difference(std::optional<Place> place, const LaunchNoise& noise,
-                        double threshold) const {
-    Difference mean{std::move(place), sum_.base / count_, sum_.next / count_, sum_.robust / count_,
-                    sum_.majority / count_};
-    const double best_change = std::copysign(1.0, mean.robust) * best_change_ / count_;
-    const bool is_confirmed =
-        best_change > std::max(std::log1p(threshold), std::abs(mean.robust) * 2 / 3);
-    mean.noise = is_confirmed ? noise.if_confirmed : noise.of_mean;
-    if (mean.noise) *mean.noise *= std::sqrt(variance_) / count_;
-    return mean;
-  }
-
- private:
-  Difference sum_;
-  double best_change_ = 0;
-  double variance_ = 0;  // as a multiple of one launch's
-  double count_ = 0;
-};
+  const auto count = static_cast<double>(pairs.size());
+  for (double* sum : {&mean.base, &mean.next, &mean.robust, &mean.majority, &best_change})
+    *sum /= count;
+  const bool is_confirmed = std::copysign(1.0, mean.robust) * best_change >
+                            std::max(std::log1p(threshold), std::abs(mean.robust) * 2 / 3);
+  mean.noise = is_confirmed ? noise.if_confirmed : noise.of_mean;
+  if (mean.noise) *mean.noise *= std::sqrt(variance) / count;
+  return mean;
+}
 
 std::size_t places_in(const Pairings& paired) {
   std::size_t count = 0;
@@ -185,9 +176,8 @@ CaseDifferences Differences::of(const CaseRecord& before, const CaseRecord& afte
     std::vector<Difference> differences;
     for (const Pairing& pairing : paired.pairings) {
       for (const PlaceTimes& own : pairing.next) {
-        Estimate estimate;
-        estimate.add(pairing.base, own, noise.reach);
-        differences.push_back(estimate.difference(own.place, noise, threshold));
+        differences.push_back(difference_of({{&pairing.base, own}}, noise, threshold));
+        differences.back().place = own.place;
       }
     }
     return differences;
@@ -196,14 +186,13 @@ CaseDifferences Differences::of(const CaseRecord& before, const CaseRecord& afte
   if (places_in(parts) > 1) found.parts = at_each_place(parts, Level::parts);
 
   const LaunchNoise noise = noise_of(both, Level::jobs, tests);
-  Estimate overall;
+  std::vector<std::pair<const PlaceTimes*, PlaceTimes>> overall;
   for (const Pairing& pairing : jobs.pairings) {
-    overall.add(pairing.base, pooled(pairing.next), noise.reach);
-    for (const PlaceTimes& own : pairing.next) {
-      if (pairing.is_other_hardware) found.other_hardware.push_back(own.place);
-    }
+    overall.emplace_back(&pairing.base, pooled(pairing.next));
+    if (pairing.is_other_hardware)
+      append(found.other_hardware, transformed(pairing.next, &PlaceTimes::place));
   }
-  found.overall = overall.difference({}, noise, threshold);
+  found.overall = difference_of(overall, noise, threshold);
   found.is_noise_measured = noise.is_measured;
   found.lost = parts.lost.empty() && parts.pairings.empty() ? jobs.lost : parts.lost;
   return found;

@@ -45,7 +45,7 @@ Pairings pair_up(const Observations& base, const CaseRecord& before, const Obser
 
 // All are logarithms of times.
 struct Difference {
-  std::optional<Place> place;  // empty for all places together
+  Place place;  // unless it is of all places together
   double base = 0;
   double next = 0;
   double robust = 0;    // next - base, with stray new launches pulled in

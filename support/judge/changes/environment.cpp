@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <set>
 
 #include <fmt/core.h>
@@ -51,15 +52,12 @@ std::string listed(const Values& values, const Values& other, std::size_t count_
   });
   const bool worth_counting = !order.empty() && order.front().second > 1;
   std::vector<std::string> parts;
-  for (const auto& [value, files] : order) {
-    if (parts.size() == kMostValuesShown) {
-      parts.push_back(fmt::format("and {} more", order.size() - kMostValuesShown));
-      break;
-    }
-    parts.push_back(worth_counting && files < count_below
-                        ? fmt::format("{} ({})", value, counted(files, "file"))
-                        : value);
+  for (const auto& [value, files] : order | std::views::take(kMostValuesShown)) {
+    const bool is_counted = worth_counting && files < count_below;
+    parts.push_back(is_counted ? fmt::format("{} ({})", value, counted(files, "file")) : value);
   }
+  if (order.size() > parts.size())
+    parts.push_back(fmt::format("and {} more", order.size() - parts.size()));
   return join(parts, "; ");
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <set>
 #include <utility>
 
@@ -25,6 +24,16 @@ bool settle_lengths(std::vector<const LaunchTime*>& times) {
   return false;
 }
 
+auto gpus_by_launch(const CaseRecord& record, const Observations& table) {
+  std::map<Id, std::vector<const Observation*>> of_gpus;
+  for (const Id id : record.cohorts) {
+    if (table.cohorts[id].kind != Place::Kind::gpu) continue;
+    for (const Observation& own : table.cohorts[id].observations)
+      of_gpus[table.at(own).launch].push_back(&own);
+  }
+  return of_gpus;
+}
+
 // A job's time hides all but its slowest GPU, and a pool of hosts hides the one that changed, so
 // each of those has a series of its own too. The whole case is first.
 std::vector<CaseHistory> series_of(const CaseRecord& record, const Timeline& timeline) {
@@ -33,12 +42,7 @@ std::vector<CaseHistory> series_of(const CaseRecord& record, const Timeline& tim
   std::ranges::sort(times, {}, [&](const LaunchTime* own) { return timeline.order[own->launch]; });
   const bool bursts = settle_lengths(times);
 
-  std::map<Id, std::vector<const Observation*>> of_gpus;  // by launch
-  for (const Id id : record.cohorts) {
-    if (table.cohorts[id].kind != Place::Kind::gpu) continue;
-    for (const Observation& own : table.cohorts[id].observations)
-      of_gpus[table.at(own).launch].push_back(&own);
-  }
+  auto of_gpus = gpus_by_launch(record, table);
   std::vector<CaseHistory> all{{&record}};
   std::map<Id, std::size_t> by_slot;
   for (const LaunchTime* time : times) {
@@ -85,9 +89,7 @@ void fit_all(std::vector<CaseHistory>& all, const ChangeCriteria& criteria) {
   }
 }
 
-bool stands(const CaseHistory& series) {
-  return std::ranges::any_of(series.fit.shifts, &Shift::stands);
-}
+bool stands(const CaseHistory& own) { return std::ranges::any_of(own.fit.shifts, &Shift::stands); }
 
 // If only some places got slower, they are named in place of the whole case. Where hosts take
 // turns, a change that none of them shows by itself is the difference between them.
@@ -103,9 +105,9 @@ void weigh_parts(History& history, bool is_pool) {
     }
     const auto slower = pointers_to(parts, stands);
     const bool is_partial = !slower.empty() && (slower.size() < parts.size() || !stands(whole));
+    const auto place_of = [](const CaseHistory* part) { return *part->place; };
     if (is_partial)
-      history.parts.emplace_back(*slower.front()).part =
-          place_names(transformed(slower, &CaseHistory::place));
+      history.parts.emplace_back(*slower[0]).part = place_names(transformed(slower, place_of));
     if (is_partial || (is_pool && covered.size() == whole.points.size() && !any_moved))
       whole.fit = {.levels = whole.fit.levels};
   }
@@ -129,9 +131,8 @@ void find_lost_cases(const Timeline& timeline, History& history) {
   std::vector<std::string> lost;
   std::vector<std::string> retired;
   for (const CaseHistory& own : history.cases) {
-    if (own.points.back() == latest ||
-        !failure_of(own.record, timeline.table, timeline.id_of(latest)).empty())
-      continue;
+    const bool failed = !failure_of(own.record, timeline.table, timeline.id_of(latest)).empty();
+    if (own.points.back() == latest || failed) continue;
     const std::size_t last = place_of(own.points.back());
     const bool was_usual = own.points.size() > 2 &&
                            3 * own.points.size() > 2 * (last - place_of(own.points.front()) + 1);
@@ -180,19 +181,14 @@ void judge_latest(const Timeline& timeline, const std::vector<CaseHistory>& part
     }
   }
   if (slow.empty()) return;
-  const char* doubt =
-      "the latest result is slow, but it takes more results to tell a step from a bad day: ";
-  history.add(gap_if(is_gap, doubt + first_few(slow)));
+  const std::string doubt = "it takes more results to tell a step from a bad day: ";
+  history.add(gap_if(is_gap, "the latest result is slow, but " + doubt + first_few(slow)));
 }
 
 }  // namespace
 
 std::string CaseHistory::label() const {
   return std::string(short_name(name())) + (part.empty() ? "" : " on " + part);
-}
-
-const Launch& HistoryChange::last_good() const {
-  return *series->points[shift.is_drift ? shift.earliest : shift.earliest - 1];
 }
 
 std::string HistoryChange::label(const Launch& point) const {

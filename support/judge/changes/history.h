@@ -40,9 +40,6 @@ class Timeline {
   std::vector<std::string> warnings;
 
  private:
-  void order_by_date();
-  void order_by_commits(const CommitList& list);
-
   std::vector<Environment> environments_;          // by launch
   std::vector<std::optional<std::size_t>> loads_;  // likewise
 };
@@ -75,7 +72,9 @@ struct HistoryChange {
   std::vector<EnvironmentChange> environment;  // across it
 
   const Launch& first_bad() const { return *series->points[shift.first]; }
-  const Launch& last_good() const;
+  const Launch& last_good() const {
+    return *series->points[shift.earliest - (shift.is_drift ? 0 : 1)];
+  }
   const Launch& last() const { return *series->points[shift.last]; }
   std::string label(const Launch& point) const;  // its commit; its date, if that does not change
   double fraction() const { return as_fraction(shift.change); }

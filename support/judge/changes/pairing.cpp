@@ -103,10 +103,8 @@ std::vector<Place> lost_places(const SideTimes& base, const SideTimes& next, con
   if (fewest >= std::min(most, std::ranges::min(base.places_in | std::views::values))) return {};
   const auto launches = [](const KeyedTimes& own) { return own.times.size(); };
   const std::size_t usual = launches(std::ranges::max(next.places, {}, launches));
-  for (const KeyedTimes& own : next.places) {
-    if (launches(own) < usual) lost.push_back(own.place);
-  }
-  return lost;
+  const auto is_short = [&](const KeyedTimes& own) { return launches(own) < usual; };
+  return transformed(pointers_to(next.places, is_short), &KeyedTimes::place);
 }
 
 }  // namespace

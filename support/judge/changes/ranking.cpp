@@ -9,7 +9,6 @@
 #include "support/core/statistics.h"
 #include "support/core/text.h"
 #include "support/judge/changes/comparison.h"
-#include "support/judge/noise.h"
 
 namespace assay {
 namespace {
@@ -56,9 +55,9 @@ RankedCase timed_case(const std::string& name, const std::vector<Setting>& setti
     const Observations& table = settings[i].launches.table;
     const CaseRecord* record = table.find(name);
     std::optional<double>& time = ranked.times_ns.emplace_back();
-    Logs logs;
-    for (const LaunchTime* launch : times_of(record, table))
-      logs.push_back(std::log(bursts ? launch->best_ns : launch->mean_ns));
+    const auto logs = transformed(times_of(record, table), [&](const LaunchTime* launch) {
+      return std::log(bursts ? launch->best_ns : launch->mean_ns);
+    });
     if (const std::string failure = failure_of(record, table); !failure.empty()) {
       ranking.add({.name = name});
       notes.push_back(fmt::format("failed with {}: {}", ranking.labels[i], failure));

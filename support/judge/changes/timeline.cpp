@@ -20,24 +20,7 @@ std::optional<std::size_t> place_of(const std::string& commit,
   return suffix == std::string::npos ? std::nullopt : place_of(commit.substr(0, suffix), places);
 }
 
-}  // namespace
-
-void Timeline::add(const std::string& file, const Result& result) {
-  if (!result.drill.empty() || result.timings_meaningless) {
-    warnings.push_back(file + " is left out, since it is a drill or from sanitizer mode");
-    return;
-  }
-  table.add(file, result);
-  environments_.emplace_back().add(result);
-  std::string flags;  // without those that are off, of which each release has more
-  for (const auto& [flag, value] : result.configuration) {
-    if (value != "false") flags += fmt::format("{}={}\n", flag, value);
-  }
-  const bool is_whole = result.complete && result.failures.empty() && !result.rows.empty();
-  loads_.push_back(is_whole ? std::optional(std::hash<std::string>()(flags)) : std::nullopt);
-}
-
-void Timeline::order_by_date() {
+void order_by_date(std::vector<const Launch*>& points, std::vector<std::string>& warnings) {
   for (const Launch* point : points) {
     if (point->seconds) continue;
     throw UsageError(fmt::format(
@@ -57,7 +40,7 @@ void Timeline::order_by_date() {
   warnings.push_back(problem + ", so they are taken in the order given");
 }
 
-void Timeline::order_by_commits(const CommitList& list) {
+void order_by_commits(std::vector<const Launch*>& points, const CommitList& list) {
   for (const Launch* point : points) {
     if (point->commit.empty()) throw UsageError("--commits: '" + point->file + "' names no commit");
     if (place_of(point->commit, list.places)) continue;
@@ -67,6 +50,23 @@ void Timeline::order_by_commits(const CommitList& list) {
   std::ranges::stable_sort(points, {}, [&](const Launch* point) {
     return std::pair(place_of(point->commit, list.places), point->seconds);
   });
+}
+
+}  // namespace
+
+void Timeline::add(const std::string& file, const Result& result) {
+  if (!result.drill.empty() || result.timings_meaningless) {
+    warnings.push_back(file + " is left out, since it is a drill or from sanitizer mode");
+    return;
+  }
+  table.add(file, result);
+  environments_.emplace_back().add(result);
+  std::string flags;  // without those that are off, of which each release has more
+  for (const auto& [flag, value] : result.configuration) {
+    if (value != "false") flags += fmt::format("{}={}\n", flag, value);
+  }
+  const bool is_whole = result.complete && result.failures.empty() && !result.rows.empty();
+  loads_.push_back(is_whole ? std::optional(std::hash<std::string>()(flags)) : std::nullopt);
 }
 
 void Timeline::put_in_order(const CommitList& list) {
@@ -86,7 +86,7 @@ void Timeline::put_in_order(const CommitList& list) {
     throw UsageError("the results are of mixed hardware, so give each kind its own history: " +
                      first_few(transformed(kinds, text)));
   }
-  list.file.empty() ? order_by_date() : order_by_commits(list);
+  list.file.empty() ? order_by_date(points, warnings) : order_by_commits(points, list);
   order.resize(points.size());
   for (std::size_t i = 0; i < points.size(); ++i) order[id_of(points[i])] = i;
   std::vector<Id> hosts = transformed(points, [&](const Launch* point) { return host_of(point); });

@@ -1,12 +1,5 @@
 // Rules on what the nodes have, against what was ordered, the baseline and each other.
 
-#include <algorithm>
-#include <map>
-
-#include <fmt/core.h>
-
-#include "support/core/scan.h"
-#include "support/core/text.h"
 #include "support/judge/rules/rules.h"
 
 namespace assay {
@@ -31,9 +24,10 @@ std::optional<Value> usual_value(const Census<Value>& census, const std::string&
 }
 
 // A node without a GPU has no model, and is counted under "" with all others.
-Census<int> gpu_counts(const Inventory& inventory) {
+Census<int> gpu_counts(const Fleet* fleet) {
   Census<int> census;
-  for (const auto& [name, node] : inventory) {
+  if (fleet == nullptr) return census;
+  for (const auto& [name, node] : fleet->inventory) {
     if (!node.from_assay) continue;
     ++census[""][node.gpu_count()];
     if (!node.model().empty()) ++census[node.model()][node.gpu_count()];
@@ -51,14 +45,21 @@ int usual_gpu_count(const Census<int>& census, const NodeEquipment& node) {
 
 using GpuSetting = std::optional<double> GpuEquipment::*;
 
-Census<double> settings_in(const Inventory& inventory, GpuSetting setting) {
+Census<double> settings_in(const Fleet* fleet, GpuSetting setting) {
   Census<double> census;
-  for (const auto& [name, node] : inventory) {
+  if (fleet == nullptr) return census;
+  for (const auto& [name, node] : fleet->inventory) {
     for (const auto& [key, gpu] : node.gpus) {
       if (const auto value = gpu.*setting) ++census[gpu.place.model][*value];
     }
   }
   return census;
+}
+
+double usual_setting(const Census<double>& census, const std::string& model,
+                     std::optional<double> by_default) {
+  if (by_default && census.at(model).contains(*by_default)) return *by_default;
+  return usual_value(census, model).value_or(0);
 }
 
 std::string gpus_text(int count) { return counted(static_cast<std::size_t>(count), "GPU"); }
@@ -147,9 +148,8 @@ void check_order(const Fleet& fleet, const Criteria& criteria, Assessment& asses
 
 // A run may leave GPUs out on purpose, so those that work on the bus count too.
 void check_gpu_counts(const Fleet& fleet, const Criteria& criteria, Assessment& assessment) {
-  const Census<int> siblings = gpu_counts(fleet.inventory);
-  const Census<int> golden =
-      criteria.baseline != nullptr ? gpu_counts(criteria.baseline->inventory) : Census<int>{};
+  const Census<int> siblings = gpu_counts(&fleet);
+  const Census<int> golden = gpu_counts(criteria.baseline);
   const std::optional<int> ordered = criteria.order.gpus;
   for (const auto& [name, node] : fleet.inventory) {
     const int present = node.gpu_count();
@@ -178,10 +178,8 @@ void check_gpu_counts(const Fleet& fleet, const Criteria& criteria, Assessment& 
 void check_gpu_settings(const Fleet& fleet, const Criteria& criteria, Assessment& assessment) {
   const auto check = [&](GpuSetting setting, GpuSetting by_default, const char* what,
                          const auto& text) {
-    const Census<double> siblings = settings_in(fleet.inventory, setting);
-    const Census<double> golden = criteria.baseline != nullptr
-                                      ? settings_in(criteria.baseline->inventory, setting)
-                                      : Census<double>{};
+    const Census<double> siblings = settings_in(&fleet, setting);
+    const Census<double> golden = settings_in(criteria.baseline, setting);
     for (const auto& [name, node] : fleet.inventory) {
       for (const auto& [slot, gpu] : node.gpus) {
         const std::optional<double> own = gpu.*setting;
@@ -189,10 +187,7 @@ void check_gpu_settings(const Fleet& fleet, const Criteria& criteria, Assessment
         const std::string& model = gpu.place.model;
         std::optional<double> expected = usual_value(golden, model);
         const char* whose = expected ? "in the baseline" : "on its siblings";
-        const std::optional<double> preset = gpu.*by_default;
-        if (!expected)
-          expected = preset && siblings.at(model).contains(*preset) ? preset
-                                                                    : usual_value(siblings, model);
+        expected = expected.value_or(usual_setting(siblings, model, gpu.*by_default));
         if (own == expected) continue;
         assessment.add({.place = gpu.place,
                         .problem = fmt::format("different {}", what),
@@ -252,9 +247,9 @@ void check_versions(const Fleet& fleet, Assessment& assessment) {
     for (const auto& [version, hosts] : versions) {
       if (version == usual->first) continue;
       for (const std::string& host : std::set(hosts.begin(), hosts.end())) {
-        assessment.add(warning(
-            fmt::format("{} has {} {}, where {} is usual", host, what, version, usual->first),
-            fleet.inventory.at(host).place, what + version));
+        const auto text =
+            fmt::format("{} has {} {}, where {} is usual", host, what, version, usual->first);
+        assessment.add(warning(text, fleet.inventory.at(host).place, what + version));
       }
     }
   }

@@ -1,12 +1,7 @@
 // Applies the table of conditions to what GPUs, nodes, RDMA ports and the kernel's log say.
 
-#include <algorithm>
-#include <cmath>
 #include <span>
 
-#include <fmt/core.h>
-
-#include "support/core/text.h"
 #include "support/judge/rules/health_table.h"
 #include "support/judge/rules/rules.h"
 
@@ -129,8 +124,8 @@ void check_nvlinks(const HealthReport& gpu, const HealthReports& all_gpus) {
   } else if (active < most) {
     add(active > 0 || to_switch, fmt::format(", and {} on another GPU of the node", most));
   } else if (active < all && to_switch) {
-    add(is_fully_wired(gpu.specs()), "");
-  } else if (active == 0 && all > 0 && is_fully_wired(gpu.specs()) && gpus > 1) {
+    add(gpu.specs().is_fully_wired(), "");
+  } else if (active == 0 && all > 0 && gpu.specs().is_fully_wired() && gpus > 1) {
     add(gpus >= kPolicy.whole_board, "");
   }
 }
@@ -284,10 +279,10 @@ void keep_error_counts(const HealthReport& entry) {
   RunReport& run = entry.run;
   if (!run.launch().seconds || entry.fact("run") == "earlier") return;
   auto& runs = run.fleet.error_counts[{run.at(entry.participant).hardware, entry.health.name}];
-  ErrorCounts counts{entry.participant};
-  for (const table::Rule& rule : table::kBetweenRuns)
-    counts.ends.emplace_back(figure_or(entry.health.before, rule.key, NAN), entry.latest(rule.key));
-  runs[*run.launch().seconds] = std::move(counts);
+  const auto ends_of = [&](const table::Rule& rule) {
+    return std::pair(figure_or(entry.health.before, rule.key, NAN), entry.latest(rule.key));
+  };
+  runs[*run.launch().seconds] = {entry.participant, transformed(table::kBetweenRuns, ends_of)};
   if (runs.size() > 2) runs.erase(runs.begin());
 }
 
@@ -343,17 +338,15 @@ void check_counts_between_runs(const Fleet& fleet, Assessment& assessment) {
       if (!(growth > 0)) continue;
       const auto seconds = static_cast<double>(now - then);
       const bool storms = is_storm(growth, seconds, rule);
-      Finding finding =
-          warning(fmt::format("{}{}: {} since the previous result: {}", place.label(),
-                              place.is_gpu() ? "" : ": port " + device.second, rule.evidence,
-                              count_and_rate(growth, storms ? seconds : 0)),
-                  place, std::string(rule.problem));
-      if (storms) {
-        finding.severity = Severity::fault;
-        finding.action = rule.action;
-        finding.basis = Basis::health;
-      }
-      assessment.add(finding);
+      assessment.add(
+          {.severity = storms ? Severity::fault : Severity::warning,
+           .place = place,
+           .problem = std::string(rule.problem),
+           .action = storms ? rule.action : Action::none,
+           .basis = storms ? Basis::health : Basis::none,
+           .evidence = fmt::format("{}{}: {} since the previous result: {}", place.label(),
+                                   place.is_gpu() ? "" : ": port " + device.second, rule.evidence,
+                                   count_and_rate(growth, storms ? seconds : 0))});
     }
   }
 }

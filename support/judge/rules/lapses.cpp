@@ -1,12 +1,5 @@
 // Rules on the cases that failed or could not run.
 
-#include <algorithm>
-#include <map>
-#include <set>
-
-#include <fmt/core.h>
-
-#include "support/core/text.h"
 #include "support/judge/rules/rules.h"
 
 namespace assay {
@@ -107,11 +100,10 @@ std::string kind_of_job(const Participant& job) {
   return fmt::format("{} on {}: {}", job.place.ranks.size(), job.nodes.size(), job.place.model);
 }
 
-bool ran_in_a_like_job(const std::string& name, const std::string& kind,
-                       const Observations& table) {
-  const CaseRecord* record = table.find(name);
+bool ran_in(const Fleet* fleet, const std::string& name, const std::string& kind) {
+  const CaseRecord* record = fleet != nullptr ? fleet->table.find(name) : nullptr;
   return record != nullptr && std::ranges::any_of(record->times, [&](const LaunchTime& time) {
-           return kind_of_job(table.job_of(time.launch)) == kind;
+           return kind_of_job(fleet->table.job_of(time.launch)) == kind;
          });
 }
 
@@ -158,18 +150,17 @@ void check_skipped_cases(const Fleet& fleet, const Criteria& criteria, Assessmen
       // A log's skipped cases are figures that it rounded to zero.
       if (lapse.kind != Kind::unavailable || lapse.is_outdated || launch.is_imported) continue;
       const Participant& job = table.participants[launch.job];
-      const auto [known, is_new] = ran_elsewhere.try_emplace(kind_of_job(job));
-      if (is_new) {
-        known->second = ran_in_a_like_job(record.name, known->first, table) ||
-                        (criteria.baseline != nullptr &&
-                         ran_in_a_like_job(record.name, known->first, criteria.baseline->table));
-      }
+      const std::string kind = kind_of_job(job);
+      const bool is_new = !ran_elsewhere.contains(kind);
+      if (is_new)
+        ran_elsewhere[kind] =
+            ran_in(&fleet, record.name, kind) || ran_in(criteria.baseline, record.name, kind);
       // On many sound nodes only some neighbours have peer access.
       const bool by_some_ranks = lapse.rank && record.description.scope != Scope::link;
       const bool fits_any_gpu = record.takes_free_memory && launch.has_gpu;
       std::string text = fmt::format("{} could not run {}: {}", launch.file,
                                      short_name(record.name), lapse.reason);
-      if (known->second || by_some_ranks || fits_any_gpu) {
+      if (ran_elsewhere[kind] || by_some_ranks || fits_any_gpu) {
         assessment.add(gap(std::move(text), job.place));
       } else if (is_new) {
         everywhere.push_back(warning(std::move(text), job.place));

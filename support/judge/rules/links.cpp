@@ -1,20 +1,8 @@
 // Rules on how GPUs reach each other, whatever the speed.
 
-#include <algorithm>
-#include <array>
-#include <map>
-#include <set>
-
-#include <fmt/core.h>
-
 #include "support/core/collectives/link_matrix.h"
 #include "support/core/collectives/nccl_log.h"
-#include "support/core/lists.h"
-#include "support/core/scan.h"
-#include "support/core/statistics.h"
-#include "support/core/text.h"
 #include "support/judge/rules/rules.h"
-#include "support/judge/run_view.h"
 
 namespace assay {
 namespace {
@@ -29,7 +17,7 @@ std::string detour(const std::string& transport, Component component, const RunV
     return std::ranges::all_of(run.ranks(), [&](Id rank) { return has(run.at(rank).specs); });
   };
   const bool has_nvlink = all([](const Specs& specs) {
-    return specs.has_nvswitch || (specs.has_nvlink && is_fully_wired(specs));
+    return specs.has_nvswitch || (specs.has_nvlink && specs.is_fully_wired());
   });
   if (has_nvlink &&
       (lists(transport, "SHM") || (component == Component::gpu_links && uses_network(transport))))
@@ -73,25 +61,20 @@ std::vector<Id> ranks_outside_their_domain(const RunView& run) {
     nodes_in[run.domain_of(rank)].insert(run.at(rank).nodes.front());
   nodes_in.erase("");
   std::erase_if(nodes_in, [](const auto& domain) { return domain.second.size() < 2; });
-  std::set<Id> joined;
+  std::set<Id> members;
   std::set<std::string> racks;
   for (const auto& [domain, nodes] : nodes_in) {
-    joined.insert(nodes.begin(), nodes.end());
+    members.insert(nodes.begin(), nodes.end());
     racks.insert(rack_of(domain));
   }
   return filtered(run.ranks(), [&](Id rank) {
     const std::string& domain = run.domain_of(rank);
-    return 2 * joined.size() >= run.host_count() &&
+    return 2 * members.size() >= run.host_count() &&
            (domain.empty() || (!nodes_in.contains(domain) && racks.contains(rack_of(domain))));
   });
 }
 
 }  // namespace
-
-bool is_fully_wired(const Specs& specs) {
-  return is_one_of(specs.pci_id,
-                   {"10de:20b0", "10de:20b2", "10de:2330", "10de:2335", "10de:2901", "10de:2941"});
-}
 
 void check_transport(RunReport& run) {
   if (run.launch().shares_gpus) return;
@@ -131,14 +114,13 @@ void check_peer_access(RunReport& run) {
       if (pairs.empty()) continue;
       const auto [a, b] = pairs.front();
       const std::optional<int> rank = common_rank(pairs);
+      const std::string who = rank ? fmt::format("rank {} on {} has", *rank, matrix.host)
+                                   : fmt::format("ranks {} and {} on {} have", a, b, matrix.host);
       Finding finding{.problem = "no peer access",
                       .component = NodeComponent::gpu_links,
                       .basis = Basis::groups,
                       .name = row.run_name,
-                      .evidence = fmt::format("{} on {} {} no peer access, though the others have",
-                                              rank ? fmt::format("rank {}", *rank)
-                                                   : fmt::format("ranks {} and {}", a, b),
-                                              matrix.host, rank ? "has" : "have")};
+                      .evidence = who + " no peer access, though the others have"};
       if (!rank) finding.place = run.table.place_of({run.rank(a), run.rank(b)});
       run.report(run.rank(rank.value_or(a)), finding);
     }

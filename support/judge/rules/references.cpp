@@ -1,12 +1,6 @@
 // Rules on the ranges, the topology and the baseline themselves: one that judged nothing must not
 // pass for one that was met.
 
-#include <algorithm>
-#include <set>
-
-#include <fmt/core.h>
-
-#include "support/core/text.h"
 #include "support/judge/rules/rules.h"
 
 namespace assay {
@@ -98,12 +92,12 @@ void check_baseline_applied(const Fleet& fleet, const Criteria& criteria, Assess
     return !record.cohorts.empty() && fleet.table.find(record.name) == nullptr;
   });
   if (assessment.judged_by[Basis::baseline] == 0) {
-    const std::string nearest =
-        baseline.cohorts.empty()
-            ? "it holds no figure"
-            : fmt::format("it has {} of {}, and the results are of {}",
-                          short_name(baseline.cases[baseline.cohorts.front().case_id].name),
-                          models_of(baseline), models_of(fleet.table));
+    std::string nearest = "it holds no figure";
+    if (!baseline.cohorts.empty()) {
+      nearest = fmt::format("it has {} of {}, and the results are of {}",
+                            short_name(baseline.cases[baseline.cohorts.front().case_id].name),
+                            models_of(baseline), models_of(fleet.table));
+    }
     const char* text = "the baseline judged nothing, since it has no case on like hardware: ";
     assessment.add(gap_if(criteria.require_reference.value_or(true), text + nearest));
   } else if (!absent.empty()) {

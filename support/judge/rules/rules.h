@@ -1,6 +1,6 @@
 #pragma once
 
-// The rules, which fleet.cpp calls. A run rule sees one whole result, while it is in memory. A
+// The rules, which assessment.cpp calls. A run rule sees one whole result, while it is in memory. A
 // fleet rule sees what Fleet keeps of all of them. A new rule looks like this:
 //
 //   void check_fans(RunReport& run) {
@@ -10,6 +10,17 @@
 //     }
 //   }
 
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "support/core/lists.h"
+#include "support/core/scan.h"
+#include "support/core/statistics.h"
+#include "support/core/text.h"
 #include "support/judge/assessment.h"
 #include "support/judge/run_view.h"
 
@@ -29,7 +40,6 @@ void check_sms(RunReport& run);
 void check_bandwidth_curves(RunReport& run);
 void check_health(RunReport& run);
 void check_telemetry(RunReport& run);
-void check_settling(RunReport& run);
 void check_transport(RunReport& run);
 void check_peer_access(RunReport& run);
 void check_nvlink_domains(RunReport& run);
@@ -55,9 +65,5 @@ void judge_nodes(const Fleet& fleet, const Criteria& criteria, Assessment& asses
 // The settings that explain why this place is slow, each with its remedy; or "".
 std::string settings_behind(const Place& place, Id launch, Component component, Basis basis,
                             const Fleet& fleet);
-
-// True of the A100, H100, H200, B200 and GB200 on their own boards, where every NVLink is wired and
-// reaches every GPU. Others, such as the H800 or a card with a bridge, leave some out.
-bool is_fully_wired(const Specs& specs);
 
 }  // namespace assay

@@ -1,14 +1,6 @@
 // Rules on what a run left undone, and on what its workloads observed.
 
-#include <algorithm>
-#include <map>
-#include <set>
-
-#include <fmt/core.h>
-
-#include "support/core/text.h"
 #include "support/core/units.h"
-#include "support/judge/figures.h"
 #include "support/judge/rules/rules.h"
 
 namespace assay {
@@ -44,13 +36,11 @@ bool should_rise_with_size(const Row& row, const RunView& run) {
 }  // namespace
 
 void check_completeness(RunReport& run) {
-  const Launch& launch = run.launch();
-  std::string why = launch.unfinished;
+  std::string why = run.launch().unfinished;
   // Other programs' results say nothing of their data. Assay's are checked unless the user says no.
-  if (why.empty() && launch.is_unvalidated)
-    why =
-        "was not checked for wrong data (--validate=false, a plain benchmark, or a case with no "
-        "output)";
+  const char* causes = "(--validate=false, a plain benchmark, or a case with no output)";
+  if (why.empty() && run.launch().is_unvalidated)
+    why = fmt::format("was not checked for wrong data {}", causes);
   for (const CaseRows& rows : run.cases) {
     const CaseRecord& record = *run.table.find(rows.rows.front()->run_name);
     if (why.empty() && record.times.back().mean_ns == 0)
@@ -60,9 +50,8 @@ void check_completeness(RunReport& run) {
 
   std::vector<std::string> hosts;
   for (const Id rank : run.ranks()) {
-    const Participant& own = run.at(rank);
-    if (run.latest == nullptr || !run.latest->has_finished_since(own.nodes.front(), run))
-      hosts.push_back(own.place.host);
+    if (run.latest == nullptr || !run.latest->has_finished_since(run.at(rank).nodes.front(), run))
+      hosts.push_back(run.place(rank).host);
   }
   if (hosts.empty()) return;
   Place place = run.job().place;

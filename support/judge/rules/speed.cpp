@@ -1,11 +1,5 @@
 // Turns slow figures into findings, whose action follows from how sure the evidence is.
 
-#include <algorithm>
-#include <cmath>
-
-#include <fmt/core.h>
-
-#include "support/core/text.h"
 #include "support/judge/rules/rules.h"
 #include "support/judge/trials.h"
 
@@ -60,9 +54,7 @@ bool is_slowed_by_a_limit(const Trial& trial, const Test& test, const Specs& spe
 
 // Another job on the node may use any of its ports.
 bool has_other_jobs(const Participant& own) {
-  const Specs& specs = own.specs;
-  return specs.gpus_on_bus * specs.ranks_on_gpu > specs.ranks_on_host ||
-         is_gpu_slice(own.place.model);
+  return own.specs.has_part_of_host() || is_gpu_slice(own.place.model);
 }
 
 class SpeedRule {
@@ -180,18 +172,19 @@ class SpeedRule {
 
   // One slow reading is a reason to retest. Another case of the same component makes it two.
   void confirm_by_other_cases() {
-    std::multimap<std::pair<std::string, NodeComponent>, const Finding*> on_node;
-    for (const Finding& finding : findings_) {
-      if (finding.action == Action::none || finding.action == Action::drain)
-        on_node.emplace(std::pair(finding.place->nodes()[0], finding.component), &finding);
-    }
+    const auto part_of = [](const Finding* own) {
+      return std::pair(own->place->nodes()[0], own->component);
+    };
+    const auto is_own = [](const Finding& own) {
+      return own.action == Action::none || own.action == Action::drain;
+    };
+    auto on_part = grouped_by(pointers_to(findings_, is_own), part_of);
     for (Finding& finding : findings_) {
       if (finding.action != Action::none) continue;
-      const Place& place = *finding.place;
-      const auto [first, last] = on_node.equal_range({place.nodes()[0], finding.component});
-      const bool agrees = std::any_of(first, last, [&](const auto& entry) {
-        return entry.second->name != finding.name && place.overlaps(*entry.second->place);
-      });
+      const bool agrees =
+          std::ranges::any_of(on_part[part_of(&finding)], [&](const Finding* other) {
+            return other->name != finding.name && finding.place->overlaps(*other->place);
+          });
       finding.action = agrees ? Action::drain : Action::retest;
     }
   }
@@ -203,9 +196,9 @@ class SpeedRule {
     for (const Finding& finding : findings_) {
       const Place& place = *finding.place;
       found.emplace(place.file, finding.name, place.nodes());
-      for (std::size_t i = 0; place.is_fabric() && i < place.hosts.size(); ++i)
-        found.emplace(place.file, finding.name, std::vector{place.hosts[i]});
-      if (place.is_fabric()) found.emplace(place.file, finding.name, std::vector<std::string>{});
+      if (!place.is_fabric()) continue;
+      for (const auto& host : place.hosts) found.insert({place.file, finding.name, {host}});
+      found.insert({place.file, finding.name, {}});
     }
     std::erase_if(assessment_.all, [&](const Finding& finding) {
       if (!finding.is_recorded) return false;

@@ -1,13 +1,5 @@
 // From the findings to each node's components, action and verdict.
 
-#include <algorithm>
-#include <cmath>
-#include <map>
-#include <set>
-
-#include <fmt/core.h>
-
-#include "support/core/text.h"
 #include "support/judge/rules/rules.h"
 
 namespace assay {
@@ -173,12 +165,9 @@ void add_coverage(const Fleet& fleet, const Assessment& assessment, Nodes& nodes
 // of RDMA ports is met by their count, since it takes a second node to test a network.
 void require_components(const Fleet& fleet, const Order& order, Nodes& nodes,
                         Assessment& assessment) {
-  const auto kind_of = [](const NodeEquipment& node) {
-    return std::pair(node.model(), node.gpu_count());
-  };
   std::map<std::pair<std::string, int>, std::pair<int, std::map<NodeComponent, int>>> tested_by;
   for (const auto& [host, equipment] : fleet.inventory) {
-    auto& [all, tested] = tested_by[kind_of(equipment)];
+    auto& [all, tested] = tested_by[{equipment.model(), equipment.gpu_count()}];
     ++all;
     for (const NodeComponent component : kAllButCpu) {
       // A component can fail untested, as a network does by a port that is down.
@@ -188,7 +177,7 @@ void require_components(const Fleet& fleet, const Order& order, Nodes& nodes,
   }
   const int gpus = order.gpus.value_or(order.model.empty() ? 0 : 1);
   for (const auto& [host, equipment] : fleet.inventory) {
-    auto& [all, tested] = tested_by[kind_of(equipment)];
+    auto& [all, tested] = tested_by[{equipment.model(), equipment.gpu_count()}];
     std::vector<std::string> absent;
     bool was_ordered = false;
     for (const NodeComponent component : kAllButCpu) {
@@ -256,8 +245,8 @@ void require_reference(const NodeEquipment& equipment, const Criteria& criteria,
 void judge_nodes(const Fleet& fleet, const Criteria& criteria, Assessment& assessment) {
   Nodes nodes;
   add_coverage(fleet, assessment, nodes);
-  for (const auto& [host, faults] :
-       faults_by_node(assessment.all, add_fabric_problems(assessment), nodes))
+  const std::set<std::string> slowed = add_fabric_problems(assessment);
+  for (const auto& [host, faults] : faults_by_node(assessment.all, slowed, nodes))
     add_problems(faults, assessment.all, nodes[host]);
   require_components(fleet, criteria.order, nodes, assessment);
   require_each_gpu(fleet, assessment);

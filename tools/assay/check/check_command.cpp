@@ -1,13 +1,10 @@
-#include "tools/assay/check/check_command.h"
-
 #include <memory>
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
 #include "support/core/files.h"
-#include "support/core/text.h"
-#include "support/judge/run_view.h"
+#include "support/core/lists.h"
 #include "tools/assay/check/check.h"
 #include "tools/assay/results/inputs.h"
 #include "tools/assay/results/presentation.h"

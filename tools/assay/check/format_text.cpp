@@ -22,7 +22,7 @@ std::string evidence_of(const NodeProblem& problem, const std::vector<Finding>& 
   for (const std::size_t i : problem.findings) {
     if (all[i].name != first.name && !all[i].name.empty()) other_cases.insert(all[i].name);
   }
-  const std::string text = joined({std::string(short_name(first.name)), first.reason()}, ": ");
+  std::string text = joined({std::string(short_name(first.name)), first.reason()}, ": ");
   if (other_cases.empty()) return text;
   return fmt::format("{} (and {})", text, counted(other_cases.size(), "more case"));
 }

@@ -7,7 +7,7 @@ namespace {
 
 Json place_json(const PlaceChange& slower) {
   const Place& place = slower.place;
-  return {{"label", place.host.empty() && !place.spans_hosts() ? place.part() : place.label()},
+  return {{"label", place.names_a_host() ? place.label() : place.part()},
           {"host", or_null(place.host)},
           {"device", or_null(place.device)},
           {"change", slower.change}};

@@ -16,16 +16,6 @@ std::string or_blank(const std::optional<double>& value, const auto& format) {
 
 std::string noise_text(double uncertainty) { return fmt::format("±{:.1f}%", uncertainty * 100); }
 
-std::string headline(const Comparison& comparison) {
-  const bool commits = !comparison.base_commit.empty() && !comparison.new_commit.empty() &&
-                       comparison.base_commit != comparison.new_commit;
-  return fmt::format(
-      "{} (threshold {}; launches: {} base, {} new{})", tally(comparison),
-      percent(comparison.threshold), comparison.base_launches, comparison.new_launches,
-      commits ? fmt::format("; commit {} to {}", comparison.base_commit, comparison.new_commit)
-              : "");
-}
-
 std::vector<std::string> remarks(const Comparison& comparison) {
   std::vector<std::string> lines = remark_lines(comparison);
   if (!comparison.advice.empty()) lines.insert(lines.begin(), comparison.advice);
@@ -45,15 +35,14 @@ std::vector<std::string> remarks(const Comparison& comparison) {
 
 // "3112 to 2908 GB/s"
 std::string rates_text(const CaseChange& change) {
-  std::vector<std::string> rates;
-  for (const auto& rate : {change.base_rate, change.new_rate}) {
-    if (rate) rates.push_back(format_figure(*rate));
-  }
-  return rates.empty() ? "" : fmt::format("{} {}", join(rates, " to "), change.rate_unit);
+  const std::string rates =
+      joined({or_blank(change.base_rate, format_figure), or_blank(change.new_rate, format_figure)},
+             " to ");
+  return rates.empty() ? "" : fmt::format("{} {}", rates, change.rate_unit);
 }
 
-std::string csv_number(const std::optional<double>& value) {
-  return value ? fmt::format("{:.9g}", *value) : std::string();
+std::string csv_number(std::optional<double> value) {
+  return value ? fmt::format("{:.9g}", *value) : "";
 }
 
 Table ranking_table(const Ranking& ranking) {
@@ -87,6 +76,14 @@ std::string headline(const Ranking& ranking) {
                      wins.empty() ? "none" : join(wins, ", "));
 }
 
+std::string junit_case(std::string_view name, std::string_view element, std::string_view detail) {
+  const std::string text = markup_text(detail);
+  return fmt::format("    <testcase classname=\"assay.compare\" name=\"{}\">{}</testcase>\n",
+                     markup_text(name),
+                     element.empty() ? fmt::format("<system-out>{}</system-out>", text)
+                                     : fmt::format("<{} message=\"{}\"/>", element, text));
+}
+
 std::string junit_case(const CaseChange& change) {
   std::string detail(name_of(change.outcome));
   if (change.change) {
@@ -96,14 +93,10 @@ std::string junit_case(const CaseChange& change) {
   if (change.new_rate) detail += ", " + rates_text(change);
   if (change.uncertainty) detail += ", noise " + noise_text(*change.uncertainty);
   if (!change.note.empty()) detail += ": " + change.note;
-  detail = markup_text(detail);
   std::string_view element = change.outcome <= Outcome::regression ? "failure" : "";
   if (change.outcome == Outcome::missing) element = "error";
   if (change.outcome == Outcome::inconclusive) element = "skipped";
-  return fmt::format("    <testcase classname=\"assay.compare\" name=\"{}\">{}</testcase>\n",
-                     markup_text(change.name),
-                     element.empty() ? fmt::format("<system-out>{}</system-out>", detail)
-                                     : fmt::format("<{} message=\"{}\"/>", element, detail));
+  return junit_case(change.name, element, detail);
 }
 
 }  // namespace
@@ -115,10 +108,8 @@ std::string_view verdict_of(const Findings& findings) {
 
 std::vector<std::string> remark_lines(const Findings& findings) {
   std::vector<std::string> lines;
-  for (const std::string& text : findings.texts(Severity::warning))
-    lines.push_back("Warning: " + text);
-  for (const std::string& text : findings.texts(Severity::gap))
-    lines.push_back("Incomplete: " + text);
+  for (const auto& text : findings.texts(Severity::warning)) lines.push_back("Warning: " + text);
+  for (const auto& text : findings.texts(Severity::gap)) lines.push_back("Incomplete: " + text);
   return lines;
 }
 
@@ -156,10 +147,14 @@ Table environment_table(const Comparison& comparison) {
 }
 
 Outline outline_of(const Comparison& comparison) {
-  Outline outline{verdict_of(comparison),
-                  headline(comparison),
-                  {case_table(comparison.cases), environment_table(comparison)},
-                  remarks(comparison)};
+  const std::string& base = comparison.base_commit;
+  const std::string& next = comparison.new_commit;
+  const std::string headline = fmt::format(
+      "{} (threshold {}; launches: {} base, {} new{})", tally(comparison),
+      percent(comparison.threshold), comparison.base_launches, comparison.new_launches,
+      base.empty() || next.empty() || base == next ? "" : "; commit " + base + " to " + next);
+  Outline outline{verdict_of(comparison), headline, {}, remarks(comparison)};
+  outline.tables = {case_table(comparison.cases), environment_table(comparison)};
   if (comparison.has_environments && comparison.environment_changes.empty())
     outline.remarks.insert(outline.remarks.begin(), "The recorded environment is unchanged.");
   return outline;
@@ -189,12 +184,8 @@ std::string to_junit(const Comparison& comparison) {
       comparison.count(Outcome::failed) + comparison.count(Outcome::regression),
       comparison.count(Outcome::missing) + inputs, comparison.count(Outcome::inconclusive));
   for (const CaseChange& change : comparison.cases) text += junit_case(change);
-  if (inputs > 0) {
-    text += fmt::format(
-        "    <testcase classname=\"assay.compare\" name=\"complete inputs\"><error "
-        "message=\"{}\"/></testcase>\n",
-        markup_text(join(comparison.texts(Severity::gap), "; ")));
-  }
+  if (inputs > 0)
+    text += junit_case("complete inputs", "error", join(comparison.texts(Severity::gap), "; "));
   text += "    <system-out>";
   for (const EnvironmentChange& change : comparison.environment_changes)
     text += markup_text(describe(change)) + '\n';

@@ -54,15 +54,13 @@ std::string history_chart(const CaseHistory& own) {
   Curve measured{"measured"};
   Curve level{"level"};
   for (std::size_t i = 0; i < own.points.size(); i += stride) {
-    const auto first = own.values.begin() + static_cast<std::ptrdiff_t>(i);
-    const std::vector<double> some(
-        first, first + static_cast<std::ptrdiff_t>(std::min(stride, own.points.size() - i)));
-    measured.points.push_back(
-        {static_cast<double>(i + 1), relative(median(some)), relative(std::ranges::min(some)),
-         relative(std::ranges::max(some)),
-         fmt::format("{}, {}: {}",
-                     own.points[i]->commit.empty() ? own.points[i]->file : own.points[i]->commit,
-                     own.points[i]->date, text(median(some)))});
+    const Logs some(&own.values[i], own.values.data() + std::min(i + stride, own.points.size()));
+    const auto [low, high] = std::ranges::minmax(some);
+    const Launch& point = *own.points[i];
+    const std::string& name = point.commit.empty() ? point.file : point.commit;
+    measured.points.push_back({static_cast<double>(i + 1), relative(median(some)), relative(low),
+                               relative(high),
+                               fmt::format("{}, {}: {}", name, point.date, text(median(some)))});
   }
   const std::vector<double>& levels = own.fit.levels;
   for (std::size_t i = 0; i < levels.size(); ++i) {

@@ -4,7 +4,6 @@
 
 #include "support/core/text.h"
 #include "tools/assay/check/check.h"
-#include "tools/assay/check/check_command.h"
 #include "tools/assay/report/page.h"
 #include "tools/assay/report/vendor_page.h"
 

@@ -91,8 +91,8 @@ bool is_no_result(const std::string& file) {
 void say_left_out(const Files& files, std::string_view why) {
   if (files.empty()) return;
   const std::string more =
-      files.size() == 1 ? "" : " and " + counted(files.size() - 1, "other file");
-  fmt::print(stderr, "assay: left out '{}'{}: {}\n", printable(files.front()), more, why);
+      files.size() > 1 ? " and " + counted(files.size() - 1, "other file") : "";
+  say(fmt::format("left out '{}'{}: {}", files.front(), more, why));
 }
 
 // What a folder and its subfolders hold, each in order of name.
@@ -217,9 +217,10 @@ Result load(const std::string& file) {
 }
 
 // In memory a file takes ten times its size, so large ones are read one at a time.
-bool is_large(const std::string& file) {
+std::future<Result> start_loading(const std::string& file) {
   std::error_code not_regular;
-  return fs::file_size(file, not_regular) > 64 * kMiB && !not_regular;
+  const bool is_large = fs::file_size(file, not_regular) > 64 * kMiB && !not_regular;
+  return is_large ? std::async(std::launch::deferred, load, file) : std::async(load, file);
 }
 
 }  // namespace
@@ -243,7 +244,7 @@ Files result_files(const Files& arguments, Findings& findings) {
                         [&](const std::string& folder) { return results_in(folder, findings); });
 }
 
-void for_each_result(const std::vector<std::string>& files, Findings& findings,
+void for_each_result(const Files& files, Findings& findings,
                      const std::function<void(const std::string&, const Result&)>& use) {
   const std::size_t ahead = std::clamp(std::thread::hardware_concurrency() + 1, 2U, 8U);
   std::deque<std::future<Result>> pending;
@@ -258,11 +259,8 @@ void for_each_result(const std::vector<std::string>& files, Findings& findings,
   };
   auto next = files.begin();
   for (const std::string& file : files) {
-    for (; next != files.end() && pending.size() < ahead; ++next) {
-      const auto when =
-          is_large(*next) ? std::launch::deferred : std::launch::async | std::launch::deferred;
-      pending.push_back(std::async(when, load, *next));
-    }
+    for (; next != files.end() && pending.size() < ahead; ++next)
+      pending.push_back(start_loading(*next));
     try {
       if (const std::optional<Result> result = take()) use(file, *result);
     } catch (const std::bad_alloc&) {

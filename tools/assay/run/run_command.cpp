@@ -9,7 +9,6 @@
 #include "support/core/host_name.h"
 #include "support/core/units.h"
 #include "tools/assay/check/check.h"
-#include "tools/assay/check/check_command.h"
 #include "tools/assay/command.h"
 #include "tools/assay/report/page.h"
 #include "tools/assay/results/presentation.h"
