@@ -19,7 +19,7 @@ inline double seconds_to_clear(const GpuInfo& gpu, std::uint64_t bytes) {
 }
 
 // When the driver will have cleared all that this process has freed.
-inline std::chrono::steady_clock::time_point cleared_at;
+inline constinit std::chrono::steady_clock::time_point cleared_at;
 
 // The same memory of that GPU. Freeing it then puts off `cleared_at`.
 inline Buffer noting_its_clearing(Buffer buffer, const GpuInfo& gpu, std::uint64_t bytes) {

@@ -225,7 +225,7 @@ std::vector<Case> Catalogue::take() {
   // so that nothing waits for the driver to clear that memory.
   const bool hurries = options_.selection.preset == Preset::prolog;
   std::ranges::stable_partition(cases_, [&](const Case& entry) {
-    return entry.traits.soak_seconds == 0 && !(hurries && entry.traits.pacing == Pacing::one_pass);
+    return entry.traits.soak_seconds == 0 && (!hurries || entry.traits.pacing != Pacing::one_pass);
   });
   for (std::int64_t index = 0; Case& entry : cases_) entry.index = index++;
   const auto possible = [](const Case& entry) { return entry.traits.impossible.empty(); };

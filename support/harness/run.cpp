@@ -35,6 +35,13 @@ void note_planned_time(const std::vector<Case>& cases, const Options& options,
   if (seconds > 0) result.context.facts["planned_seconds"] = fmt::format("{:.0f}", seconds);
 }
 
+void note_plain_cases(const std::vector<Case>& cases, Result& result) {
+  for (const Case& entry : cases) {
+    if (entry.plain) result.plain.insert(entry.name);
+  }
+  result.checked &= result.plain.empty();
+}
+
 // Only rank 0 has read the earlier file.
 std::vector<const Case*> cases_left(const std::vector<Case>& cases, const Result& earlier,
                                     Lockstep& lockstep) {
@@ -179,10 +186,7 @@ ExitCode run_job(const Suite& suite, const Options& options, Lockstep& lockstep,
   });
   if (options.list) return ExitCode::passed;
   warn_of_idle_flags(options.selection, cases, discovery.result);
-  for (const Case& entry : cases) {
-    if (entry.plain) discovery.result.plain.insert(entry.name);
-  }
-  discovery.result.checked &= discovery.result.plain.empty();
+  note_plain_cases(cases, discovery.result);
   add_health_before(discovery.result, gather_health(discovery.nvml.get(), lockstep, node));
   try {
     require_back_ends(options, discovery.job, cases, lockstep);

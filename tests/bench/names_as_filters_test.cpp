@@ -64,21 +64,24 @@ TEST_P(NamesAsFilters, EachSelectsItsCaseAlone) {
   }
 }
 
-const auto kOnAnyNode = Values(
+constexpr std::array kOnAnyNode{
     "--benchmark_filter=all --sizes=100003 --shapes=48x32x16 --batch=3 --root=5 --types=f64,u8 "
     "--ops=max",
-    "--sizes=37%", "--sanitizer_mode", "--groups=pairs --sizes=999 --benchmark_filter=all",
-    "--preset=checkup", "--soak=0.7 --sizes=12345 --shapes=96",
+    "--sizes=37%",
+    "--sanitizer_mode",
+    "--groups=pairs --sizes=999 --benchmark_filter=all",
+    "--preset=checkup",
+    "--soak=0.7 --sizes=12345 --shapes=96",
     "--preset=acceptance --soak=100 --benchmark_filter=soak",
-    "--soak=7 --rotate --pulse=12.5ms --types=f64 --shapes=80 --sizes=3M");
-INSTANTIATE_TEST_SUITE_P(Any, NamesAsFilters, Combine(Bool(), kOnAnyNode));
+    "--soak=7 --rotate --pulse=12.5ms --types=f64 --shapes=80 --sizes=3M"};
+INSTANTIATE_TEST_SUITE_P(Any, NamesAsFilters, Combine(Bool(), ValuesIn(kOnAnyNode)));
 
-const auto kForNccl = Values(
+constexpr std::array kForNccl{
     "--benchmark_filter=nccl --sizes=7777 --graph --register_as=symmetric --cta_policy=2",
     "--benchmark_filter=nccl|overlap --sizes=7777 --registered --network_only --groups=rail",
     "--benchmark_filter=nccl --sizes=7777 --aggregated=4 --blocking=3 --nccl_tests_extras=true",
-    "--benchmark_filter=nccl/all_gather --sizes=1 --nccl_tests_extras=true");
-INSTANTIATE_TEST_SUITE_P(Nccl, NamesAsFilters, Combine(Values(true), kForNccl));
+    "--benchmark_filter=nccl/all_gather --sizes=1 --nccl_tests_extras=true"};
+INSTANTIATE_TEST_SUITE_P(Nccl, NamesAsFilters, Combine(Values(true), ValuesIn(kForNccl)));
 
 TEST(NameAsFilter, MayBeShortAnchoredOrAnAggregatesAndGivesWayToFlags) {
   const Job job = model_job(false);

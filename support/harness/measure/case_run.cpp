@@ -213,7 +213,7 @@ Timing CaseRun::time_precisely(std::uint64_t most) {
   const std::uint64_t first =
       std::max(launches_in(kFirstStretch), static_cast<std::uint64_t>(kFewestSamples * sample));
   if (2 * first > most) return time(most);
-  const Timing timing = time(first);
+  Timing timing = time(first);
   const double error = slowest(idle_ ? 0 : timing.sample_cv / std::sqrt(timing.samples));
   const double wanted = precision_for(case_.traits);
   if (error <= wanted) return timing;

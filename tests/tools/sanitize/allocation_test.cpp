@@ -22,7 +22,7 @@ auto with(const Variables& variables, const auto& function, const auto&... argum
   auto pointers = transformed(entries, [](std::string& entry) { return entry.data(); });
   pointers.push_back(nullptr);
   char** const original = std::exchange(environ, pointers.data());
-  const auto result = function(arguments...);
+  auto result = function(arguments...);
   environ = original;
   return result;
 }

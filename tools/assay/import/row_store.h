@@ -40,7 +40,8 @@ class RowStore {
   void for_each(std::size_t hosts, const std::function<void(const Row&)>& visit) const {
     std::vector<std::uint32_t> seen(cases_.size());
     std::vector<Description> descriptions;
-    if (file_) std::rewind(file_.get());
+    if (file_ && std::fseek(file_.get(), 0, SEEK_SET) != 0)
+      throw std::runtime_error("cannot write the rows to their temporary file");
     std::size_t position = 0;
     const auto next = [&] {
       if (position >= in_file_) return in_memory_.at(position++ - in_file_);

@@ -77,12 +77,7 @@ struct StreamLayout {
       if (text && !last && !at.at_cell_end() && !(three && at.sees("0."))) return std::nullopt;
       if (text && at.at_cut() && cell->decimals < decimals) return std::nullopt;
       decimals = column == "rate" ? 1 : cell->decimals;
-      const auto whole = static_cast<std::uint64_t>(std::min(cell->value, 1e18));
-      if (column == "rate") row.gbps = cell->value * rate_unit / 1e9;
-      if (column == "min_runtime") row.min_seconds = cell;
-      if (column == "num_times") row.passes = whole;
-      if (column == "n_elements") row.elements = whole;
-      if (column == "sizeof") row.element_bytes = whole;
+      store(column, *cell, row);
     }
     // A further figure means decimal commas, or columns that the header lacks.
     if (Cursor ahead = at; !text && separator != '\t' && read_csv_cell(ahead, "rate"))
@@ -91,6 +86,15 @@ struct StreamLayout {
   }
 
  private:
+  void store(const std::string& column, const Printed& cell, StreamRun::Measurement& row) const {
+    const auto whole = static_cast<std::uint64_t>(std::min(cell.value, 1e18));
+    if (column == "rate") row.gbps = cell.value * rate_unit / 1e9;
+    if (column == "min_runtime") row.min_seconds = cell;
+    if (column == "num_times") row.passes = whole;
+    if (column == "n_elements") row.elements = whole;
+    if (column == "sizeof") row.element_bytes = whole;
+  }
+
   // "max_mbytes_per_sec", "max_gibytes_per_sec", "max_MB_per_sec".
   static std::optional<double> csv_rate_unit(std::string_view title) {
     if (!title.starts_with("max_") || !title.ends_with("_per_sec")) return std::nullopt;
