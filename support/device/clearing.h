@@ -19,6 +19,7 @@ inline double seconds_to_clear(const GpuInfo& gpu, std::uint64_t bytes) {
 }
 
 // When the driver will have cleared all that this process has freed.
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): it is a constant
 inline constinit std::chrono::steady_clock::time_point cleared_at;
 
 // The same memory of that GPU. Freeing it then puts off `cleared_at`.
