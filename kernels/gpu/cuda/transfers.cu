@@ -8,6 +8,8 @@
 namespace assay::compute {
 namespace {
 
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): chains are template arguments
+
 [[maybe_unused]] __device__ std::uint32_t shared_address(const void* pointer) {
   return static_cast<std::uint32_t>(__cvta_generic_to_shared(pointer));
 }
@@ -216,6 +218,8 @@ class ClusterChain : public HandOverChain {
   __device__ void trip(int /*phase*/) {}
 #endif
 };
+
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 // The driver's function is looked up, so that the program loads without a driver.
 void describe_workspace(Gpu& gpu, std::uint32_t* workspace) {

@@ -301,6 +301,7 @@ TEST_F(NcclLines, ARunThatEndsEarlyKeepsItsRowsAndHasNoFooter) {
 TEST_F(NcclLines, WrongDataIsCountedInItsCellAndFailsTheFooter) {
   start("");
   run.result.failures = {{run.result.rows.back().run_name, 1, "index 0 (7 of 64 elements wrong)"}};
+  run.result.failures[0].mismatches = {{.count = 7}};
   run.result.rows.pop_back();
   EXPECT_THAT(run.table(), AllOf(HasSubstr("nan    0.00    0.00       7\n"),
                                  HasSubstr("# Out of bounds values : 1 FAILED\n")));
