@@ -221,7 +221,10 @@ void add_memtest(Catalogue& catalogue) {
     // Random data is a hash of the address, so it finds both wrong addresses and wrong bits.
     if (name.operation == "random" || catalogue.options().sanitizer_mode)
       traits.presets = {Preset::standard, Preset::prolog, Preset::acceptance};
-    if (name.operation == "l2") traits.presets.push_back(Preset::prolog);
+    if (name.operation == "l2") {
+      traits.presets.push_back(Preset::prolog);
+      traits.description = {Scope::device, Component::memory, Steadiness::variable};  // by 3%
+    }
     if (name.value("bytes") && name.bytes() < kUnitBytes)
       traits.impossible = "the memory test needs 16 bytes or more";
   };

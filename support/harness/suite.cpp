@@ -61,7 +61,7 @@ ExitCode run_under_mpi(const Suite& suite, const Options& options, std::string u
   }
   previous.settle(code);  // before another rank can end, and the launcher end this one
   tell_parent(code);
-  watchdog.enter_shutdown();
+  watchdog.enter_shutdown(code);
   return code;
 }
 

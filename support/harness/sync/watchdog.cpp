@@ -175,7 +175,8 @@ void Watchdog::enter_phase(const char* phase) {
   note_progress();
 }
 
-void Watchdog::enter_shutdown() {
+void Watchdog::enter_shutdown(ExitCode code) {
+  final_code_ = code;
   enter_phase("shutdown");
   heartbeats_->own().waiting = true;
 }
@@ -212,8 +213,13 @@ void Watchdog::watch() {
     if (ns_since(heartbeats_->own().heartbeat_ns) > kFrozen) awake_since = now_ns();
     heartbeats_->own().heartbeat_ns = now_ns();
     if (const auto stop = heartbeats_->alarm()) end_job(*stop);
-    if (const auto stop = find_death()) end_job(*stop);
-    if (const int signal = received_signal()) {
+    const std::optional<Stop> death = find_death();
+    const int signal = received_signal();
+    // The launcher kills the other ranks once the first has exited with an error. That is no news.
+    if ((death || signal != 0) && final_code_ != ExitCode::passed)
+      _exit(static_cast<int>(final_code_.load()));
+    if (death) end_job(*death);
+    if (signal != 0) {
       end_job({Stop::Cause::signal, std::nullopt,
                fmt::format("rank {} received {} {}{}", heartbeats_->own().rank.load(),
                            signal_name(signal), position(),

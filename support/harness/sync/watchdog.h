@@ -44,7 +44,7 @@ class Watchdog {
 
   void enter_case(std::string name);
   void enter_phase(const char* phase);
-  void enter_shutdown();  // from here on, this rank only waits for the others
+  void enter_shutdown(ExitCode code);  // from here on, this rank only waits for the others
   void note_progress();
   void note_meeting();
   [[nodiscard]] Waiting waiting(bool waits = true) { return {heartbeats_->own(), waits}; }
@@ -75,6 +75,7 @@ class Watchdog {
   bool waits_in_vain_ = false;
   std::atomic<const char*> phase_{"start-up"};
   std::atomic<ExitCode> exit_code_{ExitCode::incomplete};
+  std::atomic<ExitCode> final_code_{ExitCode::passed};  // once it is in shutdown
   OnAbort on_abort_;
   bool closing_ = false;
   std::mutex mutex_;

@@ -1,6 +1,7 @@
 // A benchmark program on the real harness whose workloads misbehave on the last rank.
 
 #include <chrono>
+#include <csignal>
 #include <cstdlib>
 #include <limits>
 #include <thread>
@@ -77,6 +78,17 @@ void add_faults(Catalogue& catalogue) {
 
 }  // namespace
 }  // namespace assay
+
+// Stands for a launcher that ends this rank while it is still in MPI's shutdown.
+// NOLINTNEXTLINE(readability-identifier-naming): MPI's profiling interface
+extern "C" int MPI_Finalize() {
+  const int status = PMPI_Finalize();
+  if (std::getenv("FAULTY_FINALIZE") != nullptr) {
+    std::raise(SIGTERM);
+    std::this_thread::sleep_for(std::chrono::hours(1));
+  }
+  return status;
+}
 
 int main(int argc, char** argv) {
   if (std::getenv("MODEL_MARKER") != nullptr)

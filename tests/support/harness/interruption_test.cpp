@@ -227,6 +227,18 @@ TEST_F(Interruption, AHangInALibrarysExitIsExit3) {
   EXPECT_THAT(finished.err, HasSubstr("during shutdown"));
 }
 
+TEST_F(Interruption, ALaunchersCleanUpAfterAFailureChangesNeitherItsCodeNorItsMessage) {
+  program = build_path("tests/faulty_bench");
+  variables["FAULTY_FINALIZE"] = "1";
+  for (const auto& [flag, code] :
+       {std::pair{"--benchmark_filter=nothing", 2}, {"--inject=wrong:0", 1}}) {
+    const Finished finished = bench(1, {"--benchmark_filter=healthy", flag});
+    EXPECT_THAT(finished, ExitsWith(code));
+    EXPECT_THAT(finished.err, Not(HasSubstr("during shutdown")));
+  }
+  EXPECT_THAT(bench(1, {"--benchmark_filter=healthy"}).err, HasSubstr("SIGTERM during shutdown"));
+}
+
 // The moments are counted in bytes of the file, so that they spread alike on any machine.
 TEST_F(Interruption, FiftyKillsLeaveValidFilesThatResumeCompletes) {
   constexpr std::size_t kCases = 400;
