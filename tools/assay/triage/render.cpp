@@ -70,8 +70,8 @@ void describe(Lines& lines, const Finding& finding, bool everything) {
 void list(Lines& lines, const std::string& heading, Findings findings, std::size_t most) {
   if (findings.empty()) return;
   lines.insert(lines.end(), {"", heading});
-  for (const Finding& finding : findings | std::views::take(most))
-    describe(lines, finding, most == kUnlimited);
+  for (std::size_t i = 0; i < std::min(most, findings.size()); ++i)
+    describe(lines, findings[i], most == kUnlimited);
   if (findings.size() > most) {
     lines.push_back(fmt::format("  and {} more (--all lists them)", findings.size() - most));
   }
