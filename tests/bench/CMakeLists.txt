@@ -4,7 +4,7 @@ assay_test(bench
           compat/commands_test.cpp compat/round_trip_test.cpp
   LIBRARIES assay_bench_test_support assay_import assay_compat assay_families
   NEEDS assay assay_bench
-  LONG ThirtyTwoRanks MemoryTest.Each
+  LONG ThirtyTwoRanks MemoryTest.Each NamesAsFilters
   REPEATS "Collectives.*/[257]$")
 
 # tools/run may relink the programs.

@@ -89,7 +89,7 @@ TEST_P(Lockstep, OnlyRankZeroPrints) {
   const Finished finished = bench({"--benchmark_filter=healthy"});
   EXPECT_EQ(occurrences(finished.text(), "faulty/healthy"), 1U);
   EXPECT_EQ(occurrences(finished.text(), "PASSED"), 1U);
-  EXPECT_EQ(occurrences(bench({"--help"}).text(), "Usage:"), 1U);
+  EXPECT_EQ(occurrences(bench({"--help"}).text(), "Measures and validates"), 1U);
   EXPECT_EQ(occurrences(bench({"--nonsense"}).text(), "--nonsense"), 1U);
 }
 
