@@ -25,7 +25,7 @@ for n in 1 2 3 4; do
   ip -n "host$n" address add "10.0.0.$n/24" dev eth0
   ip -n "host$n" link set eth0 up
   ip -n "host$n" link set lo up
-  tc -n "host$n" qdisc add dev eth0 root tbf rate "$((n == $2 ? 10 : 40))mbit" burst 64kb latency 500ms
+  tc -n "host$n" qdisc add dev eth0 root tbf rate "$((n == $2 ? 4 : 16))mbit" burst 64kb latency 2s
   hosts+=("10.0.0.$n:$1")
 done
 

@@ -56,10 +56,12 @@ PreviousResult::PreviousResult(const Options& options) : options_(options) {
   file_ = link_target(path);
 }
 
-PreviousResult::~PreviousResult() {
+PreviousResult::~PreviousResult() { unlock(); }
+
+void PreviousResult::unlock() {
   if (lock_ < 0) return;
   unlink(hidden(".lock").c_str());
-  close(lock_);
+  close(std::exchange(lock_, -1));
 }
 
 fs::path PreviousResult::hidden(const char* suffix) const {
@@ -129,7 +131,7 @@ void PreviousResult::record_failed_start(const std::string& reason, std::optiona
 }
 
 void PreviousResult::settle(ExitCode code) {
-  if (file_.empty() || !is_set_aside_ || code == ExitCode::incomplete) return;
+  if (file_.empty() || !is_set_aside_ || code == ExitCode::incomplete) return unlock();
   std::error_code ignored;
   if (code != ExitCode::usage) {
     fs::remove(hidden(".previous"), ignored);
@@ -140,6 +142,7 @@ void PreviousResult::settle(ExitCode code) {
   } else {
     write_file(file_, replaced_text_);
   }
+  unlock();  // now, since a launcher may kill this rank once another has exited with an error
 }
 
 }  // namespace assay

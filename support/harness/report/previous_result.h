@@ -31,6 +31,7 @@ class PreviousResult {
 
  private:
   void lock();
+  void unlock();
   void write_unstarted(Result result, const std::string& reason) const;
   std::filesystem::path hidden(const char* suffix) const;
 
